@@ -1,0 +1,4 @@
+add_subdirectory(ir)
+add_subdirectory(facts)
+add_subdirectory(frontend)
+add_subdirectory(model)

@@ -1,0 +1,1 @@
+warpsmith_library(facts warpsmith_ir)

@@ -1,0 +1,1 @@
+warpsmith_library(frontend warpsmith_ir)

@@ -1,0 +1,47 @@
+// What the front end knows about one .cu file. Nothing here depends on Clang.
+#pragma once
+
+#include "analysis/ir/stmt.h"
+
+#include <array>
+#include <filesystem>
+
+namespace warpsmith::frontend {
+
+struct LaunchSite {
+  Location location;
+  /// Set if this site cannot be sent to a launcher.
+  std::optional<Reason> obstacle;
+  /// What the source fixes at compile time: block dimensions, and scalar arguments by their position.
+  std::array<std::optional<uint32_t>, 3> block;
+  std::map<int, ir::Scalar> constantArguments;
+};
+
+/// One kernel, or one instantiation of a kernel template, that the file or its own headers define.
+struct KernelSource {
+  /// An identifier: no namespace and no template arguments.
+  std::string name;
+  /// With both, as in `filters::blur<float>`.
+  std::string displayName;
+  /// Clang's mangling. nvcc's differs for internal linkage, so compare with sameKernel.
+  std::string symbol;
+  Location location;
+  /// The kernel as IR, or why it has none.
+  std::variant<ir::Kernel, Reason> lifted;
+  std::vector<LaunchSite> sites;
+};
+
+struct SourceFile {
+  std::filesystem::path path;
+  /// The file's bytes, untouched.
+  std::string text;
+  std::vector<KernelSource> kernels;
+  /// Every identifier and macro name in the translation unit; generated names must avoid them.
+  std::set<std::string> identifiers;
+  std::set<std::string> macros;
+};
+
+/// Whether two mangled names, from either compiler, mean the same kernel.
+bool sameKernel(const std::string &symbol, const std::string &otherSymbol);
+
+} // namespace warpsmith::frontend

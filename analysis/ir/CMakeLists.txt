@@ -1,0 +1,1 @@
+warpsmith_library(ir warpsmith_support)

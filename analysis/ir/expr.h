@@ -1,0 +1,150 @@
+// Variables and expressions. Expressions are immutable, shared and free of side effects.
+#pragma once
+
+#include "analysis/ir/type.h"
+#include "support/error.h"
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace warpsmith::ir {
+
+enum class Storage : uint8_t {
+  Local,     ///< A thread's scalar.
+  Parameter, ///< A scalar that is fixed for the whole launch; never assigned.
+  Buffer,    ///< A pointer parameter. As a value it is its address, of type U64.
+  Private,   ///< A thread's array.
+  Shared,    ///< A __shared__ array; `count` is 0 if it is the dynamic one.
+  Device,    ///< One of the user's __device__ variables.
+  Constant,  ///< One of the user's __constant__ variables.
+  Table,     ///< An array whose contents are known at compile time.
+};
+
+struct Variable {
+  /// An identifier, the user's where there is one. It need not be unique.
+  std::string name;
+  /// The value's type, or for memory the element's (U8 if it holds a mix of types).
+  Type type = Type::Void;
+  Storage storage = Storage::Local;
+  /// The number of elements in an array.
+  int64_t count = 0;
+  /// What the declared type promises about the address of memory, in bytes; 0 means sizeOf(type).
+  int alignment = 0;
+  /// The contents of a Table, or those of a Private array when it is declared (all `count` of them, or none).
+  std::vector<Scalar> initial;
+  /// How the user's code names it: `view.data` for a parameter's member, `::filters::mask` for a global.
+  std::string source;
+  /// The linker's name for a Device or Constant variable.
+  std::string symbol;
+  /// Where a Parameter or Buffer lies among the kernel's arguments.
+  int argument = -1;
+  int byteOffset = 0;
+  bool isRestrict = false;
+  /// Set by makeVariable. It orders variables by creation, so that output does not depend on addresses.
+  uint64_t id = 0;
+};
+
+using Var = std::shared_ptr<const Variable>;
+
+struct ByCreation {
+  bool operator()(const Var &a, const Var &b) const { return a->id < b->id; }
+};
+using VarSet = std::set<Var, ByCreation>;
+template <typename T>
+using VarMap = std::map<Var, T, ByCreation>;
+
+Var makeVariable(Variable variable);
+Var makeLocal(std::string name, Type type);
+bool isMemory(const Var &variable);
+
+/// Operands have the same type, which is also the result's, except as noted. There are no implicit conversions, and
+/// arithmetic is done in 32 bits or more. Signed overflow is undefined, as in C++.
+enum class Op : uint8_t {
+  Constant,
+  Variable,
+  ThreadIdx, ///< This and the next three are U32 and have a `dimension`.
+  BlockIdx,
+  BlockDim,
+  GridDim,
+  Load, ///< Reads `variable` at the byte offset operand * unit. The operand may have any integer type.
+  Cast, ///< A C++ conversion of the value.
+  Neg,
+  BitNot,
+  Not,
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Rem,
+  Shl, ///< The count may have any integer type.
+  Shr,
+  And,
+  Or,
+  Xor,
+  Min, ///< Integers only; fminf and its kin are calls.
+  Max,
+  Lt, ///< Comparisons give Bool.
+  Le,
+  Gt,
+  Ge,
+  Eq,
+  Ne,
+  LogicalAnd, ///< These three evaluate only the operands that they need.
+  LogicalOr,
+  Select,
+  Fma,        ///< a * b + c, rounded once.
+  RoundedMul, ///< A product that the compiler may not contract.
+  Call,       ///< A pure CUDA function of scalars, such as `expf` or `__popc`, whose `name` fixes its types.
+};
+
+struct Node;
+using Expr = std::shared_ptr<const Node>;
+
+struct Node {
+  Op op = Op::Constant;
+  Type type = Type::Void;
+  std::vector<Expr> operands;
+  Scalar value;
+  Var variable;
+  int dimension = 0;
+  int unit = 0;
+  std::string name;
+  /// Of a Load, for diagnostics. It takes no part in comparisons.
+  std::shared_ptr<const Location> location;
+};
+
+Expr constant(Scalar value);
+Expr integer(Type type, int64_t value);
+Expr boolean(bool value);
+Expr ref(const Var &variable);
+Expr builtin(Op op, int dimension);
+Expr load(Type type, const Var &memory, Expr index, int unit, const Location &location = {});
+/// Returns `value` itself if it has that type already, and converts integer constants at once.
+Expr cast(Type type, Expr value);
+Expr unary(Op op, Expr operand);
+/// Throws std::logic_error if the operands' types do not agree.
+Expr binary(Op op, Expr left, Expr right);
+Expr select(Expr condition, Expr ifTrue, Expr ifFalse);
+Expr fma(Expr a, Expr b, Expr c);
+Expr call(Type type, std::string name, std::vector<Expr> arguments);
+Expr withOperands(const Expr &expr, std::vector<Expr> operands);
+/// The opposite of a Bool, without a Not where there is a way.
+Expr negate(const Expr &condition);
+
+bool isComparison(Op op);
+bool isBuiltin(Op op);
+/// The value of an integer or Bool constant.
+std::optional<int64_t> integerValue(const Expr &expr);
+
+/// A total order on structure: negative, zero or positive.
+int compare(const Expr &a, const Expr &b);
+inline bool same(const Expr &a, const Expr &b) { return compare(a, b) == 0; }
+struct ByStructure {
+  bool operator()(const Expr &a, const Expr &b) const { return compare(a, b) < 0; }
+};
+
+} // namespace warpsmith::ir

@@ -1,0 +1,112 @@
+// Statements and kernels. Control flow is structured: the only jump is a Break out of the innermost While.
+#pragma once
+
+#include "analysis/ir/expr.h"
+
+#include <variant>
+
+namespace warpsmith::ir {
+
+struct Stmt;
+using Block = std::vector<Stmt>;
+
+/// Brings a Local or a Private array into scope, for the rest of its block. `value` may be null.
+/// A variable has one declaration.
+struct Declare {
+  Var variable;
+  Expr value;
+};
+
+struct Assign {
+  Var variable;
+  Expr value;
+};
+
+/// `target` is the Load that would read the place.
+struct Store {
+  Expr target;
+  Expr value;
+};
+
+struct If {
+  Expr condition;
+  Block then;
+  Block otherwise;
+};
+
+enum class Unrolling : uint8_t { CompilersChoice, Full, Never };
+
+/// `for (counter = begin; counter < end; counter += step)`. The three expressions have the counter's type (32 bits or
+/// more), hold no Load and do not change in the loop. The body neither assigns the counter nor breaks.
+struct For {
+  Var counter;
+  Expr begin;
+  Expr end;
+  Expr step;
+  Block body;
+  Unrolling unrolling = Unrolling::CompilersChoice;
+};
+
+/// Any other loop.
+struct While {
+  Expr condition;
+  Block body;
+};
+
+struct Break {};
+
+enum class EffectKind : uint8_t {
+  Atomic,  ///< Reads and writes `target`.
+  Barrier, ///< __syncthreads and its kin.
+  Warp,    ///< Shuffles, votes and __syncwarp.
+  Fence,
+};
+
+/// A call of the CUDA function `name`, with the address of `target` (a Load, or null) before `arguments`.
+/// It declares `result`, unless that is null.
+struct Effect {
+  EffectKind kind;
+  std::string name;
+  Var result;
+  Expr target;
+  std::vector<Expr> arguments;
+};
+
+/// Copies `count` adjacent elements between memory and a Private array, in accesses of `width` bytes. Both places are
+/// Loads of their first element. Only rewrites make these.
+struct Transfer {
+  Expr memory;
+  Expr registers;
+  int count;
+  int width;
+  bool toMemory;
+  /// If false, `memory` may have any alignment, and a read touches the whole of each aligned word that it needs.
+  bool aligned;
+};
+
+struct Stmt {
+  std::variant<Declare, Assign, Store, If, For, While, Break, Effect, Transfer> node;
+  Location location;
+
+  template <typename T>
+  const T *as() const {
+    return std::get_if<T>(&node);
+  }
+  template <typename T>
+  T *as() {
+    return std::get_if<T>(&node);
+  }
+};
+
+struct Kernel {
+  /// An identifier: no namespace and no template arguments.
+  std::string name;
+  Location location;
+  /// One Parameter or Buffer for each scalar or pointer in the arguments, members of structs included.
+  std::vector<Var> parameters;
+  Block body;
+  /// From __launch_bounds__, or 0.
+  int maxThreadsPerBlock = 0;
+};
+
+} // namespace warpsmith::ir

@@ -1,0 +1,52 @@
+// Traversals of expressions and statements.
+#pragma once
+
+#include "analysis/ir/stmt.h"
+
+#include <functional>
+
+namespace warpsmith::ir {
+
+using ExprMap = std::function<Expr(const Expr &)>;
+
+/// Visits `expr` and then its operands.
+void forEachNode(const Expr &expr, const std::function<void(const Expr &)> &visit);
+bool anyNode(const Expr &expr, const std::function<bool(const Expr &)> &matches);
+/// Rebuilds from the leaves up; `rewrite` sees each node with its operands already rewritten.
+Expr transform(const Expr &expr, const ExprMap &rewrite);
+Expr substitute(const Expr &expr, const VarMap<Expr> &values);
+bool mentions(const Expr &expr, const VarSet &variables);
+bool hasLoad(const Expr &expr);
+
+/// The blocks and the expressions that a statement holds directly. Targets are among the expressions.
+std::vector<Block *> blocksOf(Stmt &stmt);
+std::vector<const Block *> blocksOf(const Stmt &stmt);
+std::vector<Expr *> expressionsOf(Stmt &stmt);
+std::vector<Expr> expressionsOf(const Stmt &stmt);
+/// The place that a Store, an atomic or a Transfer writes, or null.
+Expr targetOf(const Stmt &stmt);
+/// The variable that a Declare, an Effect or a For introduces, or null.
+Var declaredBy(const Stmt &stmt);
+
+/// Visits statements at every depth, each before those inside it.
+void forEachStmt(const Block &block, const std::function<void(const Stmt &)> &visit);
+void editEachStmt(Block &block, const std::function<void(Stmt &)> &edit);
+/// Visits blocks at every depth, each after those inside it.
+void editEachBlock(Block &block, const std::function<void(Block &)> &edit);
+bool anyStmt(const Block &block, const std::function<bool(const Stmt &)> &matches);
+void forEachNode(const Block &block, const std::function<void(const Expr &)> &visit);
+bool anyNode(const Block &block, const std::function<bool(const Expr &)> &matches);
+void transform(Block &block, const ExprMap &rewrite);
+void substitute(Block &block, const VarMap<Expr> &values);
+void append(Block &block, Block more);
+
+/// Scalars that are the target of an Assign, and memory that is written.
+VarSet changedIn(const Block &block);
+/// Scalars and memory that any expression names.
+VarSet mentionedIn(const Block &block);
+/// Replaces variables wherever they are declared, assigned or named.
+void rename(Block &block, const VarMap<Var> &replacements);
+/// A copy whose declarations are new variables, so that it can stand beside the original.
+Block duplicate(const Block &block);
+
+} // namespace warpsmith::ir

@@ -1,0 +1,1 @@
+warpsmith_library(model warpsmith_ir)

@@ -1,0 +1,1 @@
+warpsmith_library(edit warpsmith_frontend warpsmith_print)

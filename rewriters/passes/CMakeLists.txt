@@ -1,0 +1,1 @@
+warpsmith_library(passes warpsmith_facts)

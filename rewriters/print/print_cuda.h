@@ -1,0 +1,39 @@
+// Variants as CUDA source. The text is valid but not laid out; the source editor formats it.
+#pragma once
+
+#include "rewriters/schedule/variant.h"
+
+namespace warpsmith::rewrite {
+
+/// A whole translation unit that needs no header, with the variant's kernel as `extern "C" candidate`. Each of the
+/// user's globals that it reads or writes is declared under the C name candidateGlobalName(variable).
+std::string printCandidate(const Variant &variant);
+std::string candidateGlobalName(const ir::Var &global);
+
+/// Names that generated code must not use, and the namespace that holds the helpers.
+struct Naming {
+  /// Macros of the user's translation unit.
+  std::set<std::string> macros;
+  std::string helperNamespace = "warpsmith";
+};
+
+/// The helper functions that these variants call, in their namespace, for file scope. It may be empty.
+std::string printHelpers(const std::vector<const Variant *> &variants, const Naming &naming);
+
+/// The variant's kernel, as `static __global__ void name(...)`.
+std::string printKernel(const Variant &variant, const std::string &name, const Naming &naming);
+
+/// What a launcher calls the original's launch configuration. Its other parameters are named as Variable::source says.
+struct LauncherNames {
+  std::string grid, block, sharedBytes, stream;
+};
+
+/// The body of a function that returns `false` if one of the variant's checks fails, and otherwise launches
+/// `kernelName` and returns `true`.
+std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
+                               const Naming &naming);
+
+/// Any kernel's IR, for tests and debugging.
+std::string printIr(const ir::Kernel &kernel);
+
+} // namespace warpsmith::rewrite

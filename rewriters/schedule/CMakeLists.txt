@@ -1,0 +1,1 @@
+warpsmith_library(schedule warpsmith_passes)

@@ -1,0 +1,48 @@
+// A rewritten kernel with the host code that guards and launches it.
+#pragma once
+
+#include "analysis/ir/evaluate.h"
+#include "analysis/ir/stmt.h"
+#include "rewriters/passes/host_plan.h"
+#include "rewriters/passes/schedule.h"
+
+namespace warpsmith::rewrite {
+
+struct Variant {
+  Schedule schedule;
+  /// Its parameters are some of the original's, and values that `host` defines.
+  ir::Kernel kernel;
+  HostPlan host;
+  std::array<ir::Expr, 3> grid;
+  std::array<ir::Expr, 3> block;
+  /// Buffers that the kernel declares `const __restrict__`.
+  ir::VarSet readOnly;
+  /// The kernel's __launch_bounds__ are in `kernel`. If this is set, it also takes the original's dynamic shared memory.
+  bool keepsGeometry = false;
+  /// What was done, with its parameters, as in {Coarsen, "4x2"}. If empty, the variant is not worth having.
+  std::map<Rewrite, std::string> applied;
+  std::map<Rewrite, Reason> declined;
+  /// The parameters that `specialize` fixed.
+  ir::VarMap<ir::Scalar> specialized;
+  /// Whether it turns away some launches for the alignment of their rows, which `anyAlignment` would accept.
+  bool needsAlignedRows = false;
+};
+
+/// Applies each of the schedule's rewrites that is legal, and records why the others are not. Thread-safe.
+Variant applySchedule(const ir::Kernel &original, const ir::Sample &sample, const Schedule &schedule);
+
+struct ConcreteLaunch {
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
+  uint64_t sharedBytes;
+  /// One for each of the variant kernel's parameters. A Buffer's is its address in the sample.
+  std::vector<ir::Scalar> arguments;
+};
+
+/// What the printed launcher does with this launch of the original: nothing if one of its checks fails.
+std::optional<ConcreteLaunch> launchFor(const Variant &variant, const ir::Sample &sample);
+
+/// The number that Schedule::smallestLaunch is compared with.
+int64_t launchSize(const Variant &variant, const ir::Sample &sample);
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,1 @@
+warpsmith_library(support Threads::Threads)
