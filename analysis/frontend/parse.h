@@ -1,0 +1,13 @@
+// Reads a .cu file as nvcc would, and finds its kernels and their launches.
+#pragma once
+
+#include "analysis/frontend/source_file.h"
+#include "analysis/frontend/toolchain.h"
+
+namespace warpsmith::frontend {
+
+/// Throws Error, with its location, if the file cannot be read or parsed. Kernels are in the order of their
+/// definitions.
+SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolchain);
+
+} // namespace warpsmith::frontend
