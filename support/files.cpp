@@ -1,0 +1,143 @@
+// Whole-file input and output on POSIX calls, whose errno gives the user the cause.
+#include "support/files.h"
+
+#include "support/error.h"
+#include "support/text.h"
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <system_error>
+#include <unistd.h>
+
+namespace warpsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail(std::string_view action, const fs::path &path, int code = errno) {
+  throw Error(concat("cannot ", action, " '", path.string(), "': ", std::generic_category().message(code)));
+}
+
+/// Where a write to `path` lands: links are followed, also those whose target is missing.
+fs::path destinationOf(fs::path path) {
+  constexpr int mostLinks = 40;
+  std::error_code error;
+  for (int links = 0; links < mostLinks && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  const fs::path canonical = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : canonical;
+}
+
+/// Returns errno, or 0. Closes the file.
+int writeAndClose(int file, std::string_view contents) {
+  int code = 0;
+  while (code == 0 && !contents.empty()) {
+    const ssize_t written = write(file, contents.data(), contents.size());
+    if (written >= 0)
+      contents.remove_prefix(static_cast<size_t>(written));
+    else if (errno != EINTR)
+      code = errno;
+  }
+  return close(file) != 0 && code == 0 ? errno : code;
+}
+
+/// Devices and pipes, such as /dev/stdout, are written to; replacing them would destroy them.
+bool isStream(const fs::path &path) {
+  std::error_code error;
+  return fs::is_other(path, error);
+}
+
+void removeFolder(const fs::path &path) {
+  // Another thread may still be adding files when an interrupt removes the folder.
+  constexpr int attempts = 10;
+  std::error_code error;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    fs::remove_all(path, error);
+    if (!error) return;
+  }
+}
+
+fs::path makeTemporaryFolder() {
+  const char *chosen = std::getenv("TMPDIR");
+  const fs::path parent = fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
+  std::string name = parent / "warpsmith-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) fail("make a temporary folder in", parent);
+  return name;
+}
+
+} // namespace
+
+std::string readFile(const fs::path &path) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) fail("read", path);
+  std::string contents;
+  struct stat status = {};
+  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode)) contents.reserve(static_cast<size_t>(status.st_size));
+  std::array<char, 65536> buffer{};
+  int code = 0;
+  while (code == 0) {
+    const ssize_t count = read(file, buffer.data(), buffer.size());
+    if (count == 0) break;
+    if (count > 0)
+      contents.append(buffer.data(), static_cast<size_t>(count));
+    else if (errno != EINTR)
+      code = errno;
+  }
+  close(file);
+  if (code != 0) fail("read", path, code);
+  return contents;
+}
+
+void checkWritable(const fs::path &path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) fail("write", path, EISDIR);
+  if (fs::exists(path, error) && access(path.c_str(), W_OK) != 0) fail("write", path);
+  if (isStream(path)) return;
+  if (!path.has_filename()) fail("write", path, ENOENT);
+  if (access((destinationOf(path).parent_path() / ".").c_str(), W_OK) != 0) fail("write", path);
+}
+
+void writeFileAtomically(const fs::path &path, std::string_view contents) {
+  checkWritable(path);
+  if (isStream(path)) {
+    const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    if (const int code = file < 0 ? errno : writeAndClose(file, contents)) fail("write", path, code);
+    return;
+  }
+
+  static std::atomic<unsigned> serial;
+  const fs::path destination = destinationOf(path);
+  const fs::path partial = destination.parent_path() / concat(".warpsmith-", getpid(), "-", serial++);
+  int file = -1;
+  const Undo undo(
+      [&] {
+        file = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file < 0) fail("write", path);
+      },
+      [&] { unlink(partial.c_str()); });
+  struct stat old = {};
+  if (stat(destination.c_str(), &old) == 0) fchmod(file, old.st_mode & 0777);
+  int code = writeAndClose(file, contents);
+  if (code == 0 && rename(partial.c_str(), destination.c_str()) != 0) code = errno;
+  if (code == 0) return;
+  unlink(partial.c_str());
+  fail("write", path, code);
+}
+
+bool sameFile(const fs::path &first, const fs::path &second) {
+  std::error_code error;
+  return fs::equivalent(first, second, error) || destinationOf(first) == destinationOf(second);
+}
+
+fs::path installRoot() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
+TemporaryFolder::TemporaryFolder()
+    : undo_([this] { path_ = makeTemporaryFolder(); }, [this] { removeFolder(path_); }) {}
+
+TemporaryFolder::~TemporaryFolder() { removeFolder(path_); }
+
+} // namespace warpsmith
