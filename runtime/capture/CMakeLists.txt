@@ -1,0 +1,1 @@
+warpsmith_library(capture warpsmith_support nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+warpsmith_library(compile warpsmith_support)

@@ -1,0 +1,1 @@
+warpsmith_library(replay warpsmith_capture)
