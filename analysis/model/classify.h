@@ -27,6 +27,7 @@ struct Counters {
   double fp32Pipe = 0;
   double fp64Pipe = 0;
   double specialPipe = 0;
+  double loadStorePipe = 0;
   double occupancy = 0;
   /// These are not percentages.
   double milliseconds = 0;

@@ -26,7 +26,7 @@ struct Cost {
   double flops = 0;
   /// Passes through L1 and shared memory; an uncoalesced request takes many.
   double wavefronts = 0;
-  /// 32-byte sectors that travel between L1 and L2.
+  /// 32-byte sectors that travel between L1 and L2; written ones count for more, being slower.
   double l2Sectors = 0;
   /// Each byte that is read or written, counted once in each direction.
   double dramBytes = 0;

@@ -8,10 +8,11 @@
 
 namespace warpsmith::model {
 
-enum class Resource : uint8_t { None, Dram, L2, L1, Atomics, Issue, Integer, Fp32, Fp64, Special };
+enum class Resource : uint8_t { None, Dram, L2, L1, Atomics, Issue, Integer, Fp32, Fp64, Special, LoadStore };
 
 /// As in "DRAM" or "issue slots"; empty for None.
 std::string_view nameOf(Resource resource);
+inline bool isMemory(Resource resource) { return resource >= Resource::Dram && resource <= Resource::Atomics; }
 
 struct Demand {
   Resource resource = Resource::None;

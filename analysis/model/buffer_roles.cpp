@@ -1,0 +1,61 @@
+#include "analysis/model/buffer_roles.h"
+
+#include "analysis/ir/walk.h"
+#include "analysis/model/dependences.h"
+
+namespace warpsmith::model {
+namespace {
+
+using namespace ir;
+
+struct Uses {
+  VarSet read;
+  VarSet floatAtomics;
+  VarMap<std::set<Type>> types;
+
+  void note(const Stmt &stmt) {
+    const Expr target = targetOf(stmt);
+    const bool isAtomic = target && stmt.as<Effect>();
+    if (isAtomic && isFloat(target->type)) floatAtomics.insert(target->variable);
+    // A store's target may be the very node that its value reads, so count the loads and take one away.
+    VarMap<int> loads;
+    for (const Expr &expr : expressionsOf(stmt)) {
+      if (!expr) continue;
+      forEachNode(expr, [&](const Expr &node) {
+        if (node->op != Op::Load) return;
+        ++loads[node->variable];
+        types[node->variable].insert(node->type);
+      });
+    }
+    if (target && !isAtomic) --loads[target->variable];
+    for (const auto &[variable, count] : loads)
+      if (count > 0) read.insert(variable);
+  }
+};
+
+} // namespace
+
+std::vector<BufferRole> bufferRoles(const Kernel &kernel) {
+  Uses uses;
+  forEachStmt(kernel.body, [&](const Stmt &stmt) { uses.note(stmt); });
+  const VarSet written = changedIn(kernel.body);
+  const Dependences dependences(kernel.body, true);
+
+  std::vector<Var> variables;
+  for (const Var &parameter : kernel.parameters)
+    if (parameter->storage == Storage::Buffer) variables.push_back(parameter);
+  for (const auto &[variable, types] : uses.types)
+    if (variable->storage == Storage::Device || variable->storage == Storage::Constant) variables.push_back(variable);
+
+  std::vector<BufferRole> roles;
+  for (const Var &variable : variables) {
+    const std::set<Type> &types = uses.types[variable];
+    Type element = types.size() == 1 ? *types.begin() : Type::U8;
+    if (types.empty() && variable->type != Type::Void) element = variable->type;
+    roles.push_back({variable, element, uses.read.contains(variable), written.contains(variable),
+                     uses.floatAtomics.contains(variable), dependences.steering().contains(variable)});
+  }
+  return roles;
+}
+
+} // namespace warpsmith::model
