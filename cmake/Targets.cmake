@@ -1,6 +1,8 @@
 function(warpsmith_set_options target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE -Wall -Wextra -Werror -Wno-missing-field-initializers)
+  # Clang 22 reports libstdc++ 12's own use of a deprecated function in std::stable_sort.
+  target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
 endfunction()
 
 # warpsmith_library(NAME [DEPENDENCY...]) builds the sources of the current folder as warpsmith_NAME.
