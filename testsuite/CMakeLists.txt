@@ -20,3 +20,7 @@ foreach(list_file ${unit_folders})
   get_filename_component(folder ${list_file} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+set(WARPSMITH_CPU_NVCC ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cpu-nvcc)
+add_subdirectory(cpu_runner)
+add_subdirectory(lit)

@@ -1,0 +1,52 @@
+// The calls that translate.py puts in place of launches, kernel bodies and shared declarations.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <typeinfo>
+
+#include <cuda_runtime_api.h>
+
+extern uint3 threadIdx, blockIdx;
+extern dim3 blockDim, gridDim;
+constexpr int warpSize = 32;
+
+namespace cpu_runner {
+
+/// Holds the configuration for the kernel that is called next. Always false, so that it can lead a `?:`.
+bool configure(dim3 grid, dim3 block, size_t sharedBytes = 0, cudaStream_t stream = nullptr);
+
+struct Argument {
+  template <typename T>
+  Argument(const T &value) : data(const_cast<const T *>(&value)), size(sizeof(T)), alignment(alignof(T)) {}
+
+  const void *data;
+  size_t size;
+  size_t alignment;
+};
+
+struct Kernel {
+  /// A type named CpuRunnerTag that is local to the kernel, so that its mangled name holds the kernel's.
+  const std::type_info &tag;
+  /// The first argument of __launch_bounds__.
+  size_t maxThreads;
+  std::initializer_list<Argument> arguments;
+};
+
+struct ThreadBody {
+  void (*run)(const void *closure);
+  const void *closure;
+};
+
+void launch(const Kernel &kernel, ThreadBody body);
+
+/// Each thread runs its own copy of `body`, and so has its own copy of the parameters.
+template <typename Body>
+void launchClosure(const Kernel &kernel, const Body &body) {
+  launch(kernel, {[](const void *closure) { Body (*static_cast<const Body *>(closure))(); }, &body});
+}
+
+/// Makes a __shared__ variable start each block as garbage. Always true, so that it can initialise a static.
+bool registerShared(const volatile void *address, size_t bytes);
+
+} // namespace cpu_runner

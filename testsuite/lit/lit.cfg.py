@@ -1,0 +1,23 @@
+"""lit's configuration. The paths come from the lit.site.cfg.py that CMake writes; run lit on that folder."""
+
+import os
+import shlex
+from pathlib import Path
+
+import lit.formats
+
+config.name = "warpsmith"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".cu", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(Path(__file__).parent)
+
+# warpsmith, cpu-nvcc, nvcc, FileCheck, not and split-file are all found by name.
+config.environment["PATH"] = os.pathsep.join([*config.tool_folders, os.environ["PATH"]])
+root = Path(__file__).parents[2]
+config.substitutions += [
+    ("%warpsmith", "warpsmith"),
+    ("%cpu-nvcc", "cpu-nvcc"),
+    ("%examples", shlex.quote(str(root / "examples"))),
+    ("%testsuite", shlex.quote(str(root / "testsuite"))),
+]
