@@ -1,6 +1,7 @@
 // What the front end knows about one .cu file. Nothing here depends on Clang.
 #pragma once
 
+#include "analysis/frontend/spelling.h"
 #include "analysis/ir/stmt.h"
 
 #include <array>
@@ -15,6 +16,8 @@ struct LaunchSite {
   /// What the source fixes at compile time: block dimensions, and scalar arguments by their position.
   std::array<std::optional<uint32_t>, 3> block;
   std::map<int, ir::Scalar> constantArguments;
+  /// Meaningful only if there is no obstacle.
+  LaunchSpelling spelling;
 };
 
 /// One kernel, or one instantiation of a kernel template, that the file or its own headers define.
@@ -28,7 +31,11 @@ struct KernelSource {
   Location location;
   /// The kernel as IR, or why it has none.
   std::variant<ir::Kernel, Reason> lifted;
+  /// Each place that launches it, or takes its address and so may launch it.
   std::vector<LaunchSite> sites;
+  /// Set if no launcher can be written for it. Each of its sites then has an obstacle too.
+  std::optional<Reason> obstacle;
+  KernelDeclaration declaration;
 };
 
 struct SourceFile {
@@ -39,6 +46,8 @@ struct SourceFile {
   /// Every identifier and macro name in the translation unit; generated names must avoid them.
   std::set<std::string> identifiers;
   std::set<std::string> macros;
+  /// The namespaces and linkage blocks of the file, each before those inside it.
+  std::vector<ScopeExtent> scopes;
 };
 
 /// Whether two mangled names, from either compiler, mean the same kernel.

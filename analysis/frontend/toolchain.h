@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,7 @@ struct Toolchain {
   /// The user's flags less those that name a phase, an input, an output or an architecture, or only concern linking,
   /// and with `-arch=<architecture>`. They suit any build of the source: add `-cubin`, `-shared` or nothing.
   std::vector<std::string> compileFlags;
-  /// Libraries, their folders, object files and linker options. They go after the source, unless it is only compiled.
+  /// Libraries, their folders, linker options and the program's other files. They go after the source when linking.
   std::vector<std::string> linkFlags;
 
   /// The NVRTC options that give nvcc's arithmetic and register limit. The architecture is not among them.
@@ -40,6 +41,8 @@ struct Toolchain {
   /// The standard, definitions and include paths with which Clang sees each side as nvcc does.
   std::vector<std::string> deviceArguments;
   std::vector<std::string> hostArguments;
+  /// The macros by which nvcc and its host compiler make themselves known, such as __CUDACC_VER_MAJOR__.
+  std::map<std::string, std::string> identityMacros;
 };
 
 /// Asks nvcc what `flags` mean; throws Error with its complaint if it rejects them. If they name no architecture, it is

@@ -1,1 +1,2 @@
 warpsmith_library(edit warpsmith_frontend warpsmith_print)
+target_link_libraries(warpsmith_edit PRIVATE warpsmith_clang)

@@ -18,11 +18,13 @@ struct EditedSource {
   std::string text;
   /// For each edit, the names given to its variants' kernels.
   std::vector<std::vector<std::string>> kernelNames;
-  /// Code to append to `text` so that a shared library built from it lets the worker call each launcher.
+  /// Code to append to `text` so that a shared library built from it lets the worker call each launcher;
+  /// check_entries.h lists its functions.
   std::string checkEntries;
 };
 
-/// With no edits, the text is the source's own. The same input always gives the same bytes.
+/// With no edits, the text is the source's own. The same input always gives the same bytes. Throws Error for a kernel
+/// that has an obstacle.
 EditedSource editSource(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits);
 
 } // namespace warpsmith::rewrite

@@ -1,0 +1,180 @@
+#include "analysis/frontend/launch_sites.h"
+
+#include "analysis/frontend/launch_spelling.h"
+#include "analysis/frontend/launch_values.h"
+#include "analysis/frontend/translation_unit.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/Lex/Preprocessor.h>
+
+namespace warpsmith::frontend {
+namespace {
+
+using llvm::dyn_cast;
+
+/// The kernel's name, if the launch uses it and not a pointer or a template's parameter.
+const clang::DeclRefExpr *nameIn(const clang::CUDAKernelCallExpr &launch) {
+  const clang::Expr *callee = launch.getCallee();
+  while (llvm::isa<clang::ImplicitCastExpr, clang::ParenExpr>(callee))
+    callee = llvm::cast<clang::Expr>(*callee->child_begin());
+  const auto *name = dyn_cast<clang::DeclRefExpr>(callee);
+  return name && llvm::isa<clang::FunctionDecl>(name->getDecl()) ? name : nullptr;
+}
+
+/// A call of the CUDA runtime that is given a kernel but does not launch it.
+bool onlyInspects(const clang::CallExpr &call) {
+  const clang::FunctionDecl *callee = call.getDirectCallee();
+  return callee && callee->getIdentifier() &&
+         (callee->getName().starts_with("cudaFunc") || callee->getName().starts_with("cudaOccupancy"));
+}
+
+bool isInstantiated(const clang::FunctionDecl &function) {
+  const auto *parent = llvm::dyn_cast_or_null<clang::FunctionDecl>(function.getParentFunctionOrMethod());
+  return function.isTemplateInstantiation() || (parent && isInstantiated(*parent));
+}
+
+bool runsOnDevice(const clang::FunctionDecl &function) {
+  // Clang marks every lambda for both sides, where nvcc goes by the function around it.
+  const auto *device = function.getAttr<clang::CUDADeviceAttr>();
+  const auto *parent = llvm::dyn_cast_or_null<clang::FunctionDecl>(function.getParentFunctionOrMethod());
+  return function.hasAttr<clang::CUDAGlobalAttr>() || (device && !device->isImplicit()) ||
+         (parent && runsOnDevice(*parent));
+}
+
+struct Launch {
+  /// Null if it is not one of the user's.
+  KernelSource *kernel = nullptr;
+  LaunchSite site;
+  bool isSpelled = false;
+  /// Whether it needs the compiler to supply default arguments or to deduce template arguments.
+  bool needsOverloading = false;
+};
+
+class SiteFinder {
+public:
+  SiteFinder(const KernelTable &kernels, const clang::Preprocessor &preprocessor, const Places &places)
+      : kernels_(kernels), preprocessor_(preprocessor), places_(places) {}
+
+  /// `caller` is null for a global's initializer.
+  void scan(const clang::Stmt *statement, const clang::FunctionDecl *caller) {
+    if (!statement || llvm::isa<clang::LambdaExpr>(statement)) return; // A lambda is a function of its own.
+    const clang::Stmt *named = nullptr;
+    if (const auto *launch = dyn_cast<clang::CUDAKernelCallExpr>(statement); launch && caller && nameIn(*launch)) {
+      addLaunch(*launch, *caller);
+      named = launch->getCallee();
+    } else if (const auto *call = dyn_cast<clang::CallExpr>(statement); call && onlyInspects(*call)) {
+      return;
+    } else if (const auto *reference = dyn_cast<clang::DeclRefExpr>(statement)) {
+      Launch use = launchOf(*reference);
+      block(use, "the kernel's address is taken, and a launch through a pointer runs the original");
+      if (use.kernel) launches_.push_back(std::move(use));
+    }
+    for (const clang::Stmt *child : statement->children())
+      if (child != named) scan(child, caller);
+  }
+
+  void finish() {
+    std::map<std::vector<size_t>, std::vector<Launch *>> byText;
+    for (Launch &launch : launches_)
+      if (launch.isSpelled) byText[launch.site.spelling.position()].push_back(&launch);
+    for (const auto &[position, group] : byText) reconcile(group);
+    for (Launch &launch : launches_)
+      if (launch.kernel) launch.kernel->sites.push_back(std::move(launch.site));
+  }
+
+private:
+  static void block(Launch &launch, const std::string &why) {
+    if (!launch.site.obstacle) launch.site.obstacle = Reason{why, launch.site.location};
+  }
+
+  Launch launchOf(const clang::DeclRefExpr &name) const {
+    Launch launch;
+    const auto found = kernels_.find(dyn_cast<clang::FunctionDecl>(name.getDecl()->getCanonicalDecl()));
+    if (found == kernels_.end()) return launch;
+    launch.kernel = found->second;
+    launch.site.location = locationOf(name.getBeginLoc(), preprocessor_.getSourceManager());
+    return launch;
+  }
+
+  void addLaunch(const clang::CUDAKernelCallExpr &call, const clang::FunctionDecl &caller) {
+    const clang::DeclRefExpr &name = *nameIn(call);
+    const clang::FunctionTemplateDecl *primary = llvm::cast<clang::FunctionDecl>(name.getDecl())->getPrimaryTemplate();
+    const bool isGeneric = primary && isInstantiated(caller);
+    Launch &launch = launches_.emplace_back(launchOf(name));
+    findConstants(call, caller, launch.site);
+    if (runsOnDevice(caller)) block(launch, "the launch is in device code");
+
+    auto spelling = spellLaunch(call, name, isGeneric, preprocessor_, places_);
+    if (const std::string *why = std::get_if<std::string>(&spelling)) return block(launch, *why);
+    launch.isSpelled = true;
+    launch.site.spelling = std::get<LaunchSpelling>(std::move(spelling));
+    launch.site.spelling.needsTwoSteps |= orderMatters(call, caller);
+    const bool usesDefaults = call.getNumArgs() > 0 && call.getArg(call.getNumArgs() - 1)->isDefaultArgument();
+    launch.needsOverloading =
+        usesDefaults || (isGeneric && name.getNumTemplateArgs() < primary->getTemplateParameters()->size());
+    if (launch.kernel) checkDeclaration(launch, call);
+  }
+
+  static void checkDeclaration(Launch &launch, const clang::CUDAKernelCallExpr &call) {
+    if (launch.kernel->obstacle) return block(launch, launch.kernel->obstacle->text);
+    const KernelDeclaration &declaration = launch.kernel->declaration;
+    const LaunchSpelling &spelling = launch.site.spelling;
+    size_t declaredAt = declaration.declaredAt;
+    if (spelling.isGeneric) {
+      if (!declaration.pattern) return block(launch, "a launcher cannot repeat the kernel's template parameters");
+      declaredAt = declaration.pattern->declaredAt;
+    }
+    if (spelling.position().front() < declaredAt) block(launch, "there is no place for a launcher before the launch");
+    for (unsigned i = 0; i < call.getNumArgs(); ++i)
+      if (call.getArg(i)->isDefaultArgument() && declaration.parameters.at(i).defaultArgument.empty())
+        block(launch, "the launch uses a default argument that the kernel's first declaration lacks");
+  }
+
+  static bool shareLauncher(const Launch &one, const Launch &other) {
+    if (!one.kernel || !other.kernel || one.site.spelling.isGeneric != other.site.spelling.isGeneric) return false;
+    if (one.site.spelling.configurationCount != other.site.spelling.configurationCount) return false;
+    const auto &pattern = one.kernel->declaration.pattern;
+    const auto &otherPattern = other.kernel->declaration.pattern;
+    return one.kernel == other.kernel ||
+           (one.site.spelling.isGeneric && pattern && otherPattern && pattern->identity == otherPattern->identity);
+  }
+
+  /// One edit changes all the launches that a template or a macro makes of one text, so it has to suit them all.
+  static void reconcile(const std::vector<Launch *> &group) {
+    std::optional<std::string> obstacle;
+    bool needsTwoSteps = false, needsOverloading = false;
+    for (const Launch *launch : group) {
+      needsTwoSteps |= launch->site.spelling.needsTwoSteps;
+      needsOverloading |= launch->needsOverloading;
+      if (launch->site.obstacle)
+        obstacle = launch->site.obstacle->text;
+      else if (!obstacle && !shareLauncher(*group.front(), *launch))
+        obstacle = "the same text launches different kernels";
+    }
+    if (!obstacle && needsTwoSteps && needsOverloading)
+      obstacle = "the launch needs its configuration evaluated first, and also default or deduced arguments";
+    for (Launch *launch : group) {
+      launch->site.spelling.needsTwoSteps = needsTwoSteps;
+      if (obstacle) block(*launch, *obstacle);
+    }
+  }
+
+  const KernelTable &kernels_;
+  const clang::Preprocessor &preprocessor_;
+  const Places &places_;
+  std::vector<Launch> launches_;
+};
+
+} // namespace
+
+void findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
+                     const Places &places) {
+  SiteFinder finder(kernels, preprocessor, places);
+  for (const clang::FunctionDecl *function : code.functions) finder.scan(function->getBody(), function);
+  for (const clang::VarDecl *global : code.globals) finder.scan(global->getInit(), nullptr);
+  finder.finish();
+}
+
+} // namespace warpsmith::frontend

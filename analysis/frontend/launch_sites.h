@@ -1,0 +1,28 @@
+// Finds the launches of the user's kernels, and decides which of them can be sent to a launcher.
+#pragma once
+
+#include "analysis/frontend/places.h"
+#include "analysis/frontend/source_file.h"
+
+namespace clang {
+class FunctionDecl;
+class Preprocessor;
+class VarDecl;
+} // namespace clang
+
+namespace warpsmith::frontend {
+
+/// What the file and the user's headers define, with templates replaced by their instantiations.
+struct UserCode {
+  std::vector<const clang::FunctionDecl *> functions;
+  std::vector<const clang::VarDecl *> globals;
+};
+
+/// By their canonical declarations.
+using KernelTable = std::map<const clang::FunctionDecl *, KernelSource *>;
+
+/// Adds the sites to the kernels, whose `declaration` and `obstacle` are filled in already.
+void findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
+                     const Places &places);
+
+} // namespace warpsmith::frontend

@@ -1,0 +1,185 @@
+#include "analysis/frontend/parse.h"
+
+#include "analysis/frontend/declaration.h"
+#include "analysis/frontend/launch_sites.h"
+#include "analysis/frontend/lift/lift.h"
+#include "analysis/frontend/tokens.h"
+#include "analysis/frontend/translation_unit.h"
+#include "analysis/ir/walk.h"
+#include "support/files.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclFriend.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/GlobalDecl.h>
+#include <clang/AST/Mangle.h>
+#include <clang/Lex/Preprocessor.h>
+
+#include <future>
+
+namespace warpsmith::frontend {
+namespace {
+
+using llvm::dyn_cast;
+
+class UserCodeCollector {
+public:
+  explicit UserCodeCollector(const clang::ASTContext &context) : sources_(context.getSourceManager()) {
+    visit(*context.getTranslationUnitDecl());
+  }
+
+  UserCode code;
+
+private:
+  void visit(const clang::Decl &declaration) {
+    if (sources_.isInSystemHeader(declaration.getLocation()) || !seen_.insert(&declaration).second) return;
+    if (const auto *functions = dyn_cast<clang::FunctionTemplateDecl>(&declaration))
+      for (const clang::FunctionDecl *instance : functions->specializations())
+        if (const clang::FunctionDecl *definition = instance->getDefinition()) visit(*definition);
+    if (const auto *classes = dyn_cast<clang::ClassTemplateDecl>(&declaration))
+      for (const clang::Decl *instance : classes->specializations()) visit(*instance);
+    if (const auto *befriended = dyn_cast<clang::FriendDecl>(&declaration); befriended && befriended->getFriendDecl())
+      visit(*befriended->getFriendDecl());
+    if (declaration.isTemplated()) return;
+
+    if (const auto *function = dyn_cast<clang::FunctionDecl>(&declaration))
+      if (function->doesThisDeclarationHaveABody()) code.functions.push_back(function);
+    if (const auto *variable = dyn_cast<clang::VarDecl>(&declaration); variable && variable->isFileVarDecl())
+      code.globals.push_back(variable);
+    // Functions hold their lambdas and local classes.
+    if (const auto *parent = dyn_cast<clang::DeclContext>(&declaration))
+      for (const clang::Decl *member : parent->decls()) visit(*member);
+  }
+
+  const clang::SourceManager &sources_;
+  std::set<const clang::Decl *> seen_;
+};
+
+std::vector<const clang::FunctionDecl *> kernelsIn(const UserCode &code, const clang::SourceManager &sources) {
+  std::vector<const clang::FunctionDecl *> kernels;
+  for (const clang::FunctionDecl *function : code.functions)
+    if (function->hasAttr<clang::CUDAGlobalAttr>()) kernels.push_back(function);
+  std::ranges::stable_sort(kernels, [&](const clang::FunctionDecl *one, const clang::FunctionDecl *other) {
+    return sources.isBeforeInTranslationUnit(one->getBody()->getBeginLoc(), other->getBody()->getBeginLoc());
+  });
+  return kernels;
+}
+
+std::string symbolOf(const clang::FunctionDecl &kernel) {
+  const std::unique_ptr<clang::MangleContext> mangler(kernel.getASTContext().createMangleContext());
+  if (!mangler->shouldMangleDeclName(&kernel)) return kernel.getNameAsString();
+  std::string symbol;
+  llvm::raw_string_ostream stream(symbol);
+  mangler->mangleName(clang::GlobalDecl(&kernel, clang::KernelReferenceKind::Kernel), stream);
+  return symbol;
+}
+
+/// The error in a function that `statement` calls, directly or not.
+std::optional<Reason> findBrokenCallee(const clang::Stmt *statement, const TranslationUnit &unit,
+                                       std::set<const clang::FunctionDecl *> &seen) {
+  if (!statement || unit.brokenFunctions().empty()) return std::nullopt;
+  const clang::FunctionDecl *callee = nullptr;
+  if (const auto *call = dyn_cast<clang::CallExpr>(statement)) callee = call->getDirectCallee();
+  if (const auto *construction = dyn_cast<clang::CXXConstructExpr>(statement)) callee = construction->getConstructor();
+  if (callee && seen.insert(callee->getCanonicalDecl()).second) {
+    if (const auto broken = unit.brokenFunctions().find(callee->getCanonicalDecl());
+        broken != unit.brokenFunctions().end())
+      return Reason{"it calls a function that Clang cannot parse: " + broken->second.text, broken->second.location};
+    if (std::optional<Reason> error = findBrokenCallee(callee->getBody(), unit, seen)) return error;
+  }
+  for (const clang::Stmt *child : statement->children())
+    if (std::optional<Reason> error = findBrokenCallee(child, unit, seen)) return error;
+  return std::nullopt;
+}
+
+KernelSource readKernel(const clang::FunctionDecl &function, const TranslationUnit &device) {
+  KernelSource kernel;
+  kernel.name = function.getNameAsString();
+  kernel.displayName = displayNameOf(function);
+  kernel.symbol = symbolOf(function);
+  kernel.location = locationOf(function.getLocation(), device.context().getSourceManager());
+  std::set<const clang::FunctionDecl *> seen;
+  if (const std::optional<Reason> error = findBrokenCallee(function.getBody(), device, seen))
+    kernel.lifted = *error;
+  else
+    kernel.lifted = liftKernel(function, device.context());
+  kernel.obstacle = Reason{"only the device side defines the kernel", kernel.location};
+  return kernel;
+}
+
+/// The helpers that were inlined into a kernel may use globals that are declared after it.
+size_t afterGlobalsOf(const KernelSource &kernel, const UserCode &code, const Places &places) {
+  const auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted);
+  if (!lifted) return 0;
+  std::set<std::string> names;
+  for (const ir::Var &variable : ir::mentionedIn(lifted->body))
+    if (variable->storage == ir::Storage::Device || variable->storage == ir::Storage::Constant)
+      names.merge(identifiersIn(variable->source));
+  size_t place = 0;
+  for (const clang::VarDecl *global : code.globals)
+    if (names.contains(global->getNameAsString())) place = std::max(place, places.after(*global));
+  return place;
+}
+
+/// Adds what the host side knows: how the kernels are declared, and where they are launched.
+void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped, SourceFile &source) {
+  const UserCode code = UserCodeCollector(host.context()).code;
+  const Places places(host.context(), source.text, skipped);
+  KernelTable table;
+  for (const clang::FunctionDecl *function : kernelsIn(code, host.context().getSourceManager())) {
+    const auto kernel = std::ranges::find(source.kernels, symbolOf(*function), &KernelSource::symbol);
+    if (kernel == source.kernels.end()) continue;
+    table[function->getCanonicalDecl()] = &*kernel;
+    auto described = describeDeclaration(*function, places);
+    if (const Reason *obstacle = std::get_if<Reason>(&described)) {
+      kernel->obstacle = *obstacle;
+      continue;
+    }
+    kernel->obstacle.reset();
+    kernel->declaration = std::get<KernelDeclaration>(std::move(described));
+    kernel->declaration.definedAt = std::max(kernel->declaration.definedAt, afterGlobalsOf(*kernel, code, places));
+  }
+  findLaunchSites(code, table, host.preprocessor(), places);
+  source.scopes = places.scopes();
+}
+
+void addNames(const TranslationUnit &unit, SourceFile &source) {
+  for (const auto &entry : unit.preprocessor().getIdentifierTable()) {
+    source.identifiers.insert(entry.getKey().str());
+    if (entry.getValue()->hadMacroDefinition()) source.macros.insert(entry.getKey().str());
+  }
+}
+
+} // namespace
+
+SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolchain) {
+  SourceFile source;
+  source.path = path;
+  source.text = readFile(path);
+  source.identifiers = identifiersIn(source.text); // Also those that conditional directives leave out.
+
+  // The two sides see the same code unless the user's files ask which side reads them.
+  std::future<std::unique_ptr<TranslationUnit>> hostParse;
+  const TranslationUnit device(path, source.text, toolchain, Side::Device, [&] {
+    if (hostParse.valid()) return;
+    hostParse = std::async(std::launch::async,
+                           [&] { return std::make_unique<TranslationUnit>(path, source.text, toolchain, Side::Host); });
+  });
+  const UserCode deviceCode = UserCodeCollector(device.context()).code;
+  for (const clang::FunctionDecl *kernel : kernelsIn(deviceCode, device.context().getSourceManager()))
+    source.kernels.push_back(readKernel(*kernel, device));
+  addNames(device, source);
+
+  const std::unique_ptr<TranslationUnit> host = hostParse.valid() ? hostParse.get() : nullptr;
+  std::vector<Span> skipped = device.skipped();
+  if (host) {
+    skipped.insert(skipped.end(), host->skipped().begin(), host->skipped().end());
+    addNames(*host, source);
+  }
+  readHostSide(host ? *host : device, skipped, source);
+  return source;
+}
+
+} // namespace warpsmith::frontend

@@ -1,0 +1,42 @@
+// What nvcc declares for every program and Clang's CUDA headers do not.
+#pragma once
+
+#include <string_view>
+
+namespace warpsmith::frontend {
+
+/// Read after Clang's CUDA headers and before the user's code. Nothing is compiled, so declarations are enough.
+inline constexpr std::string_view kPrelude = R"cuda(
+#pragma clang system_header
+#include <assert.h>
+#include <ctype.h>
+#include <math.h>
+#include <new>
+#include <stdio.h>
+#include <time.h>
+
+#undef __managed__
+#define __managed__ __device__
+
+__host__ int min(int, int);
+__host__ int max(int, int);
+
+enum { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE, __NV_ATOMIC_ACQ_REL,
+       __NV_ATOMIC_SEQ_CST };
+enum { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER, __NV_THREAD_SCOPE_DEVICE,
+       __NV_THREAD_SCOPE_SYSTEM };
+#define __warpsmith_atomic(result, name) \
+  template <class __T, class... __Rest> __device__ result __nv_atomic_##name(__T *, __Rest...);
+__warpsmith_atomic(__T, fetch_add) __warpsmith_atomic(void, add) __warpsmith_atomic(__T, fetch_sub)
+__warpsmith_atomic(void, sub) __warpsmith_atomic(__T, fetch_and) __warpsmith_atomic(void, and)
+__warpsmith_atomic(__T, fetch_or) __warpsmith_atomic(void, or) __warpsmith_atomic(__T, fetch_xor)
+__warpsmith_atomic(void, xor) __warpsmith_atomic(__T, fetch_min) __warpsmith_atomic(void, min)
+__warpsmith_atomic(__T, fetch_max) __warpsmith_atomic(void, max) __warpsmith_atomic(__T, load_n)
+__warpsmith_atomic(void, load) __warpsmith_atomic(void, store_n) __warpsmith_atomic(void, store)
+__warpsmith_atomic(__T, exchange_n) __warpsmith_atomic(void, exchange)
+__warpsmith_atomic(bool, compare_exchange_n) __warpsmith_atomic(bool, compare_exchange)
+#undef __warpsmith_atomic
+__device__ void __nv_atomic_thread_fence(int, int = __NV_THREAD_SCOPE_SYSTEM);
+)cuda";
+
+} // namespace warpsmith::frontend

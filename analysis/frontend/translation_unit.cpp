@@ -1,0 +1,220 @@
+#include "analysis/frontend/translation_unit.h"
+
+#include "analysis/frontend/chevrons.h"
+#include "analysis/frontend/prelude.h"
+#include "support/files.h"
+
+#include <clang/Driver/CreateInvocationFromArgs.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendActions.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <clang/Sema/Sema.h>
+
+namespace warpsmith::frontend {
+namespace {
+
+constexpr const char *kPreludePath = "/warpsmith/prelude.h";
+/// An identity macro's value is kept under this prefix until it is needed.
+constexpr const char *kStoredPrefix = "__warpsmith_stored";
+
+class ErrorCollector : public clang::DiagnosticConsumer {
+public:
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic &diagnostic) override {
+    if (level < clang::DiagnosticsEngine::Error) return;
+    llvm::SmallString<128> message;
+    diagnostic.FormatDiagnostic(message);
+    Reason error{message.str().str(), {}};
+    if (diagnostic.hasSourceManager() && diagnostic.getLocation().isValid()) {
+      const clang::SourceManager &sources = diagnostic.getSourceManager();
+      error.location = locationOf(diagnostic.getLocation(), sources);
+      const clang::FunctionDecl *function = compiler->hasSema() ? compiler->getSema().getCurFunctionDecl() : nullptr;
+      if (level != clang::DiagnosticsEngine::Fatal && function && sources.isInSystemHeader(function->getLocation())) {
+        tolerated.emplace(function->getCanonicalDecl(), error);
+        return;
+      }
+    }
+    if (!first) first = error;
+  }
+
+  clang::CompilerInstance *compiler = nullptr;
+  std::optional<Reason> first;
+  std::map<const clang::FunctionDecl *, Reason> tolerated;
+};
+
+/// The user's code has to take the branches that it takes under nvcc, while system headers work only if they know that
+/// Clang reads them. So the macros that identify the compiler are exchanged whenever one kind of file gives way to the
+/// other.
+class IdentitySwitch : public clang::PPCallbacks {
+public:
+  IdentitySwitch(clang::Preprocessor &preprocessor, const Toolchain &toolchain) : preprocessor_(preprocessor) {
+    for (const char *name : {"__clang__", "__clang_major__", "__clang_minor__", "__llvm__", "__CUDA__", "__NVPTX__"})
+      hidden_[name] = nullptr;
+    for (const auto &[name, value] : toolchain.identityMacros) hidden_[name] = nullptr;
+  }
+
+  void FileChanged(clang::SourceLocation place, FileChangeReason, clang::SrcMgr::CharacteristicKind kind,
+                   clang::FileID) override {
+    const clang::SourceManager &sources = preprocessor_.getSourceManager();
+    const bool isFile = sources.getFileEntryRefForID(sources.getFileID(place)).has_value();
+    const bool isSystem = clang::SrcMgr::isSystem(kind);
+    if (!started_) {
+      // The command line's definitions are complete when the first header is entered.
+      started_ = isFile && isSystem;
+      for (auto &[name, macro] : hidden_)
+        macro = preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(kStoredPrefix + name));
+    } else if (inUserCode_ != (isFile && !isSystem)) {
+      inUserCode_ = !inUserCode_;
+      exchange(place);
+    }
+  }
+
+private:
+  void exchange(clang::SourceLocation place) {
+    for (auto &[name, macro] : hidden_) {
+      clang::IdentifierInfo *identifier = preprocessor_.getIdentifierInfo(name);
+      clang::MacroInfo *shown = std::exchange(macro, preprocessor_.getMacroInfo(identifier));
+      if (shown)
+        preprocessor_.appendDefMacroDirective(identifier, shown, place);
+      else if (macro)
+        preprocessor_.appendMacroDirective(identifier, new (preprocessor_.getPreprocessorAllocator())
+                                                           clang::UndefMacroDirective(place));
+    }
+  }
+
+  clang::Preprocessor &preprocessor_;
+  std::map<std::string, clang::MacroInfo *> hidden_;
+  bool started_ = false;
+  bool inUserCode_ = false;
+};
+
+bool testsSide(std::string_view text) { return text.find("__CUDA_ARCH_") != std::string_view::npos; }
+
+/// Prepares the user's headers before Clang reads them, and notes what is skipped in the file itself.
+class FileWatcher : public clang::PPCallbacks {
+public:
+  FileWatcher(clang::SourceManager &sources, std::vector<Span> &skipped, std::function<void()> onSideTest)
+      : sources_(sources), skipped_(skipped), onSideTest_(std::move(onSideTest)) {}
+
+  void InclusionDirective(clang::SourceLocation, const clang::Token &, llvm::StringRef, bool, clang::CharSourceRange,
+                          clang::OptionalFileEntryRef file, llvm::StringRef, llvm::StringRef, const clang::Module *,
+                          bool, clang::SrcMgr::CharacteristicKind kind) override {
+    if (!file || clang::SrcMgr::isSystem(kind) || !seen_.insert(file->getUID()).second) return;
+    const std::optional<llvm::MemoryBufferRef> buffer = sources_.getMemoryBufferForFileOrNone(*file);
+    if (!buffer) return;
+    if (onSideTest_ && testsSide(buffer->getBuffer())) onSideTest_();
+    const std::string joined = joinChevrons(buffer->getBuffer());
+    if (joined != buffer->getBuffer())
+      sources_.overrideFileContents(*file, llvm::MemoryBuffer::getMemBufferCopy(joined, file->getName()));
+  }
+
+  /// Clang's CUDA headers include this one, which a toolkit without cuRAND lacks.
+  bool FileNotFound(llvm::StringRef name) override { return name == "curand_mtgp32_kernel.h"; }
+
+  void SourceRangeSkipped(clang::SourceRange range, clang::SourceLocation) override {
+    if (sources_.isWrittenInMainFile(range.getBegin()))
+      skipped_.push_back({sources_.getFileOffset(range.getBegin()), sources_.getFileOffset(range.getEnd())});
+  }
+
+private:
+  clang::SourceManager &sources_;
+  std::vector<Span> &skipped_;
+  std::function<void()> onSideTest_;
+  std::set<unsigned> seen_;
+};
+
+std::vector<std::string> commandLine(const std::filesystem::path &path, const Toolchain &toolchain, Side side) {
+  const std::filesystem::path resources = installRoot() / "lib/warpsmith/clang";
+  if (!std::filesystem::exists(resources / "include/__clang_cuda_runtime_wrapper.h"))
+    throw Error("this installation lacks Clang's headers, which belong in " + (resources / "include").string());
+  // Clang knows no family architectures such as sm_100f.
+  const std::string architecture = toolchain.architecture.substr(0, toolchain.architecture.find('f'));
+  // Toolkits are laid out in many ways, so Clang is given nvcc's paths and does not look for itself.
+  std::vector<std::string> words{"clang++", "-fsyntax-only", "-xcuda", "-nocudainc", "-nocudalib"};
+  words.insert(words.end(), {"--cuda-path=" + toolchain.nvcc.root.string(), "--cuda-gpu-arch=" + architecture});
+  words.insert(words.end(), {"-Xclang", "-target-sdk-version=12.9", "--cuda-feature=+ptx88"});
+  words.insert(words.end(), {"-Wno-everything", "-ferror-limit=0", "-fno-spell-checking", "-fno-caret-diagnostics"});
+  words.insert(words.end(), {"-resource-dir", resources.string()});
+  words.insert(words.end(), {"-isystem", (resources / "include/cuda_wrappers").string()});
+  words.insert(words.end(), {"-include", "__clang_cuda_runtime_wrapper.h", "-include", kPreludePath});
+  words.emplace_back(side == Side::Device ? "--cuda-device-only" : "--cuda-host-only");
+  for (const auto &[name, value] : toolchain.identityMacros)
+    words.push_back((llvm::Twine("-D") + kStoredPrefix + name + "=" + value).str());
+  const std::vector<std::string> &own = side == Side::Device ? toolchain.deviceArguments : toolchain.hostArguments;
+  words.insert(words.end(), own.begin(), own.end());
+  words.push_back(path.string().starts_with('-') ? "./" + path.string() : path.string());
+  return words;
+}
+
+std::shared_ptr<clang::CompilerInvocation> makeInvocation(const std::vector<std::string> &words,
+                                                          ErrorCollector &errors) {
+  std::vector<const char *> pointers;
+  pointers.reserve(words.size());
+  for (const std::string &word : words) pointers.push_back(word.c_str());
+  clang::DiagnosticOptions diagnosticOptions;
+  clang::CreateInvocationOptions options;
+  options.VFS = llvm::vfs::getRealFileSystem();
+  options.Diags = clang::CompilerInstance::createDiagnostics(*options.VFS, diagnosticOptions, &errors, false);
+  std::shared_ptr<clang::CompilerInvocation> invocation = clang::createInvocation(pointers, options);
+  if (!invocation || errors.first)
+    throw Error("Clang cannot parse with these flags" + (errors.first ? ": " + errors.first->text : ""));
+  invocation->getFrontendOpts().DisableFree = false;
+  return invocation;
+}
+
+} // namespace
+
+struct TranslationUnit::State {
+  ErrorCollector errors;
+  std::vector<Span> skipped;
+  std::unique_ptr<clang::CompilerInstance> compiler;
+  clang::SyntaxOnlyAction action;
+  bool begun = false;
+
+  ~State() {
+    if (begun) action.EndSourceFile();
+  }
+};
+
+TranslationUnit::TranslationUnit(const std::filesystem::path &path, const std::string &text, const Toolchain &toolchain,
+                                 Side side, const std::function<void()> &onSideTest)
+    : state_(std::make_unique<State>()) {
+  if (onSideTest && testsSide(text)) onSideTest();
+  const std::vector<std::string> words = commandLine(path, toolchain, side);
+  state_->compiler = std::make_unique<clang::CompilerInstance>(makeInvocation(words, state_->errors));
+  clang::CompilerInstance &compiler = *state_->compiler;
+  state_->errors.compiler = &compiler;
+  clang::PreprocessorOptions &files = compiler.getPreprocessorOpts();
+  files.addRemappedFile(kPreludePath, llvm::MemoryBuffer::getMemBufferCopy(kPrelude).release());
+  files.addRemappedFile(words.back(), llvm::MemoryBuffer::getMemBufferCopy(joinChevrons(text), words.back()).release());
+  compiler.createVirtualFileSystem();
+  compiler.createDiagnostics(&state_->errors, false);
+
+  state_->begun =
+      compiler.createTarget() && state_->action.BeginSourceFile(compiler, compiler.getFrontendOpts().Inputs.front());
+  if (state_->begun) {
+    preprocessor().addPPCallbacks(std::make_unique<IdentitySwitch>(preprocessor(), toolchain));
+    preprocessor().addPPCallbacks(
+        std::make_unique<FileWatcher>(compiler.getSourceManager(), state_->skipped, onSideTest));
+    if (llvm::Error failure = state_->action.Execute()) throw Error(llvm::toString(std::move(failure)), {path});
+  }
+  if (const std::optional<Reason> &error = state_->errors.first) throw Error(error->text, error->location);
+  if (!state_->begun) throw Error("Clang cannot read this file", {path});
+}
+
+TranslationUnit::~TranslationUnit() = default;
+
+clang::ASTContext &TranslationUnit::context() const { return state_->compiler->getASTContext(); }
+clang::Preprocessor &TranslationUnit::preprocessor() const { return state_->compiler->getPreprocessor(); }
+const std::vector<Span> &TranslationUnit::skipped() const { return state_->skipped; }
+const std::map<const clang::FunctionDecl *, Reason> &TranslationUnit::brokenFunctions() const {
+  return state_->errors.tolerated;
+}
+
+Location locationOf(clang::SourceLocation place, const clang::SourceManager &sources) {
+  const clang::PresumedLoc presumed = sources.getPresumedLoc(sources.getFileLoc(place));
+  if (presumed.isInvalid()) return {};
+  return {presumed.getFilename(), presumed.getLine(), presumed.getColumn()};
+}
+
+} // namespace warpsmith::frontend

@@ -1,0 +1,48 @@
+// Runs Clang over one side of a CUDA file, made to see what nvcc sees.
+#pragma once
+
+#include "analysis/frontend/spelling.h"
+#include "analysis/frontend/toolchain.h"
+#include "support/error.h"
+
+#include <functional>
+#include <memory>
+
+namespace clang {
+class ASTContext;
+class FunctionDecl;
+class Preprocessor;
+class SourceLocation;
+class SourceManager;
+} // namespace clang
+
+namespace warpsmith::frontend {
+
+enum class Side : uint8_t { Device, Host };
+
+class TranslationUnit {
+public:
+  /// Parses `text` as the file `path`; throws Error for the first error that is not tolerated. `onSideTest` is called
+  /// as soon as one of the user's files is seen to mention __CUDA_ARCH__.
+  TranslationUnit(const std::filesystem::path &path, const std::string &text, const Toolchain &toolchain, Side side,
+                  const std::function<void()> &onSideTest = {});
+  ~TranslationUnit();
+  TranslationUnit(const TranslationUnit &) = delete;
+  TranslationUnit &operator=(const TranslationUnit &) = delete;
+
+  clang::ASTContext &context() const;
+  clang::Preprocessor &preprocessor() const;
+  /// The parts of the file that conditional directives left out.
+  const std::vector<Span> &skipped() const;
+  /// Errors in the bodies of system headers' functions. They are tolerated, but those bodies cannot be trusted.
+  const std::map<const clang::FunctionDecl *, Reason> &brokenFunctions() const;
+
+private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// For a place in a macro's definition, that of the macro's use.
+Location locationOf(clang::SourceLocation place, const clang::SourceManager &sources);
+
+} // namespace warpsmith::frontend
