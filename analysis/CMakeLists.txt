@@ -1,4 +1,5 @@
 add_subdirectory(ir)
 add_subdirectory(facts)
+add_subdirectory(structure)
 add_subdirectory(frontend)
 add_subdirectory(model)

@@ -1,0 +1,2 @@
+warpsmith_library(lift warpsmith_ir warpsmith_structure)
+target_link_libraries(warpsmith_lift PRIVATE warpsmith_clang)

@@ -1,0 +1,1 @@
+warpsmith_library(structure warpsmith_ir)
