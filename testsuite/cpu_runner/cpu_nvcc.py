@@ -82,7 +82,12 @@ class Toolchain:
         # The flags on line markers no longer nest once system headers are left out.
         expanded = re.sub(r'(?m)^(# \d+ ".*")[ \d]*$', r"\1", expanded)
         sanitizer = Path(self.clang(f"-print-file-name=libclang_rt.asan-{platform.machine()}.so").strip())
-        link = ["-fuse-ld=lld", self.library, f"-Wl,-rpath,{self.library.parent}", f"-Wl,-rpath,{sanitizer.parent}"]
+        link = [
+            "-fuse-ld=lld",
+            str(self.library),
+            f"-Wl,-rpath,{self.library.parent}",
+            f"-Wl,-rpath,{sanitizer.parent}",
+        ]
         checks = ["-include-pch", str(self.header), f"-fpass-plugin={self.plugin}"]
         self.clang(*link, *checks, "-x", "c++", "-", "-o", output, source=translate(expanded))
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <typeinfo>
 
@@ -16,9 +17,11 @@ namespace cpu_runner {
 /// Holds the configuration for the kernel that is called next. Always false, so that it can lead a `?:`.
 bool configure(dim3 grid, dim3 block, size_t sharedBytes = 0, cudaStream_t stream = nullptr);
 
+/// The detour through an integer sheds `volatile` and `__restrict__`.
 struct Argument {
   template <typename T>
-  Argument(const T &value) : data(const_cast<const T *>(&value)), size(sizeof(T)), alignment(alignof(T)) {}
+  Argument(const T &value)
+      : data(reinterpret_cast<const void *>(uintptr_t(&value))), size(sizeof(T)), alignment(alignof(T)) {}
 
   const void *data;
   size_t size;
