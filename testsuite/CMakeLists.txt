@@ -23,4 +23,5 @@ endforeach()
 
 set(WARPSMITH_CPU_NVCC ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cpu-nvcc)
 add_subdirectory(cpu_runner)
+add_subdirectory(equivalence)
 add_subdirectory(lit)

@@ -19,5 +19,6 @@ config.substitutions += [
     ("%warpsmith", "warpsmith"),
     ("%cpu-nvcc", "cpu-nvcc"),
     ("%examples", shlex.quote(str(root / "examples"))),
+    ("%build", shlex.quote(config.build_folder)),
     ("%testsuite", shlex.quote(str(root / "testsuite"))),
 ]

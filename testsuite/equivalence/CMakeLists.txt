@@ -1,0 +1,17 @@
+# One test for each program of each suite.
+set(WARPSMITH_REWRITES_ALONE 2 CACHE STRING "How many rewrites the equivalence tests try alone on each program")
+
+foreach(suite examples testsuite/traps testsuite/programs)
+  set(cases_file ${PROJECT_SOURCE_DIR}/${suite}/cases.json)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${cases_file})
+  file(READ ${cases_file} cases)
+  string(JSON count LENGTH "${cases}")
+  math(EXPR last "${count} - 1")
+  foreach(index RANGE ${last})
+    string(JSON name MEMBER "${cases}" ${index})
+    add_test(NAME equivalence.${name}
+             COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/equivalence.py ${name}
+                     --build ${PROJECT_BINARY_DIR} --alone ${WARPSMITH_REWRITES_ALONE})
+    set_tests_properties(equivalence.${name} PROPERTIES LABELS equivalence TIMEOUT 600)
+  endforeach()
+endforeach()

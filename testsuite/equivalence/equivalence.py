@@ -1,0 +1,191 @@
+#!/usr/bin/env python3
+"""Check on the CPU that what warpsmith makes of a program gives the program's own results.
+
+Each program is optimized with every rewrite forced, and then with single ones. Every output runs under the
+sanitizers on the argument sets in cases.json, in both thread orders.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from result_files import difference
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+SUITES = [ROOT / "examples", ROOT / "testsuite" / "traps", ROOT / "testsuite" / "programs"]
+TIMEOUT_S = 240
+
+
+class Failure(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Program:
+    source: Path
+    kind: str
+    racy: bool
+    capture: str
+    others: list[str]
+    fast: list[str]  # kernels whose generated versions must run when every rewrite is forced
+    turn: int  # where its share of the single rewrites starts
+
+    @property
+    def includes(self) -> list[str]:
+        return [f"-I{self.source.parent}", f"-I{ROOT / 'examples'}"]
+
+
+@dataclass(frozen=True)
+class Run:
+    result: bytes
+    kernels: list[str]
+
+
+def load_programs() -> dict[str, Program]:
+    small = json.loads((HERE / "cases.json").read_text())
+    programs: dict[str, Program] = {}
+    for suite in SUITES:
+        for name, case in json.loads((suite / "cases.json").read_text()).items():
+            if name not in small:
+                sys.exit(f"{HERE / 'cases.json'}: error: no arguments for {name}")
+            racy = case.get("racy", False)
+            programs[name] = Program(suite / f"{name}.cu", case["type"], racy, turn=len(programs), **small[name])
+    return programs
+
+
+def call(command: list[str | Path], variables: dict[str, str] | None = None) -> str:
+    variables = variables or {}
+    shown = shlex.join([*(f"{name}={value}" for name, value in variables.items()), *map(str, command)])
+    try:
+        done = subprocess.run(
+            command, env=os.environ | variables, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S
+        )
+    except (subprocess.TimeoutExpired, OSError) as error:
+        raise Failure(f"{shown}\n{error}") from error
+    if done.returncode != 0:
+        raise Failure(f"{shown}\nexited {done.returncode}\n{(done.stdout + done.stderr)[:4000]}")
+    return done.stdout
+
+
+class Checker:
+    """Builds and runs one original, and then holds outputs against it. Its files stay, for a look after a failure."""
+
+    def __init__(self, program: Program, build: Path, work: Path) -> None:
+        self.program, self.tools = program, build / "bin"
+        self.work = work / program.source.stem
+        shutil.rmtree(self.work, ignore_errors=True)
+        self.work.mkdir(parents=True)
+        self.capture = self.work / "capture"
+        self.seen = {program.source.read_bytes()}
+        original = self.build(program.source, "original")
+        self.expected = {program.capture: self.run(original, program.capture, CPU_RUNNER_CAPTURE=str(self.capture))}
+        self.expected |= {arguments: self.run(original, arguments) for arguments in program.others}
+
+    def build(self, source: Path, name: str) -> Path:
+        call([self.tools / "cpu-nvcc", source, *self.program.includes, "-o", self.work / name])
+        return self.work / name
+
+    def run(self, binary: Path, arguments: str, **variables: str) -> Run:
+        result, log = self.work / "result.bin", self.work / "kernels.log"
+        result.unlink(missing_ok=True)
+        log.write_text("")
+        call([binary, "reps=1", *arguments.split(), f"out={result}"], {"CPU_RUNNER_LOG": str(log), **variables})
+        if not result.exists():
+            raise Failure(f"{binary} {arguments}\nsaved no result")
+        return Run(result.read_bytes(), log.read_text().split())
+
+    def compare(self, source: Path, name: str) -> list[str]:
+        """Return the generated kernels that ran on the captured arguments."""
+        binary = self.build(source, name)
+        launched: dict[str, list[str]] = {}
+        for arguments, expected in self.expected.items():
+            for order in ("forward", "reverse"):
+                actual = self.run(binary, arguments, CPU_RUNNER_ORDER=order)
+                if problem := difference(expected.result, actual.result, self.program.kind, self.program.racy):
+                    raise Failure(f"{source} [{arguments}] in {order} order: {problem}")
+                launched[arguments] = [kernel for kernel in actual.kernels if "_fast" in kernel]
+        fast_sets = sum(map(bool, launched.values()))
+        print(f"  {name}: same results; generated kernels ran on {fast_sets} of {len(launched)} argument sets")
+        return launched[self.program.capture]
+
+    def optimize(self, name: str, rewrites: list[str]) -> tuple[Path, list[str]]:
+        """Return the output and the rewrites in it."""
+        output, report, names = self.work / f"{name}.cu", self.work / f"{name}.json", ",".join(rewrites)
+        command: list[str | Path] = [self.tools / "warpsmith", "optimize", self.program.source, "-o", output]
+        command += ["--no-gpu", "--capture", self.capture, "--only", names, "--force", names, "--report", report]
+        # The original runs without contraction, so the output must not pin any.
+        call([*command, "--", "-arch=sm_90", "-fmad=false", *self.program.includes])
+        applied = {rewrite for kernel in json.loads(report.read_text())["kernels"] for rewrite in kernel["applied"]}
+        return output, [rewrite for rewrite in rewrites if rewrite in applied]
+
+    def check_forced(self, name: str, rewrites: list[str], required: list[str]) -> list[str]:
+        """Return the rewrites that were applied."""
+        output, applied = self.optimize(name, rewrites)
+        ran: list[str] = []
+        if (text := output.read_bytes()) in self.seen:
+            print(f"  {name}: no new code")
+        else:
+            self.seen.add(text)
+            ran = self.compare(output, name)
+            if applied and not ran:
+                raise Failure(f"{output}: no generated kernel ran on the captured arguments")
+        if missing := [kernel for kernel in required if not any(f"{kernel}_fast" in symbol for symbol in ran)]:
+            raise Failure(f"{output}: no generated version of {', '.join(missing)} ran; see {name}.json beside it")
+        return applied
+
+    def check_rewrites(self, share: int | None) -> None:
+        """Try alone `share` of the rewrites that apply, or, given None, every rewrite there is."""
+        listing = call([self.tools / "warpsmith", "rewrites"]).splitlines()
+        rewrites = [line.split()[0] for line in listing if line[:1].islower()]
+        applied = self.check_forced("all", rewrites, self.program.fast)
+        if share is not None:
+            turns = range(self.program.turn * share, self.program.turn * share + min(share, len(applied)))
+            rewrites = [applied[turn % len(applied)] for turn in turns]
+        for rewrite in rewrites:
+            self.check_forced(rewrite, [rewrite], [])
+
+
+def main() -> int:
+    programs = load_programs()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", help="programs to check (default: all)")
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
+    parser.add_argument("--work", type=Path, help="gets a folder per program (default: BUILD/testsuite/equivalence)")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--alone", type=int, metavar="N", help="try only N rewrites alone, rotating between programs")
+    what.add_argument("--force", metavar="A,B", help="check just this combination")
+    what.add_argument("--output", type=Path, metavar="FILE", help="check this file, and do not run warpsmith")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(programs):
+        parser.error(f"no such program: {', '.join(sorted(unknown))}")
+
+    work = options.work or options.build / "testsuite" / "equivalence"
+    failed = []
+    for name in options.names or programs:
+        print(name, flush=True)
+        try:
+            checker = Checker(programs[name], options.build.resolve(), work.resolve())
+            if options.output:
+                checker.compare(options.output, "given")
+            elif options.force:
+                checker.check_forced("forced", options.force.split(","), [])
+            else:
+                checker.check_rewrites(options.alone)
+        except Failure as failure:
+            print(f"  FAILED: {failure}")
+            failed.append(name)
+    print(f"failed: {' '.join(failed)}" if failed else "all passed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
