@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# What the scripts share: installing what is missing, configuring and building. All of it prints to stderr only.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+die() {
+  echo "$(basename "$0"): error: $*" >&2
+  exit 1
+}
+
+# install_packages PACKAGE... installs those that are missing. Without apt, that is left to the user.
+install_packages() {
+  command -v apt-get >/dev/null || return 0
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "install these packages as root, then try again: ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  # One unreachable source must not stop us, since the others may have everything.
+  "${apt[@]}" update </dev/null >&2 || true
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" </dev/null >&2 || die "could not install ${missing[*]}"
+}
+
+find_cuda() {
+  command -v nvcc >/dev/null && return
+  local bin=${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/bin
+  [[ -x $bin/nvcc ]] || die "nvcc was not found; install the CUDA Toolkit, and put it on PATH or set CUDA_HOME"
+  export PATH=$bin:$PATH
+}
+
+# locked COMMAND... keeps two scripts from working in the build folder at once.
+locked() {
+  mkdir -p "$build"
+  flock "$build/.lock" "$@" </dev/null
+}
+
+# configure ON|OFF says whether the tests are wanted.
+configure() {
+  local options=("-DWARPSMITH_TESTS=$1" -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22) kind log
+  # The tool's time goes into Clang's libraries and nvcc, so higher levels would only lengthen the build.
+  options+=(-DCMAKE_CXX_FLAGS=-O1)
+  for kind in EXE MODULE SHARED; do options+=("-DCMAKE_${kind}_LINKER_FLAGS=-fuse-ld=lld"); done
+  if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
+  echo "Configuring $build" >&2
+  log=$(locked cmake -S "$root" -B "$build" -G Ninja "${options[@]}" 2>&1) || die "CMake failed:"$'\n'"$log"
+}
+
+# install_build_packages [PACKAGE...]
+install_build_packages() {
+  find_cuda
+  install_packages cmake ninja-build g++ clang-22 lld-22 libclang-22-dev llvm-22-dev libzstd-dev zlib1g-dev \
+    nlohmann-json3-dev libcli11-dev "$@"
+}
+
+prepare_tool() {
+  install_build_packages
+  [[ -f $build/build.ninja ]] || configure OFF
+}
+
+prepare_tests() {
+  install_build_packages python3 llvm-22-tools libclang-rt-22-dev libboost-context-dev libgtest-dev libgmock-dev
+  if [[ ! -f $build/build.ninja ]] || ! grep -q '^WARPSMITH_TESTS:BOOL=ON' "$build/CMakeCache.txt"; then configure ON; fi
+}
+
+# build_targets TARGET... prints nothing when they are up to date.
+build_targets() {
+  locked ninja -C "$build" -j "$(nproc)" "$@" 2>&1 |
+    sed -u '/^ninja: Entering directory/d; /^ninja: no work to do/d; /Re-checking globbed directories/d' >&2
+}
