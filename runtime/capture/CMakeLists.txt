@@ -1,1 +1,1 @@
-warpsmith_library(capture warpsmith_support nlohmann_json::nlohmann_json)
+warpsmith_library(capture warpsmith_toolkit nlohmann_json::nlohmann_json)

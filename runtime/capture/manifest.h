@@ -9,6 +9,8 @@
 
 namespace warpsmith::runtime {
 
+inline constexpr const char *manifestName = "capture.json";
+
 using Dim3 = std::array<std::uint32_t, 3>;
 
 /// One kernel parameter's value.
@@ -32,6 +34,8 @@ struct Allocation {
   std::string contents;
   /// A variable's symbol in its module; empty for an allocation.
   std::string symbol;
+  /// Offsets into a variable that hold a captured device address.
+  std::vector<std::uint32_t> pointers;
 
   bool contains(std::uint64_t at) const { return at >= address && at - address < size; }
   bool operator==(const Allocation &) const = default;
@@ -43,7 +47,7 @@ struct CapturedLaunch {
   Dim3 block{1, 1, 1};
   std::uint32_t sharedBytes = 0;
   std::vector<Argument> arguments;
-  /// What the arguments point into, then the variables of the kernel's module.
+  /// What the arguments and the module's variables point into, then those variables.
   std::vector<Allocation> allocations;
   /// How many launches this one stands for, and their time together (0 if not measured).
   std::uint64_t count = 1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/capture/manifest.h"
+#include "runtime/replay/element.h"
 
 #include <map>
 
@@ -40,9 +41,6 @@ struct Launch {
 inline Launch asCaptured(const CapturedLaunch &captured, Code code) {
   return {std::move(code), captured.grid, captured.block, captured.sharedBytes, captured.arguments};
 }
-
-/// The scalar that a buffer is made of. Opaque (mixed structs, unknown) is never scrambled and is compared exactly.
-enum class Element : std::uint8_t { Opaque, Bool, I8, U8, I16, U16, I32, U32, I64, U64, F32, F64 };
 
 /// How a kernel uses an allocation or variable. One that has no BufferUse keeps its captured bytes and is compared
 /// exactly. Give one for each pointer: several that fall in one allocation are merged, keeping what holds for all.

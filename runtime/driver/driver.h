@@ -1,0 +1,35 @@
+// Checked calls of the CUDA driver and CUPTI.
+#pragma once
+
+#include <cuda.h>
+#include <cupti_result.h>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warpsmith::runtime {
+
+/// Throws Error, as "cannot `action`: cause", unless the call succeeded.
+void check(CUresult result, std::string_view action);
+void check(CUptiResult result, std::string_view action);
+
+/// As in "an illegal memory access was encountered".
+std::string describe(CUresult result);
+
+unsigned deviceAttribute(CUdevice device, CUdevice_attribute attribute);
+std::string deviceName(CUdevice device);
+/// As in "sm_90".
+std::string deviceArch(CUdevice device);
+
+/// The symbol of a kernel.
+std::string functionName(CUfunction function);
+unsigned functionAttribute(CUfunction function, CUfunction_attribute attribute);
+
+struct Parameter {
+  size_t offset = 0;
+  size_t size = 0;
+};
+
+std::vector<Parameter> parametersOf(CUfunction function);
+
+} // namespace warpsmith::runtime

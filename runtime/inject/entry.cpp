@@ -1,0 +1,167 @@
+// The library that the driver loads into the user's program: hands CUPTI's callbacks and timings to a Recorder.
+#include "runtime/capture/injection.h"
+#include "runtime/driver/driver.h"
+#include "runtime/inject/recorder.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <fcntl.h>
+#include <fstream>
+#include <unistd.h>
+
+namespace warpsmith::runtime {
+namespace {
+
+constexpr std::array beginRecordingCallbacks = {
+    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture,        CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2,     CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph, CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph_ptsz};
+constexpr std::array endRecordingCallbacks = {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture,
+                                              CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz};
+constexpr std::array graphCallbacks = {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
+                                       CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz};
+constexpr std::array textureCallbacks = {CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate,
+                                         CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate};
+
+struct Injection {
+  std::filesystem::path folder;
+  std::optional<Recorder> recorder;
+  std::once_flag claimOnce;
+  /// This process's id once it has claimed the folder. A forked child inherits it, and so can tell.
+  std::atomic<pid_t> owner = 0;
+};
+
+/// Never destroyed, since callbacks go on arriving while the program exits.
+Injection &state() {
+  static auto *const instance = new Injection;
+  return *instance;
+}
+
+/// No exception may reach the driver, and the program runs on whatever happens here.
+template <typename Action>
+void guarded(Action action) {
+  try {
+    action();
+  } catch (const std::exception &error) {
+    if (const std::filesystem::path file = state().folder / injection::failureFile; access(file.c_str(), F_OK) != 0)
+      std::ofstream(file) << error.what();
+  }
+}
+
+void finish() {
+  if (state().owner != getpid()) return;
+  cuCtxSynchronize(); // Fails, harmlessly, if the program has reset the device.
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  guarded([] { state().recorder->save(); });
+}
+
+bool ownsFolder() {
+  std::call_once(state().claimOnce, [] {
+    const int file = open((state().folder / injection::claimFile).c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0) return;
+    close(file);
+    state().owner = getpid();
+    // Exit handlers run in reverse, so whatever saving needs has to exist before this one is registered.
+    state().recorder->save();
+    std::atexit(finish);
+  });
+  return state().owner == getpid();
+}
+
+void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData &data) {
+  Recorder &recorder = *state().recorder;
+  const auto isIn = [id](const auto &callbacks) { return std::ranges::count(callbacks, id) != 0; };
+  const bool entering = data.callbackSite == CUPTI_API_ENTER;
+  const bool failed = !entering && *static_cast<const CUresult *>(data.functionReturnValue) != CUDA_SUCCESS;
+  if (isIn(launchCallbacks) && ownsFolder()) {
+    if (failed) recorder.launchRefused(data.correlationId);
+    if (std::optional<LaunchCall> call = entering ? readLaunchCall(id, data.functionParams) : std::nullopt)
+      recorder.beforeLaunch(data.correlationId, std::move(*call));
+  } else if (isIn(graphCallbacks)) {
+    ownsFolder(); // So that a program that only launches graphs has its kernels listed.
+  } else if (isIn(beginRecordingCallbacks)) {
+    if (entering) recorder.graphRecordingBegins();
+    if (failed) recorder.graphRecordingEnded();
+  } else if (isIn(endRecordingCallbacks) && !entering) {
+    recorder.graphRecordingEnded();
+  } else if (isIn(textureCallbacks) && !entering && !failed) {
+    recorder.textureCreated(id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate
+                                ? *static_cast<const cuTexObjectCreate_params *>(data.functionParams)->pTexObject
+                                : *static_cast<const cuSurfObjectCreate_params *>(data.functionParams)->pSurfObject);
+  }
+}
+
+/// The recorder calls none of the functions that are subscribed to, so only module loads can re-enter this.
+void CUPTIAPI onCallback(void * /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+  guarded([&] {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+      onDriverCall(id, *static_cast<const CUpti_CallbackData *>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+      const void *resource = static_cast<const CUpti_ResourceData *>(data)->resourceDescriptor;
+      const auto &module = *static_cast<const CUpti_ModuleResourceData *>(resource);
+      state().recorder->moduleLoaded({module.pCubin, module.cubinSize});
+    }
+  });
+}
+
+void CUPTIAPI onBufferRequested(std::uint8_t **buffer, size_t *size, size_t *mostRecords) {
+  *size = size_t{1} << 20;
+  *buffer = static_cast<std::uint8_t *>(std::calloc(*size, 1));
+  *mostRecords = 0;
+}
+
+void CUPTIAPI onBufferCompleted(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t *buffer, size_t /*size*/,
+                                size_t used) {
+  guarded([&] {
+    for (CUpti_Activity *record = nullptr; cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
+      if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
+      const auto &run = *reinterpret_cast<const CUpti_ActivityKernel10 *>(record);
+      const bool timed = run.start != 0 && run.end > run.start;
+      if (run.name != nullptr)
+        state().recorder->kernelRan(run.name, run.correlationId,
+                                    timed ? static_cast<double>(run.end - run.start) / 1e6 : 0);
+    }
+  });
+  std::free(buffer);
+}
+
+void subscribe() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  check(cuptiSubscribe(&subscriber, onCallback, nullptr), "attach CUPTI (is another profiler attached?)");
+  const auto enable = [&](const auto &callbacks) {
+    for (const CUpti_CallbackId id : callbacks)
+      check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id), "watch the driver's calls");
+  };
+  enable(launchCallbacks);
+  enable(graphCallbacks);
+  enable(beginRecordingCallbacks);
+  enable(endRecordingCallbacks);
+  enable(textureCallbacks);
+  check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED),
+        "watch modules");
+  // Where the driver allows no tracing, a capture without times is still of use.
+  if (cuptiActivityRegisterCallbacks(onBufferRequested, onBufferCompleted) == CUPTI_SUCCESS)
+    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+void initialize() {
+  const char *folder = std::getenv(injection::folderVariable);
+  const char *launches = std::getenv(injection::launchesVariable);
+  const char *bytes = std::getenv(injection::bytesVariable);
+  if (folder == nullptr || launches == nullptr || bytes == nullptr || state().recorder) return;
+  state().folder = folder;
+  guarded([&] {
+    state().recorder.emplace(folder, std::stoul(launches), std::stoull(bytes));
+    subscribe();
+  });
+}
+
+} // namespace
+} // namespace warpsmith::runtime
+
+/// The driver calls this from cuInit, in the library that CUDA_INJECTION64_PATH names.
+extern "C" int InitializeInjection() { // NOLINT(readability-identifier-naming)
+  warpsmith::runtime::initialize();
+  return 1;
+}

@@ -1,0 +1,93 @@
+#include "runtime/inject/recorder.h"
+
+#include "runtime/driver/driver.h"
+#include "runtime/inject/pointers.h"
+#include "support/error.h"
+
+namespace warpsmith::runtime {
+
+void Recorder::textureCreated(std::uint64_t handle) {
+  const std::lock_guard lock(launchMutex_);
+  textures_.insert(handle);
+}
+
+void Recorder::graphRecordingBegins() {
+  const std::lock_guard lock(launchMutex_);
+  ++graphsRecording_;
+}
+
+void Recorder::graphRecordingEnded() {
+  const std::lock_guard lock(launchMutex_);
+  if (graphsRecording_ > 0) --graphsRecording_;
+}
+
+bool Recorder::isPassedTexture(const CapturedLaunch &launch) const {
+  for (const Argument &argument : launch.arguments)
+    for (std::uint32_t at = 0; at + sizeof(CUtexObject) <= argument.bytes.size(); at += sizeof(CUtexObject))
+      if (textures_.contains(argument.addressAt(at))) return true;
+  return false;
+}
+
+std::string Recorder::snapshot(LaunchCall &call) {
+  CapturedLaunch &launch = call.launch;
+  const std::shared_ptr<const Module> module = modules_.defining(call.kernel);
+  try {
+    if (!module) throw Error("its module's code was not seen, so its variables are unknown");
+    std::string cubin = module->image.empty() ? "" : store_.saveModule(module->image);
+    if (!launch.unreplayable.empty()) return cubin;
+    check(cuCtxSynchronize(), "finish the work before it");
+    addVariables(launch, module->locateVariables(call.function));
+    for (const Allocation &allocation : launch.allocations)
+      if (allocation.symbol.empty() && holdsPointers(allocation)) throw Error("one of its buffers holds pointers");
+    for (Allocation &allocation : launch.allocations) allocation.contents = store_.saveMemory(allocation);
+    return cubin;
+  } catch (const Error &error) {
+    launch.unreplayable = error.what();
+    for (Allocation &allocation : launch.allocations) allocation.contents.clear();
+    return "";
+  }
+}
+
+void Recorder::beforeLaunch(CallId id, LaunchCall call) {
+  const std::lock_guard lock(launchMutex_);
+  findArgumentPointers(call.launch);
+  if (isPassedTexture(call.launch)) call.launch.unreplayable = "it is passed a texture or surface object";
+  // Waiting for the GPU would invalidate any graph that is being recorded, on any stream.
+  const bool provisional = graphsRecording_ > 0;
+  if (provisional) call.launch.unreplayable = "it is launched while a graph is being recorded";
+  {
+    const std::lock_guard ledgerLock(ledgerMutex_);
+    if (!ledger_.admit(call.kernel, id, call.launch, provisional)) return;
+  }
+
+  CUdevice device = 0;
+  check(cuCtxGetDevice(&device), "query the GPU");
+  const std::string name = deviceName(device);
+  const std::string arch = deviceArch(device);
+  const std::string cubin = provisional ? "" : snapshot(call);
+  {
+    const std::lock_guard ledgerLock(ledgerMutex_);
+    capture_.device = name;
+    capture_.arch = arch;
+    if (!provisional) ledger_.complete(id, std::move(call.launch), cubin);
+  }
+  save(); // The program may end without running its exit handlers.
+}
+
+void Recorder::launchRefused(CallId id) {
+  const std::lock_guard lock(ledgerMutex_);
+  ledger_.retract(id);
+}
+
+void Recorder::kernelRan(const std::string &kernel, CallId id, double ms) {
+  const std::lock_guard lock(ledgerMutex_);
+  ledger_.addRun(kernel, id, ms);
+}
+
+void Recorder::save() {
+  const std::lock_guard lock(ledgerMutex_);
+  capture_.kernels = ledger_.kernels();
+  writeCapture(capture_);
+}
+
+} // namespace warpsmith::runtime

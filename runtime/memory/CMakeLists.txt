@@ -1,0 +1,1 @@
+warpsmith_library(memory warpsmith_capture)

@@ -1,0 +1,82 @@
+#include "runtime/worker/reference.h"
+
+#include <algorithm>
+
+namespace warpsmith::runtime {
+
+Reference::Reference(const Gpu &gpu, const Arena &arena, const Case &definition, const BoundLaunch &launch,
+                     Milliseconds limit)
+    : gpu_(gpu), arena_(arena), data_(definition.data), uses_(arena.layout().usesByRegion(definition.buffers)),
+      expected_(arena.layout().size()) {
+  recordResult(launch, limit);
+  // Two orders of a sum can come close by chance.
+  const int repeats = std::ranges::any_of(uses_, &BufferUse::floatAtomics) ? 3 : 1;
+  for (int repeat = 0; repeat < repeats; ++repeat) {
+    const auto start = std::chrono::steady_clock::now();
+    measureNoise(launch, limit);
+    duration_ = std::chrono::steady_clock::now() - start;
+  }
+}
+
+std::vector<Mismatch> Reference::runAndCompare(const BoundLaunch &launch, Milliseconds limit) const {
+  arena_.prepare(arena_.working(), data_, uses_);
+  launch.run(limit);
+  return arena_.compare(expected_, uses_);
+}
+
+void Reference::recordResult(const BoundLaunch &launch, Milliseconds limit) {
+  // Compared with its own input, the result shows what was written and how large it is.
+  arena_.prepare(expected_, data_, uses_);
+  for (const Mismatch &written : runAndCompare(launch, limit)) {
+    baselines_.push_back({uses_[baselines_.size()], valueOf(Element::F64, written.largestMagnitude)});
+    result_.writes |= written.elements > 0;
+  }
+  gpu_.copy(expected_.address(), arena_.working().address(), arena_.layout().size());
+}
+
+void Reference::measureNoise(const BoundLaunch &launch, Milliseconds limit) {
+  const std::vector<Mismatch> mismatches = runAndCompare(launch, limit);
+  for (size_t index = 0; index < mismatches.size(); ++index) {
+    if (mismatches[index].elements == 0) continue;
+    const double noise = valueOf(Element::F64, mismatches[index].largestDistance);
+    const bool explained = uses_[index].floatAtomics && isFloat(uses_[index].element) && isFinite(noise);
+    if (explained) baselines_[index].noise = std::max(baselines_[index].noise, noise);
+    result_.deterministic &= explained;
+
+    const Difference difference = differenceIn(index, mismatches[index]);
+    const auto earlier = std::ranges::find(result_.selfDisagreement, difference.address, &Difference::address);
+    if (earlier == result_.selfDisagreement.end())
+      result_.selfDisagreement.push_back(difference);
+    else if (difference.error > earlier->error)
+      *earlier = difference;
+  }
+}
+
+Difference Reference::differenceIn(size_t region, const Mismatch &mismatch) const {
+  const Region &where = arena_.layout().regions()[region];
+  const auto firstElementOf = [&](const DeviceBuffer &buffer) {
+    std::uint64_t bits = 0;
+    gpu_.download(&bits, buffer.address() + where.offset + mismatch.firstOffset, sizeOf(uses_[region].element));
+    return bits;
+  };
+  return describeMismatch(arena_.layout(), where, mismatch, baselines_[region], firstElementOf(expected_),
+                          firstElementOf(arena_.working()));
+}
+
+Verdict Reference::verify(const BoundLaunch &candidate, const Tolerance &tolerance, Milliseconds limit) const {
+  if (!result_.deterministic)
+    throw Error("the original disagrees with itself: " + result_.selfDisagreement.front().text);
+  const std::vector<Mismatch> mismatches = runAndCompare(candidate, limit);
+  Verdict verdict{.identical = true};
+  for (size_t index = 0; index < mismatches.size(); ++index) {
+    const Mismatch &mismatch = mismatches[index];
+    verdict.identical &= mismatch.elements == 0;
+    if (!isTolerated(mismatch, baselines_[index], tolerance))
+      verdict.differences.push_back(differenceIn(index, mismatch));
+    else if (isFloat(uses_[index].element))
+      verdict.largestError = std::max(verdict.largestError, errorOf(mismatch, baselines_[index]));
+  }
+  return verdict;
+}
+
+} // namespace warpsmith::runtime
