@@ -24,6 +24,16 @@ unsigned numberBefore(std::string_view text, std::string_view unit) {
   return number;
 }
 
+// A cached value is the log, a null byte and the cubin.
+std::string pack(const NvrtcOutput &output) { return output.log + '\0' + output.cubin; }
+
+NvrtcOutput unpack(const std::string &value) {
+  const size_t end = value.find('\0');
+  return {value.substr(end + 1), value.substr(0, end)};
+}
+
+} // namespace
+
 std::vector<KernelResources> readPtxasReport(std::string_view log) {
   constexpr std::string_view heading = "Compiling entry function '";
   std::vector<KernelResources> kernels;
@@ -36,16 +46,6 @@ std::vector<KernelResources> readPtxasReport(std::string_view log) {
   }
   return kernels;
 }
-
-// A cached value is the log, a null byte and the cubin.
-std::string pack(const NvrtcOutput &output) { return output.log + '\0' + output.cubin; }
-
-NvrtcOutput unpack(const std::string &value) {
-  const size_t end = value.find('\0');
-  return {value.substr(end + 1), value.substr(0, end)};
-}
-
-} // namespace
 
 fs::path defaultCacheFolder() {
   if (const char *cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache == '/')

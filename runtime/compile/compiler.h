@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace warpsmith::runtime {
@@ -18,6 +19,9 @@ struct KernelResources {
   unsigned stackBytes = 0;
   unsigned sharedBytes = 0;
 };
+
+/// From what `ptxas -v` prints.
+std::vector<KernelResources> readPtxasReport(std::string_view log);
 
 struct Compiled {
   /// A file that lasts as long as the Compiler; empty if the source was rejected.
