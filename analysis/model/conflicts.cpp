@@ -22,6 +22,9 @@ struct Touch {
 std::set<Point> threadsToTrace(const Sample &sample, const Domain &domain) {
   const Point extent = extentOf(sample);
   std::set<Point> anchors{domain.centre, Point{}}, threads;
+  Point seam = domain.centre;
+  for (int axis = 0; axis < 3; ++axis) seam.at(axis) -= seam.at(axis) % sample.block.at(axis);
+  anchors.insert(seam);
   for (int corner = 0; corner < 8; ++corner) {
     Point anchor;
     for (int axis = 0; axis < 3; ++axis) anchor.at(axis) = (corner >> axis & 1 ? domain.last : domain.first).at(axis);
@@ -34,7 +37,7 @@ std::set<Point> threadsToTrace(const Sample &sample, const Domain &domain) {
   for (const Point &anchor : anchors) {
     for (int axis = 0; axis < 3; ++axis) {
       const int64_t block = sample.block.at(axis),
-                    run = std::clamp<int64_t>(block, 4, anchor == domain.centre ? 4 : 32);
+                    run = std::clamp<int64_t>(block, 4, anchor == domain.centre || anchor == seam ? 4 : 32);
       for (int64_t distance = -run; distance <= run; ++distance) add(anchor, axis, distance);
       for (const int64_t distance : {-block, block}) add(anchor, axis, distance);
     }

@@ -97,8 +97,13 @@ std::optional<uint32_t> blocksToCover(const Tracer &tracer, ir::Sample sample, i
   const std::vector<double> beyond = behaviour(limit);
   const auto doesMore = [&](int64_t index) { return !std::ranges::equal(behaviour(index), beyond, std::less_equal()); };
   // The first blocks may be all border.
-  for (int64_t start = 0; start < limit; start = 2 * start + 1)
-    if (doesMore(start)) return bisect(start, limit, doesMore) + 1;
+  for (int64_t start = 0; start < limit; start = 2 * start + 1) {
+    if (!doesMore(start)) continue;
+    const int64_t blocks = bisect(start, limit, doesMore) + 1;
+    // A first block with duties of its own is no sign of a guard.
+    if (blocks == 1 && std::ranges::min(beyond) > 0) break;
+    return blocks;
+  }
   return std::nullopt;
 }
 

@@ -61,9 +61,8 @@ public:
   }
 
   Sample guess() {
-    resize(kSmallestSide);
-    shrinkLowerBounds();
-    while (side_ < kLargestSide && !isLargeEnough()) resize(2 * side_);
+    grow();
+    if (accessesInMiddle() == 0 && shrinkLowerBound()) grow();
     widenStrides();
     sizeDynamicSharedMemory();
     return sample_;
@@ -71,8 +70,8 @@ public:
 
 private:
   Scalar placeholder(const Var &parameter) {
-    if (isFloat(parameter->type)) return Scalar::ofFloat(parameter->type, 1.5);
-    if (parameter->storage != Storage::Buffer) return Scalar::ofInteger(parameter->type, 1);
+    if (const Type type = parameter->type; parameter->storage != Storage::Buffer)
+      return isFloat(type) ? Scalar::ofFloat(type, 1.5) : Scalar::ofInteger(type, 1);
     // A guessed radius or offset may reach back before the pointer, so leave room on both sides.
     const uint64_t address = (sample_.allocations.size() + 1) * kBufferSpacing;
     sample_.allocations.push_back({address - kBufferSpacing / 4, kBufferSpacing / 2});
@@ -113,6 +112,11 @@ private:
             blocksToCover(tracer_, sample_, axis, inside, blockLimit(axis, axes)).value_or(sample_.grid.at(axis));
   }
 
+  void grow() {
+    resize(kSmallestSide);
+    while (side_ < kLargestSide && !isLargeEnough()) resize(2 * side_);
+  }
+
   /// Far enough to pass any extent, and near enough that a flat index does not overflow.
   uint32_t blockLimit(int axis, int axes) const {
     const int64_t threads = axes == 1 ? int64_t{1} << 29 : int64_t{1} << 17;
@@ -127,16 +131,16 @@ private:
   }
 
   /// `i >= start` looks just like `i >= count`. Only running the kernel tells which of them must be small.
-  void shrinkLowerBounds() {
+  bool shrinkLowerBound() {
     for (auto &[parameter, role] : roles_.roles) {
-      if (accessesInMiddle() > 0) return;
       if (!isSize(role) || !sample_.guessed.contains(parameter)) continue;
       const Role before = std::exchange(role, Role::Offset);
       resize(side_);
-      if (accessesInMiddle() > 0 && extentOf(sample_)[0] >= side_ / 2) return;
+      if (accessesInMiddle() > 0 && extentOf(sample_)[0] >= side_ / 2) return true;
       role = before;
       resize(side_);
     }
+    return false;
   }
 
   bool isLargeEnough() const {

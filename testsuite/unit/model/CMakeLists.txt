@@ -1,0 +1,1 @@
+warpsmith_unit_tests(model warpsmith_model warpsmith_frontend warpsmith_support)
