@@ -82,6 +82,10 @@ void addVariables(CapturedLaunch &launch, std::vector<Allocation> variables) {
     return std::ranges::any_of(variables, [&](const Allocation &each) { return allocation.contains(each.address); });
   });
   launch.allocations.insert(launch.allocations.end(), variables.begin(), variables.end());
+  for (Argument &argument : launch.arguments)
+    if (std::erase_if(argument.pointers,
+                      [&](std::uint32_t at) { return !launch.allocationAt(argument.addressAt(at)); }) > 0)
+      launch.unreplayable = "it is passed a pointer to a variable of another module";
 }
 
 bool holdsPointers(const Allocation &allocation) {

@@ -81,7 +81,7 @@ struct Counters {
   /// Percent of peak. The first two are Nsight Compute's "Compute (SM) Throughput" and "Memory Throughput".
   std::optional<double> smPercent, memoryPercent;
   std::optional<double> dramPercent, l2Percent, l1Percent;
-  /// The atomic units of L2 (global memory), and the share of L1's data path taken by shared-memory atomics.
+  /// The busiest atomic unit of L2 (global memory), and the share of L1's data path taken by shared-memory atomics.
   std::optional<double> l2AtomicPercent, sharedAtomicPercent;
   std::optional<double> issuePercent, aluPercent, fmaPercent, fp64Percent, xuPercent, lsuPercent;
   std::optional<double> occupancyPercent;

@@ -28,7 +28,8 @@ constexpr auto table = std::to_array<Metric>({
     {&Counters::dramPercent, "gpu__dram_throughput" OF_PEAK},
     {&Counters::l2Percent, "lts__throughput" OF_PEAK},
     {&Counters::l1Percent, "l1tex__throughput" OF_PEAK},
-    {&Counters::l2AtomicPercent, "lts__d_atomic_input_cycles_active" OF_PEAK},
+    // Atomics on a few addresses saturate a few slices, which an average over all of them would hide.
+    {&Counters::l2AtomicPercent, "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"},
     {&Counters::sharedAtomicPercent, "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_atom" OF_PEAK},
     {&Counters::issuePercent, "sm__issue_active" OF_PEAK},
     {&Counters::aluPercent, "sm__pipe_alu_cycles_active" OF_PEAK},

@@ -50,7 +50,7 @@ public:
     call.counterDataImageSize = image_.size();
     call.pCounterDataImage = image_.data();
     call.range = CUPTI_AutoRange;
-    call.replayMode = getenv("KERNEL_REPLAY") ? CUPTI_KernelReplay : CUPTI_UserReplay;
+    call.replayMode = CUPTI_UserReplay; // So that every pass starts with a cold cache.
     call.maxRangesPerPass = mostKernels;
     call.numNestingLevels = call.minNestingLevel = call.targetNestingLevel = 1;
     check(cuptiRangeProfilerSetConfig(&call), "configure the counters");

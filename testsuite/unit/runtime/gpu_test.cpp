@@ -125,7 +125,7 @@ TEST_F(OnGpu, ReplaysOrDeclinesEachKindOfMemory) {
   EXPECT_THAT(kernelOf(capture, "table").launches.at(0).unreplayable, HasSubstr("holds pointers"));
   EXPECT_THAT(kernelOf(capture, "sample").launches.at(0).unreplayable, HasSubstr("texture"));
   EXPECT_THAT(kernelOf(capture, "mapped").launches.at(0).unreplayable, HasSubstr("host memory"));
-  for (const char *name : {"indirect", "pooled", "managed"}) {
+  for (const char *name : {"indirect", "aliased", "pooled", "managed"}) {
     SCOPED_TRACE(name);
     load("memory", name);
     EXPECT_EQ(replayer->verify(define(Data::Captured), original).text(), "");
