@@ -31,12 +31,16 @@ void onSignal(int number) {
   sem_post(&interrupted);
 }
 
+void undoEverything() {
+  // Never unlocked, so that other threads stop before they make anything new.
+  registry().mutex.lock();
+  for (const auto &undo : registry().actions) undo();
+}
+
 void undoAndDie() {
   while (sem_wait(&interrupted) != 0 && errno == EINTR) {
   }
-  // Held to the end, so that other threads stop before they make anything new.
-  const std::lock_guard lock(registry().mutex);
-  for (const auto &undo : registry().actions) undo();
+  undoEverything();
   std::signal(caughtSignal, SIG_DFL);
   std::raise(caughtSignal);
   _exit(128 + caughtSignal);
@@ -55,6 +59,11 @@ void undoOnInterrupt() {
     action.sa_flags = SA_RESTART;
     sigaction(number, &action, nullptr);
   }
+}
+
+void undoAndExit(int status) {
+  undoEverything();
+  _exit(status);
 }
 
 Undo::Undo(const std::function<void()> &make, std::function<void()> undo) {

@@ -10,6 +10,9 @@ namespace warpsmith {
 /// For main() to call: a library must leave its host's signals alone.
 void undoOnInterrupt();
 
+/// Runs every live Undo and ends the program at once, without waiting for other threads or flushing streams.
+[[noreturn]] void undoAndExit(int status);
+
 /// Makes something and, for as long as this object lives, undoes it on an interrupt.
 class Undo {
 public:

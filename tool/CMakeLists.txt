@@ -1,0 +1,11 @@
+add_subdirectory(report)
+add_subdirectory(search)
+add_subdirectory(measure)
+add_subdirectory(session)
+add_subdirectory(tune)
+add_subdirectory(flow)
+add_subdirectory(cli)
+
+add_executable(warpsmith main.cpp)
+warpsmith_set_options(warpsmith)
+target_link_libraries(warpsmith PRIVATE warpsmith_cli)

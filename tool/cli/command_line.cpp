@@ -1,0 +1,250 @@
+// The commands and their options. CLI11 is slow to compile, so only this file includes it.
+#include "tool/cli/command_line.h"
+
+#include "rewriters/schedule/catalog.h"
+#include "support/text.h"
+#include "tool/cli/words.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+
+namespace warpsmith::tool {
+namespace {
+
+/// Option values as typed, before they are checked.
+struct Typed {
+  std::string source, output, run, capture;
+  std::string numerics = kNumericsNames.front();
+  std::vector<std::string> reports, only, skip, force;
+  double budget = Options().budget.count();
+  double runTimeout = Options().runTimeout.count();
+};
+
+/// Each use takes one value, so that the option does not swallow the source file after it.
+CLI::Option *addRepeatable(CLI::App &command, const std::string &name, std::vector<std::string> &values,
+                           const std::string &help) {
+  return command.add_option(name, values, help)->allow_extra_args(false);
+}
+
+CLI::Option *addTimeout(CLI::App &command, Typed &typed) {
+  return command.add_option("--timeout", typed.runTimeout, "Give up on a program that runs longer than this")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+}
+
+void addEvidence(CLI::App &command, Typed &typed, Options &options) {
+  const std::string group = "Evidence";
+  CLI::Option *run = command.add_option("--run", typed.run, "Build the file, run it with these arguments, capture it")
+                         ->type_name("\"ARGS\"")
+                         ->group(group);
+  command.add_option("--capture", typed.capture, "Use what 'warpsmith capture' recorded")
+      ->type_name("DIR")
+      ->excludes(run)
+      ->group(group);
+  command.add_flag("--no-gpu", options.noGpu, "Use the model alone: nothing is measured or verified")
+      ->excludes(run)
+      ->group(group);
+  addTimeout(command, typed)->group(group);
+}
+
+void addRewriteChoice(CLI::App &command, Typed &typed) {
+  const auto add = [&](const std::string &name, std::vector<std::string> &names, const std::string &help) {
+    addRepeatable(command, name, names, help)->delimiter(',')->type_name("A,B")->group("Rewrites");
+  };
+  add("--only", typed.only, "Try only these; 'warpsmith rewrites' lists them");
+  add("--skip", typed.skip, "Do not try these");
+  add("--force", typed.force, "Apply these where legal, even if they do not pay");
+}
+
+void addSourceOptions(CLI::App &command, Typed &typed, Request &request) {
+  command.add_option("FILE", typed.source, "The CUDA source file")->required()->type_name("");
+  addRepeatable(command, "--report", typed.reports, "Write a JSON report")->type_name("FILE");
+  addRepeatable(command, "--kernel", request.options.kernels, "Work on this kernel only; may be repeated")
+      ->type_name("NAME");
+  command.add_option("--arch", request.options.architecture, "The target, if not the GPU's or the nvcc flags'")
+      ->type_name("sm_NN");
+  command.add_flag("-v,--verbose", request.verbose, "Log every phase and every candidate");
+  addEvidence(command, typed, request.options);
+  addRewriteChoice(command, typed);
+}
+
+CLI::App *addOptimize(CLI::App &app, Typed &typed, Request &request) {
+  CLI::App *command = app.add_subcommand("optimize", "Write a faster version of a CUDA file");
+  command->add_option("-o,--output", typed.output, "The file to write")->required()->type_name("FILE");
+  addSourceOptions(*command, typed, request);
+  command->add_option("--budget", typed.budget, "Search time for the whole file")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+  command->add_option("--numerics", typed.numerics, "exact demands identical bytes; reorder and fast, the tolerance")
+      ->type_name("LEVEL")
+      ->capture_default_str();
+  command->add_option("--tolerance", request.options.tolerance, "Largest error over a buffer's largest magnitude")
+      ->type_name("T")
+      ->capture_default_str();
+  command->footer("Flags after -- are nvcc's, with any further sources and libraries that --run needs:\n"
+                  "  warpsmith optimize blur.cu -o blur.opt.cu --run \"in.pgm 3\" -- -O3 -Iinclude image.cpp");
+  return command;
+}
+
+CLI::App *addAnalyze(CLI::App &app, Typed &typed, Request &request) {
+  CLI::App *command = app.add_subcommand("analyze", "Say what limits each kernel and what would be tried");
+  addSourceOptions(*command, typed, request);
+  command->footer("Flags after -- are nvcc's, with any further sources and libraries that --run needs:\n"
+                  "  warpsmith analyze blur.cu --run \"in.pgm 3\" -- -O3 -Iinclude image.cpp");
+  return command;
+}
+
+CLI::App *addCapture(CLI::App &app, Typed &typed, Request &request) {
+  CLI::App *command = app.add_subcommand("capture", "Record the launches of a program that is already built");
+  command->add_option("-o,--output", typed.output, "The folder to write")->required()->type_name("DIR");
+  addTimeout(*command, typed);
+  command->add_flag("-v,--verbose", request.verbose, "Log every phase");
+  command->footer("The program and its arguments follow --:\n  warpsmith capture -o blur.capture -- ./blur in.pgm 3");
+  return command;
+}
+
+rewrite::RewriteSet rewritesNamed(const std::vector<std::string> &names, std::string_view option) {
+  rewrite::RewriteSet rewrites;
+  for (const std::string &name : names) {
+    if (const auto rewrite = rewrite::rewriteNamed(name)) {
+      rewrites.insert(*rewrite);
+      continue;
+    }
+    std::vector<std::string> known;
+    for (const rewrite::CatalogEntry &entry : rewrite::catalog()) known.emplace_back(entry.name);
+    throw UsageError(concat(option, ": no rewrite is called '", name, "'; choose from ", join(known, ", ")));
+  }
+  return rewrites;
+}
+
+void chooseRewrites(const Typed &typed, Options &options) {
+  options.allowed = typed.only.empty() ? rewrite::allRewrites() : rewritesNamed(typed.only, "--only");
+  options.forced = rewritesNamed(typed.force, "--force");
+  options.allowed.insert(options.forced.begin(), options.forced.end());
+  for (const rewrite::Rewrite skipped : rewritesNamed(typed.skip, "--skip")) {
+    if (options.forced.contains(skipped))
+      throw UsageError(concat("'", rewrite::nameOf(skipped), "' is named by both --force and --skip"));
+    options.allowed.erase(skipped);
+  }
+}
+
+Numerics numericsNamed(const std::string &name) {
+  const auto *found = std::find(kNumericsNames.begin(), kNumericsNames.end(), name);
+  if (found == kNumericsNames.end())
+    throw UsageError(concat("--numerics: no level is called '", name, "'; choose from exact, reorder, fast"));
+  return static_cast<Numerics>(found - kNumericsNames.begin());
+}
+
+std::chrono::duration<double> seconds(double value, std::string_view option) {
+  // The upper limit keeps deadlines within the clock's range.
+  constexpr double most = 1e6;
+  if (value > 0 && value <= most) return std::chrono::duration<double>(value);
+  throw UsageError(concat(option, " needs a number of seconds above 0 and at most ", static_cast<int>(most)));
+}
+
+bool isArchitecture(std::string_view text) {
+  if (!text.starts_with("sm_")) return false;
+  text.remove_prefix(3);
+  if (text.ends_with('a') || text.ends_with('f')) text.remove_suffix(1);
+  return (text.size() == 2 || text.size() == 3) && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::filesystem::path pathFrom(const std::string &text, std::string_view option) {
+  if (text.empty()) throw UsageError(concat(option, " needs a path that is not empty"));
+  return text;
+}
+
+void finishSourceOptions(const CLI::App &command, const Typed &typed, Options &options) {
+  options.source = pathFrom(typed.source, "FILE");
+  if (command.count("--capture") != 0) options.capture = pathFrom(typed.capture, "--capture");
+  for (const std::string &report : typed.reports) {
+    options.reports.push_back(pathFrom(report, "--report"));
+    if (report.ends_with(".html")) throw UsageError("--report writes JSON, not HTML");
+  }
+  if (command.count("--run") != 0) {
+    options.runArguments = splitWords(typed.run);
+    if (!options.runArguments) throw UsageError("--run: a quote is not closed");
+  }
+  if (command.count("--arch") != 0 && !isArchitecture(options.architecture))
+    throw UsageError(concat("--arch: '", options.architecture, "' is not an architecture such as sm_90"));
+  if (!std::isfinite(options.tolerance) || options.tolerance < 0)
+    throw UsageError("--tolerance needs a number that is not negative");
+  options.numerics = numericsNamed(typed.numerics);
+  options.budget = seconds(typed.budget, "--budget");
+  chooseRewrites(typed, options);
+}
+
+/// CLI11 takes arguments last first, and would read `--run=` as waiting for the next one.
+std::vector<std::string> forCli11(std::span<const std::string> arguments) {
+  std::vector<std::string> reversed;
+  for (const std::string &argument : arguments) {
+    if (argument == "--run=")
+      reversed.insert(reversed.end(), {"--run", ""});
+    else
+      reversed.push_back(argument);
+  }
+  std::ranges::reverse(reversed);
+  return reversed;
+}
+
+/// A mistyped option is the likelier cause than whatever it leaves missing.
+[[noreturn]] void reject(const CLI::App &app, const CLI::ParseError &error) {
+  const std::vector<std::string> extras = app.remaining(true);
+  if (extras.empty()) throw UsageError(error.what());
+  const std::string &first = extras.front();
+  if (first.starts_with('-')) throw UsageError(concat("unknown option '", first, "' (nvcc's flags go after --)"));
+  throw UsageError(concat(app.get_subcommands().empty() ? "unknown command '" : "unexpected argument '", first, "'"));
+}
+
+} // namespace
+
+Request parseCommandLine(const std::vector<std::string> &arguments) {
+  Request request;
+  Typed typed;
+  CLI::App app("warpsmith reads plain CUDA and writes faster CUDA that nvcc builds on its own.", "warpsmith");
+  app.set_version_flag("--version", "warpsmith " WARPSMITH_VERSION, "Print the version and exit");
+  app.require_subcommand(0, 1);
+  const std::map<const CLI::App *, Action> actions = {
+      {addOptimize(app, typed, request), Action::Optimize},
+      {addAnalyze(app, typed, request), Action::Analyze},
+      {addCapture(app, typed, request), Action::Capture},
+      {app.add_subcommand("rewrites", "List the rewrites"), Action::Rewrites},
+      {app.add_subcommand("doctor", "Check the toolkit, the GPU and access to its counters"), Action::Doctor}};
+  app.footer("Start with:\n  warpsmith optimize blur.cu -o blur.opt.cu --run \"ARGS\"\n\n"
+             "Exit status: 0 on success, even if nothing was worth changing; 1 on a failure; 2 on wrong usage.");
+
+  const auto dashes = std::ranges::find(arguments, "--");
+  const std::vector<std::string> rest(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  try {
+    app.parse(forCli11({arguments.begin(), dashes}));
+  } catch (const CLI::CallForHelp &) {
+    return {.text = app.help()};
+  } catch (const CLI::CallForVersion &version) {
+    return {.text = concat(version.what(), "\n")};
+  } catch (const CLI::ParseError &error) {
+    reject(app, error);
+  }
+  if (app.get_subcommands().empty())
+    throw UsageError("a command is needed: optimize, analyze, capture, rewrites or doctor");
+
+  const CLI::App &command = *app.get_subcommands().front();
+  request.action = actions.at(&command);
+  request.options.runTimeout = seconds(typed.runTimeout, "--timeout");
+  if (request.action == Action::Optimize || request.action == Action::Capture)
+    request.options.output = pathFrom(typed.output, "--output");
+  if (request.action == Action::Optimize || request.action == Action::Analyze) {
+    finishSourceOptions(command, typed, request.options);
+    request.options.nvccFlags = rest;
+  } else if (request.action == Action::Capture) {
+    if (rest.empty()) throw UsageError("capture needs a program after --");
+    request.program = rest;
+  } else if (!rest.empty()) {
+    throw UsageError(concat("unexpected argument '", rest.front(), "'"));
+  }
+  return request;
+}
+
+} // namespace warpsmith::tool

@@ -1,0 +1,1 @@
+warpsmith_library(flow warpsmith_tune warpsmith_edit)

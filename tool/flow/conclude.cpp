@@ -1,0 +1,55 @@
+// A rewrite's fate is the furthest that any variant got with it.
+#include "tool/flow/conclude.h"
+
+#include "rewriters/schedule/catalog.h"
+#include "tool/report/json_report.h"
+
+namespace warpsmith::tool {
+namespace {
+
+Reason whyDeclined(const Session &session, const Job &job, rewrite::Rewrite rewrite) {
+  const Location &kernel = job.source->location;
+  if (!session.options.allowed.contains(rewrite)) return {"--only or --skip excludes it", kernel};
+  if (job.findings.legal.contains(rewrite)) {
+    if (session.gpu) return {"every candidate that had it failed or was pruned", kernel};
+    return job.report.leftAlone.value_or(Reason{"it is legal, but the model's choice does without it", kernel});
+  }
+  if (const auto found = job.findings.declined.find(rewrite); found != job.findings.declined.end())
+    return {found->second.text, found->second.location.file.empty() ? kernel : found->second.location};
+  return job.report.leftAlone.value_or(Reason{"it has nothing to work on in this kernel", kernel});
+}
+
+RewriteReport fateOf(const Session &session, const Job &job, const rewrite::CatalogEntry &entry) {
+  const std::string name(entry.name);
+  for (const Choice &choice : job.choices)
+    if (choice.variant().applied.contains(entry.rewrite)) return {name, Fate::Applied};
+  if (const auto lost = job.findings.bestSpeedup.find(entry.rewrite); lost != job.findings.bestSpeedup.end())
+    return {name, Fate::Lost, {}, lost->second};
+  if (session.options.output.empty() && job.findings.legal.contains(entry.rewrite)) return {name, Fate::Applicable};
+  return {name, Fate::Declined, whyDeclined(session, job, entry.rewrite)};
+}
+
+} // namespace
+
+Report conclude(const Session &session, const std::vector<Job> &jobs) {
+  const Options &options = session.options;
+  Report report{.source = options.source,
+                .output = options.output,
+                .measured = session.gpu != nullptr,
+                .device = session.device.name,
+                .architecture = session.toolchain.architecture,
+                .nvccVersion = session.toolchain.nvcc.version,
+                .nvccFlags = options.nvccFlags,
+                .numerics = kNumericsNames.at(static_cast<size_t>(options.numerics)),
+                .tolerance = options.tolerance,
+                .warnings = session.console.warnings()};
+  for (const Job &job : jobs) {
+    KernelReport &kernel = report.kernels.emplace_back(job.report);
+    for (const rewrite::CatalogEntry &entry : rewrite::catalog())
+      kernel.rewrites.push_back(fateOf(session, job, entry));
+  }
+  for (const std::filesystem::path &path : options.reports) writeFileAtomically(path, toJson(report));
+  return report;
+}
+
+} // namespace warpsmith::tool

@@ -1,0 +1,11 @@
+// From finished jobs to the report.
+#pragma once
+
+#include "tool/session/job.h"
+
+namespace warpsmith::tool {
+
+/// Accounts for every rewrite of the catalog in every kernel, and writes the report files that were asked for.
+Report conclude(const Session &session, const std::vector<Job> &jobs);
+
+} // namespace warpsmith::tool

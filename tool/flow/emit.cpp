@@ -1,0 +1,160 @@
+// Emits, checks and drops what fails, until a whole file passes. Every pass but the last drops something.
+#include "tool/flow/emit.h"
+
+#include "rewriters/edit/edit_source.h"
+#include "support/text.h"
+#include "tool/flow/final_check.h"
+#include "tool/report/summary.h"
+#include "tool/session/profile.h"
+
+namespace warpsmith::tool {
+namespace {
+
+std::string headlineOf(const Session &session, const Job &job, const Choice &choice) {
+  return concat("warpsmith: ", job.source->displayName, choice.variant().schedule.anyAlignment ? " at odd sizes" : "",
+                ", ",
+                choice.times ? describe(*choice.times) + " on " + session.device.name : "unmeasured and unverified",
+                "; ", describe(choice.variant()));
+}
+
+class Emitter {
+public:
+  Emitter(Session &session, std::vector<Job> &jobs) : session_(session) {
+    for (Job &job : jobs) jobs_.push_back(&job);
+  }
+
+  std::string run() {
+    do std::erase_if(jobs_, [](const Job *job) { return job->choices.empty(); });
+    while (!jobs_.empty() && !passes());
+    if (jobs_.empty()) return session_.source.text;
+    // Only the times in the comments differ from what was checked.
+    if (session_.gpu) edited_ = edit(jobs_);
+    for (size_t i = 0; i < jobs_.size(); ++i) listVariants(*jobs_[i], edited_.kernelNames.at(i));
+    return edited_.text;
+  }
+
+private:
+  rewrite::EditedSource edit(const std::vector<Job *> &jobs) const {
+    const Phase phase(session_.console, "edit the source");
+    std::vector<rewrite::KernelEdit> edits;
+    for (const Job *job : jobs) {
+      rewrite::KernelEdit &edit = edits.emplace_back();
+      edit.kernel = job->source;
+      for (const Choice &choice : job->choices) {
+        edit.variants.push_back(choice.variant());
+        edit.headlines.push_back(headlineOf(session_, *job, choice));
+      }
+    }
+    return rewrite::editSource(session_.source, edits);
+  }
+
+  StandIn standIn(std::string_view text) {
+    return {session_.toolchain, session_.options.source, text, session_.scratch.path() / concat("output-", ++builds_)};
+  }
+
+  bool passes() {
+    session_.console.progress("checking the rewritten file");
+    std::filesystem::path library;
+    try {
+      edited_ = edit(jobs_);
+      const Phase phase(session_.console, "nvcc, rewritten file");
+      if (session_.gpu)
+        library = buildLibrary();
+      else
+        standIn(edited_.text).checkSyntax();
+    } catch (const std::exception &error) {
+      dropUnbuildable(error);
+      return false;
+    }
+    bool passed = true;
+    for (size_t i = 0; i < jobs_.size() && session_.gpu; ++i) passed = check(i, library) && passed;
+    return passed;
+  }
+
+  /// The GPU would be idle during the build, so it classifies the winners for as long as that takes.
+  std::filesystem::path buildLibrary() {
+    auto built = std::async(std::launch::async,
+                            [file = standIn(edited_.text + edited_.checkEntries)] { return file.buildLibrary(); });
+    for (Job *job : jobs_) {
+      if (job->report.after || built.wait_for(std::chrono::seconds(0)) == std::future_status::ready) continue;
+      try {
+        classifyWinner(session_, *job);
+      } catch (const std::exception &error) {
+        session_.console.log(concat("the winner cannot be classified: ", error.what()));
+      }
+    }
+    return built.get();
+  }
+
+  /// Finds the culprits by emitting each kernel alone. If there are none, nothing can be vouched for.
+  void dropUnbuildable(const std::exception &error) {
+    bool found = false;
+    for (size_t i = 0; i < jobs_.size() && jobs_.size() > 1; ++i) {
+      try {
+        standIn(edit({jobs_[i]}).text).checkSyntax();
+      } catch (const std::exception &own) {
+        drop(*jobs_[i], {std::nullopt, reasonFrom(own)});
+        found = true;
+      }
+    }
+    if (found) return;
+    for (Job *job : jobs_) drop(*job, {std::nullopt, reasonFrom(error)});
+  }
+
+  static std::string reasonFrom(const std::exception &error) {
+    const auto *located = dynamic_cast<const Error *>(&error);
+    if (located == nullptr || located->location.line == 0) return error.what();
+    return concat(error.what(), " (line ", located->location.line, ")");
+  }
+
+  bool check(size_t index, const std::filesystem::path &library) {
+    Job &job = *jobs_[index];
+    const Phase phase(session_.console, "final check of " + job.source->displayName);
+    const runtime::Code launcher{runtime::Code::Kind::Library, library, concat("warpsmith_launch_", index)};
+    std::optional<Fault> fault;
+    try {
+      fault = checkLauncher(session_, job, launcher, edited_.kernelNames.at(index));
+    } catch (const std::exception &error) {
+      fault = Fault{std::nullopt, error.what()};
+    }
+    if (fault) drop(job, *fault);
+    return !fault;
+  }
+
+  void drop(Job &job, const Fault &fault) {
+    const std::string reason = "failed the final check: " + fault.reason;
+    for (size_t i = job.choices.size(); i-- > 0;) {
+      if (fault.choice && fault.choice != i) continue;
+      job.report.failures.push_back({describe(job.choices[i].candidate), reason});
+      job.choices.erase(job.choices.begin() + static_cast<ptrdiff_t>(i));
+    }
+    job.report.after.reset();
+    session_.console.warning(concat(job.choices.empty() ? "the rewrite" : "a variant", " of '", job.source->displayName,
+                                    "' is dropped; it ", reason),
+                             job.source->location);
+    if (!job.choices.empty()) return;
+    job.findings = {};
+    job.leaveAlone("its rewrite " + reason);
+  }
+
+  static void listVariants(Job &job, const std::vector<std::string> &kernelNames) {
+    for (size_t i = 0; i < job.choices.size(); ++i) {
+      const Choice &choice = job.choices[i];
+      job.report.variants.push_back({kernelNames.at(i), describe(choice.variant()),
+                                     choice.candidate.launch.value().block, choice.variant().schedule.anyAlignment,
+                                     choice.smallestLaunch, choice.times});
+    }
+  }
+
+  Session &session_;
+  /// Those that still have choices.
+  std::vector<Job *> jobs_;
+  rewrite::EditedSource edited_;
+  int builds_ = 0;
+};
+
+} // namespace
+
+std::string emitChecked(Session &session, std::vector<Job> &jobs) { return Emitter(session, jobs).run(); }
+
+} // namespace warpsmith::tool

@@ -1,0 +1,1 @@
+warpsmith_library(measure warpsmith_search warpsmith_report warpsmith_runtime)

@@ -1,0 +1,78 @@
+// References are kept by their probe's label, so each is computed once for all candidates.
+#include "tool/measure/replay.h"
+
+#include "support/text.h"
+#include "tool/measure/launches.h"
+
+#include <algorithm>
+
+namespace warpsmith::tool {
+namespace {
+
+std::string_view nameOf(runtime::Data data) {
+  if (data == runtime::Data::Captured) return "captured data";
+  return data == runtime::Data::Scrambled ? "scrambled data" : "special values";
+}
+
+std::string describe(const runtime::CaseResult &result) {
+  if (!result.failure.empty()) return "failed: " + result.failure;
+  if (!result.deterministic) return "disagrees with itself";
+  return result.writes ? "ok" : "writes nothing";
+}
+
+} // namespace
+
+Probe makeProbe(std::string_view launch, ir::Sample sample, runtime::Data data) {
+  return {concat(launch, ", ", nameOf(data)), std::move(sample), data};
+}
+
+Replay::Replay(Gpu &gpu, Console &console, const runtime::Capture &capture, const runtime::CapturedLaunch &captured,
+               runtime::Code original, std::vector<runtime::BufferUse> buffers)
+    : gpu_(gpu), console_(console), captured_(captured), original_(std::move(original)), buffers_(std::move(buffers)) {
+  const Phase phase(console, "load the launch");
+  if (const std::string failure = gpu.load(capture, captured); !failure.empty())
+    throw Error("its launch cannot be replayed: " + failure);
+}
+
+bool Replay::hasFloatAtomics() const { return std::ranges::any_of(buffers_, &runtime::BufferUse::floatAtomics); }
+
+runtime::Launch Replay::original(const ir::Sample &sample) const {
+  return tool::launchOf(original_, captured_, sample);
+}
+
+std::optional<runtime::Launch> Replay::launchOf(const Candidate &candidate, const ir::Sample &sample) const {
+  const std::optional<rewrite::ConcreteLaunch> launch = rewrite::launchFor(candidate.variant, sample);
+  if (!launch) return std::nullopt;
+  return tool::launchOf({.file = candidate.cubin, .name = kCandidateName}, captured_, candidate.variant, *launch);
+}
+
+const runtime::CaseResult &Replay::reference(const Probe &probe) {
+  if (const auto known = references_.find(probe.label); known != references_.end()) return known->second;
+  const runtime::CaseResult result = gpu_.defineCase({original(probe.sample), probe.data, buffers_});
+  console_.log(concat("  reference on ", probe.label, ": ", describe(result)));
+  return references_.emplace(probe.label, result).first->second;
+}
+
+bool Replay::canJudge(const Probe &probe) {
+  const runtime::CaseResult &result = reference(probe);
+  return result.failure.empty() && result.deterministic;
+}
+
+runtime::Verdict Replay::verify(const Probe &probe, const runtime::Launch &launch,
+                                const runtime::Tolerance &tolerance) {
+  runtime::Verdict verdict = gpu_.verify(reference(probe).id, launch, tolerance);
+  if (!verdict.passed()) verdict.failure = concat("on ", probe.label, ": ", verdict.text());
+  return verdict;
+}
+
+std::vector<Lap> Replay::race(const ir::Sample &sample, std::vector<runtime::Launch> launches) {
+  launches.insert(launches.begin(), original(sample));
+  std::vector<Lap> laps;
+  for (const runtime::Timing &timing : gpu_.timeInterleaved(launches)) {
+    if (!timing.failure.empty()) throw Error("timing failed: " + timing.failure);
+    laps.push_back({timing.medianMs, timing.spread});
+  }
+  return laps;
+}
+
+} // namespace warpsmith::tool

@@ -1,0 +1,2 @@
+warpsmith_library(report warpsmith_model)
+target_link_libraries(warpsmith_report PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,149 @@
+// Every field is always present, and null where it is not known.
+#include "tool/report/json_report.h"
+
+#include <nlohmann/json.hpp>
+
+namespace warpsmith::tool {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kVersion = 1;
+
+template <typename T>
+Json orNull(const std::optional<T> &value) {
+  return value ? Json(*value) : Json();
+}
+
+Json orNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
+Json jsonOf(const Location &location) {
+  if (location.file.empty()) return nullptr;
+  return {{"file", location.file}, {"line", location.line}, {"column", location.column}};
+}
+
+Json jsonOf(const Reason &reason) { return {{"reason", reason.text}, {"location", jsonOf(reason.location)}}; }
+
+Json jsonOf(const model::Counters &counters) {
+  return {{"sm_percent", counters.sm},
+          {"memory_percent", counters.memory},
+          {"dram_percent", counters.dram},
+          {"l2_percent", counters.l2},
+          {"l1_percent", counters.l1},
+          {"atomics_percent", counters.atomics},
+          {"issue_percent", counters.issue},
+          {"integer_percent", counters.integerPipe},
+          {"fp32_percent", counters.fp32Pipe},
+          {"fp64_percent", counters.fp64Pipe},
+          {"special_percent", counters.specialPipe},
+          {"occupancy_percent", counters.occupancy},
+          {"dram_bytes", counters.dramBytes}};
+}
+
+Json jsonOf(const model::Roofline &roofline) {
+  return {{"flops_per_byte", roofline.flopsPerByte},
+          {"ridge", roofline.ridge},
+          {"gflops", roofline.gigaflopsPerSecond},
+          {"gbytes_per_second", roofline.gigabytesPerSecond},
+          {"floor_ms", roofline.floorMilliseconds}};
+}
+
+Json jsonOf(const Profile &profile) {
+  const model::Classification &found = profile.classification;
+  return {{"bound", model::nameOf(found.bound)},
+          {"resource", orNull(model::nameOf(found.resource))},
+          {"evidence", model::nameOf(found.evidence)},
+          {"confident", found.confident},
+          {"summary", found.summary},
+          {"counters", profile.counters ? jsonOf(*profile.counters) : Json()},
+          {"roofline", found.roofline ? jsonOf(*found.roofline) : Json()},
+          {"registers", orNull(profile.registers)},
+          {"spill_bytes", orNull(profile.spillBytes)},
+          {"stack_bytes", orNull(profile.stackBytes)}};
+}
+
+void addTimes(Json &json, const std::optional<Times> &times) {
+  json["before_ms"] = times ? Json(times->beforeMs) : Json();
+  json["after_ms"] = times ? Json(times->afterMs) : Json();
+}
+
+Json jsonOf(const VariantReport &variant) {
+  Json json = {{"kernel", variant.kernel},
+               {"schedule", variant.schedule},
+               {"block", variant.block},
+               {"any_alignment", variant.anyAlignment},
+               {"smallest_launch", variant.smallestLaunch}};
+  addTimes(json, variant.times);
+  return json;
+}
+
+Json jsonOf(const model::UncoalescedAccess &access) {
+  return {{"location", jsonOf(access.location)},         {"buffer", access.buffer},
+          {"access", access.isWrite ? "write" : "read"}, {"sectors_per_request", access.sectorsPerRequest},
+          {"ideal_sectors", access.idealSectors},        {"stride_bytes", access.strideBytes}};
+}
+
+Json jsonOf(const FailedCandidate &failure) { return {{"schedule", failure.schedule}, {"reason", failure.reason}}; }
+
+template <typename T>
+Json listOf(const std::vector<T> &items) {
+  Json list = Json::array();
+  for (const T &item : items) list.push_back(jsonOf(item));
+  return list;
+}
+
+void addRewrites(Json &json, const std::vector<RewriteReport> &rewrites) {
+  for (const char *list : {"applied", "applicable", "lost", "declined"}) json[list] = Json::array();
+  for (const RewriteReport &rewrite : rewrites) {
+    switch (rewrite.fate) {
+    case Fate::Applied: json["applied"].push_back(rewrite.name); break;
+    case Fate::Applicable: json["applicable"].push_back(rewrite.name); break;
+    case Fate::Lost: json["lost"].push_back({{"rewrite", rewrite.name}, {"best_speedup", rewrite.bestSpeedup}}); break;
+    case Fate::Declined:
+      json["declined"].push_back(
+          {{"rewrite", rewrite.name}, {"reason", rewrite.detail.text}, {"location", jsonOf(rewrite.detail.location)}});
+      break;
+    }
+  }
+}
+
+Json kernelJson(const KernelReport &kernel) {
+  Json json = {{"name", kernel.name},
+               {"full_name", kernel.displayName},
+               {"location", jsonOf(kernel.location)},
+               {"launches", kernel.launches},
+               {"time_share", orNull(kernel.timeShare)}};
+  json.update(jsonOf(kernel.before));
+  json["uncoalesced"] = listOf(kernel.uncoalesced);
+  json["left_alone"] = kernel.leftAlone ? jsonOf(*kernel.leftAlone) : Json();
+  addRewrites(json, kernel.rewrites);
+  addTimes(json, kernel.times);
+  json["after"] = kernel.after ? jsonOf(*kernel.after) : Json();
+  json["variants"] = listOf(kernel.variants);
+  json["candidates"] = {{"tried", kernel.candidatesTried}, {"failed", listOf(kernel.failures)}};
+  json["verified_on"] = kernel.verifiedOn;
+  json["largest_error"] = kernel.verifiedOn.empty() ? Json() : Json(kernel.largestError);
+  return json;
+}
+
+} // namespace
+
+std::string toJson(const Report &report) {
+  Json kernels = Json::array();
+  for (const KernelReport &kernel : report.kernels) kernels.push_back(kernelJson(kernel));
+  const Json json = {{"version", kVersion},
+                     {"source", report.source},
+                     {"output", orNull(report.output)},
+                     {"measured", report.measured},
+                     {"device", report.device},
+                     {"architecture", report.architecture},
+                     {"nvcc", report.nvccVersion},
+                     {"nvcc_flags", report.nvccFlags},
+                     {"numerics", report.numerics},
+                     {"tolerance", report.tolerance},
+                     {"kernels", kernels},
+                     {"warnings", listOf(report.warnings)}};
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+} // namespace warpsmith::tool

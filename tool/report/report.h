@@ -1,0 +1,97 @@
+// What a command found and did, before it is written as JSON or for the terminal.
+#pragma once
+
+#include "analysis/model/classify.h"
+#include "analysis/model/coalescing.h"
+
+namespace warpsmith::tool {
+
+/// What limits one kernel, and the figures behind that.
+struct Profile {
+  model::Classification classification;
+  std::optional<model::Counters> counters;
+  std::optional<unsigned> registers;
+  std::optional<unsigned> spillBytes;
+  std::optional<unsigned> stackBytes;
+};
+
+struct Times {
+  double beforeMs = 0;
+  double afterMs = 0;
+};
+
+enum class Fate : uint8_t {
+  Applied,
+  /// Legal, in a command that applies nothing.
+  Applicable,
+  /// Measured, and not part of what was kept.
+  Lost,
+  Declined,
+};
+
+struct RewriteReport {
+  std::string name;
+  Fate fate = Fate::Declined;
+  /// Why it was declined.
+  Reason detail;
+  /// Of the best candidate that had it, if it lost.
+  double bestSpeedup = 0;
+};
+
+struct VariantReport {
+  /// Its name in the output.
+  std::string kernel;
+  /// The rewrites with their parameters, as in "coarsen 4x2, vectorize".
+  std::string schedule;
+  std::array<uint32_t, 3> block{};
+  bool anyAlignment = false;
+  int64_t smallestLaunch = 0;
+  std::optional<Times> times;
+};
+
+struct FailedCandidate {
+  std::string schedule;
+  std::string reason;
+};
+
+struct KernelReport {
+  std::string name;
+  std::string displayName;
+  Location location;
+  /// The captured launches, and their share of the time of the file's kernels.
+  uint64_t launches = 0;
+  std::optional<double> timeShare;
+
+  Profile before;
+  std::optional<Profile> after;
+  std::vector<model::UncoalescedAccess> uncoalesced;
+  /// For one launch. The two are equal if the kernel was left alone.
+  std::optional<Times> times;
+
+  std::optional<Reason> leftAlone;
+  /// One for each rewrite of the catalog.
+  std::vector<RewriteReport> rewrites;
+  std::vector<VariantReport> variants;
+  size_t candidatesTried = 0;
+  std::vector<FailedCandidate> failures;
+  /// The launches and data on which the emitted launcher matched the original.
+  std::vector<std::string> verifiedOn;
+  double largestError = 0;
+};
+
+struct Report {
+  std::string source;
+  /// Empty if no code was written.
+  std::string output;
+  bool measured = false;
+  std::string device;
+  std::string architecture;
+  std::string nvccVersion;
+  std::vector<std::string> nvccFlags;
+  std::string numerics;
+  double tolerance = 0;
+  std::vector<KernelReport> kernels;
+  std::vector<Reason> warnings;
+};
+
+} // namespace warpsmith::tool

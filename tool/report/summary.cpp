@@ -1,0 +1,106 @@
+// Each kernel is a heading followed by labelled rows.
+#include "tool/report/summary.h"
+
+#include "tool/report/numbers.h"
+
+namespace warpsmith::tool {
+namespace {
+
+std::string row(std::string_view label, std::string_view text) {
+  return concat("  ", std::left, std::setw(12), label, " ", text, "\n");
+}
+
+std::string heading(const KernelReport &kernel) {
+  return concat(kernel.displayName, " (", kernel.location.file, ":", kernel.location.line, ")\n");
+}
+
+std::string classOf(const Profile &profile) {
+  const model::Classification &found = profile.classification;
+  const std::string_view resource = model::nameOf(found.resource);
+  return concat(model::nameOf(found.bound), resource.empty() ? "" : concat(" (", resource, ")"), ", from ",
+                found.evidence == model::Evidence::Model ? "the " : "", model::nameOf(found.evidence));
+}
+
+/// The kernel's own location is in the heading already.
+std::string located(const Reason &reason, const KernelReport &kernel) {
+  const bool addsNothing = reason.location.line == 0 || reason.location.text() == kernel.location.text();
+  return addsNothing ? reason.text : concat(reason.text, " (", reason.location.text(), ")");
+}
+
+std::string timeRow(const KernelReport &kernel) {
+  if (!kernel.times) return "";
+  const Times &times = *kernel.times;
+  if (kernel.variants.empty()) return row("time", significant(times.beforeMs) + " ms");
+  return row("time", concat(describe(times), ", ", decimal(times.beforeMs / times.afterMs, 2), "x"));
+}
+
+std::string roofline(const model::Roofline &position) {
+  return concat(significant(position.flopsPerByte), " flop/byte (ridge ", significant(position.ridge), "), ",
+                significant(position.gigaflopsPerSecond), " GFLOP/s, ", significant(position.gigabytesPerSecond),
+                " GB/s; floor ", significant(position.floorMilliseconds), " ms");
+}
+
+std::string figures(const Profile &profile) {
+  std::string text = row("bound", classOf(profile)) + row("evidence", profile.classification.summary);
+  if (profile.classification.roofline) text += row("roofline", roofline(*profile.classification.roofline));
+  if (profile.counters) text += row("occupancy", decimal(profile.counters->occupancy, 0) + "%");
+  if (profile.registers)
+    text += row("registers", concat(*profile.registers, "; ", profile.spillBytes.value_or(0), " bytes spilled, ",
+                                    profile.stackBytes.value_or(0), " bytes of stack"));
+  return text;
+}
+
+std::string prospects(const KernelReport &kernel) {
+  if (kernel.leftAlone) return row("left alone", located(*kernel.leftAlone, kernel));
+  std::vector<std::string> applicable;
+  std::string declined;
+  for (const RewriteReport &rewrite : kernel.rewrites) {
+    if (rewrite.fate == Fate::Applicable)
+      applicable.push_back(rewrite.name);
+    else
+      declined += row(declined.empty() ? "declined" : "", rewrite.name + ": " + located(rewrite.detail, kernel));
+  }
+  return row("would try", applicable.empty() ? "nothing" : join(applicable, ", ")) + declined;
+}
+
+} // namespace
+
+std::string describe(const Times &times) {
+  return concat(significant(times.beforeMs), " -> ", significant(times.afterMs), " ms");
+}
+
+std::string optimizeSummary(const Report &report) {
+  std::string text;
+  size_t rewritten = 0;
+  for (const KernelReport &kernel : report.kernels) {
+    text += heading(kernel);
+    text += row("bound", classOf(kernel.before) + (kernel.after ? "; now " + classOf(*kernel.after) : ""));
+    if (kernel.leftAlone) text += row("left alone", located(*kernel.leftAlone, kernel));
+    for (const VariantReport &variant : kernel.variants)
+      text += row(variant.anyAlignment ? "odd sizes" : "rewrites", variant.schedule);
+    text += timeRow(kernel);
+    rewritten += kernel.variants.empty() ? 0 : 1;
+  }
+  text +=
+      concat("wrote ", report.output, ": ", rewritten, " of ", counted(report.kernels.size(), "kernel"), " rewritten");
+  if (rewritten != 0)
+    text += report.measured ? ", verified and timed on " + report.device : ", unmeasured and unverified";
+  return text + "\n";
+}
+
+std::string analysisSummary(const Report &report) {
+  std::string text = concat(report.source, ": ", counted(report.kernels.size(), "kernel"), ", ",
+                            report.measured ? "measured on " : "modelled for ", report.device, "\n");
+  for (const KernelReport &kernel : report.kernels) {
+    text += "\n" + heading(kernel) + figures(kernel.before) + timeRow(kernel);
+    if (kernel.timeShare)
+      text += row("share", concat(decimal(100 * *kernel.timeShare, 0), "% of the file's kernel time, in ",
+                                  counted(kernel.launches, "launch", "es")));
+    for (const model::UncoalescedAccess &access : kernel.uncoalesced)
+      text += row("uncoalesced", access.location.text() + ": " + access.text());
+    text += prospects(kernel);
+  }
+  return text;
+}
+
+} // namespace warpsmith::tool

@@ -1,0 +1,17 @@
+// The report as text for the terminal.
+#pragma once
+
+#include "tool/report/report.h"
+
+namespace warpsmith::tool {
+
+/// A few lines for each kernel: its class, its rewrites, and its time before and after.
+std::string optimizeSummary(const Report &report);
+
+/// Each kernel's class with the figures behind it, and what could be rewritten.
+std::string analysisSummary(const Report &report);
+
+/// As in "0.325 -> 0.0610 ms".
+std::string describe(const Times &times);
+
+} // namespace warpsmith::tool

@@ -1,0 +1,1 @@
+warpsmith_library(search warpsmith_print warpsmith_compile)

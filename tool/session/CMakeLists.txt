@@ -1,0 +1,1 @@
+warpsmith_library(session warpsmith_measure warpsmith_frontend)

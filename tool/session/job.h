@@ -1,0 +1,87 @@
+// One kernel on its way through the flow.
+#pragma once
+
+#include "tool/report/report.h"
+#include "tool/session/session.h"
+
+namespace warpsmith::tool {
+
+/// Of the time of a file's kernels.
+inline constexpr double kNegligibleShare = 0.01;
+
+struct ObservedLaunch {
+  /// For a kernel with no IR, the geometry alone.
+  ir::Sample sample;
+  /// Null if the launch was guessed.
+  const runtime::CapturedLaunch *captured = nullptr;
+  /// Why the GPU cannot run it; empty if it can.
+  std::string obstacle;
+  /// Filled by derivedProbes().
+  std::optional<std::vector<Probe>> derived;
+
+  Probe probe(runtime::Data data) const { return makeProbe("the captured launch", sample, data); }
+};
+
+/// A variant that is to be emitted.
+struct Choice {
+  Candidate candidate;
+  /// The launch that it was made for, and the sample of it, which may be an odd-sized one.
+  size_t launch = 0;
+  Probe tunedOn;
+  /// Goes into the variant's schedule when tuning ends.
+  int64_t smallestLaunch = 0;
+  std::optional<Times> times;
+
+  const rewrite::Variant &variant() const { return candidate.variant; }
+};
+
+/// What became of each rewrite over all the variants that were made.
+struct Findings {
+  rewrite::RewriteSet legal;
+  std::map<rewrite::Rewrite, Reason> declined;
+  std::map<rewrite::Rewrite, double> bestSpeedup;
+
+  void note(const rewrite::Variant &variant);
+};
+
+struct Job {
+  const frontend::KernelSource *source = nullptr;
+  /// Null if it could not be lifted.
+  const ir::Kernel *kernel = nullptr;
+  /// nvcc's build of the kernel.
+  runtime::Code original;
+  /// The one that matters most is first.
+  std::vector<ObservedLaunch> launches;
+  /// Its claim on the budget. A file's add up to 1.
+  double share = 0;
+
+  /// In the order in which the launcher tries them.
+  std::vector<Choice> choices;
+  Findings findings;
+  KernelReport report;
+
+  /// Drops its choices. The first reason given is the one that is reported.
+  void leaveAlone(Reason reason);
+  void leaveAlone(std::string reason) { leaveAlone({std::move(reason), source->location}); }
+  bool isLeftAlone() const { return report.leftAlone.has_value(); }
+  /// The index of the choice that its launcher runs for this sample; nothing for the original.
+  std::optional<size_t> pathFor(const ir::Sample &sample) const;
+};
+
+/// One for each kernel that the options select, in the order of the source. Those that cannot or need not be rewritten
+/// are already left alone. Throws Error if --kernel or the capture fits no kernel.
+std::vector<Job> makeJobs(Session &session);
+
+/// Runs one step of a job. If the step throws, that kernel is left alone and the others go on.
+void attempt(Session &session, Job &job, std::string_view step, const std::function<void()> &work);
+
+/// Loads the launch unless the GPU holds it already. Throws Error if it cannot.
+Replay &replayOf(Session &session, const Job &job, const ObservedLaunch &launch);
+
+/// Other sizes, offsets and parameters over the launch's allocations, on scrambled data.
+const std::vector<Probe> &derivedProbes(const Job &job, ObservedLaunch &launch);
+
+/// Every probe on which a variant for this launch has to be right.
+std::vector<Probe> allProbes(const Job &job, ObservedLaunch &launch, const Replay &replay);
+
+} // namespace warpsmith::tool

@@ -1,0 +1,41 @@
+// The builds that are made with the user's nvcc and flags. Each throws Error with nvcc's first error.
+#pragma once
+
+#include "analysis/frontend/toolchain.h"
+#include "runtime/compile/compiler.h"
+#include "support/error.h"
+
+namespace warpsmith::tool {
+
+struct DeviceCode {
+  std::filesystem::path cubin;
+  std::vector<runtime::KernelResources> kernels;
+};
+
+/// The device side alone, which is the cheapest build that finds errors and counts registers.
+DeviceCode buildDeviceCode(const frontend::Toolchain &toolchain, const std::filesystem::path &source,
+                           const std::filesystem::path &cubin);
+
+void buildProgram(const frontend::Toolchain &toolchain, const std::filesystem::path &source,
+                  const std::filesystem::path &program);
+
+/// Text that stands in for a source file, in a folder of its own, from where it finds that file's headers.
+class StandIn {
+public:
+  /// `folder` is made.
+  StandIn(const frontend::Toolchain &toolchain, const std::filesystem::path &source, std::string_view text,
+          const std::filesystem::path &folder);
+
+  void checkSyntax() const;
+  /// A shared library that holds only what its exported functions need, so not main().
+  std::filesystem::path buildLibrary() const;
+
+private:
+  frontend::Toolchain toolchain_;
+  std::filesystem::path file_;
+};
+
+/// The first error in what nvcc, the host compiler or the linker printed; failing that, the first line.
+Reason firstError(std::string_view output);
+
+} // namespace warpsmith::tool

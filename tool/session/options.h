@@ -1,0 +1,49 @@
+// What the user asked for.
+#pragma once
+
+#include "rewriters/passes/schedule.h"
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+
+namespace warpsmith::tool {
+
+enum class Numerics : uint8_t { Exact, Reorder, Fast };
+
+/// The names of Numerics, in its order.
+inline constexpr std::array<const char *, 3> kNumericsNames = {"exact", "reorder", "fast"};
+
+struct Options {
+  std::filesystem::path source;
+  std::filesystem::path output;
+  std::vector<std::filesystem::path> reports;
+  std::vector<std::string> nvccFlags;
+  /// As in "sm_90", or empty.
+  std::string architecture;
+
+  /// Set if the program is to be built, run with these arguments and captured.
+  std::optional<std::vector<std::string>> runArguments;
+  /// An earlier capture, or empty.
+  std::filesystem::path capture;
+  bool noGpu = false;
+  /// How long the user's program may run.
+  std::chrono::duration<double> runTimeout{120};
+
+  /// The kernels to work on; empty means all.
+  std::vector<std::string> kernels;
+  rewrite::RewriteSet allowed;
+  rewrite::RewriteSet forced;
+  Numerics numerics = Numerics::Exact;
+  double tolerance = 1e-5;
+  std::chrono::duration<double> budget{60};
+};
+
+/// The options make no sense, whatever the files hold.
+class UsageError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+} // namespace warpsmith::tool

@@ -1,0 +1,18 @@
+// Checks on the files that a command reads and writes, made before the long work.
+#pragma once
+
+#include "tool/session/options.h"
+
+namespace warpsmith::tool {
+
+/// Throws UsageError if an output would replace an input or another output, and Error if the source is unreadable or
+/// empty, or an output cannot be written.
+void checkPaths(const Options &options);
+
+/// Whether the source includes headers from its own folder that a build of the output would not find.
+bool outputNeedsIncludePath(const Options &options, std::string_view sourceText);
+
+/// The folder that holds `file`; "." if it names none.
+std::filesystem::path folderOf(const std::filesystem::path &file);
+
+} // namespace warpsmith::tool

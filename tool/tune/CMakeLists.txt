@@ -1,0 +1,1 @@
+warpsmith_library(tune warpsmith_session)

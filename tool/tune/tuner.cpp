@@ -1,0 +1,182 @@
+// One search for each launch that no earlier winner serves, and a shorter one for its odd sizes.
+#include "tool/tune/tuner.h"
+
+#include "tool/report/numbers.h"
+#include "tool/report/summary.h"
+#include "tool/session/profile.h"
+#include "tool/tune/find_contraction.h"
+#include "tool/tune/space.h"
+
+namespace warpsmith::tool {
+namespace {
+
+/// A launch this short is all latency.
+constexpr double kShortestMs = 0.004;
+/// Of its kernel's time, for a launch other than the first to get a search.
+constexpr double kLeastLaunchShare = 0.02;
+/// With fewer, compiling on a guess would delay what is certain.
+constexpr size_t kCoresToSpare = 8;
+constexpr SearchLimits kFullSearch{.rounds = 4, .climbers = 2, .finalists = 3};
+constexpr SearchLimits kShortSearch{.rounds = 2, .climbers = 1, .finalists = 2};
+
+class Tuner {
+public:
+  Tuner(Session &session, Builder &builder, Job &job, Clock::time_point deadline)
+      : session_(session), builder_(builder), job_(job), deadline_(deadline), space_(spaceOptionsFor(session, job)) {}
+
+  void run() {
+    for (size_t i = 0; i < job_.launches.size() && job_.launches[i].obstacle.empty(); ++i) {
+      if (Choice *serving = servingChoice(job_, job_.launches[i].sample))
+        guardSmallLaunch(*serving, placeOf(i));
+      else if (deservesSearch(job_.launches[i]))
+        tuneLaunch(i);
+    }
+    if (job_.choices.empty()) job_.leaveAlone(setbacks_.at(0));
+    sealChoices(job_);
+  }
+
+private:
+  Workplace placeOf(size_t launch) {
+    return {session_, builder_, job_, job_.launches[launch], replayOf(session_, job_, job_.launches[launch])};
+  }
+
+  bool forcing() const { return !session_.options.forced.empty(); }
+
+  bool deservesSearch(const ObservedLaunch &launch) const {
+    if (searches_ == 0) return true;
+    if (searches_ == kMostSearches) return false;
+    if (forcing()) return true;
+    double totalMs = 0;
+    for (const ObservedLaunch &other : job_.launches) totalMs += other.captured->totalMs;
+    // A winner here would also take the launch on which that variant lost.
+    const auto lostOnItsLike = [&](const rewrite::Variant &loser) {
+      return rewrite::launchFor(loser, launch.sample).has_value();
+    };
+    return Clock::now() < deadline_ && launch.captured->totalMs >= totalMs * kLeastLaunchShare &&
+           std::ranges::none_of(losers_, lostOnItsLike);
+  }
+
+  /// Throws Error unless the original's result can serve as a reference.
+  static void requireReference(const Workplace &place) {
+    bool writes = false;
+    for (const runtime::Data data : {runtime::Data::Captured, runtime::Data::Scrambled}) {
+      const Probe probe = place.launch.probe(data);
+      const runtime::CaseResult &result = place.replay.reference(probe);
+      if (!result.failure.empty() && data == runtime::Data::Captured)
+        throw Error("its captured launch fails when replayed: " + result.failure);
+      if (result.failure.empty() && !result.deterministic)
+        throw Error(concat("its threads race: two runs of the original disagree on ", probe.label,
+                           result.selfDisagreement.empty() ? "" : ": " + result.selfDisagreement.front().text));
+      writes = writes || (result.failure.empty() && result.writes);
+    }
+    if (!writes) throw Error("its replayed launch changes no memory, so there is nothing to verify a rewrite by");
+  }
+
+  void tuneLaunch(size_t index) {
+    const Workplace place = placeOf(index);
+    requireReference(place);
+    if (searches_++ == 0) space_.contraction = findContraction(place);
+    const Probe odd = oddProbe(job_, place.launch);
+    rewrite::SpaceOptions oddSpace = space_;
+    oddSpace.anyAlignment = true;
+    std::vector<rewrite::Schedule> oddSeeds = rewrite::seedSchedules(*job_.kernel, odd.sample, oddSpace);
+    if (session_.pool.size() >= kCoresToSpare) builder_.anticipate(*job_.kernel, odd.sample, oddSeeds);
+
+    const Probe captured = place.launch.probe(runtime::Data::Captured);
+    if (!searchOn(place, captured, space_, rewrite::seedSchedules(*job_.kernel, captured.sample, space_), kFullSearch))
+      return;
+    const rewrite::Variant &winner = job_.choices.back().variant();
+    if (!winner.needsAlignedRows) return;
+    oddSeeds.insert(oddSeeds.begin(), winner.schedule)->anyAlignment = true;
+    searchOn(place, place.replay.canJudge(odd) ? odd : captured, oddSpace, oddSeeds, kShortSearch);
+  }
+
+  /// Adds a choice, or a setback, and returns whether it was a choice.
+  bool searchOn(const Workplace &place, const Probe &target, const rewrite::SpaceOptions &space,
+                const std::vector<rewrite::Schedule> &seeds, SearchLimits limits) {
+    session_.console.progress(concat("tuning ", job_.source->displayName, space.anyAlignment ? " for odd sizes" : ""));
+    const Phase phase(session_.console, "search on " + target.label);
+    const double originalMs = place.replay.race(target.sample, {}).at(0).ms;
+    if (originalMs < kShortestMs && !forcing())
+      return setback(concat("its launches are too small to gain: ", significant(originalMs), " ms"));
+    limits.floorMs = floorMilliseconds(session_, *job_.kernel, target.sample);
+    session_.console.log(
+        concat("  original ", significant(originalMs), " ms, floor ", significant(limits.floorMs), " ms"));
+
+    // Some time is kept for the searches that may follow.
+    const Clock::time_point now = Clock::now();
+    GpuBench bench(place, target, space, originalMs, now + std::max(deadline_ - now, Clock::duration()) * 3 / 5);
+    const std::optional<SearchResult> result = search(bench, seeds, limits);
+    if (!result) return setback(job_.report.failures.empty() ? "no rewrite applies to it" : "every candidate failed");
+    const Times times{result->original.ms, result->rewritten.ms};
+    const Candidate &best = bench.candidateOf(result->best);
+    if (!result->keep) {
+      losers_.push_back(best.variant);
+      return setback(concat("no candidate beat it by more than the noise; the best gave ", describe(times)));
+    }
+    const Rung tuned{rewrite::launchSize(best.variant, target.sample), result->original, result->rewritten};
+    const int64_t smallest = result->best.forced > 0 ? 0 : findSmallestLaunch(place, best, tuned);
+    session_.console.log(concat("  winner: ", describe(best), ", ", describe(times), ", smallest launch ", smallest));
+    job_.choices.push_back({best, static_cast<size_t>(&place.launch - job_.launches.data()), target, smallest, times});
+    return true;
+  }
+
+  bool setback(std::string reason) {
+    session_.console.log("  " + reason);
+    setbacks_.push_back(std::move(reason));
+    return false;
+  }
+
+  std::optional<Rung> timeRung(const Workplace &place, const Candidate &winner, const Probe &probe) {
+    std::optional<runtime::Launch> launch = place.replay.launchOf(winner, probe.sample);
+    if (!launch || !place.replay.canJudge(probe)) return std::nullopt;
+    const std::vector<Lap> laps = place.replay.race(probe.sample, {std::move(*launch)});
+    const Rung rung{rewrite::launchSize(winner.variant, probe.sample), laps.at(0), laps.at(1)};
+    session_.console.log(concat("  size ", rung.size, ": ", describe(Times{rung.original.ms, rung.rewritten.ms})));
+    return rung;
+  }
+
+  int64_t findSmallestLaunch(const Workplace &place, const Candidate &winner, const Rung &tuned) {
+    const Phase phase(session_.console, "find the smallest launch");
+    std::vector<Rung> ladder;
+    for (const Probe &probe : derivedProbes(job_, place.launch)) {
+      if (!rewrite::launchFor(winner.variant, probe.sample)) continue;
+      if (rewrite::launchSize(winner.variant, probe.sample) > tuned.size / 3 * 2) continue;
+      if (const std::optional<Rung> rung = timeRung(place, winner, probe)) ladder.push_back(*rung);
+    }
+    return smallestWorthwhileLaunch(tuned, std::move(ladder));
+  }
+
+  /// A launch that the program really makes is better evidence than the ladder.
+  void guardSmallLaunch(Choice &choice, const Workplace &place) {
+    if (forcedIn(choice.variant(), session_.options) > 0) return;
+    const std::optional<Rung> rung = timeRung(place, choice.candidate, place.launch.probe(runtime::Data::Captured));
+    if (!rung || rung->size >= rewrite::launchSize(choice.variant(), choice.tunedOn.sample)) return;
+    if (rung->rewritten.ms > rung->original.ms) choice.smallestLaunch = std::max(choice.smallestLaunch, rung->size + 1);
+  }
+
+  Session &session_;
+  Builder &builder_;
+  Job &job_;
+  Clock::time_point deadline_;
+  rewrite::SpaceOptions space_;
+  size_t searches_ = 0;
+  /// Why searches gave no choice.
+  std::vector<std::string> setbacks_;
+  std::vector<rewrite::Variant> losers_;
+};
+
+} // namespace
+
+void anticipateTuning(const Session &session, Builder &builder, const Job &job) {
+  const rewrite::SpaceOptions space = spaceOptionsFor(session, job);
+  const ir::Sample &sample = job.launches.front().sample;
+  if (!space.contraction.empty()) builder.anticipate(*job.kernel, sample, {{.contraction = space.contraction}});
+  builder.anticipate(*job.kernel, sample, rewrite::seedSchedules(*job.kernel, sample, space));
+}
+
+void tune(Session &session, Builder &builder, Job &job, Clock::time_point deadline) {
+  Tuner(session, builder, job, deadline).run();
+}
+
+} // namespace warpsmith::tool

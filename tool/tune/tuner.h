@@ -1,0 +1,14 @@
+// Choosing variants by measuring them.
+#pragma once
+
+#include "tool/session/job.h"
+
+namespace warpsmith::tool {
+
+/// Has idle cores start on the job's first candidates.
+void anticipateTuning(const Session &session, Builder &builder, const Job &job);
+
+/// Gives the job a verified, faster variant for each launch that it can, or leaves it alone.
+void tune(Session &session, Builder &builder, Job &job, Clock::time_point deadline);
+
+} // namespace warpsmith::tool
