@@ -1,0 +1,164 @@
+// The test program exports the runtime's functions, so the libraries that it loads call these.
+#include "testsuite/unit/tool/fake_gpu.h"
+
+#include "support/error.h"
+
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+
+namespace {
+
+using namespace warpsmith;
+using namespace warpsmith::runtime;
+
+/// As CUDA's dim3 is passed.
+struct Extent {
+  unsigned x, y, z;
+};
+
+struct Ran {
+  std::string kernel;
+  double threads = 0;
+};
+
+double volume(const Extent &extent) { return 1.0 * extent.x * extent.y * extent.z; }
+
+std::map<const void *, std::string> kernelNames;
+const CapturedLaunch *loaded = nullptr;
+Extent pushedGrid, pushedBlock;
+std::vector<Ran> ran;
+
+int addressRange(uint64_t *base, size_t *size, uint64_t address) {
+  const Allocation *allocation = loaded->allocationAt(address);
+  if (allocation == nullptr) return 1;
+  if (base != nullptr) *base = allocation->address;
+  if (size != nullptr) *size = allocation->size;
+  return 0;
+}
+
+} // namespace
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+void *__cudaRegisterFatBinary(void *image) { return image; }
+void __cudaRegisterFatBinaryEnd(void *) {}
+void __cudaUnregisterFatBinary(void *) {}
+char __cudaInitModule(void *) { return 1; }
+void __cudaRegisterFunction(void *, const void *function, const char *name) { kernelNames[function] = name; }
+int cudaGetLastError() { return 0; }
+
+unsigned __cudaPushCallConfiguration(Extent grid, Extent block) {
+  pushedGrid = grid;
+  pushedBlock = block;
+  return 0;
+}
+int __cudaPopCallConfiguration(Extent *grid, Extent *block) {
+  *grid = pushedGrid;
+  *block = pushedBlock;
+  return 0;
+}
+int __cudaGetKernel(const void **kernel, const void *function) {
+  *kernel = function;
+  return 0;
+}
+int cudaLaunchKernel(const void *function, Extent grid, Extent block) {
+  ran.push_back({kernelNames.at(function), volume(grid) * volume(block)});
+  return 0;
+}
+int __cudaLaunchKernel(const void *kernel, Extent grid, Extent block) { return cudaLaunchKernel(kernel, grid, block); }
+
+int cudaGetDriverEntryPointByVersion(const char *, void **function, unsigned, unsigned long long, int *status) {
+  *function = reinterpret_cast<void *>(addressRange);
+  if (status != nullptr) *status = 0;
+  return 0;
+}
+}
+// NOLINTEND(readability-identifier-naming)
+
+namespace warpsmith::tool {
+namespace {
+
+std::vector<Ran> run(Launch launch) {
+  for (const Argument &argument : launch.arguments)
+    for (const uint32_t at : argument.pointers) EXPECT_NE(loaded->allocationAt(argument.addressAt(at)), nullptr);
+  EXPECT_TRUE(std::filesystem::exists(launch.code.file)) << launch.code.file;
+  const auto [grid, block] = std::tie(launch.grid, launch.block);
+  if (launch.code.kind == Code::Kind::Cubin)
+    return {{launch.code.name, volume({grid[0], grid[1], grid[2]}) * volume({block[0], block[1], block[2]})}};
+
+  void *library = dlopen(launch.code.file.c_str(), RTLD_LAZY);
+  void *entry = library != nullptr ? dlsym(library, launch.code.name.c_str()) : nullptr;
+  if (entry == nullptr) throw Error(dlerror());
+  std::vector<void *> arguments;
+  for (Argument &argument : launch.arguments) arguments.push_back(argument.bytes.data());
+  ran.clear();
+  reinterpret_cast<int (*)(const unsigned *, const unsigned *, size_t, void *, void **)>(entry)(
+      grid.data(), block.data(), launch.sharedBytes, nullptr, arguments.data());
+  return ran;
+}
+
+class FakeGpu final : public Gpu {
+public:
+  FakeGpu(Script script, std::string originalName) : script_(std::move(script)), original_(std::move(originalName)) {}
+
+  const DeviceInfo &device() const override { return device_; }
+
+  std::string load(const Capture &, const CapturedLaunch &launch) override {
+    loaded = &launch;
+    cases_.clear();
+    return "";
+  }
+
+  CaseResult defineCase(const Case &definition) override {
+    EXPECT_EQ(run(definition.reference).at(0).kernel, original_);
+    cases_.push_back(definition);
+    return {.id = static_cast<unsigned>(cases_.size() - 1), .writes = true, .deterministic = !script_.originalRaces};
+  }
+
+  Verdict verify(unsigned caseId, const Launch &candidate, const Tolerance &) override {
+    const Case &definition = cases_.at(caseId);
+    if (run(candidate).at(0).kernel == original_ || !script_.isWrong || !script_.isWrong(candidate, definition))
+      return {};
+    return {.differences = {{.text = "a scripted difference"}}};
+  }
+
+  Timing time(const Launch &launch) override {
+    const Ran kernel = run(launch).at(0);
+    if (kernel.kernel == original_) return {.medianMs = 0.003 + kernel.threads * 1e-7};
+    const double cost = launch.code.kind == Code::Kind::Cubin ? script_.candidateCost : script_.emittedCost;
+    return {.medianMs = 0.005 + kernel.threads * 1e-7 * cost};
+  }
+
+  std::vector<Timing> timeInterleaved(const std::vector<Launch> &launches) override {
+    std::vector<Timing> timings;
+    for (const Launch &launch : launches) timings.push_back(time(launch));
+    return timings;
+  }
+
+  Counters counters(const Launch &launch) override {
+    if (launch.code.name == original_)
+      return {.smPercent = 90, .memoryPercent = 20, .dramPercent = 10, .issuePercent = 90};
+    return {.smPercent = 30, .memoryPercent = 85, .dramPercent = 85, .issuePercent = 30};
+  }
+
+  LaunchedKernels launchedKernels(const Launch &launch) override {
+    LaunchedKernels kernels;
+    for (const Ran &kernel : run(launch)) kernels.names.push_back(kernel.kernel);
+    return kernels;
+  }
+
+private:
+  Script script_;
+  std::string original_;
+  /// Its memory is so slow that the seeds reach the roofline, which keeps searches short.
+  DeviceInfo device_{"Fake GPU", "sm_90", 13000, 132, 2048, 50 << 20, uint64_t{80} << 30, 1.7e9, 1e11};
+  std::vector<Case> cases_;
+};
+
+} // namespace
+
+std::unique_ptr<Gpu> makeFakeGpu(Script script, std::string originalName) {
+  return std::make_unique<FakeGpu>(std::move(script), std::move(originalName));
+}
+
+} // namespace warpsmith::tool

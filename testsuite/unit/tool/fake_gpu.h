@@ -1,0 +1,23 @@
+// A GPU that computes nothing: verdicts are scripted, and a launch takes time in proportion to its threads.
+// Launchers are really called, against a CUDA runtime that only notes which kernel they launch.
+#pragma once
+
+#include "tool/measure/gpu.h"
+
+#include <functional>
+
+namespace warpsmith::tool {
+
+struct Script {
+  /// Whether this code gives a wrong result in this case.
+  std::function<bool(const runtime::Launch &, const runtime::Case &)> isWrong;
+  bool originalRaces = false;
+  /// How much longer each thread of a rewritten kernel takes: in a candidate's cubin, and in the emitted file.
+  double candidateCost = 1;
+  double emittedCost = 1;
+};
+
+/// Kernels called `originalName` are the original. Libraries must be linked with `-cudart none`.
+std::unique_ptr<Gpu> makeFakeGpu(Script script, std::string originalName);
+
+} // namespace warpsmith::tool

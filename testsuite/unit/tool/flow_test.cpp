@@ -1,0 +1,156 @@
+// The measured flow from end to end, with the real compilers and a scripted GPU.
+#include "tool/flow/flow.h"
+
+#include "testsuite/unit/tool/fake_gpu.h"
+
+#include <cstring>
+#include <gmock/gmock.h>
+
+namespace warpsmith::tool {
+namespace {
+
+using rewrite::Rewrite;
+using testing::Contains;
+using testing::Each;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+// Its main() calls a function of another file, which the final check has to do without.
+constexpr const char *kSource = R"(#include "weight.h"
+__global__ void smear(const float *in, float *out, int width, int height, int radius) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x;
+  int y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x >= width || y >= height) return;
+  float sum = 0;
+  for (int d = -radius; d <= radius; ++d) sum += WEIGHT * in[min(max(y + d, 0), height - 1) * width + x];
+  out[y * width + x] = sum;
+}
+float *allocate();
+int main(int argc, char **) { smear<<<dim3(128, 64), dim3(16, 16)>>>(allocate(), allocate(), 2048, 1024, argc); }
+)";
+constexpr const char *kSymbol = "_Z5smearPKfPfiii";
+constexpr uint64_t kImageBytes = uint64_t{2048} * 1024 * 4;
+
+template <typename T>
+runtime::Argument argument(T value) {
+  runtime::Argument result{.bytes = std::vector<uint8_t>(sizeof value)};
+  std::memcpy(result.bytes.data(), &value, sizeof value);
+  if (sizeof value == sizeof(uint64_t)) result.pointers = {0};
+  return result;
+}
+
+class Flow : public testing::Test {
+protected:
+  Flow() {
+    setenv("NVCC_APPEND_FLAGS", "-cudart none -Xlinker --unresolved-symbols=ignore-all", 1);
+    writeFileAtomically(options.source, kSource);
+    writeFileAtomically(folder.path() / "weight.h", "#define WEIGHT 0.3f\n");
+    writeFileAtomically(folder.path() / "image", "");
+    std::filesystem::resize_file(folder.path() / "image", kImageBytes);
+  }
+  ~Flow() override { unsetenv("NVCC_APPEND_FLAGS"); }
+
+  KernelReport optimizeFor(const std::vector<int> &radii) {
+    constexpr uint64_t in = uint64_t{1} << 32, out = in * 2;
+    runtime::CapturedKernel kernel{.name = kSymbol, .count = radii.size(), .totalMs = 1};
+    for (const int radius : radii)
+      kernel.launches.push_back(
+          {.grid = {128, 64, 1},
+           .block = {16, 16, 1},
+           .arguments = {argument(in), argument(out), argument(2048), argument(1024), argument(radius)},
+           .allocations = {{in, kImageBytes, "image"}, {out, kImageBytes, "image"}},
+           .totalMs = 0.2});
+    runtime::writeCapture({.folder = folder.path(), .kernels = {kernel}});
+    WorkPool pool;
+    const Report report =
+        optimize(options, {console, pool, [&](const auto &) { return makeFakeGpu(script, kSymbol); }});
+    output = readFile(options.output);
+    return report.kernels.at(0);
+  }
+
+  void TearDown() override {
+    if (HasFailure()) std::cerr << log.str();
+  }
+
+  TemporaryFolder folder;
+  Options options{.source = folder.path() / "smear.cu",
+                  .output = folder.path() / "smear.opt.cu",
+                  .capture = folder.path(),
+                  .allowed = {Rewrite::Specialize, Rewrite::Coarsen},
+                  .budget = std::chrono::hours(1)};
+  Script script;
+  std::ostringstream log;
+  Console console{log, 0, true};
+  std::string output;
+};
+
+bool isEmitted(const runtime::Launch &launch) { return launch.code.kind == runtime::Code::Kind::Library; }
+
+TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
+  const KernelReport kernel = optimizeFor({1, 2});
+  ASSERT_EQ(kernel.variants.size(), 2U);
+  EXPECT_THAT(kernel.variants[0].schedule, HasSubstr("1"));
+  EXPECT_THAT(kernel.variants, Each(Field(&VariantReport::smallestLaunch, testing::Gt(0))));
+  EXPECT_EQ(kernel.before.classification.bound, model::Bound::Compute);
+  EXPECT_LT(kernel.times->afterMs, kernel.times->beforeMs / 1.5);
+  EXPECT_THAT(kernel.verifiedOn, Contains("the captured launch, special values"));
+  EXPECT_THAT(console.warnings(), IsEmpty());
+  EXPECT_THAT(output, HasSubstr("// warpsmith: smear, 0.213 -> "));
+  EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
+}
+
+TEST_F(Flow, AWinnerThatNeedsAlignedRowsIsFollowedByOneForOddSizes) {
+  options.allowed.insert(Rewrite::Vectorize);
+  options.forced = {Rewrite::Vectorize};
+  script.candidateCost = script.emittedCost = 100;
+  const KernelReport kernel = optimizeFor({1});
+  ASSERT_EQ(kernel.variants.size(), 2U);
+  EXPECT_TRUE(kernel.variants[1].anyAlignment);
+  EXPECT_EQ(kernel.variants[0].smallestLaunch, 0);
+  EXPECT_THAT(kernel.verifiedOn, Contains(HasSubstr("width=2047")));
+}
+
+TEST_F(Flow, CandidatesThatAreWrongOnlyOnSpecialValuesAreDroppedAndReported) {
+  script.isWrong = [](const auto &, const runtime::Case &on) { return on.data == runtime::Data::Special; };
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_EQ(output, kSource);
+  EXPECT_THAT(kernel.failures, Not(IsEmpty()));
+  EXPECT_THAT(console.warnings(), Contains(Field(&Reason::text, HasSubstr("special values: a scripted difference"))));
+}
+
+TEST_F(Flow, SlowerCandidatesLose) {
+  script.candidateCost = 1000;
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_EQ(output, kSource);
+  EXPECT_THAT(kernel.leftAlone->text, HasSubstr("no candidate beat it"));
+  EXPECT_THAT(kernel.rewrites, Contains(Field(&RewriteReport::fate, Fate::Lost)));
+}
+
+TEST_F(Flow, AnOriginalThatDisagreesWithItselfIsLeftAlone) {
+  script.originalRaces = true;
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_EQ(output, kSource);
+  EXPECT_THAT(kernel.leftAlone->text, HasSubstr("its threads race"));
+}
+
+TEST_F(Flow, AVariantThatIsWrongAsEmittedIsDroppedAndTheOtherStays) {
+  script.isWrong = [](const runtime::Launch &launch, const auto &) {
+    return isEmitted(launch) && launch.arguments.at(4).bytes == argument(2).bytes;
+  };
+  const KernelReport kernel = optimizeFor({1, 2});
+  EXPECT_EQ(kernel.variants.size(), 1U);
+  EXPECT_THAT(console.warnings(), Contains(Field(&Reason::text, HasSubstr("a variant of 'smear' is dropped"))));
+}
+
+TEST_F(Flow, AVariantThatIsSlowerAsEmittedIsDropped) {
+  script.emittedCost = 1000;
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_EQ(output, kSource);
+  EXPECT_THAT(kernel.leftAlone->text, HasSubstr("failed the final check: it is no faster"));
+  EXPECT_EQ(kernel.times->afterMs, kernel.times->beforeMs);
+}
+
+} // namespace
+} // namespace warpsmith::tool
