@@ -21,10 +21,26 @@ inline constexpr std::string_view kPrelude = R"cuda(
 __host__ int min(int, int);
 __host__ int max(int, int);
 
-enum { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE, __NV_ATOMIC_ACQ_REL,
-       __NV_ATOMIC_SEQ_CST };
-enum { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER, __NV_THREAD_SCOPE_DEVICE,
-       __NV_THREAD_SCOPE_SYSTEM };
+// Clang's returns a float. The attribute makes this a second overload, and the preferred one.
+__device__ double pow(float, int) __attribute__((enable_if(true, "")));
+namespace std { using ::pow; }
+
+template <class __T> __device__ __T __ldca(const __T *);
+template <class __T> __device__ __T __ldlu(const __T *);
+template <class __T> __device__ void __stcg(__T *, __remove_cv(__T));
+template <class __T> __device__ void __stcs(__T *, __remove_cv(__T));
+template <class __T> __device__ void __stwb(__T *, __remove_cv(__T));
+__device__ float2 atomicAdd(float2 *, float2);
+__device__ float4 atomicAdd(float4 *, float4);
+
+// This is a double in nvcc and a float in Clang's headers, which lose to an overload with enable_if.
+__device__ double pow(float, int) __attribute__((enable_if(true, "")));
+namespace std { using ::pow; }
+
+enum __nv_order { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE,
+                  __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST };
+enum __nv_scope { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER,
+                  __NV_THREAD_SCOPE_DEVICE, __NV_THREAD_SCOPE_SYSTEM };
 #define __warpsmith_atomic(result, name) \
   template <class __T, class... __Rest> __device__ result __nv_atomic_##name(__T *, __Rest...);
 __warpsmith_atomic(__T, fetch_add) __warpsmith_atomic(void, add) __warpsmith_atomic(__T, fetch_sub)
