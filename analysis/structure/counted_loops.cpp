@@ -247,17 +247,23 @@ private:
     substitute(body, {{variable, ref(copy)}});
   }
 
+  /// Whether a statement was written on the loop's own line, before its body.
+  bool isInHeader(size_t position) const {
+    const Location &where = loop_.body[position].location, &first = loop_.body[0].location;
+    return where.line == location_.line && (first.line != where.line || where.column < first.column);
+  }
+
   /// Gives a closed form to the other counters of a for header, and to pointers that advance on every trip.
   void deriveCompanions(const Step &primary, const Expr &trips, Block &head, Block &body) {
     for (size_t position = loop_.body.size(); position-- > 0 && loop_.body[position].as<Assign>();) {
       const std::optional<Step> step = asStep(loop_.body, position);
       if (!step || position == primary.position) continue;
       const Var &variable = step->variable;
-      const bool inHeader = loop_.body[position].location.line == location_.line;
-      const bool isRead = mentionedIn(Block(loop_.body.begin(), loop_.body.begin() + static_cast<ptrdiff_t>(position)))
-                              .contains(variable);
+      const bool isRead = std::ranges::any_of(std::span(loop_.body).first(position),
+                                              [&](const Stmt &stmt) { return touches(stmt, variable); });
       const bool wraps = isSigned(variable->type) && !step->cannotWrap;
-      if (!isRead || wraps || sizeOf(variable->type) < 4 || (!inHeader && variable->type != Type::I64)) continue;
+      if (!isRead || wraps || sizeOf(variable->type) < 4 || (!isInHeader(position) && variable->type != Type::I64))
+        continue;
       const Expr start = startOf(variable), distance = times(convert(variable->type, trips), step->amount);
       derive(variable, step->descends ? minus(start, distance) : plus(start, distance), head, body);
     }

@@ -75,15 +75,23 @@ bool touches(const Stmt &stmt, const Var &variable) {
 }
 
 Expr asExpression(std::span<const Stmt> statements, Expr result) {
+  VarSet foreign;
   for (size_t i = statements.size(); i-- > 0;) {
     const auto *declare = statements[i].as<Declare>();
-    if (!declare) return nullptr;
-    if (!mentions(result, {declare->variable})) continue;
-    if (!declare->value) return nullptr;
-    result = substitute(result, {{declare->variable, declare->value}});
+    const auto *assign = statements[i].as<Assign>();
+    if (!declare && !assign) return nullptr;
+    const Var &variable = declare ? declare->variable : assign->variable;
+    const Expr &value = declare ? declare->value : assign->value;
+    if (declare)
+      foreign.erase(variable);
+    else
+      foreign.insert(variable);
+    if (!mentions(result, {variable})) continue;
+    if (!value) return nullptr;
+    result = substitute(result, {{variable, value}});
     if (!isShort(result)) return nullptr;
   }
-  return result;
+  return foreign.empty() ? result : nullptr;
 }
 
 Expr assignedValue(const Stmt &stmt, const Var &variable) {

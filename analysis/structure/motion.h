@@ -17,8 +17,8 @@ int reads(const ir::Stmt &stmt, const ir::Var &variable);
 /// Whether `stmt`, or a statement inside it, reads or assigns `variable`.
 bool touches(const ir::Stmt &stmt, const ir::Var &variable);
 
-/// The value of `result` after `statements` as one expression, if they only declare scalars and it stays short.
-/// Otherwise null.
+/// The value of `result` after `statements` as one expression, if they only compute scalars of their own and it stays
+/// short. Otherwise null.
 ir::Expr asExpression(std::span<const ir::Stmt> statements, ir::Expr result);
 /// What `stmt` gives to `variable` as one expression, if it is an assignment or branches that end in one, and does
 /// nothing else. Otherwise null.

@@ -28,6 +28,16 @@ bool isGlobalOrStandard(const FunctionDecl &function) {
          (function.getDeclContext()->getRedeclContext()->isTranslationUnit() || function.isInStdNamespace());
 }
 
+/// Whether it is make_float4 or one of its kin, whose arguments are the fields.
+bool makesVector(const FunctionDecl &function) {
+  const RecordDecl *record = function.getReturnType()->getAsRecordDecl();
+  const auto fits = [](const FieldDecl *field, const ParmVarDecl *parameter) {
+    return field->getType()->isArithmeticType() && ASTContext::hasSameType(field->getType(), parameter->getType());
+  };
+  return record && function.getName() == "make_" + record->getNameAsString() &&
+         std::equal(record->field_begin(), record->field_end(), function.param_begin(), function.param_end(), fits);
+}
+
 bool contains(Object &whole, const Object *part) {
   const auto *record = whole.as<Record>();
   return &whole == part ||
@@ -99,6 +109,7 @@ std::optional<Value> Lifter::libraryCall(const CallExpr &expr, const FunctionDec
   if (name == "__builtin_assume") return Value{};
   const bool isCast = name == "move" || name == "forward" || name == "as_const";
   if (isCast && callee.isInStdNamespace() && expressions.size() == 1) return Value{{.pointer = place(expressions[0])}};
+  if (makesVector(callee)) return joined(arguments(callee, expressions, nullptr, false));
   if (Expr::EvalResult folded; name.starts_with("__builtin_") && expr.EvaluateAsRValue(folded, context_))
     return constantValue(expr);
 

@@ -17,12 +17,6 @@ constexpr int kDeepestNesting = 600;
 
 Value pointerTo(const Place &place) { return {{.pointer = place}}; }
 
-Value joined(const std::vector<Value> &parts) {
-  Value whole;
-  for (const Value &part : parts) llvm::append_range(whole, part);
-  return whole;
-}
-
 } // namespace
 
 const Expr *Lifter::unwrap(const Expr *expr) {

@@ -29,6 +29,7 @@ void Lifter::declineNode(const clang::Stmt &node) const {
   if (isa<clang::GotoStmt, clang::IndirectGotoStmt, clang::LabelStmt>(node)) emitter_.decline("uses goto");
   if (isa<clang::CXXNewExpr, clang::CXXDeleteExpr>(node)) emitter_.decline("allocates memory");
   if (isa<clang::CXXBindTemporaryExpr>(node)) emitter_.decline("uses an object with a destructor");
+  if (isa<clang::StringLiteral, clang::PredefinedExpr>(node)) emitter_.decline("uses a string, as assert does");
   if (isa<clang::SwitchCase>(node)) emitter_.decline("has a case label inside another statement");
   emitter_.decline(concat("uses a construct that is not modelled (", node.getStmtClassName(), ")"));
 }

@@ -30,6 +30,12 @@ struct Leaf {
 /// A value of any type, as its leaves in the order of their declarations. A reference is a pointer.
 using Value = std::vector<Leaf>;
 
+inline Value joined(const std::vector<Value> &parts) {
+  Value whole;
+  for (const Value &part : parts) whole.insert(whole.end(), part.begin(), part.end());
+  return whole;
+}
+
 /// Names one leaf of a declaration or a temporary, the same in every attempt at a kernel.
 using LeafKey = std::pair<const void *, int>;
 
