@@ -18,11 +18,14 @@ constexpr int kWordBytes = 4;
 /// Loading the stack pointer, descriptors and parameters, and exiting.
 constexpr double kPrologue = 6;
 constexpr double kAddressArithmetic = 1;
+/// The share of a wavefront that each line after a request's first takes.
+constexpr double kFurtherLine = 0.4;
 /// L2 takes writes more slowly than reads, and a line's first sector most slowly.
 constexpr double kWrittenSector = 1.5;
 constexpr double kWrittenLine = 3;
 /// How many independent loads a thread has in flight.
 constexpr int kLoadsInFlight = 8;
+constexpr int64_t kMostSelected = 64;
 
 template <typename Container>
 double countOf(const Container &container) {
@@ -75,10 +78,14 @@ private:
       const Access &access = request.access;
       const Storage storage = access.variable()->storage;
       const double weight = times * access.weight;
-      const bool isOperand = storage != Storage::Shared && !isGlobal(access.variable()) &&
-                             !local.contains(access.variable()) &&
-                             (storage == Storage::Private || access.index == Knowledge::Constant);
-      if (isOperand) continue;
+      if (storage == Storage::Private && !local.contains(access.variable())) {
+        // A comparison and a move for each element.
+        if (access.index != Knowledge::Constant)
+          accumulate(cost_.instructions, {.integer = 1.5, .control = 0.5},
+                     weight * static_cast<double>(access.variable()->count));
+        continue;
+      }
+      if (access.index == Knowledge::Constant && (storage == Storage::Table || storage == Storage::Constant)) continue;
       cost_.instructions.memory += weight;
       if (access.index != Knowledge::Constant) cost_.instructions.integer += weight * kAddressArithmetic;
       if (isGlobal(access.variable()))
@@ -104,12 +111,17 @@ private:
     accumulate(cost_.instructions, busiest, times);
   }
 
+  /// Arrays with a computed index, except small ones that are only read: ptxas keeps those in registers.
   static VarSet arraysInLocalMemory(const Warp &warp) {
-    VarSet arrays;
-    for (const Request &request : warp.requests)
-      if (request.access.variable()->storage == Storage::Private && request.access.index != Knowledge::Constant)
-        arrays.insert(request.access.variable());
-    return arrays;
+    VarSet indexed, stored;
+    for (const Request &request : warp.requests) {
+      const Access &access = request.access;
+      if (access.variable()->storage != Storage::Private) continue;
+      if (access.index != Knowledge::Constant) indexed.insert(access.variable());
+      if (access.kind != AccessKind::Read || access.variable()->count > kMostSelected) stored.insert(access.variable());
+    }
+    std::erase_if(indexed, [&](const Var &array) { return !stored.contains(array); });
+    return indexed;
   }
 
   void countLocalArrays(const VarSet &arrays, double times) {
@@ -140,13 +152,15 @@ private:
     double fresh = 0;
     for (const uint64_t sector : sectors) fresh += cached_.at(access.kind != AccessKind::Read).insert(sector).second;
     Traffic &traffic = trafficOf(access);
-    traffic.blockBytes += weight * fresh * kSectorBytes;
+    const double bytes = countOf(request.units(access.bytes)) * access.bytes;
+    // The warp before this one may happen to have fetched its sectors, but some warp has to.
+    traffic.blockBytes += weight * std::max(fresh * kSectorBytes, bytes);
     for (const uint64_t address : request.addresses) {
       Access lane = access;
       lane.offset = static_cast<int64_t>(address - access.address + access.offset);
       traffic.span.include(lane);
     }
-    cost_.wavefronts += weight * lines;
+    cost_.wavefronts += weight * std::max(1 + kFurtherLine * (lines - 1), bytes / kLineBytes);
     if (access.kind == AccessKind::Read) {
       cost_.l2Sectors += weight * fresh;
       countWait(access, fresh > 0);

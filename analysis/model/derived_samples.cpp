@@ -88,7 +88,7 @@ public:
 
   std::vector<Rung> ladder() const {
     std::vector<Rung> rungs(kLadder.begin(), kLadder.end());
-    if (resizer_.independentSizes() == 1) rungs.insert(rungs.begin(), kLongRungs.begin(), kLongRungs.end());
+    if (resizer_.isLinear()) rungs.insert(rungs.begin(), kLongRungs.begin(), kLongRungs.end());
     return rungs;
   }
 
@@ -113,7 +113,7 @@ public:
   }
 
   std::optional<DerivedSample> shifted() const {
-    const auto smaller = resized(ruleFor(resizer_.independentSizes() == 1 ? kLongRungs[0] : kShiftedRung));
+    const auto smaller = resized(ruleFor(resizer_.isLinear() ? kLongRungs[0] : kShiftedRung));
     if (!smaller) return std::nullopt;
     const Domain domain = findDomain(tracer_, smaller->sample);
     const Dependences dependences(tracer_.kernel().body, true);
@@ -124,7 +124,9 @@ public:
     Sample sample = smaller->sample;
     for (const auto &[address, buffers] : byAddress) {
       const auto isPinned = [&](const Var &buffer) {
-        return original_.gathered.contains(buffer) || dependences.steering().contains(buffer);
+        // Shifting indices could change which of them is which; pixels that index a table are all alike.
+        const bool holdsIndices = dependences.steering().contains(buffer) && sizeOf(buffer->type) > 1;
+        return holdsIndices || original_.gathered.contains(buffer);
       };
       if (std::ranges::any_of(buffers, isPinned)) continue;
       Sample trial = sample;
@@ -174,6 +176,7 @@ private:
     const Domain domain = findDomain(tracer_, sample);
     if (!staysInBounds(sample, domain) || findConflict(tracer_, sample, domain, {.strict = strict_}))
       return std::nullopt;
+    if (rowsOverlap(tracer_, sample, domain) && !rowsOverlap(tracer_, sample_, domain_)) return std::nullopt;
     return DerivedSample{label.empty() ? labelOf(sample) : label, sample};
   }
 

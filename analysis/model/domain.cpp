@@ -82,6 +82,27 @@ Domain findDomain(const Tracer &tracer, const ir::Sample &sample) {
   return domain;
 }
 
+bool rowsOverlap(const Tracer &tracer, const ir::Sample &sample, const Domain &domain) {
+  const auto storesOf = [&](int64_t right, int64_t down) {
+    std::map<uint64_t, int64_t> offsets;
+    const Point thread{domain.centre[0] + right, domain.centre[1] + down, domain.centre[2]};
+    for (const Access &access : tracer.run(sample, thread, kGlance).accesses)
+      if (access.kind == AccessKind::Write && access.index <= Knowledge::Known && isGlobal(access.variable()))
+        offsets[access.position] = access.offset;
+    return offsets;
+  };
+  if (domain.centre[0] >= domain.last[0] || domain.centre[1] >= domain.last[1]) return false;
+  const auto beside = storesOf(1, 0), below = storesOf(0, 1);
+  return std::ranges::any_of(storesOf(0, 0), [&](const auto &store) {
+    const auto &[position, offset] = store;
+    if (!beside.contains(position) || !below.contains(position)) return false;
+    const std::array steps{std::abs(static_cast<double>(beside.at(position)) - static_cast<double>(offset)),
+                           std::abs(static_cast<double>(below.at(position)) - static_cast<double>(offset))};
+    const int along = steps[0] < steps[1] ? 0 : 1;
+    return steps.at(along) * static_cast<double>(domain.last.at(along) - domain.first.at(along)) >= steps.at(1 - along);
+  });
+}
+
 std::optional<uint32_t> blocksToCover(const Tracer &tracer, ir::Sample sample, int axis, Point inside, uint32_t limit) {
   // With a grid this large, a grid-stride loop is a guard.
   sample.grid.at(axis) = limit + 1;

@@ -23,6 +23,9 @@ double globalAccesses(const Tracer &tracer, const ir::Sample &sample, const Poin
 
 Domain findDomain(const Tracer &tracer, const ir::Sample &sample);
 
+/// Whether some store's rows are closer together than they are long, as with a stride below the width.
+bool rowsOverlap(const Tracer &tracer, const ir::Sample &sample, const Domain &domain);
+
 /// The number of blocks on `axis` beyond which the kernel's guards leave nothing more to do. Nothing if no guard takes
 /// hold within `limit` blocks. `inside` is a working thread, of which only the other axes matter.
 std::optional<uint32_t> blocksToCover(const Tracer &tracer, ir::Sample sample, int axis, Point inside, uint32_t limit);

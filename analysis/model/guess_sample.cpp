@@ -1,6 +1,6 @@
 #include "analysis/model/guess_sample.h"
 
-#include "analysis/model/conflicts.h"
+#include "analysis/model/domain.h"
 #include "analysis/model/parameter_roles.h"
 
 #include <algorithm>
@@ -78,12 +78,21 @@ private:
     return Scalar::ofInteger(Type::U64, static_cast<int64_t>(address));
   }
 
+  /// Known extents included, and rounded up.
+  int64_t widestExtent() const {
+    int64_t widest = side_;
+    for (const auto &[parameter, role] : roles_.roles)
+      if (role == Role::Extent && !sample_.guessed.contains(parameter))
+        widest = std::max(widest, std::min(sample_.values.at(parameter).bits, kLargestSide));
+    return (widest + kSmallestSide - 1) / kSmallestSide * kSmallestSide;
+  }
+
   int64_t valueFor(Role role) const {
     switch (role) {
     case Role::Extent: return side_;
     case Role::Total: return power(side_, std::max(2, roles_.rank));
-    case Role::Stride: return side_ * strideFactor_;
-    case Role::Slice: return power(side_, 2) * strideFactor_;
+    case Role::Stride: return widestExtent() * strideFactor_;
+    case Role::Slice: return power(widestExtent(), 2) * strideFactor_;
     case Role::Length: return std::min<int64_t>(side_, 256);
     case Role::Window: return 3;
     case Role::Offset: return 1;
@@ -163,7 +172,7 @@ private:
     });
     if (!hasStride) return;
     for (const int64_t factor : {4, 16, 1}) {
-      if (!findConflict(tracer_, sample_, findDomain(tracer_, sample_), {.strict = true})) return;
+      if (!rowsOverlap(tracer_, sample_, findDomain(tracer_, sample_))) return;
       strideFactor_ = factor;
       resize(side_);
     }

@@ -14,8 +14,8 @@ public:
   /// The tracer and the sample must outlive the resizer.
   Resizer(const Tracer &tracer, const ir::Sample &sample, const Domain &domain);
 
-  /// How many sizes do not follow from others. The grid of a kernel without any counts as one.
-  int independentSizes() const { return std::max<int>(1, static_cast<int>(independent_.size())); }
+  /// Whether the work is one run of elements, with no rows.
+  bool isLinear() const { return sizes_.size() <= 1 && extentOf(sample_)[1] == 1; }
 
   /// Nothing grows. Products follow their factors, and strides their extents unless `keepStrides`.
   ir::Sample resize(const Rule &rule, bool keepStrides) const;

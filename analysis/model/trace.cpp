@@ -132,6 +132,13 @@ private:
     blur(region, Knowledge::Data);
   }
 
+  /// What a loop that stays rolled carries from one iteration to the next is no constant.
+  void carry(const Region &region) {
+    if (!compiled_) return;
+    blur(region, Knowledge::Known);
+    for (const Induction &induction : region.inductions) state_.blur(induction.variable, Knowledge::Known);
+  }
+
   /// After an unknown number of iterations.
   void forget(const Region &region) {
     blur(region, Knowledge::Foreign);
@@ -174,6 +181,7 @@ private:
                           (trips <= kMaxUnrolledTrips || loop.unrolling == Unrolling::Full);
     const bool partly = region.loopDepth == 1 && loop.unrolling != Unrolling::Never && trips >= 4;
     if (!unrolled) spend(kLoopSetup + kLoopStep * static_cast<double>(trips) / (partly ? kPartialUnroll : 1));
+    if (!unrolled) carry(region);
     int64_t trip = 0, ordinal = 0;
     for (const LoopPlan::Run &run : LoopPlan(trips, allowed).runs) {
       skip(region, run.skipBefore);
@@ -212,7 +220,10 @@ private:
       return false;
     }
     if (!condition.scalar.bits) return false;
-    if (condition.knowledge != Knowledge::Constant) spend(2 * weight);
+    if (condition.knowledge != Knowledge::Constant) {
+      spend(2 * weight);
+      carry(regions_.at(&stmt));
+    }
     iterate(stmt, loop.body, ordinal, weight, allowedTrips(regions_.at(&stmt)));
     return !stopped();
   }
