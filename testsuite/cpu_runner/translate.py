@@ -1,7 +1,7 @@
 """Turn preprocessed CUDA into C++ that calls include/cpu_launch.h. Line numbers are kept.
 
     k<<<g, b>>>(x)                  cpu_runner::configure(g, b) ? void() : k(x)
-    __global__ void k(int x) {...}  void k(int x) { cpu_runner::launchClosure({..., {x}}, [=] {...}); }
+    __global__ void k(int x) {...}  void k(int x) { cpu_runner::launchClosure({..., {x}}, [&] {...}); }
     __shared__ T tile[8];           static T tile[8]; and its registration
     extern __shared__ T tile[];     extern T tile[] asm("cpuRunnerDynamicShared");
 
@@ -162,9 +162,9 @@ class Translator:
         )
         self.output[body] = (
             "{ struct CpuRunnerTag {}; ::cpu_runner::launchClosure("
-            f"{{typeid(CpuRunnerTag), ::size_t({bound}), {{{arguments}}}}}, [=]() mutable {{"
+            f"{{typeid(CpuRunnerTag), ::size_t({bound}), {{{arguments}}}}}, [&] {{ [=]() mutable {{"
         )
-        self.output[self.partner[body]] = "}); }"
+        self.output[self.partner[body]] = "}(); }); }"
 
     def shared(self, at: int) -> None:
         end = self.find(at, ";")

@@ -17,15 +17,23 @@ namespace cpu_runner {
 /// Holds the configuration for the kernel that is called next. Always false, so that it can lead a `?:`.
 bool configure(dim3 grid, dim3 block, size_t sharedBytes = 0, cudaStream_t stream = nullptr);
 
-/// The detour through an integer sheds `volatile` and `__restrict__`.
-struct Argument {
-  template <typename T>
-  Argument(const T &value)
-      : data(reinterpret_cast<const void *>(uintptr_t(&value))), size(sizeof(T)), alignment(alignof(T)) {}
+template <typename T>
+constexpr bool kIsReadOnly = false;
+template <typename T>
+inline constexpr bool kIsReadOnly<const T *__restrict> = true;
 
-  const void *data;
+struct Argument {
+  /// The detour through an integer sheds `volatile` and `__restrict__`.
+  template <typename T>
+  Argument(T &value)
+      : data(reinterpret_cast<void *>(uintptr_t(&value))), size(sizeof(T)), alignment(alignof(T)),
+        isReadOnly(kIsReadOnly<T>) {}
+
+  void *data;
   size_t size;
   size_t alignment;
+  /// A pointer through which the GPU may read stale values.
+  bool isReadOnly;
 };
 
 struct Kernel {
@@ -43,7 +51,7 @@ struct ThreadBody {
 
 void launch(const Kernel &kernel, ThreadBody body);
 
-/// Each thread runs its own copy of `body`, and so has its own copy of the parameters.
+/// `body` copies the parameters, so that each thread has its own.
 template <typename Body>
 void launchClosure(const Kernel &kernel, const Body &body) {
   launch(kernel, {[](const void *closure) { Body (*static_cast<const Body *>(closure))(); }, &body});

@@ -4,10 +4,12 @@
 #include "testsuite/cpu_runner/lib/block.h"
 #include "testsuite/cpu_runner/lib/common.h"
 #include "testsuite/cpu_runner/lib/device.h"
+#include "testsuite/cpu_runner/lib/memory.h"
 #include "testsuite/cpu_runner/lib/record.h"
 
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <string_view>
@@ -55,6 +57,20 @@ cudaError_t check(const Configuration &configuration, const Kernel &kernel) {
   return cudaSuccess;
 }
 
+using Snapshot = std::unique_ptr<void, decltype(&cudaFree)>;
+
+/// Points a `const __restrict__` parameter at a copy of its allocation, so that it misses every store of this launch.
+Snapshot freeze(const Argument &argument) {
+  auto &address = *static_cast<uintptr_t *>(argument.data);
+  void *copy = nullptr;
+  if (std::optional<Allocation> source = allocationAt(address)) {
+    if (cudaMalloc(&copy, source->bytes) != cudaSuccess) fail("out of memory");
+    std::memcpy(copy, reinterpret_cast<const void *>(source->address), source->bytes);
+    address += uintptr_t(copy) - source->address;
+  }
+  return {copy, cudaFree};
+}
+
 void runGrid(const Configuration &configuration, ThreadBody body) {
   gridDim = configuration.grid;
   blockDim = configuration.block;
@@ -87,6 +103,9 @@ void launch(const Kernel &kernel, ThreadBody body) {
   static std::mutex device;
   std::lock_guard lock(device);
   record(kernel, configuration);
+  std::vector<Snapshot> snapshots;
+  for (const Argument &argument : kernel.arguments)
+    if (argument.isReadOnly) snapshots.push_back(freeze(argument));
   runGrid(configuration, body);
 }
 
