@@ -160,6 +160,33 @@ VarSet changedIn(const Block &block) {
   return changed;
 }
 
+VarSet declaredIn(const Block &block) {
+  VarSet declared;
+  forEachStmt(block, [&](const Stmt &stmt) {
+    if (const Var variable = declaredBy(stmt)) declared.insert(variable);
+  });
+  return declared;
+}
+
+bool breaksOut(const Stmt &stmt) {
+  if (stmt.as<While>()) return false;
+  return stmt.as<Break>() ||
+         std::ranges::any_of(blocksOf(stmt), [](const Block *inner) { return std::ranges::any_of(*inner, breaksOut); });
+}
+
+For countedLoop(const Var &counter, int64_t trips, Block body, Unrolling unrolling) {
+  const Type type = counter->type;
+  return {counter, integer(type, 0), integer(type, trips), integer(type, 1), std::move(body), unrolling};
+}
+
+std::optional<int64_t> tripsOf(const For &loop) {
+  const auto begin = integerValue(loop.begin), end = integerValue(loop.end), step = integerValue(loop.step);
+  const auto isModest = [](std::optional<int64_t> value) { return value && std::abs(*value) < (int64_t{1} << 31); };
+  if (!isModest(begin) || !isModest(end) || !isModest(step) || *step < 1) return std::nullopt;
+  if (!isSigned(loop.counter->type) && (*begin < 0 || *end < 0)) return std::nullopt;
+  return std::max<int64_t>((*end - *begin + *step - 1) / *step, 0);
+}
+
 VarSet mentionedIn(const Block &block) {
   VarSet mentioned;
   forEachNode(block, [&](const Expr &node) {

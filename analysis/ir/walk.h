@@ -42,6 +42,13 @@ void append(Block &block, Block more);
 
 /// Scalars that are the target of an Assign, and memory that is written.
 VarSet changedIn(const Block &block);
+VarSet declaredIn(const Block &block);
+/// Whether it holds a Break of a loop around it.
+bool breaksOut(const Stmt &stmt);
+/// A loop from 0 to `trips`.
+For countedLoop(const Var &counter, int64_t trips, Block body, Unrolling unrolling = Unrolling::Full);
+/// The number of trips, if the bounds are constants.
+std::optional<int64_t> tripsOf(const For &loop);
 /// Scalars and memory that any expression names.
 VarSet mentionedIn(const Block &block);
 /// Replaces variables wherever they are declared, assigned or named.

@@ -6,11 +6,12 @@
 
 namespace warpsmith::rewrite {
 
-/// One entry for each add or subtract that has a product as an operand, in the order of the source.
+/// One entry for each add or subtract that has a product as an operand, in the order of the source, and a last one
+/// so that it is never empty: an empty one pins nothing.
 using Contraction = std::vector<uint8_t>;
 
 /// Ways in which nvcc may have compiled the kernel, the likeliest first and at most `limit`. There is one, and it is
-/// empty, if the kernel has no multiply-add. `fusing` is false under -fmad=false.
+/// empty, if the kernel has no float product or `fusing` is false, as under -fmad=false.
 std::vector<Contraction> likelyContractions(const ir::Kernel &kernel, bool fusing, size_t limit);
 
 /// Replaces the float products of `body`, a kernel's as lifted, by Fma and RoundedMul.

@@ -19,6 +19,8 @@ using HostPlan = std::vector<HostStep>;
 
 /// Called with two Buffers in a requirement: whether they point into different allocations.
 inline constexpr const char *kSeparateAllocations = "separate_allocations";
+/// Called with nothing: whether CUDA accepts the original's grid and block.
+inline constexpr const char *kValidGeometry = "valid_geometry";
 
 /// Runs one step on `sample`, adding what it defines. False if a requirement fails.
 bool runStep(const HostStep &step, ir::Sample &sample);

@@ -12,12 +12,13 @@ namespace warpsmith::rewrite {
 
 enum class Rewrite : uint8_t {
   Specialize,
-  Coalesce,
-  SplitBorder,
   Constant,
   Select,
+  Coalesce,
+  SplitBorder,
   Promote,
   Unroll,
+  Separate,
   Coarsen,
   Vectorize,
   ReadOnly,

@@ -26,6 +26,8 @@ std::string printKernel(const Variant &variant, const std::string &name, const N
 /// What a launcher calls the original's launch configuration. Its other parameters are named as Variable::source says.
 struct LauncherNames {
   std::string grid, block, sharedBytes, stream;
+  /// The names of all the others.
+  std::vector<std::string> parameters;
 };
 
 /// The body of a function that returns `false` if one of the variant's checks fails, and otherwise launches

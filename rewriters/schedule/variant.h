@@ -10,15 +10,27 @@ namespace warpsmith::rewrite {
 
 struct Variant {
   Schedule schedule;
-  /// Its parameters are some of the original's, and values that `host` defines.
   ir::Kernel kernel;
   HostPlan host;
+  /// Host expressions: one for each of the kernel's parameters, then its launch configuration.
+  std::vector<ir::Expr> arguments;
   std::array<ir::Expr, 3> grid;
   std::array<ir::Expr, 3> block;
   /// Buffers that the kernel declares `const __restrict__`.
   ir::VarSet readOnly;
-  /// The kernel's __launch_bounds__ are in `kernel`. If this is set, it also takes the original's dynamic shared memory.
+  /// Whether it runs on the original's grid and block, and not as a loop nest.
   bool keepsGeometry = false;
+  /// The most dynamic shared memory that a launch may ask for. It is passed on.
+  int64_t sharedLimit = 0;
+  /// The host expression that Schedule::smallestLaunch is compared with.
+  ir::Expr size;
+  /// For the sample, the threads with work along each dimension of the grid.
+  std::vector<int64_t> threads;
+  /// The axes that Schedule::tile applies to, and the bytes between neighbours along the first in the narrowest buffer.
+  int tileAxes = 0;
+  int narrowestStep = 0;
+  /// Whether Schedule::unroll made a difference.
+  bool hasLongLoop = false;
   /// What was done, with its parameters, as in {Coarsen, "4x2"}. If empty, the variant is not worth having.
   std::map<Rewrite, std::string> applied;
   std::map<Rewrite, Reason> declined;

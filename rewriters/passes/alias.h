@@ -1,0 +1,15 @@
+// Lets a pass reorder accesses to two pieces of memory, by having the launcher check that they do not overlap.
+#pragma once
+
+#include "rewriters/passes/program.h"
+
+namespace warpsmith::rewrite {
+
+/// Whether no byte is reached through both in the program's body, given any precondition that this adds. Footprints
+/// are compared where they can be bounded, and otherwise whole allocations.
+bool makeDisjoint(Program &program, const ir::Var &first, const ir::Var &second);
+
+/// The same for the border too.
+bool makeDisjointEverywhere(Program &program, const ir::Var &first, const ir::Var &second);
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,178 @@
+#include "rewriters/passes/coalesce.h"
+
+#include "rewriters/passes/guards.h"
+#include "rewriters/passes/merge_indices.h"
+#include "rewriters/passes/simplify.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+constexpr size_t kMostAxes = 6;
+constexpr int64_t kSectorBytes = 32;
+
+/// The user's name for the remainder or quotient, if a variable holds it.
+std::string nameOfPart(const Program &program, const Facts &known, Op op, const Axis &axis, const Polynomial &divisor) {
+  std::string name = axis.index->name + (op == Op::Rem ? "_column" : "_row");
+  forEachStmt(program.body, [&](const Stmt &stmt) {
+    const auto *declare = stmt.as<Declare>();
+    if (!declare || !declare->value || declare->value->op != op || !isInteger(declare->value->type)) return;
+    const std::vector<Expr> &operands = declare->value->operands;
+    if (known.valueOf(operands[0]) == Polynomial::of(axis.index) && known.residueOf(operands[1]) == divisor)
+      name = declare->variable->name;
+  });
+  return name;
+}
+
+/// The smallest uniform number that the axis's index is divided by.
+std::optional<Polynomial> rowLengthOf(const Program &program, const Facts &known, const Axis &axis) {
+  std::optional<Polynomial> smallest;
+  int64_t least = program.onSample(axis.domain.end).value_or(0);
+  forEachNode(program.body, [&](const Expr &node) {
+    if ((node->op != Op::Div && node->op != Op::Rem) || !isInteger(node->type)) return;
+    const Polynomial divisor = known.residueOf(node->operands[1]);
+    if (known.valueOf(node->operands[0]) != Polynomial::of(axis.index) || !Facts::isUniform(divisor)) return;
+    if (const int64_t length = program.onSample(divisor).value_or(0); length > 1 && length < least)
+      std::tie(smallest, least) = std::pair(divisor, length);
+  });
+  return smallest;
+}
+
+bool recoverRows(Program &program, size_t position) {
+  const Axis flat = program.axes[position];
+  const Facts known = program.facts();
+  const auto length = rowLengthOf(program, known, flat);
+  if (!length) return false;
+
+  Program split = program;
+  if (!split.requireNonNegative(*length - 1, "rows are not empty") ||
+      !split.requireNonNegative(kLongestAxis - flat.domain.end - *length, "positions fit an int"))
+    return false;
+  const Var column = makeLocal(nameOfPart(program, known, Op::Rem, flat, *length), Type::I32);
+  const Var row = makeLocal(nameOfPart(program, known, Op::Div, flat, *length), Type::I32);
+  const Polynomial rows = solveForAxis(-*length, flat.domain.end - 1, false).value;
+  split.know(kLongestAxis - *length);
+  split.axes[position] = Axis::over(column, {.begin = 0, .end = *length, .starts = {0}, .limits = {*length}});
+  split.axes.insert(split.axes.begin() + static_cast<ptrdiff_t>(position) + 1,
+                    Axis::over(row, {.begin = 0, .end = rows, .starts = {0}, .limits = {rows}}));
+
+  const auto asInt = [](const Polynomial &value) { return cast(Type::I32, Facts({}, {}).toExpr(value)); };
+  const Expr index = ref(flat.index);
+  const Expr inside = binary(Op::LogicalAnd, binary(Op::Ge, index, asInt(flat.domain.begin)),
+                             binary(Op::Lt, index, asInt(flat.domain.end)));
+  split.body = {Stmt{Declare{flat.index, binary(Op::Add, binary(Op::Mul, ref(row), asInt(*length)), ref(column))}},
+                Stmt{If{inside, program.body, {}}}};
+  if (!absorbGuards(split)) return false;
+  program = std::move(split);
+  return true;
+}
+
+/// What a warp pays, in sectors a thread, when it runs along the axis.
+double costAsFirst(const std::vector<int64_t> &steps) {
+  return std::accumulate(steps.begin(), steps.end(), 0.0, [](double sum, int64_t step) {
+    return sum + static_cast<double>(std::min(step, kSectorBytes));
+  });
+}
+
+double typicalStride(const std::vector<int64_t> &steps) {
+  double logarithms = 0, moving = 0;
+  for (const int64_t step : steps)
+    if (step != 0) std::tie(logarithms, moving) = std::pair(logarithms + std::log2(step), moving + 1);
+  return moving == 0 ? INFINITY : logarithms / moving;
+}
+
+bool orderAxes(Program &program) {
+  struct Ranked {
+    Axis axis;
+    double cost, stride;
+  };
+  std::vector<Ranked> ranked;
+  for (const Axis &axis : program.axes) {
+    const std::vector<int64_t> steps = stepsAlong(program, axis);
+    const double stride = typicalStride(steps);
+    ranked.push_back({axis, std::isinf(stride) ? INFINITY : costAsFirst(steps), stride});
+  }
+  const auto first = std::ranges::min_element(ranked, {}, &Ranked::cost);
+  std::rotate(ranked.begin(), first, first + 1);
+  std::stable_sort(ranked.begin() + 1, ranked.end(),
+                   [](const Ranked &a, const Ranked &b) { return a.stride < b.stride; });
+  bool moved = false;
+  for (size_t i = 0; i < ranked.size(); ++i)
+    moved |= std::exchange(program.axes[i], ranked[i].axis).index != ranked[i].axis.index;
+  return moved;
+}
+
+bool collapseWith(Program &program, size_t position, const Polynomial &length) {
+  const Axis inner = program.axes[position], outer = program.axes[position + 1];
+  Program flat = program;
+  const Var index = makeLocal("at", Type::I32);
+  if (!flat.requireNonNegative(inner.domain.end - length, "the grid covers whole rows") ||
+      !flat.requireNonNegative(kLongestAxis - outer.domain.end * length, "positions fit an int"))
+    return false;
+  mergeIndices(flat, ref(inner.index), ref(outer.index), length, index);
+  if (const VarSet left = mentionedIn(flat.body); left.contains(inner.index) || left.contains(outer.index))
+    return false;
+  const Polynomial begin = outer.domain.begin * length, end = outer.domain.end * length;
+  flat.axes[position] = Axis::over(index, {.begin = begin, .end = end, .starts = {begin, 0}, .limits = {end}});
+  flat.axes.erase(flat.axes.begin() + static_cast<ptrdiff_t>(position) + 1);
+  if (!absorbGuards(flat)) return false;
+  program = std::move(flat);
+  return true;
+}
+
+bool collapse(Program &program, size_t position) {
+  const Span rows = program.axes[position].domain;
+  return rows.begin == 0 && std::ranges::any_of(rows.limits, [&](const Polynomial &length) {
+           return collapseWith(program, position, length);
+         });
+}
+
+} // namespace
+
+std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis) {
+  const Facts known = program.facts();
+  VarMap<int64_t> middle;
+  for (const Axis &other : program.axes)
+    middle[other.origin] = program.onSample(other.interior.begin + other.interior.end).value_or(0) / 2;
+  const auto indexAt = [&](const Expr &index, int64_t shift) {
+    const auto value = evaluate(index, [&](const Expr &leaf) -> std::optional<Scalar> {
+      if (leaf->op == Op::Variable && middle.contains(leaf->variable))
+        return Scalar::ofInteger(leaf->type, middle.at(leaf->variable) + (leaf->variable == axis.origin ? shift : 0));
+      // Counters and data are the same for both neighbours.
+      return evaluate(leaf, program.sample).value_or(Scalar{leaf->type, 1});
+    });
+    return value ? value->bits : 0;
+  };
+  std::vector<int64_t> steps;
+  forEachNode(program.body, [&](const Expr &node) {
+    if (!isGlobalAccess(node)) return;
+    // Two steps, since an index such as x / 2 stands still on every other one.
+    const Expr index = known.expand(node->operands[0]);
+    steps.push_back((std::abs(indexAt(index, 1) - indexAt(index, -1)) * node->unit + 1) / 2);
+  });
+  return steps;
+}
+
+void coalesce(Program &program) {
+  std::vector<std::string> notes;
+  const size_t before = program.axes.size();
+  for (size_t position = 0; position < program.axes.size(); ++position)
+    while (program.axes.size() < kMostAxes && recoverRows(program, position)) {
+    }
+  const size_t recovered = program.axes.size();
+  if (orderAxes(program)) notes.emplace_back("axis swap");
+  for (size_t position = program.axes.size() - 1; position-- > 0;) collapse(program, position);
+  if (recovered > before) notes.emplace_back("flat index");
+  if (program.axes.size() < recovered) notes.emplace_back("collapse");
+  if (notes.empty())
+    return program.decline(Rewrite::Coalesce, "no other order or shape of the axes is better coalesced");
+  program.applied[Rewrite::Coalesce] = join(notes, " + ");
+}
+
+} // namespace warpsmith::rewrite

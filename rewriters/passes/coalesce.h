@@ -1,0 +1,14 @@
+// coalesce: reshapes the loop nest so that neighbouring threads touch neighbouring addresses. It recovers rows and
+// columns from a flat index, puts the contiguous axis first, and collapses axes that only ever act as one.
+#pragma once
+
+#include "rewriters/passes/program.h"
+
+namespace warpsmith::rewrite {
+
+void coalesce(Program &program);
+
+/// The bytes between what neighbours along `axis` access, for each global access, at the middle of the sample.
+std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis);
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,252 @@
+#include "rewriters/passes/geometry.h"
+
+#include "rewriters/passes/border_points.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kLongestGridSide = 65535;
+constexpr int kDeepestBlock = 64;
+
+Expr unsignedConstant(int64_t value) { return integer(Type::U32, value); }
+
+Expr positionInGrid(int dimension) {
+  const Expr start = binary(Op::Mul, builtin(Op::BlockIdx, dimension), builtin(Op::BlockDim, dimension));
+  return binary(Op::Add, start, builtin(Op::ThreadIdx, dimension));
+}
+
+/// Spends the same number of threads on the dimensions that have work for them.
+std::array<int, 3> fitBlock(std::array<int, 3> block, const std::vector<int64_t> &threads) {
+  for (size_t unused = threads.size(); unused < 3; ++unused) block[0] *= std::exchange(block.at(unused), 1);
+  for (size_t dimension = 0; dimension + 1 < threads.size(); ++dimension) {
+    int &here = block.at(dimension), &next = block.at(dimension + 1);
+    while (here % 2 == 0 && here / 2 >= threads[dimension] && (dimension == 0 || next * 2 <= kDeepestBlock)) {
+      here /= 2;
+      next *= 2;
+    }
+  }
+  return block;
+}
+
+class NestLauncher {
+public:
+  explicit NestLauncher(Program &program) : program_(program) {}
+
+  std::optional<Geometry> launch() {
+    detachFromOriginalLaunch();
+    for (const Axis &axis : program_.axes)
+      if (!cutIntoTiles(axis)) return std::nullopt;
+    if (!assignDimensions()) return std::nullopt;
+    chooseBlock();
+    const bool hasBorder = std::ranges::any_of(boxes_, [](const BoxSide &side) { return side.hasBorder(); });
+    Polynomial points = 1, inner = 1;
+    for (const BoxSide &side : boxes_) {
+      points = points * side.extent;
+      inner = inner * side.innerExtent;
+    }
+    geometry_.size = hostExpr(points);
+    std::vector<Polynomial> grid = blocksFor();
+    Block kernel = tileCode();
+    if (hasBorder && !addBorder(program_.define("border_points", hostExpr(points - inner)), grid, kernel))
+      return std::nullopt;
+    for (size_t dimension = 0; dimension < 3; ++dimension) {
+      const Polynomial blocks = dimension < grid.size() ? grid[dimension] : 1;
+      if (dimension > 0 && !program_.requireNonNegative(kLongestGridSide - blocks, "CUDA accepts the new grid"))
+        return std::nullopt;
+      geometry_.grid.at(dimension) = hostExpr(blocks);
+    }
+    if (program_.schedule.smallestLaunch > 0) {
+      // The sample won whatever its shape; these keep other launches from being worse off than with the original.
+      const char *purpose = "most threads of the new launch have a whole tile";
+      if (hasBorder) program_.requireNonNegative(inner * 2 - points, purpose);
+      if (grid.size() > 1) program_.requireNonNegative(threads_[0] * 2 - program_.schedule.block[0], purpose);
+    }
+    program_.body = std::move(kernel);
+    return geometry_;
+  }
+
+private:
+  /// From here on BlockDim and GridDim are the new launch's, so the original's become arguments.
+  void detachFromOriginalLaunch() {
+    std::map<Expr, Expr, ByStructure> passed;
+    const auto pass = [&](const Expr &node) {
+      if (!isBuiltin(node->op)) return node;
+      Expr &argument = passed[node];
+      if (!argument) {
+        const std::string name = concat(node->op == Op::BlockDim ? "block_" : "grid_", "xyz"[node->dimension]);
+        argument = cast(Type::U32, ir::ref(program_.name(name, node)));
+      }
+      return argument;
+    };
+    transform(program_.body, pass);
+    transform(*program_.border, pass);
+  }
+
+  /// An int that the kernel can be given.
+  Polynomial forKernel(const std::string &name, const Expr &value) {
+    Polynomial defined = program_.define(name, value);
+    return std::ranges::any_of(defined.atoms(), [](const Expr &atom) { return isBuiltin(atom->op); })
+               ? Polynomial::of(program_.name(name, value))
+               : defined;
+  }
+
+  bool cutIntoTiles(const Axis &axis) {
+    const std::string &name = axis.index->name;
+    const auto divided = [&](const Polynomial &value) {
+      return axis.tile == 1 ? hostExpr(value) : binary(Op::Div, hostExpr(value), integer(Type::I64, axis.tile));
+    };
+    const auto settled = [&](const std::string &suffix, const Expr &value) {
+      const auto number = evaluate(value, [](const Expr &) { return std::nullopt; });
+      return number ? Polynomial(number->bits) : forKernel(name + suffix, value);
+    };
+    Polynomial first = axis.interior.begin + axis.marginBefore, firstTile;
+    if (axis.phase) {
+      firstTile = settled("_first_tile", divided(first - *axis.phase + axis.tile - 1));
+      first = firstTile * axis.tile + *axis.phase;
+    }
+    const Polynomial tiles = settled("_tiles", divided(axis.interior.end - axis.marginAfter - first));
+    if (!program_.requireNonNegative(tiles - 1, "there is a whole tile")) return false;
+    if (!axis.phase) first = settled("_first", hostExpr(first));
+    tiles_.push_back({first, firstTile, tiles});
+    const bool isWhole =
+        axis.tile == 1 && axis.interior.begin == axis.domain.begin && axis.interior.end == axis.domain.end;
+    const Polynomial extent = isWhole ? tiles : settled("_extent", hostExpr(axis.domain.end - axis.domain.begin));
+    boxes_.push_back({axis.index, isWhole ? first : settled("_begin", hostExpr(axis.domain.begin)), extent, first,
+                      tiles * axis.tile});
+    return true;
+  }
+
+  /// Axes beyond the third share the grid's last dimension.
+  bool assignDimensions() {
+    for (size_t position = 0; position < tiles_.size(); ++position) {
+      if (tiles_[position].count == 1 && (!dimensions_.empty() || position + 1 < tiles_.size())) continue;
+      if (dimensions_.size() < 3) {
+        dimensions_.emplace_back();
+        threads_.emplace_back(1);
+      }
+      dimensions_.back().push_back(position);
+      threads_.back() = threads_.back() * tiles_[position].count;
+    }
+    for (const Polynomial &threads : threads_) geometry_.threads.push_back(program_.onSample(threads).value_or(1));
+    return dimensions_.back().size() == 1 ||
+           program_.requireNonNegative(kLongestAxis - threads_.back(), "positions fit an int");
+  }
+
+  void chooseBlock() {
+    std::array<int, 3> &block = program_.schedule.block;
+    const std::array<uint32_t, 3> &before = program_.sample.block;
+    if (!program_.schedule.has(Rewrite::BlockSize)) std::ranges::copy(before, block.begin());
+    block = fitBlock(block, geometry_.threads);
+    for (size_t dimension = 0; dimension < 3; ++dimension)
+      geometry_.block.at(dimension) = unsignedConstant(block.at(dimension));
+    geometry_.maxThreadsPerBlock = std::max(kMostThreadsPerBlock, block[0] * block[1] * block[2]);
+    if (!program_.schedule.has(Rewrite::BlockSize)) return;
+    if (std::ranges::equal(block, before, [](int64_t a, int64_t b) { return a == b; }))
+      return program_.decline(Rewrite::BlockSize, "the original's block shape is the one chosen");
+    std::string &shape = program_.applied[Rewrite::BlockSize] = concat(block[0]);
+    for (size_t dimension = 1; dimension < threads_.size(); ++dimension) shape += concat("x", block.at(dimension));
+  }
+
+  static Expr ceilingOf(const Polynomial &value, const Polynomial &divisor) {
+    return divisor == 1 ? hostExpr(value) : binary(Op::Div, hostExpr(value + divisor - 1), hostExpr(divisor));
+  }
+
+  std::vector<Polynomial> blocksFor() {
+    std::vector<Polynomial> grid;
+    for (size_t dimension = 0; dimension < threads_.size(); ++dimension) {
+      grid.push_back(program_.define(concat("blocks_", "xyz"[dimension]),
+                                     ceilingOf(threads_[dimension], program_.schedule.block.at(dimension))));
+      program_.know(grid.back() - 1);
+    }
+    return grid;
+  }
+
+  Block tileCode() {
+    Block code, tile;
+    Expr inside;
+    std::vector<Expr> steps(tiles_.size(), integer(Type::I32, 0));
+    for (size_t dimension = 0; dimension < dimensions_.size(); ++dimension) {
+      const Var position = makeLocal(concat("tile_", "xyz"[dimension]), Type::I32);
+      code.push_back(Stmt{Declare{position, cast(Type::I32, positionInGrid(static_cast<int>(dimension)))}});
+      const Expr test = binary(Op::Lt, ir::ref(position), kernelInt(threads_[dimension]));
+      inside = inside ? binary(Op::LogicalAnd, inside, test) : test;
+      Expr rest = ir::ref(position);
+      for (const size_t axis : dimensions_[dimension]) {
+        const Expr count = kernelInt(tiles_[axis].count);
+        steps[axis] = axis == dimensions_[dimension].back() ? rest : binary(Op::Rem, rest, count);
+        rest = binary(Op::Div, rest, count);
+      }
+    }
+    for (size_t position = 0; position < tiles_.size(); ++position) {
+      const Axis &axis = program_.axes[position];
+      const Tiles &tiles = tiles_[position];
+      // Written so that the compiler sees the origin's low bits.
+      const Expr step = axis.phase ? binary(Op::Add, steps[position], kernelInt(tiles.firstTile)) : steps[position];
+      const Expr start = kernelInt(axis.phase ? *axis.phase : tiles.first);
+      tile.push_back(
+          Stmt{Declare{axis.origin, binary(Op::Add, binary(Op::Mul, step, integer(Type::I32, axis.tile)), start)}});
+    }
+    append(tile, std::move(program_.body));
+    code.push_back(Stmt{If{inside, std::move(tile), {}}});
+    return code;
+  }
+
+  /// The border takes whole slices at the start of the grid's last dimension; they start first and so end in time.
+  bool addBorder(const Polynomial &points, std::vector<Polynomial> &grid, Block &kernel) {
+    const int last = static_cast<int>(grid.size()) - 1;
+    const std::array<int, 3> &block = program_.schedule.block;
+    Polynomial perSlice = block[0] * block[1] * block[2];
+    for (int dimension = 0; dimension < last; ++dimension) perSlice = perSlice * grid[dimension];
+    if (!program_.requireNonNegative(kLongestAxis - points - perSlice, "positions fit an int")) return false;
+    const Polynomial slices = program_.define("border_slices", ceilingOf(points, perSlice));
+    grid.back() = grid.back() + slices;
+
+    const Expr slice = builtin(Op::BlockIdx, last), sliceCount = cast(Type::U32, kernelInt(slices));
+    transform(kernel, [&](const Expr &node) { return same(node, slice) ? binary(Op::Sub, node, sliceCount) : node; });
+    Expr rank = slice;
+    const auto descend = [&](Op size, Op index, int dimension) {
+      rank = binary(Op::Add, binary(Op::Mul, rank, builtin(size, dimension)), builtin(index, dimension));
+    };
+    for (int dimension = last; dimension-- > 0;) descend(Op::GridDim, Op::BlockIdx, dimension);
+    for (int dimension = last + 1; dimension-- > 0;) descend(Op::BlockDim, Op::ThreadIdx, dimension);
+    Block border = atBorderPoint(boxes_, cast(Type::I32, rank), kernelInt(points), *program_.border);
+    kernel = {Stmt{If{binary(Op::Ge, slice, sliceCount), std::move(kernel), std::move(border)}}};
+    return true;
+  }
+
+  struct Tiles {
+    Polynomial first, firstTile, count;
+  };
+
+  Program &program_;
+  Geometry geometry_;
+  std::vector<Tiles> tiles_;
+  std::vector<BoxSide> boxes_;
+  /// For each dimension of the grid, the axes that it covers and its threads.
+  std::vector<std::vector<size_t>> dimensions_;
+  std::vector<Polynomial> threads_;
+};
+
+} // namespace
+
+std::optional<Geometry> launchNest(Program &program) { return NestLauncher(program).launch(); }
+
+Geometry launchAsBefore(Program &program) {
+  Geometry geometry;
+  Polynomial threads = 1, blocks = 1;
+  for (int dimension = 0; dimension < 3; ++dimension) {
+    threads = threads * Polynomial::of(geometry.block.at(dimension) = builtin(Op::BlockDim, dimension));
+    blocks = blocks * Polynomial::of(geometry.grid.at(dimension) = builtin(Op::GridDim, dimension));
+  }
+  geometry.size = hostExpr(threads * blocks);
+  geometry.maxThreadsPerBlock = static_cast<int>(program.onSample(threads).value_or(0));
+  program.requireNonNegative(geometry.maxThreadsPerBlock - threads, "the kernel's registers suit the block");
+  return geometry;
+}
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,35 @@
+#include "rewriters/passes/host_plan.h"
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+bool isValidGeometry(const Sample &sample) {
+  const auto &[gridX, gridY, gridZ] = sample.grid;
+  const auto &[blockX, blockY, blockZ] = sample.block;
+  return gridX - 1 < 0x7fffffffU && gridY - 1 < 65535 && gridZ - 1 < 65535 && blockX - 1 < 1024 && blockY - 1 < 1024 &&
+         blockZ - 1 < 64 && blockX * blockY * blockZ <= 1024;
+}
+
+bool areSeparate(const Expr &call, const Sample &sample) {
+  const auto allocationOf = [&](const Expr &buffer) {
+    const auto address = evaluate(buffer, sample);
+    return address ? sample.allocationAt(address->bits) : nullptr;
+  };
+  const Allocation *first = allocationOf(call->operands[0]), *second = allocationOf(call->operands[1]);
+  return first && second && first != second;
+}
+
+} // namespace
+
+bool runStep(const HostStep &step, Sample &sample) {
+  if (step.value->op == Op::Call)
+    return step.value->name == kValidGeometry ? isValidGeometry(sample) : areSeparate(step.value, sample);
+  const auto value = evaluate(step.value, sample);
+  if (!value) return false;
+  if (step.variable) sample.values[step.variable] = *value;
+  return step.variable || value->bits != 0;
+}
+
+} // namespace warpsmith::rewrite

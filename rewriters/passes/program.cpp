@@ -1,0 +1,174 @@
+#include "rewriters/passes/program.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+/// `value >= 0`, with each term on the side where it is positive.
+Expr nonNegativeTest(const Polynomial &value) {
+  Polynomial larger, smaller;
+  for (const auto &[monomial, coefficient] : value.terms())
+    (coefficient > 0 ? larger : smaller) =
+        (coefficient > 0 ? larger : smaller) + Polynomial(monomial, std::abs(coefficient));
+  const bool strict = smaller.constantTerm() == 1;
+  if (strict) smaller = smaller - 1;
+  if (larger.asConstant()) return binary(strict ? Op::Lt : Op::Le, hostExpr(smaller), hostExpr(larger));
+  return binary(strict ? Op::Gt : Op::Ge, hostExpr(larger), hostExpr(smaller));
+}
+
+/// Drops the candidates that another always beats. `sign` is 1 to keep the greatest, -1 the least.
+std::vector<Polynomial> contenders(std::vector<Polynomial> candidates, int sign, const Facts &known) {
+  for (size_t i = candidates.size(); i-- > 0;) {
+    const bool beaten = std::ranges::any_of(candidates, [&](const Polynomial &other) {
+      return &other != &candidates[i] && known.provesNonNegative((other - candidates[i]) * sign);
+    });
+    if (beaten) candidates.erase(candidates.begin() + static_cast<ptrdiff_t>(i));
+  }
+  return candidates;
+}
+
+Expr extreme(Op op, const std::vector<Polynomial> &candidates) {
+  Expr result = hostExpr(candidates.front());
+  for (size_t i = 1; i < candidates.size(); ++i) result = binary(op, result, hostExpr(candidates[i]));
+  return result;
+}
+
+facts::Bounds boundsOf(const Axis &axis) {
+  const Span &span = axis.interior;
+  facts::Bounds bounds{.lower = {span.begin}, .upper = {span.end - axis.tile}, .range = {0, kLongestAxis}};
+  for (const Polynomial &start : span.starts) {
+    if (start != span.begin) bounds.lower.push_back(start);
+    if (const auto value = start.asConstant()) bounds.range.low = std::max<facts::Wide>(bounds.range.low, *value);
+  }
+  for (const Polynomial &limit : span.limits) {
+    if (limit != span.end) bounds.upper.push_back(limit - axis.tile);
+    if (const auto value = limit.asConstant())
+      bounds.range.high = std::min<facts::Wide>(bounds.range.high, *value - axis.tile);
+  }
+  return bounds;
+}
+
+} // namespace
+
+Axis Axis::over(Var index, Span span) { return {.index = index, .domain = span, .interior = span, .origin = index}; }
+
+Program::Program(const Kernel &original, Sample sample, Schedule schedule)
+    : original(&original), schedule(std::move(schedule)), sample(std::move(sample)), body(original.body) {}
+
+facts::Context Program::context() const {
+  facts::Context context{.nonNegative = nonNegative_};
+  for (const Axis &axis : axes) context.axes[axis.origin] = boundsOf(axis);
+  return context;
+}
+
+std::optional<int64_t> Program::onSample(const Polynomial &uniform) const {
+  const auto value = evaluate(hostExpr(uniform), sample);
+  return value ? std::optional(value->bits) : std::nullopt;
+}
+
+// The device may divide under a guard that the host does not see.
+bool Program::guardDivisions(const Expr &value) {
+  return std::ranges::all_of(value->operands, [&](const Expr &operand) { return guardDivisions(operand); }) &&
+         ((value->op != Op::Div && value->op != Op::Rem) ||
+          requireNonNegative(Facts({}, context()).valueOf(value->operands[1]) - 1, "divisors are positive"));
+}
+
+bool Program::require(const Expr &condition, const std::string &purpose) {
+  const HostStep step{.value = condition, .purpose = purpose};
+  if (!runStep(step, sample) || !guardDivisions(condition)) return false;
+  const bool repeated =
+      std::ranges::any_of(host, [&](const HostStep &other) { return !other.variable && same(other.value, condition); });
+  if (!repeated && !integerValue(condition)) host.push_back(step);
+  return true;
+}
+
+bool Program::requireNonNegative(const Polynomial &uniform, const std::string &purpose) {
+  if (Facts({}, context()).provesNonNegative(uniform)) return true;
+  if (!require(nonNegativeTest(uniform), purpose)) return false;
+  know(uniform);
+  return true;
+}
+
+void Program::know(const Polynomial &nonNegative) {
+  if (!nonNegative.asConstant() && std::ranges::find(nonNegative_, nonNegative) == nonNegative_.end())
+    nonNegative_.push_back(nonNegative);
+}
+
+facts::Assumer Program::requiring(const Facts &known, const std::string &purpose) {
+  return [this, &known, purpose](const Polynomial &value) -> facts::Commitment {
+    std::vector<Polynomial> needed;
+    const auto note = [&](const Polynomial &uniform) -> facts::Commitment {
+      if (!Facts::isUniform(uniform) || onSample(uniform).value_or(-1) < 0) return {};
+      return [&needed, uniform] { needed.push_back(uniform); };
+    };
+    const auto condition = known.assuming(note, [&] { return known.sufficientCondition(value, nullptr); });
+    if (!condition || !note(*condition)) return {};
+    needed.push_back(*condition);
+    return [this, needed, purpose] {
+      for (const Polynomial &uniform : needed)
+        if (!requireNonNegative(uniform, purpose)) throw std::runtime_error("an index divides by a negative number");
+    };
+  };
+}
+
+Polynomial Program::define(const std::string &name, const Expr &value) {
+  const Polynomial plain = Facts({}, {}).valueOf(value);
+  const std::vector<Expr> atoms = plain.atoms();
+  if (atoms.empty() || (plain == Polynomial::of(atoms[0]) && atoms[0]->operands.empty())) return plain;
+  return Polynomial::of(this->name(name, value));
+}
+
+Var Program::name(const std::string &name, const Expr &value) {
+  const HostStep step{.variable = makeVariable({.name = name, .type = Type::I64, .storage = Storage::Parameter}),
+                      .value = cast(Type::I64, value)};
+  if (!guardDivisions(step.value) || !runStep(step, sample))
+    throw std::runtime_error("a bound of the loop nest cannot be computed for this launch");
+  host.push_back(step);
+  return step.variable;
+}
+
+bool Program::settle(Span &span, const std::string &name) {
+  const Facts known({}, context());
+  const auto bound = [&](Polynomial &current, const std::vector<Polynomial> &all, Op op, const char *suffix) {
+    const int sign = op == Op::Max ? 1 : -1;
+    std::vector<Polynomial> candidates{current};
+    candidates.insert(candidates.end(), all.begin(), all.end());
+    candidates = contenders(std::move(candidates), sign, known);
+    current = define(name + suffix, extreme(op, candidates));
+    for (const Polynomial &candidate : all) know((current - candidate) * sign);
+  };
+  bound(span.begin, span.starts, Op::Max, "_begin");
+  bound(span.end, span.limits, Op::Min, "_end");
+  if (!requireNonNegative(span.end - span.begin - 1, "there is work to do")) return false;
+  for (const Polynomial &fact : {span.begin, span.end - 1, kLongestAxis - span.begin, kLongestAxis - span.end})
+    know(fact);
+  for (const Polynomial &limit : span.limits)
+    for (const Polynomial &start : span.starts) know(limit - start - 1);
+  return true;
+}
+
+void Program::adoptChecks(const Program &copy) {
+  sample = copy.sample;
+  host = copy.host;
+  disjoint = copy.disjoint;
+  footprints = copy.footprints;
+  needsAlignedRows = copy.needsAlignedRows;
+  nonNegative_ = copy.nonNegative_;
+}
+
+void Program::decline(Rewrite rewrite, std::string reason, const Location &where) {
+  declined.try_emplace(rewrite, Reason{std::move(reason), where.line != 0 ? where : original->location});
+}
+
+Expr hostExpr(const Polynomial &uniform) { return cast(Type::I64, Facts({}, {}).toExpr(uniform)); }
+
+bool isGlobal(const Var &variable) {
+  return variable->storage == Storage::Buffer || variable->storage == Storage::Device;
+}
+
+bool isGlobalAccess(const Expr &node) { return node->op == Op::Load && isGlobal(node->variable); }
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,11 @@
+// promote: keeps in a register an element of global memory that a thread updates again and again, and unrolls the
+// loops that index a small private array, so that it too lives in registers.
+#pragma once
+
+#include "rewriters/passes/program.h"
+
+namespace warpsmith::rewrite {
+
+void promote(Program &program);
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,107 @@
+#include "rewriters/passes/select.h"
+
+#include "rewriters/passes/simplify.h"
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+/// A local or an element of a private array, and what a statement puts there.
+struct Move {
+  Expr place;
+  Expr value;
+};
+
+std::optional<Move> asMove(const Stmt &stmt) {
+  if (const auto *assign = stmt.as<Assign>()) return Move{ref(assign->variable), assign->value};
+  const auto *store = stmt.as<Store>();
+  if (!store || store->target->variable->storage != Storage::Private) return std::nullopt;
+  return Move{store->target, store->value};
+}
+
+class SwapMatcher {
+public:
+  explicit SwapMatcher(const Facts &known) : known_(known) {}
+
+  /// The two places, if the block does nothing but exchange them.
+  std::optional<std::pair<Expr, Expr>> exchanged(const Block &block) {
+    std::vector<Move> moves;
+    for (const Stmt &stmt : block) {
+      if (const auto *declare = stmt.as<Declare>(); declare && declare->value && moves.empty()) {
+        saved_[declare->variable] = substitute(declare->value, saved_);
+        continue;
+      }
+      const auto move = asMove(stmt);
+      // Once the first place is overwritten, only a saved copy has its old value.
+      if (!move || (!moves.empty() && !isSavedCopy(move->value))) return std::nullopt;
+      moves.push_back({move->place->op == Op::Load ? substitute(move->place, saved_) : move->place,
+                       substitute(move->value, saved_)});
+    }
+    if (moves.size() != 2 || !holds(moves[0].value, moves[1].place) || !holds(moves[1].value, moves[0].place))
+      return std::nullopt;
+    return std::pair(moves[0].place, moves[1].place);
+  }
+
+  /// Whether `value` is what the place holds, in any type that keeps it.
+  bool holds(Expr value, const Expr &place) const {
+    while (value->op == Op::Cast && isInteger(value->type) && facts::Interval::of(place->type).fits(value->type))
+      value = value->operands[0];
+    if (value->op != Op::Load || place->op != Op::Load) return same(value, place);
+    return value->variable == place->variable && value->type == place->type && known_.isStable(value->operands[0]) &&
+           known_.offsetOf(value) == known_.offsetOf(place);
+  }
+
+private:
+  bool isSavedCopy(const Expr &value) const {
+    return value->op == Op::Cast ? isSavedCopy(value->operands[0])
+                                 : value->op == Op::Variable && saved_.contains(value->variable);
+  }
+
+  const Facts &known_;
+  VarMap<Expr> saved_;
+};
+
+Stmt moveTo(const Expr &place, const Var &source) {
+  const Expr value = cast(place->type, ref(source));
+  return place->op == Op::Load ? Stmt{Store{place, value}} : Stmt{Assign{place->variable, value}};
+}
+
+std::optional<Block> asMinMax(const If &branch, const Facts &known) {
+  const Expr &test = branch.condition;
+  if (test->op < Op::Lt || test->op > Op::Ge || !isInteger(test->operands[0]->type) || !branch.otherwise.empty())
+    return std::nullopt;
+  SwapMatcher matcher(known);
+  auto places = matcher.exchanged(branch.then);
+  if (!places || !isInteger(places->first->type) || places->first->type != places->second->type) return std::nullopt;
+  // The place that held the greater value when the test passed ends up with the lesser.
+  const bool greaterFirst = test->op == Op::Gt || test->op == Op::Ge;
+  const Expr &greater = test->operands[greaterFirst ? 0 : 1], &lesser = test->operands[greaterFirst ? 1 : 0];
+  if (!matcher.holds(greater, places->first)) std::swap(places->first, places->second);
+  if (!matcher.holds(greater, places->first) || !matcher.holds(lesser, places->second)) return std::nullopt;
+  const Var low = makeLocal("low", greater->type), high = makeLocal("high", greater->type);
+  return Block{Stmt{Declare{low, binary(Op::Min, greater, lesser)}},
+               Stmt{Declare{high, binary(Op::Max, greater, lesser)}}, moveTo(places->first, low),
+               moveTo(places->second, high)};
+}
+
+} // namespace
+
+void swapsToMinMax(Program &program) {
+  const Facts known = program.facts();
+  bool found = false;
+  editEachBlock(program.body, [&](Block &block) {
+    Block result;
+    for (Stmt &stmt : block) {
+      auto network = stmt.as<If>() ? asMinMax(*stmt.as<If>(), known) : std::nullopt;
+      found |= network.has_value();
+      append(result, network ? std::move(*network) : Block{std::move(stmt)});
+    }
+    block = std::move(result);
+  });
+  if (!found) return program.decline(Rewrite::Select, "no branch swaps two integers into order");
+  program.applied[Rewrite::Select] = "";
+  simplify(program);
+}
+
+} // namespace warpsmith::rewrite

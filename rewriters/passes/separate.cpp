@@ -1,0 +1,97 @@
+#include "rewriters/passes/separate.h"
+
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+Expr withoutCast(const Expr &expr) { return expr->op == Op::Cast ? expr->operands[0] : expr; }
+
+/// `total = total op term`, where the arithmetic may be wider than the total.
+struct Update {
+  Op op;
+  Expr term;
+};
+
+std::optional<Update> asUpdate(const Assign &assign, int64_t trips, const Facts &known) {
+  const Var &total = assign.variable;
+  const Expr operation = withoutCast(assign.value);
+  const Op op = operation->op;
+  if (!isInteger(total->type) || !isInteger(operation->type) || (op != Op::Add && op != Op::Min && op != Op::Max))
+    return std::nullopt;
+  const Expr self = cast(operation->type, ref(total));
+  const int side = same(operation->operands[0], self) ? 0 : 1;
+  const Expr &term = operation->operands[1 - side];
+  if (!same(operation->operands[side], self) || mentions(term, {total})) return std::nullopt;
+  const facts::Interval range = known.rangeOf(term);
+  // A row's sum alone could overflow where the running total does not.
+  const bool safe = op == Op::Add
+                        ? operation->type == total->type &&
+                              (!isSigned(total->type) || (range * facts::Interval{0, trips}).fits(total->type))
+                        : range.fits(total->type) && facts::Interval::of(total->type).fits(operation->type);
+  return safe ? std::optional(Update{op, term}) : std::nullopt;
+}
+
+int usesOf(const Block &block, const Var &variable) {
+  int uses = 0;
+  forEachNode(block, [&](const Expr &node) { uses += node->variable == variable ? 1 : 0; });
+  forEachStmt(block,
+              [&](const Stmt &stmt) { uses += stmt.as<Assign>() && stmt.as<Assign>()->variable == variable ? 1 : 0; });
+  return uses;
+}
+
+/// Replaces the loop along a row by: start the partial results, the loop, fold them into the totals.
+Block separateRow(Stmt row, const VarSet &declaredInWindow, const Facts &known, std::vector<std::string> &names) {
+  For &loop = *row.as<For>();
+  Block before, after;
+  for (Stmt &stmt : loop.body) {
+    auto *assign = stmt.as<Assign>();
+    if (!assign || declaredInWindow.contains(assign->variable) || usesOf(loop.body, assign->variable) != 2) continue;
+    const auto update = asUpdate(*assign, *tripsOf(loop), known);
+    if (!update) continue;
+    const Var total = assign->variable, partial = makeLocal(total->name + "_row", total->type);
+    const auto fold = [&](const Var &into, const Expr &term) {
+      const Type wide = update->term->type;
+      return Assign{into, cast(into->type, binary(update->op, cast(wide, ref(into)), cast(wide, term)))};
+    };
+    const facts::Interval range = facts::Interval::of(total->type);
+    const facts::Wide neutral = update->op == Op::Add ? 0 : update->op == Op::Min ? range.high : range.low;
+    before.push_back(Stmt{Declare{partial, integer(total->type, static_cast<int64_t>(neutral))}, stmt.location});
+    after.push_back(Stmt{fold(total, ref(partial)), stmt.location});
+    *assign = fold(partial, update->term);
+    names.push_back(total->name);
+  }
+  before.push_back(std::move(row));
+  append(before, std::move(after));
+  return before;
+}
+
+bool isUnrolled(const Stmt &stmt) {
+  const auto *loop = stmt.as<For>();
+  return loop && loop->unrolling == Unrolling::Full && tripsOf(*loop);
+}
+
+} // namespace
+
+void separateReductions(Program &program) {
+  const Facts known = program.facts();
+  std::vector<std::string> names;
+  editEachStmt(program.body, [&](Stmt &window) {
+    if (!isUnrolled(window)) return;
+    Block &rows = window.as<For>()->body;
+    const VarSet local = declaredIn(rows);
+    Block result;
+    for (Stmt &stmt : rows)
+      append(result, isUnrolled(stmt) ? separateRow(std::move(stmt), local, known, names) : Block{std::move(stmt)});
+    rows = std::move(result);
+  });
+  if (names.empty())
+    return program.decline(Rewrite::Separate, "no integer sum, minimum or maximum runs over an unrolled window");
+  program.applied[Rewrite::Separate] = join(names, " ");
+}
+
+} // namespace warpsmith::rewrite

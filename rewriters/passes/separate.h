@@ -1,0 +1,11 @@
+// separate: an integer sum, minimum or maximum over a window is taken row by row, and then over the rows. A thread's
+// outputs in neighbouring rows then compute the same partial results, which are shared. Alone it gains nothing.
+#pragma once
+
+#include "rewriters/passes/program.h"
+
+namespace warpsmith::rewrite {
+
+void separateReductions(Program &program);
+
+} // namespace warpsmith::rewrite

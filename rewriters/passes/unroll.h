@@ -1,0 +1,18 @@
+// unroll: unrolls short loops whole, and cuts long ones into unrolled strips, so that their loads have fixed distances
+// and can be shared and widened. More unrolling can lose, to registers and the instruction cache.
+#pragma once
+
+#include "rewriters/passes/program.h"
+
+namespace warpsmith::rewrite {
+
+/// Writes out the trips of short loops that compute where to read (`k / 3`, a table of offsets, their own counters),
+/// which leaves plain indices. It runs before the border is split.
+void expandIrregularLoops(Program &program);
+
+void unroll(Program &program);
+
+/// Roughly the instructions that the block comes to, once its Full loops are unrolled.
+int64_t unrolledSize(const ir::Block &block, const Facts &known);
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,12 @@
+// vectorize: a thread loads each window of a buffer into registers once, ahead of its uses, and collects its results
+// in registers to store them together, in accesses of up to 16 bytes. Rows that are not aligned move in narrower or
+// shifted accesses. Without `widen` it only shares the loads of a tile's lanes, which is part of `coarsen`.
+#pragma once
+
+#include "rewriters/passes/program.h"
+
+namespace warpsmith::rewrite {
+
+void stageInRegisters(Program &program, bool widen);
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,40 @@
+// A window: the elements of one buffer that regular accesses reach, as rows and columns around one address.
+#pragma once
+
+#include "rewriters/passes/access.h"
+
+namespace warpsmith::rewrite {
+
+/// A position in a window: the column, in elements, and then a count of each stride.
+using Cell = std::vector<int64_t>;
+
+class Window {
+public:
+  /// A window of one access, if its offset moves by whole rows and columns from trip to trip.
+  static std::optional<Window> around(const Access &access, size_t number, const Facts &known);
+  /// Adds the access if it lies near enough.
+  bool include(const Access &access, size_t number);
+
+  /// The offset of cell 0, in bytes.
+  Polynomial anchor;
+  /// In bytes, the shortest first.
+  std::vector<Polynomial> strides;
+  ir::Type type = ir::Type::Void;
+  std::set<Cell> cells;
+
+  struct Member {
+    size_t number;
+    /// Its cell, as polynomials in the loop counters.
+    std::vector<Polynomial> cell;
+  };
+  std::vector<Member> members;
+
+  /// The offset of a cell, in bytes.
+  Polynomial offsetOf(const std::vector<Polynomial> &cell) const;
+
+private:
+  /// The cell that lies `distance` bytes from cell 0.
+  std::optional<Cell> locate(Polynomial distance) const;
+};
+
+} // namespace warpsmith::rewrite

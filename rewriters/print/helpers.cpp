@@ -1,0 +1,162 @@
+#include "rewriters/print/helpers.h"
+
+#include "rewriters/passes/host_plan.h"
+
+#include <ranges>
+
+namespace warpsmith::rewrite {
+namespace {
+
+struct Helper {
+  const char *name;
+  std::vector<const char *> uses;
+  const char *definition;
+};
+
+// Users' macros are in force here, so names are lower-case or unusual. The code is C++11.
+const std::vector<Helper> kHelpers{
+    {"vector_of", {}, R"(
+template <typename item_t, int bytes>
+struct alignas(bytes) __attribute__((may_alias)) vector_of {
+  item_t item[bytes / sizeof(item_t)];
+};
+)"},
+    {"load_wide", {"vector_of"}, R"(
+// Copies `count` elements in aligned accesses of `bytes` bytes.
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void load_wide(item_t *to, const item_t *from) {
+  const int each = bytes / sizeof(item_t);
+#pragma unroll
+  for (int at = 0; at < count; at += each) {
+    const vector_of<item_t, bytes> part = *(const vector_of<item_t, bytes> *)(from + at);
+#pragma unroll
+    for (int i = 0; i < each; ++i) to[at + i] = part.item[i];
+  }
+}
+)"},
+    {"store_wide", {"vector_of"}, R"(
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void store_wide(item_t *to, const item_t *from) {
+  const int each = bytes / sizeof(item_t);
+#pragma unroll
+  for (int at = 0; at < count; at += each) {
+    vector_of<item_t, bytes> part;
+#pragma unroll
+    for (int i = 0; i < each; ++i) part.item[i] = from[at + i];
+    *(vector_of<item_t, bytes> *)(to + at) = part;
+  }
+}
+)"},
+    {"unpack", {}, R"(
+// Takes 8- or 16-bit elements out of 32-bit words.
+template <int count, typename item_t>
+__device__ __forceinline__ void unpack(item_t *to, const unsigned *words) {
+  const int each = 4 / sizeof(item_t);
+#pragma unroll
+  for (int i = 0; i < count; ++i) to[i] = (item_t)(words[i / each] >> (i % each * 32 / each) & (0xffffffffu >> (32 - 32 / each)));
+}
+)"},
+    {"pack", {}, R"(
+// Puts 8- or 16-bit elements into 32-bit words.
+template <int count, typename item_t>
+__device__ __forceinline__ void pack(unsigned *words, const item_t *from) {
+#pragma unroll
+  for (int i = 0; i < count * (int)sizeof(item_t) / 4; ++i) {
+    const item_t *part = from + i * (4 / (int)sizeof(item_t));
+    words[i] = sizeof(item_t) == 2 ? __byte_perm(part[0], part[1], 0x5410)
+                                   : __byte_perm(__byte_perm(part[0], part[1], 0x40), __byte_perm(part[2 / sizeof(item_t)], part[3 / sizeof(item_t)], 0x40), 0x5410);
+  }
+}
+)"},
+    {"load_packed", {"load_wide", "unpack"}, R"(
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void load_packed(item_t *to, const item_t *from) {
+  unsigned words[count * sizeof(item_t) / 4];
+  load_wide<count * sizeof(item_t) / 4, bytes>(words, (const unsigned *)from);
+  unpack<count>(to, words);
+}
+)"},
+    {"store_packed", {"store_wide", "pack"}, R"(
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void store_packed(item_t *to, const item_t *from) {
+  unsigned words[count * sizeof(item_t) / 4];
+  pack<count>(words, from);
+  store_wide<count * sizeof(item_t) / 4, bytes>((unsigned *)to, words);
+}
+)"},
+    {"load_shifted", {"load_wide", "unpack"}, R"(
+// Reads from any address through the aligned words around it.
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void load_shifted(item_t *to, const item_t *from) {
+  const int spanned = (count * sizeof(item_t) + 6) / 4;
+  const unsigned lead = (unsigned long long)from % 4;
+  unsigned words[spanned + 1] = {};
+  load_wide<spanned, bytes>(words, (const unsigned *)((const char *)from - lead));
+#pragma unroll
+  for (int i = 0; i < spanned; ++i) words[i] = __funnelshift_r(words[i], words[i + 1], 8 * lead);
+  unpack<count>(to, words);
+}
+)"},
+    {"store_shifted", {"store_wide", "pack"}, R"(
+// Writes to any address: up to the next aligned word in small pieces, then whole words, then what is left.
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void store_shifted(item_t *to, const item_t *from) {
+  typedef vector_of<unsigned short, 2> two_bytes;
+  const int last = count * sizeof(item_t) / 4 - 1;
+  const unsigned head = (0 - (unsigned long long)to) % 4, tail = 4 - head;
+  unsigned words[last + 1];
+  pack<count>(words, from);
+  unsigned char *first = (unsigned char *)to, *rest = first + head + 4 * last;
+  if (head & 1) *first = (unsigned char)words[0];
+  if (head & 2) ((two_bytes *)(first + (head & 1)))->item[0] = (unsigned short)(words[0] >> 8 * (head & 1));
+#pragma unroll
+  for (int i = 0; i < last; ++i) words[i] = __funnelshift_r(words[i], words[i + 1], 8 * head);
+  store_wide<last, bytes>((unsigned *)(first + head), words);
+  words[last] >>= 8 * head;
+  if (tail & 4) store_wide<1, bytes>((unsigned *)rest, words + last);
+  if (tail & 2) ((two_bytes *)rest)->item[0] = (unsigned short)words[last];
+  if (tail & 1) rest[tail & 2] = (unsigned char)(words[last] >> 8 * (tail & 2));
+}
+)"},
+    {kValidGeometry, {}, R"(
+static inline bool valid_geometry(dim3 grid, dim3 block) {
+  return grid.x - 1 < 0x7fffffffu && grid.y - 1 < 65535u && grid.z - 1 < 65535u && block.x - 1 < 1024u &&
+         block.y - 1 < 1024u && block.z - 1 < 64u && block.x * block.y * block.z <= 1024u;
+}
+)"},
+    {kSeparateAllocations, {}, R"(
+// Asks the driver, which is reached through the runtime so that the program needs no other library.
+static inline bool separate_allocations(const void *first, const void *second) {
+  typedef int (*range_of_t)(unsigned long long *, size_t *, unsigned long long);
+  static const range_of_t range_of = [] {
+    void *entry = nullptr;
+    cudaDriverEntryPointQueryResult found;
+    cudaGetDriverEntryPointByVersion("cuMemGetAddressRange", &entry, 12000, cudaEnableDefault, &found);
+    return (range_of_t)entry;
+  }();
+  unsigned long long first_base = 0, second_base = 0;
+  size_t bytes = 0;
+  return range_of && range_of(&first_base, &bytes, (unsigned long long)first) == 0 &&
+         range_of(&second_base, &bytes, (unsigned long long)second) == 0 && first_base != second_base;
+}
+)"},
+};
+
+} // namespace
+
+std::string helperFor(const ir::Transfer &transfer) {
+  const char *kind = !transfer.aligned ? "shifted" : ir::sizeOf(transfer.memory->type) < 4 ? "packed" : "wide";
+  return std::string(transfer.toMemory ? "store_" : "load_") + kind;
+}
+
+std::string helperDefinitions(std::set<std::string> names) {
+  std::string text;
+  for (const Helper &helper : kHelpers | std::views::reverse) {
+    if (!names.contains(helper.name)) continue;
+    names.insert(helper.uses.begin(), helper.uses.end());
+    text.insert(0, helper.definition);
+  }
+  return text;
+}
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,32 @@
+// Gives variables names that are unique in their scope and that no macro, keyword or CUDA function has.
+#pragma once
+
+#include "analysis/ir/expr.h"
+
+namespace warpsmith::rewrite {
+
+class Names {
+public:
+  explicit Names(const std::set<std::string> &macros) : macros_(macros) {}
+
+  void reserve(const std::string &name) { taken_.push_back(name); }
+  /// Binds the variable to exactly this text.
+  void bind(const ir::Var &variable, std::string text) { names_[variable] = std::move(text); }
+  /// Takes `wanted`, with a number if need be, until the current scope ends.
+  std::string claim(const std::string &wanted);
+  const std::string &declare(const ir::Var &variable) { return names_[variable] = claim(variable->name); }
+  /// Throws std::logic_error for a variable that was never declared.
+  const std::string &of(const ir::Var &variable) const;
+  /// A function's name, kept from expanding if it is also a macro.
+  std::string callee(const std::string &name) const { return macros_.contains(name) ? "(" + name + ")" : name; }
+
+  size_t openScope() const { return taken_.size(); }
+  void closeScope(size_t scope) { taken_.resize(scope); }
+
+private:
+  const std::set<std::string> &macros_;
+  std::vector<std::string> taken_;
+  ir::VarMap<std::string> names_;
+};
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,151 @@
+#include "rewriters/print/print_cuda.h"
+
+#include "analysis/ir/walk.h"
+#include "rewriters/print/helpers.h"
+#include "rewriters/print/print_expr.h"
+#include "rewriters/print/print_kernel.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+std::set<std::string> deviceHelpers(const Variant &variant) {
+  std::set<std::string> names;
+  forEachStmt(variant.kernel.body, [&](const Stmt &stmt) {
+    if (const auto *transfer = stmt.as<Transfer>()) names.insert(helperFor(*transfer));
+  });
+  return names;
+}
+
+std::string inNamespace(const std::set<std::string> &helpers, const std::string &name) {
+  return helpers.empty()
+             ? ""
+             : concat("namespace ", name, " {\n", helperDefinitions(helpers), "\n} // namespace ", name, "\n");
+}
+
+class LaunchPrinter {
+public:
+  LaunchPrinter(const Variant &variant, const LauncherNames &launcher, const Naming &naming)
+      : variant_(variant), launcher_(launcher), naming_(naming), names_(naming.macros),
+        expressions_(names_, launcher.block, launcher.grid) {
+    for (const std::string &name :
+         {launcher.grid, launcher.block, launcher.sharedBytes, launcher.stream, naming.helperNamespace})
+      names_.reserve(name);
+    for (const std::string &name : launcher.parameters) names_.reserve(name);
+    for (const HostStep &step : variant.host) bindParameters(step.value);
+    for (const Expr &argument : variant.arguments) bindParameters(argument);
+    for (const Expr &blocks : variant.grid) bindParameters(blocks);
+  }
+
+  std::string print(const std::string &kernelName) {
+    checks_ = {concat(launcher_.sharedBytes, variant_.sharedLimit == 0 ? " == " : " <= ", variant_.sharedLimit)};
+    purpose_ = variant_.host.front().purpose;
+    for (const HostStep &step : variant_.host) {
+      if (step.variable || step.purpose != purpose_) flushChecks();
+      purpose_ = step.purpose;
+      if (step.variable)
+        out_ << "const long long " << names_.declare(step.variable) << " = " << expressions_.printConverted(step.value)
+             << ";\n";
+      else
+        checks_.push_back(check(step.value));
+    }
+    flushChecks();
+    std::vector<std::string> arguments;
+    for (size_t i = 0; i < variant_.arguments.size(); ++i) arguments.push_back(argument(i));
+    out_ << kernelName << "<<<" << (variant_.keepsGeometry ? launcher_.grid : dimensions(variant_.grid)) << ", "
+         << (variant_.keepsGeometry ? launcher_.block : dimensions(variant_.block)) << ", " << launcher_.sharedBytes
+         << ", " << launcher_.stream << ">>>(" << join(arguments, ", ") << ");\nreturn true;\n";
+    return out_.str();
+  }
+
+private:
+  void bindParameters(const Expr &expr) {
+    forEachNode(expr, [&](const Expr &node) {
+      if (node->variable && node->variable->argument >= 0) names_.bind(node->variable, node->variable->source);
+    });
+  }
+
+  std::string check(const Expr &condition) const {
+    if (condition->op == Op::LogicalOr) return "(" + expressions_.print(condition) + ")";
+    if (condition->op != Op::Call) return expressions_.print(condition);
+    const std::string arguments =
+        condition->name == kValidGeometry
+            ? concat(launcher_.grid, ", ", launcher_.block)
+            : concat(names_.of(condition->operands[0]->variable), ", ", names_.of(condition->operands[1]->variable));
+    return concat(naming_.helperNamespace, "::", condition->name, "(", arguments, ")");
+  }
+
+  void flushChecks() {
+    if (checks_.empty()) return;
+    const bool isBracketed = checks_.size() == 1 && checks_[0].find("||") != std::string::npos;
+    out_ << "// Check that " << purpose_ << ".\nif (!" << (isBracketed ? checks_[0] : "(" + join(checks_, " && ") + ")")
+         << ") return false;\n";
+    checks_.clear();
+  }
+
+  std::string argument(size_t position) const {
+    const Var &parameter = variant_.kernel.parameters[position];
+    if (isMemory(parameter)) return concat("(", bufferType(parameter, variant_.kernel), ")", names_.of(parameter));
+    return expressions_.print(variant_.arguments[position]);
+  }
+
+  std::string dimensions(const std::array<Expr, 3> &sizes) const {
+    std::vector<std::string> texts;
+    for (const Expr &size : sizes) texts.push_back(expressions_.printConverted(cast(Type::U32, size)));
+    while (texts.size() > 1 && texts.back() == "1") texts.pop_back();
+    return "dim3(" + join(texts, ", ") + ")";
+  }
+
+  const Variant &variant_;
+  const LauncherNames &launcher_;
+  const Naming &naming_;
+  Names names_;
+  ExprPrinter expressions_;
+  std::vector<std::string> checks_;
+  std::string purpose_;
+  std::ostringstream out_;
+};
+
+} // namespace
+
+std::string candidateGlobalName(const Var &global) { return "global_" + global->symbol; }
+
+std::string printCandidate(const Variant &variant) {
+  const KernelStyle style{.specifiers = "extern \"C\" __global__ ", .readOnly = variant.readOnly, .standsAlone = true};
+  std::string text = inNamespace(deviceHelpers(variant), style.naming.helperNamespace);
+  for (const Var &global : mentionedIn(variant.kernel.body)) {
+    if (global->storage != Storage::Device && global->storage != Storage::Constant) continue;
+    text += concat("extern \"C\" { ", global->storage == Storage::Device ? "__device__" : "__constant__", " __align__(",
+                   std::max(global->alignment, sizeOf(global->type)), ") ", spelling(global->type), " ",
+                   candidateGlobalName(global), "[", global->count, "]; }\n");
+  }
+  return text + printKernelAs(variant.kernel, "candidate", style);
+}
+
+std::string printHelpers(const std::vector<const Variant *> &variants, const Naming &naming) {
+  std::set<std::string> names;
+  for (const Variant *variant : variants) {
+    names.merge(deviceHelpers(*variant));
+    for (const HostStep &step : variant->host)
+      if (step.value->op == Op::Call) names.insert(step.value->name);
+  }
+  return inNamespace(names, naming.helperNamespace);
+}
+
+std::string printKernel(const Variant &variant, const std::string &name, const Naming &naming) {
+  return printKernelAs(variant.kernel, name,
+                       {.specifiers = "static __global__ ", .naming = naming, .readOnly = variant.readOnly});
+}
+
+std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
+                               const Naming &naming) {
+  return LaunchPrinter(variant, names, naming).print(kernelName);
+}
+
+std::string printIr(const Kernel &kernel) { return printKernelAs(kernel, kernel.name, {.specifiers = "__global__ "}); }
+
+} // namespace warpsmith::rewrite
