@@ -53,6 +53,6 @@ void cpuRunnerCheckAlignment(const void *address, uint64_t alignment) {
 
 double fmin(double a, double b) noexcept { return std::isnan(b) || cpu_runner::precedes(a, b) ? a : b; }
 double fmax(double a, double b) noexcept { return std::isnan(b) || cpu_runner::precedes(b, a) ? a : b; }
-float fminf(float a, float b) noexcept { return float(fmin(a, b)); }
-float fmaxf(float a, float b) noexcept { return float(fmax(a, b)); }
+float fminf(float a, float b) noexcept { return float(fmin(double(a), double(b))); }
+float fmaxf(float a, float b) noexcept { return float(fmax(double(a), double(b))); }
 }

@@ -81,7 +81,7 @@ void capture(const char *folder, const std::string &name, runtime::CapturedLaunc
 
 void record(const Kernel &kernel, const Configuration &configuration) {
   if (const char *log = std::getenv("CPU_RUNNER_LOG"))
-    if (!(std::ofstream(log, std::ios::app) << mangledName(kernel) << std::endl))
+    if (!(std::ofstream(log, std::ios::app) << mangledName(kernel) << '\n' << std::flush))
       fail(std::string("cannot write ") + log);
   if (const char *folder = std::getenv("CPU_RUNNER_CAPTURE")) {
     try {
