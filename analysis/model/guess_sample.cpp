@@ -62,7 +62,7 @@ public:
 
   Sample guess() {
     grow();
-    if (accessesInMiddle() == 0 && shrinkLowerBound()) grow();
+    if (accessesInMiddle() == 0 && changeOneRole()) grow();
     widenStrides();
     sizeDynamicSharedMemory();
     return sample_;
@@ -121,9 +121,18 @@ private:
             blocksToCover(tracer_, sample_, axis, inside, blockLimit(axis, axes)).value_or(sample_.grid.at(axis));
   }
 
+  bool overlaps() const {
+    return extentOf(sample_)[1] > 1 && rowsOverlap(tracer_, sample_, findDomain(tracer_, sample_));
+  }
+
   void grow() {
     resize(kSmallestSide);
-    while (side_ < kLargestSide && !isLargeEnough()) resize(2 * side_);
+    while (side_ < kLargestSide && !isLargeEnough()) {
+      const bool overlapped = overlaps();
+      resize(2 * side_);
+      // The rows have outgrown a stride that the source fixes.
+      if (!overlapped && overlaps()) return resize(side_ / 2);
+    }
   }
 
   /// Far enough to pass any extent, and near enough that a flat index does not overflow.
@@ -139,11 +148,11 @@ private:
            globalAccesses(tracer_, sample_, {extent[0] * 9 / 16, extent[1] / 2, extent[2] / 2});
   }
 
-  /// `i >= start` looks just like `i >= count`. Only running the kernel tells which of them must be small.
-  bool shrinkLowerBound() {
+  /// `i >= start` looks just like `i >= count`. Only running the kernel tells which must be small and which large.
+  bool changeOneRole() {
     for (auto &[parameter, role] : roles_.roles) {
-      if (!isSize(role) || !sample_.guessed.contains(parameter)) continue;
-      const Role before = std::exchange(role, Role::Offset);
+      if (!sample_.guessed.contains(parameter)) continue;
+      const Role before = std::exchange(role, isSize(role) ? Role::Offset : Role::Length);
       resize(side_);
       if (accessesInMiddle() > 0 && extentOf(sample_)[0] >= side_ / 2) return true;
       role = before;
@@ -172,7 +181,7 @@ private:
     });
     if (!hasStride) return;
     for (const int64_t factor : {4, 16, 1}) {
-      if (!rowsOverlap(tracer_, sample_, findDomain(tracer_, sample_))) return;
+      if (!overlaps()) return;
       strideFactor_ = factor;
       resize(side_);
     }

@@ -12,6 +12,7 @@ namespace {
 using namespace ir;
 
 constexpr unsigned kAxisZ = 4;
+constexpr int64_t kShortestRow = 32;
 
 /// The ways in which a parameter is used. A coordinate is any value that differs between threads.
 struct Uses {
@@ -152,9 +153,19 @@ private:
     loopEnds_[loop.counter] = ends;
   }
 
+  /// Whether every term that varies is scaled by a large constant, as a row's number is by a fixed stride.
+  bool countsRows(const Expr &sum) const {
+    const auto isStride = [&](const Expr &factor) { return integerValue(resolve(factor)).value_or(0) >= kShortestRow; };
+    bool all = true;
+    forEachTerm(sum, false, [&](const Expr &term, bool) {
+      all &= term->op == Op::Constant || (term->op == Op::Mul && std::ranges::any_of(term->operands, isStride));
+    });
+    return all;
+  }
+
   void noteSum(const Expr &coordinate, const Expr &addend) {
     const Sources sources = dependences_.of(addend);
-    if (axesOf(coordinate) == 0 || sources.axes() != 0) return;
+    if (axesOf(coordinate) == 0 || sources.axes() != 0 || countsRows(coordinate) || countsRows(addend)) return;
     const VarSet parameters = parametersOf(addend);
     for (const Var &counter : sources.variables) {
       const auto ends = loopEnds_.find(counter);

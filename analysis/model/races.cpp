@@ -3,13 +3,23 @@
 #include "analysis/ir/walk.h"
 #include "analysis/model/conflicts.h"
 #include "analysis/model/dependences.h"
-#include "analysis/model/parameter_roles.h"
+#include "analysis/model/resize.h"
 #include "support/text.h"
+
+#include <algorithm>
 
 namespace warpsmith::model {
 namespace {
 
 using namespace ir;
+
+constexpr int64_t kModestSize = 512;
+
+bool hasGuessedSize(const Kernel &kernel, const Sample &sample) {
+  return std::ranges::any_of(findParameterRoles(kernel).roles, [&](const auto &entry) {
+    return isSize(entry.second) && sample.guessed.contains(entry.first);
+  });
+}
 
 /// The accesses whose addresses rest on a made-up offset or stride. A collision of theirs says nothing of the program.
 std::set<const Node *> guessedSites(const Kernel &kernel, const Sample &sample) {
@@ -18,11 +28,20 @@ std::set<const Node *> guessedSites(const Kernel &kernel, const Sample &sample) 
     if (sample.guessed.contains(parameter) && (role == Role::Offset || role == Role::Stride || role == Role::Slice))
       doubtful.insert(parameter);
   const Dependences dependences(kernel.body, false);
+  const auto dependsOn = [&](const Expr &expr, const VarSet &variables) {
+    return std::ranges::any_of(dependences.of(expr).variables, [&](const Var &v) { return variables.contains(v); });
+  };
   std::set<const Node *> sites;
   forEachNode(kernel.body, [&](const Expr &node) {
-    if (node->op != Op::Load) return;
-    for (const Var &source : dependences.of(node->operands[0]).variables)
-      if (doubtful.contains(source)) sites.insert(node.get());
+    if (node->op == Op::Load && dependsOn(node->operands[0], doubtful)) sites.insert(node.get());
+  });
+  // Nor do stores in a loop of made-up length, which may run on into the next thread's row.
+  VarSet counters;
+  forEachStmt(kernel.body, [&](const Stmt &stmt) {
+    const auto *loop = stmt.as<For>();
+    if (loop && dependsOn(loop->end, sample.guessed) && integerValue(loop->step)) counters.insert(loop->counter);
+    if (const Expr target = targetOf(stmt); target && dependsOn(target->operands[0], counters))
+      sites.insert(target.get());
   });
   return sites;
 }
@@ -48,9 +67,15 @@ std::string describe(const Conflict &conflict, const Sample &sample) {
 
 std::optional<Reason> findRace(const Kernel &kernel, const Sample &sample) {
   const Tracer tracer(kernel);
-  const auto conflict =
-      findConflict(tracer, sample, findDomain(tracer, sample), {.ignored = guessedSites(kernel, sample)});
+  const Domain domain = findDomain(tracer, sample);
+  const ConflictOptions options{.ignored = guessedSites(kernel, sample)};
+  const auto conflict = findConflict(tracer, sample, domain, options);
   if (!conflict) return std::nullopt;
+  if (hasGuessedSize(kernel, sample)) {
+    // A made-up size may exceed a stride that the source fixes. A real race is there at a modest size too.
+    const Sample modest = Resizer(tracer, sample, domain).resize([](int64_t, int) { return kModestSize; }, true);
+    if (!findConflict(tracer, modest, findDomain(tracer, modest), options)) return std::nullopt;
+  }
   return Reason{describe(*conflict, sample), *conflict->write.location};
 }
 

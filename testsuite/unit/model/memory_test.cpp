@@ -41,6 +41,10 @@ __global__ void firstHit(const int *a, int *where) {
   }
 }
 __global__ void guessedOffset(float *a, int n, int offset) { if (X < n) a[X] += a[X + offset]; }
+__global__ void guessedRow(float *a, int n) {
+  if (X < n)
+    for (int j = 1; j < n; j++) a[X * 1024 + j] += a[X * 1024 + j - 1];
+}
 __global__ void tree(float *a) {
   float *mine = a + blockIdx.x * blockDim.x;
   for (unsigned s = blockDim.x / 2; s > 0; s >>= 1) {

@@ -50,6 +50,10 @@ __global__ void taps(const float *in, const float *mask, float *out, int n, int 
   while (k < length) { sum += mask[k] * in[min(i + k, n - 1)]; k++; }
   out[i] = sum;
 }
+__global__ void fixedRows(const float *a, float *c, int n, int depth) {
+  if (X < n && Y < n)
+    for (int k = 0; k < depth; k++) c[Y * 1024 + X] += a[Y * 1024 + k] * a[k * 1024 + X];
+}
 __global__ void unguarded(const float *in, float *out, int w) { out[Y * w + X] = in[Y * w + X] + X; }
 __global__ void tail(const float *in, float *out, int n) {
   int i = X;
@@ -86,6 +90,8 @@ TEST(GuessSample, TellsSizesFromWindowsAndCoversThem) {
   EXPECT_EQ(value("strided", "n"), threadsOn(samples["strided"], 0));
   EXPECT_LE(value("range", "start"), 4);
   EXPECT_LE(value("taps", "length"), 8);
+  EXPECT_EQ(value("fixedRows", "n"), 1024);
+  EXPECT_GE(value("fixedRows", "depth"), 64);
   EXPECT_EQ(value("unguarded", "w"), threadsOn(samples["unguarded"], 0));
 
   const ir::Kernel &margin = kernels.at("margin");
