@@ -8,6 +8,8 @@
 #include <clang/AST/Expr.h>
 #include <clang/AST/QualTypeNames.h>
 
+#include <set>
+
 namespace warpsmith::frontend {
 namespace {
 
@@ -121,7 +123,10 @@ private:
     if (!kernel_.getDeclContext()->getRedeclContext()->isFileContext()) return "the kernel is a member of a class";
     if (kernel_.getPrimaryTemplate() && !std::ranges::all_of(named.all, [](auto *one) { return canBeNamed(*one); }))
       return "the kernel is instantiated with a lambda, or a local or private type, which a launcher cannot name";
+    std::set<llvm::StringRef> names;
     for (const clang::ParmVarDecl *parameter : kernel_.parameters()) {
+      if (!parameter->getName().empty() && !names.insert(parameter->getName()).second)
+        return "the parameter pack '" + parameter->getNameAsString() + "' holds several arguments under one name";
       const clang::CXXRecordDecl *record = parameter->getType()->getAsCXXRecordDecl();
       if (record && (record->hasNonTrivialCopyConstructor() || record->hasNonTrivialDestructor()))
         return "a launcher would run the copy constructor or destructor of '" + parameter->getNameAsString() +

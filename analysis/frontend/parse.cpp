@@ -160,13 +160,16 @@ SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolc
   source.text = readFile(path);
   source.identifiers = identifiersIn(source.text); // Also those that conditional directives leave out.
 
-  // The two sides see the same code unless the user's files ask which side reads them.
+  // The two sides see the same code unless the user's files ask which side reads them, or device code is relocatable:
+  // Clang's device side then takes a launch in any lambda for one from the device.
   std::future<std::unique_ptr<TranslationUnit>> hostParse;
-  const TranslationUnit device(path, source.text, toolchain, Side::Device, [&] {
+  const auto startHostParse = [&] {
     if (hostParse.valid()) return;
     hostParse = std::async(std::launch::async,
                            [&] { return std::make_unique<TranslationUnit>(path, source.text, toolchain, Side::Host); });
-  });
+  };
+  if (llvm::is_contained(toolchain.deviceArguments, "-fgpu-rdc")) startHostParse();
+  const TranslationUnit device(path, source.text, toolchain, Side::Device, startHostParse);
   const UserCode deviceCode = UserCodeCollector(device.context()).code;
   for (const clang::FunctionDecl *kernel : kernelsIn(deviceCode, device.context().getSourceManager()))
     source.kernels.push_back(readKernel(*kernel, device));

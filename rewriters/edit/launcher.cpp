@@ -55,6 +55,7 @@ Signature::Signature(const frontend::KernelSource &kernel, std::vector<Parameter
   names_ = {locals.take("grid"), locals.take("block"), locals.take("shared"), locals.take("stream")};
   for (Parameter &parameter : parameters_) {
     if (parameter.name.empty()) parameter.name = locals.take("unnamed");
+    names_.parameters.push_back(parameter.name);
     if (parameter.name == kernel.name) kernelName_ = qualifierOf(kernel.declaration.scope) + kernel.name;
   }
 }

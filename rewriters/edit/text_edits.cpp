@@ -1,5 +1,7 @@
 #include "rewriters/edit/text_edits.h"
 
+#include "analysis/frontend/tokens.h"
+
 #include <clang/Format/Format.h>
 
 #include <algorithm>
@@ -45,6 +47,18 @@ std::string separatorBefore(std::string_view text, size_t offset) {
   return startsWithBlankLine(text.substr(previousLine(text, offset))) ? "" : "\n";
 }
 
+/// A scope that ends next is better left by its own brace than closed and opened again.
+size_t pastClosingBraces(const frontend::SourceFile &source, size_t offset, const std::vector<Scope> &target) {
+  const std::string_view text = source.text;
+  const std::vector<Scope> open = scopeAt(source, offset);
+  const size_t brace = text.find_first_not_of(" \t\r\n", offset);
+  if (std::ranges::mismatch(open, target).in1 == open.end() || brace == std::string_view::npos || text[brace] != '}')
+    return offset;
+  const std::string_view line = text.substr(brace + 1, text.find('\n', brace) - brace);
+  const bool endsLine = frontend::tokensOf(line).empty() && line.find("/*") == std::string_view::npos;
+  return pastClosingBraces(source, brace + 1 + (endsLine ? line.size() : 0), target);
+}
+
 } // namespace
 
 std::string applyReplacements(std::string_view text, std::vector<Replacement> replacements) {
@@ -61,12 +75,13 @@ std::string applyReplacements(std::string_view text, std::vector<Replacement> re
   return result += text.substr(copied);
 }
 
-std::vector<Replacement> placeInsertions(const frontend::SourceFile &source, std::vector<Insertion> insertions) {
+std::vector<Replacement> placeInsertions(const frontend::SourceFile &source, const std::vector<Insertion> &insertions) {
   std::map<size_t, std::string> byOffset;
   for (const Insertion &insertion : insertions) {
-    std::string &text = byOffset[insertion.offset];
-    text += text.empty() ? separatorBefore(source.text, insertion.offset) : "\n";
-    text += inScope(scopeAt(source, insertion.offset), insertion.scope, insertion.text);
+    const size_t offset = pastClosingBraces(source, insertion.offset, insertion.scope);
+    std::string &text = byOffset[offset];
+    text += text.empty() ? separatorBefore(source.text, offset) : "\n";
+    text += inScope(scopeAt(source, offset), insertion.scope, insertion.text);
   }
   std::vector<Replacement> replacements;
   for (auto &[offset, text] : byOffset) {

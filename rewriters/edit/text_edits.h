@@ -21,7 +21,7 @@ struct Insertion {
 };
 
 /// Sets the insertions apart with blank lines and gives them the file's line endings.
-std::vector<Replacement> placeInsertions(const frontend::SourceFile &source, std::vector<Insertion> insertions);
+std::vector<Replacement> placeInsertions(const frontend::SourceFile &source, const std::vector<Insertion> &insertions);
 
 /// The namespaces and linkage blocks that are open at `offset`, outermost first.
 std::vector<frontend::Scope> scopeAt(const frontend::SourceFile &source, size_t offset);

@@ -1,0 +1,1 @@
+warpsmith_unit_tests(frontend warpsmith_frontend)
