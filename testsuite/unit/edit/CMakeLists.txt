@@ -1,0 +1,1 @@
+warpsmith_unit_tests(edit warpsmith_edit)
