@@ -8,7 +8,7 @@ namespace {
 
 using namespace ir;
 
-struct Uses {
+struct MemoryUses {
   VarSet read;
   VarSet floatAtomics;
   VarMap<std::set<Type>> types;
@@ -36,7 +36,7 @@ struct Uses {
 } // namespace
 
 std::vector<BufferRole> bufferRoles(const Kernel &kernel) {
-  Uses uses;
+  MemoryUses uses;
   forEachStmt(kernel.body, [&](const Stmt &stmt) { uses.note(stmt); });
   const VarSet written = changedIn(kernel.body);
   const Dependences dependences(kernel.body, true);
