@@ -71,8 +71,10 @@ std::optional<Step> asStep(const Block &body, size_t position) {
   Step step{variable, convert(promoted(variable->type), sum->operands[swapped ? 0 : 1]), sum->op == Op::Sub,
             sum->type == variable->type && isSigned(sum->type), position};
   if (hasLoad(step.amount) || !isInvariant(step.amount, body)) return std::nullopt;
-  if (const auto known = integerValue(step.amount); known && *known <= 0) {
-    if (*known == 0 || *known <= INT32_MIN) return std::nullopt;
+  const std::optional<int64_t> known = integerValue(step.amount);
+  // A huge unsigned step counts down by wrapping around.
+  if (known && (*known == 0 || *known <= INT32_MIN || *known > INT32_MAX)) return std::nullopt;
+  if (known && *known < 0) {
     step.amount = operate(Op::Neg, step.amount);
     step.descends = !step.descends;
   }

@@ -94,6 +94,7 @@ Value Lifter::call(const CallExpr &expr) {
 }
 
 std::optional<Value> Lifter::libraryCall(const CallExpr &expr, const FunctionDecl &callee) {
+  if (Types::isThreadBlock(expr.getType()) && expr.getNumArgs() == 0 && isInSystemHeader(callee)) return Value{};
   const bool isBuiltin = callee.getBuiltinID() != 0 && !callee.hasBody();
   if (!isGlobalOrStandard(callee) || !(isBuiltin || isInSystemHeader(callee))) return std::nullopt;
   const std::string name = callee.getNameAsString();
@@ -105,6 +106,7 @@ std::optional<Value> Lifter::libraryCall(const CallExpr &expr, const FunctionDec
     objects_.write(objects_.target(values[0].at(0)), expressions[1]->getType(), values.at(1));
     return Value{};
   }
+  if (name == "__sincosf") return fastSineAndCosine(expr);
   if (name == "__builtin_expect" || name == "__builtin_assume_aligned") return value(expressions[0]);
   if (name == "__builtin_assume") return Value{};
   const bool isCast = name == "move" || name == "forward" || name == "as_const";
@@ -127,6 +129,15 @@ std::optional<Value> Lifter::libraryCall(const CallExpr &expr, const FunctionDec
   if (ir::isFloat(type) && result->type != type)
     emitter_.decline(concat("calls an overload of `", name, "` whose type differs between compilers"));
   return Value{{convert(type, result)}};
+}
+
+/// Unlike sincosf, this is defined as the two separate functions.
+Value Lifter::fastSineAndCosine(const CallExpr &expr) {
+  const Value operands = emitter_.hold(joined(arguments(*expr.getDirectCallee(), argumentsOf(expr), nullptr, false)));
+  for (const auto &[position, name] : {std::pair(1, "__sinf"), std::pair(2, "__cosf")})
+    objects_.write(objects_.target(operands.at(position)), context_.FloatTy,
+                   {{ir::call(ir::Type::F32, name, {operands[0].scalar})}});
+  return {};
 }
 
 std::optional<Value> Lifter::standardExtreme(const CallExpr &expr) {

@@ -88,6 +88,9 @@ Value Lifter::prvalue(const Expr &expr) {
   if (const auto *construction = dyn_cast<CXXConstructExpr>(&expr)) return construct(*construction, expr.getType());
   if (const auto *list = dyn_cast<InitListExpr>(&expr))
     return initializerList(expr.getType(), list->inits(), list->getArrayFiller());
+  if (const auto *list = dyn_cast<CXXParenListInitExpr>(&expr))
+    return initializerList(expr.getType(), list->getInitExprs(), list->getArrayFiller());
+  if (const auto *literal = dyn_cast<CompoundLiteralExpr>(&expr)) return value(literal->getInitializer());
   if (const auto *lambda = dyn_cast<LambdaExpr>(&expr)) return closure(*lambda);
   if (isa<CXXThisExpr>(expr) && frame_->self) return pointerTo(*frame_->self);
   if (isa<ImplicitValueInitExpr, CXXScalarValueInitExpr, CXXNullPtrLiteralExpr>(expr))

@@ -3,6 +3,7 @@
 #include "analysis/structure/arithmetic.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace warpsmith::frontend::lift {
 
@@ -111,6 +112,11 @@ Expr pureIntrinsic(const std::string &name, const Arguments &arguments, Type res
   if (among(" abs labs llabs ", name)) return absolute(arguments, result);
   if (among(" __fmul_rn __dmul_rn ", name)) return binary(Op::RoundedMul, arguments.at(0), arguments.at(1));
   if (among(" __fmaf_rn __fma_rn ", name)) return math("fma", arguments, result);
+  // This is how CUDA's headers spell infinity.
+  if (among(" __int_as_float __longlong_as_double ", name) && arguments[0]->op == Op::Constant) {
+    const Scalar known = Scalar::ofBytes(result, &arguments[0]->value.bits);
+    if (!std::isnan(known.asDouble())) return constant(known);
+  }
   if (among(kFixed, name) || among(kRounded, name, {"_rn", "_rz", "_ru", "_rd"}) || among(kPacked, name, {"2", "4"}))
     return call(result, name, arguments);
   return nullptr;
@@ -118,7 +124,8 @@ Expr pureIntrinsic(const std::string &name, const Arguments &arguments, Type res
 
 std::optional<EffectKind> effectKindOf(std::string_view name) {
   if (among(kAtomics, name, {"", "_block", "_system"})) return EffectKind::Atomic;
-  if (among(" __syncthreads ", name, {"", "_and", "_or", "_count"})) return EffectKind::Barrier;
+  if (among(" __syncthreads ", name, {"", "_and", "_or", "_count"}) || name == "__barrier_sync")
+    return EffectKind::Barrier;
   if (among(" __threadfence ", name, {"", "_block", "_system"})) return EffectKind::Fence;
   if (among(kWarp, name)) return EffectKind::Warp;
   return std::nullopt;

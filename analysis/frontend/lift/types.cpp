@@ -20,6 +20,12 @@ void Types::declineType(QualType type) const {
   emitter_.decline(concat("uses the type `", type.getAsString(context_.getPrintingPolicy()), "`"));
 }
 
+bool Types::isThreadBlock(QualType type) {
+  const clang::CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  return record && record->getName() == "thread_block" &&
+         record->getQualifiedNameAsString().starts_with("cooperative_groups::");
+}
+
 std::optional<ir::Type> Types::asScalar(QualType type) const {
   if (type->isBooleanType()) return ir::Type::Bool;
   if (type->isSpecificBuiltinType(clang::BuiltinType::Float)) return ir::Type::F32;
@@ -60,6 +66,7 @@ int64_t Types::offsetOfBase(const clang::CXXRecordDecl &derived, const clang::CX
 std::vector<Field> Types::fieldsOf(QualType type) const {
   const clang::CXXRecordDecl *record = type->getAsCXXRecordDecl();
   if (!record || !record->hasDefinition()) declineType(type);
+  if (isThreadBlock(type)) return {};
   record = record->getDefinition();
   if (record->isDynamicClass()) emitter_.decline("uses a class with virtual functions or bases");
   std::vector<Field> fields;

@@ -22,6 +22,8 @@ public:
   static bool isPointer(clang::QualType type) {
     return type->isPointerType() || type->isReferenceType() || type->isNullPtrType();
   }
+  /// cooperative_groups::thread_block, whose methods are static. It is lifted as a struct without fields.
+  static bool isThreadBlock(clang::QualType type);
   std::optional<ir::Type> asScalar(clang::QualType type) const;
   ir::Type scalar(clang::QualType type) const;
   const clang::ConstantArrayType *asArray(clang::QualType type) const { return context_.getAsConstantArrayType(type); }

@@ -1,0 +1,287 @@
+// Kernels that are also plain C++, so that the host compiler can say what their IR must compute.
+// `in` holds 64 numbers in [-20, 20], `out` has room for 64, and n is in [-2, 12].
+#ifdef __CUDACC__
+#include <algorithm>
+#include <utility>
+#define KERNEL(name) __global__ void name(const int *in, int *out, int n)
+#endif
+
+__device__ int firstAbove(const int *values, int count, int limit) {
+  for (int row = 0; row < 3; row++)
+    for (int i = 0; i < count; i++) {
+      if (values[row * 12 + i] == 0) continue;
+      if (values[row * 12 + i] > limit) return row * 12 + i;
+    }
+  return -1;
+}
+__device__ int clamped(int value, int limit) {
+  if (value < 0) return 0;
+  int last = limit - 1;
+  if (value > last) return last;
+  return value;
+}
+__device__ int take(int &counter) { return counter++; }
+__device__ int record(int *out, int value) { return out[63] += value; }
+
+KERNEL(returns) {
+  out[0] = firstAbove(in, n, 14) + 100 * firstAbove(in + 5, n, 18);
+  out[1] = clamped(in[0], n);
+  if (in[1] > 0) {
+    out[2] = 1;
+    if (in[2] > 0) return;
+    out[3] = 1;
+  } else if (in[3] > 10) {
+    return;
+  }
+  for (int i = 0; i < n; i++) {
+    if (in[i] > 15) return;
+    if (in[i] < -15) break;
+    if (in[i] % 2) {
+      out[4]++;
+      if (in[i] > 5) continue;
+    }
+    out[5 + i] = i;
+  }
+  out[20] = 7;
+}
+
+KERNEL(switches) {
+  for (int i = 0; i < n; i++) {
+    switch (in[i] % 5) {
+    case 0: out[i] = 10;
+    case 1:
+    case -1:
+      out[i] += 20;
+      if (in[i] > 10) break;
+      out[i] += 1;
+    default: out[i] += 300; break;
+    case 2: continue;
+    case 3: return;
+    }
+    out[20 + i] = 1;
+  }
+  switch (n) {
+  case 1: out[40] = 1; break;
+  case 2: out[40] = 2; break;
+  default: out[40] = 3;
+  }
+  do {
+    if (in[0] > 0) break;
+    if (in[1] > 0) continue;
+    out[41] = 1;
+  } while (0);
+  int k = 0;
+  do {
+    if (in[k] < 0) continue;
+    out[42] += in[k];
+  } while (++k < n);
+}
+
+KERNEL(order) {
+  int k = 0;
+  out[0] = in[0] > 0 && record(out, 1) > 3;
+  out[1] = in[1] > 0 || take(k) == 0;
+  out[2] = in[2] > 0 ? take(k) : record(out, 2);
+  out[3 + take(k)] += 5;
+  int all[3] = {k, take(k), k};
+  out[10] = all[0] + 10 * all[1] + 100 * all[2];
+  out[11 + k++] = n;
+  out[20] = out[21] = in[3] + k;
+  out[22] = (k += 2, k * 2);
+  (in[4] > 0 ? k : n) = 9;
+  out[23] = k + 10 * n;
+  while (take(k) < 12) out[24] += k;
+  out[25] = 0;
+  out[26] = out[25 + out[25]] = 2;
+  const int &larger = k > n ? k : n;
+  k = 50;
+  out[27] = larger;
+  k = 3;
+  k = k++ + 1;
+  out[28] = k;
+}
+
+KERNEL(ascendingLoops) {
+  int i, j, at = 0;
+  for (i = 0; i < n; i += 3) out[0] += in[i];
+  out[1] = i;
+  for (i = -2; n >= i; i = i + 1) out[2] += i;
+  for (; i < 14; ++i) out[3] += i;
+  for (i = 1, j = 20; i < n; i++, j -= 2) out[4] += i * j;
+  out[5] = j;
+  for (i = in[0]; i < in[1]; i++) at += i;
+  out[6] = at;
+  at = 0;
+  for (i = in[2]; i < 10U; i++) out[7] += i + 1;
+  for (i = in[3]; i < static_cast<unsigned long>(n + 2); i += 2U) out[8] += i + 1;
+  for (unsigned u = 0; u < static_cast<long>(n); u++) out[9]++;
+  for (unsigned char c = 250; c < 243 + n; c++) out[10] += c;
+  for (i = -3; i != n; i++) out[11] += i;
+  for (i = 0; i < n && i < 5; i++) out[12] += i;
+  for (i = 0; i <= clamped(n, 6); i++) out[13] += i;
+  while (at < n) {
+    out[14] += in[at];
+    at += 2;
+  }
+  out[15] = at;
+}
+
+KERNEL(descendingLoops) {
+  int i;
+  for (i = n - 1; i >= 0; i--) out[0] = out[0] % 1000 * 3 + in[i];
+  out[1] = i;
+  const int last = in[0];
+  for (i = n; i > last; i -= 3) out[2] = out[2] % 1000 * 3 + i;
+  out[3] = i;
+  for (i = 9; i >= n; i += -2) out[4] = out[4] % 1000 * 3 + i;
+  for (unsigned u = n + 2; u > 3; u--) out[5] = out[5] % 1000 * 3 + u;
+  for (unsigned u = n + 2; u != 0; --u) out[6] = out[6] % 1000 * 3 + u;
+}
+
+KERNEL(uncountedLoops) {
+  for (int i = 0; i < n; i++) {
+    if (in[i] > 10) i++;
+    out[0] += i;
+  }
+  out[1] = 9;
+  for (int i = 0; i < out[1]; i++) out[1] -= in[i] > 0;
+  for (int i = 0; i < n; i++) n -= in[i] > 5;
+  for (int i = 1; i < 50; i += i) out[2] += i + n;
+  for (unsigned char c = 250; c < 255; c += 3) out[3]++;
+  for (unsigned u = n + 2; u-- > 0;) out[4] += u;
+  int k = 0;
+  while (k < n) {
+    k++;
+    out[5] += k;
+  }
+}
+
+struct Point {
+  int x = 3, y = 4;
+  Point() = default;
+  __device__ Point(int a, int b) : x(a) { y = b + x; }
+  __device__ explicit Point(int a) : Point(a, 1) {}
+  __device__ Point operator+(const Point &other) const { return {x + other.x, y + other.y}; }
+  __device__ Point &operator+=(Point other) {
+    x += other.x;
+    y += other.y;
+    return *this;
+  }
+};
+struct Pair {
+  int first, second;
+};
+struct Labelled : Pair {
+  int labels[2];
+  __device__ int total() const { return first + second + labels[0] + labels[1]; }
+};
+struct View {
+  const int *data;
+  int width;
+  __device__ View(const int *start, int columns) : data(start), width(columns) {}
+  __device__ const int &operator()(int x, int y) const { return data[y * width + x]; }
+};
+__device__ Pair ordered(Pair pair) {
+  if (pair.first <= pair.second) return pair;
+  return {pair.second, pair.first};
+}
+__device__ int pick(Labelled labelled, int which) { return labelled.labels[which & 1]; }
+
+KERNEL(aggregates) {
+  Point a, b(in[0], n), c(n);
+  (a += b) += c + a;
+  out[0] = a.x + 100 * a.y;
+  Pair pair{in[1], in[2]};
+  pair = Pair{pair.second, pair.first};
+  Pair *pairs = reinterpret_cast<Pair *>(out);
+  pairs[1] = in[3] > 0 ? pair : ordered(pair);
+  pairs[2] = pairs[1];
+  pairs[2] = {pairs[2].second, pairs[2].first};
+  out[6] = 3;
+  pairs[out[6]] = {4, 5};
+  Labelled many[3] = {{{1, 2}, {3, 4}}, {{n, 6}, {in[4], 8}}};
+  many[2] = many[in[5] & 1];
+  many[in[6] & 1].labels[in[7] & 1] = 40;
+  for (const Labelled &each : many) out[10] = out[10] * 3 + each.total() + pick(each, n);
+  const View view(in + 2, 4);
+  out[11] = view(n & 3, 2);
+  auto [low, high] = ordered(pair);
+  out[12] = high - low;
+  Point points[2];
+  out[13] = points[n & 1].y + Point().x;
+}
+
+__device__ const int kWeights[2][3] = {{1, 2, 3}, {4}};
+__device__ const Pair kPairs[2] = {{1, 2}, {3, 4}};
+enum class Mode : unsigned char { Off, On };
+template <int N, typename F>
+__device__ void repeat(F body) {
+  if constexpr (N > 0) {
+    repeat<N - 1>(body);
+    body(N);
+  }
+}
+
+KERNEL(lambdasAndConstants) {
+  int sum = 0;
+  constexpr int kScale = sizeof(Pair);
+  auto add = [&sum, n, in](int i) { sum += in[i] * n * kScale; };
+  n = 100;
+  repeat<3>(add);
+  auto next = [count = sum]() mutable { return count++; };
+  next();
+  out[0] = next() + sum + n;
+  out[1] = kWeights[in[0] & 1][in[1] & 1] + kPairs[in[2] & 1].second;
+  out[2] = (in[3] > 0 ? Mode::On : Mode::Off) == Mode::On;
+  out[3] = std::min(std::max(in[4], -5), 5) + std::min<float>(in[5], 2.5F) * 2;
+}
+
+KERNEL(pointers) {
+  const int *p = in + 3;
+  for (int i = 0; i < n; i++, p += 2) out[0] += *p * i;
+  out[1] = p - in;
+  for (const int *q = in; q < in + n; ++q) out[2] += *q;
+  int *write = out + 10;
+  *write++ = 1;
+  *write++ = 2;
+  *--write += 5;
+  const char *bytes = reinterpret_cast<const char *>(in);
+  out[3] = reinterpret_cast<const int *>(bytes + 16 * (n + 2))[1] + bytes[n + 2];
+  in += 4;
+  in = reinterpret_cast<const int *>(reinterpret_cast<const char *>(in) + 8);
+  out[4] = *(in[0] > 0 ? in + 1 : in - 1U) + 2 [in];
+  int grid[2][3] = {};
+  int(*row)[3] = grid + (n & 1);
+  (*row)[1] = 6;
+  int *cell = &grid[1][0];
+  out[5] = cell[1];
+  int alone = 1;
+  int *toAlone = &alone;
+  *toAlone += n;
+  out[6] = alone;
+}
+
+KERNEL(conversions) {
+  unsigned char small = in[0];
+  small += 200;
+  small <<= 1;
+  small--;
+  short half = in[1];
+  half *= 2.5F;
+  bool flag = in[2];
+  flag |= in[3] & 2;
+  unsigned wide = in[4];
+  wide /= 3;
+  long long big = in[5];
+  big += wide;
+  float real = in[6];
+  real /= 3.0;
+  real++;
+  out[0] = small;
+  out[1] = half;
+  out[2] = flag + !real + ~small;
+  out[3] = big >> 3;
+  out[4] = real * 1000;
+  out[5] = n < 5U;
+  out[6] = static_cast<int>(static_cast<signed char>(in[8] * 20)) % 7;
+}
