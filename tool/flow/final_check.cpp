@@ -18,7 +18,8 @@ public:
       : session_(session), job_(job), launcher_(launcher), kernelNames_(kernelNames) {}
 
   std::optional<Fault> run() {
-    for (size_t i = 0; i < job_.launches.size() && job_.launches[i].obstacle.empty(); ++i) {
+    for (size_t i = 0; i < job_.launches.size(); ++i) {
+      if (!job_.launches[i].obstacle.empty()) continue;
       Replay &replay = replayOf(session_, job_, job_.launches[i]);
       for (const Probe &probe : probesFor(i, replay))
         if (std::optional<Fault> fault = verify(replay, probe)) return fault;

@@ -25,7 +25,8 @@ public:
       : session_(session), builder_(builder), job_(job), deadline_(deadline), space_(spaceOptionsFor(session, job)) {}
 
   void run() {
-    for (size_t i = 0; i < job_.launches.size() && job_.launches[i].obstacle.empty(); ++i) {
+    for (size_t i = 0; i < job_.launches.size(); ++i) {
+      if (!job_.launches[i].obstacle.empty()) continue;
       if (Choice *serving = servingChoice(job_, job_.launches[i].sample))
         guardSmallLaunch(*serving, placeOf(i));
       else if (deservesSearch(job_.launches[i]))
@@ -56,25 +57,29 @@ private:
            std::ranges::none_of(losers_, lostOnItsLike);
   }
 
-  /// Throws Error unless the original's result can serve as a reference.
-  static void requireReference(const Workplace &place) {
+  /// Why the original's result cannot serve as a reference, or nothing. A race rules out the whole kernel, and throws.
+  static std::string referenceObstacle(const Workplace &place) {
     bool writes = false;
     for (const runtime::Data data : {runtime::Data::Captured, runtime::Data::Scrambled}) {
       const Probe probe = place.launch.probe(data);
       const runtime::CaseResult &result = place.replay.reference(probe);
       if (!result.failure.empty() && data == runtime::Data::Captured)
-        throw Error("its captured launch fails when replayed: " + result.failure);
+        return "its captured launch fails when replayed: " + result.failure;
       if (result.failure.empty() && !result.deterministic)
         throw Error(concat("its threads race: two runs of the original disagree on ", probe.label,
                            result.selfDisagreement.empty() ? "" : ": " + result.selfDisagreement.front().text));
       writes = writes || (result.failure.empty() && result.writes);
     }
-    if (!writes) throw Error("its replayed launch changes no memory, so there is nothing to verify a rewrite by");
+    return writes ? "" : "its replayed launch changes no memory, so there is nothing to verify a rewrite by";
   }
 
   void tuneLaunch(size_t index) {
     const Workplace place = placeOf(index);
-    requireReference(place);
+    place.launch.obstacle = referenceObstacle(place);
+    if (!place.launch.obstacle.empty()) {
+      setback(place.launch.obstacle);
+      return;
+    }
     if (searches_++ == 0) space_.contraction = findContraction(place);
     const Probe odd = oddProbe(job_, place.launch);
     rewrite::SpaceOptions oddSpace = space_;

@@ -91,7 +91,7 @@ bool isEmitted(const runtime::Launch &launch) { return launch.code.kind == runti
 TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   const KernelReport kernel = optimizeFor({1, 2});
   ASSERT_EQ(kernel.variants.size(), 2U);
-  EXPECT_THAT(kernel.variants[0].schedule, HasSubstr("1"));
+  EXPECT_THAT(kernel.variants[1].schedule, HasSubstr("radius=2"));
   EXPECT_THAT(kernel.variants, Each(Field(&VariantReport::smallestLaunch, testing::Gt(0))));
   EXPECT_EQ(kernel.before.classification.bound, model::Bound::Compute);
   EXPECT_LT(kernel.times->afterMs, kernel.times->beforeMs / 1.5);
@@ -150,6 +150,19 @@ TEST_F(Flow, AVariantThatIsSlowerAsEmittedIsDropped) {
   EXPECT_EQ(output, kSource);
   EXPECT_THAT(kernel.leftAlone->text, HasSubstr("failed the final check: it is no faster"));
   EXPECT_EQ(kernel.times->afterMs, kernel.times->beforeMs);
+}
+
+TEST_F(Flow, RunLinksFurtherSourcesAndPassesItsArguments) {
+  unsetenv("NVCC_APPEND_FLAGS");
+  writeFileAtomically(options.source, "__global__ void idle() {}\n");
+  writeFileAtomically(folder.path() / "main.cpp", R"(extern "C" int puts(const char *);
+                                                     int main(int, char **argv) { puts(argv[2]); })");
+  options.capture.clear();
+  options.runArguments = {"first", "second $one"};
+  options.nvccFlags = {folder.path() / "main.cpp", "-lm"};
+  EXPECT_THAT([&] { optimizeFor({}); },
+              testing::ThrowsMessage<Error>(testing::AllOf(HasSubstr("launched no kernel"), HasSubstr("second $one"))));
+  EXPECT_FALSE(std::filesystem::exists(options.output));
 }
 
 } // namespace
