@@ -38,6 +38,16 @@ bool makesVector(const FunctionDecl &function) {
          std::equal(record->field_begin(), record->field_end(), function.param_begin(), function.param_end(), fits);
 }
 
+/// std::min or std::max, which unlike fminf give their first argument if either is a NaN.
+ir::Expr extremeOf(Emitter &emitter, bool isMin, ir::Expr a, ir::Expr b) {
+  const ir::Type type = a->type, wide = promoted(type);
+  if (!ir::isFloat(type))
+    return convert(type, operate(isMin ? ir::Op::Min : ir::Op::Max, convert(wide, a), convert(wide, b)));
+  for (ir::Expr *operand : {&a, &b})
+    if (!isAtom(*operand)) *operand = ir::ref(emitter.declare("value", type, *operand, true));
+  return choose(isMin ? operate(ir::Op::Lt, b, a) : operate(ir::Op::Lt, a, b), b, a);
+}
+
 bool contains(Object &whole, const Object *part) {
   const auto *record = whole.as<Record>();
   return &whole == part ||
@@ -143,19 +153,16 @@ Value Lifter::fastSineAndCosine(const CallExpr &expr) {
 std::optional<Value> Lifter::standardExtreme(const CallExpr &expr) {
   const FunctionDecl *callee = expr.getDirectCallee();
   if (!callee || !callee->getIdentifier() || !callee->isInStdNamespace() || !isInSystemHeader(*callee) ||
-      expr.getNumArgs() != 2 || !expr.isGLValue() || !types_.asScalar(expr.getType()))
+      !expr.isGLValue() || !types_.asScalar(expr.getType()))
     return std::nullopt;
-  const bool isMin = callee->getName() == "min";
-  if (!isMin && callee->getName() != "max") return std::nullopt;
-  const std::vector<Value> operands =
-      emitter_.inOrder({[&] { return value(expr.getArg(0)); }, [&] { return value(expr.getArg(1)); }});
-  ir::Expr a = operands[0].at(0).scalar, b = operands[1].at(0).scalar;
-  const ir::Type type = a->type, wide = promoted(type);
-  if (!ir::isFloat(type))
-    return Value{{convert(type, operate(isMin ? ir::Op::Min : ir::Op::Max, convert(wide, a), convert(wide, b)))}};
-  for (ir::Expr *operand : {&a, &b})
-    if (!isAtom(*operand)) *operand = ir::ref(emitter_.declare("value", type, *operand, true));
-  return Value{{choose(isMin ? operate(ir::Op::Lt, b, a) : operate(ir::Op::Lt, a, b), b, a)}};
+  const llvm::StringRef name = callee->getName();
+  const bool clamps = name == "clamp";
+  if ((!clamps && name != "min" && name != "max") || expr.getNumArgs() != (clamps ? 3 : 2)) return std::nullopt;
+  std::vector<std::function<Value()>> parts;
+  for (const Expr *argument : argumentsOf(expr)) parts.emplace_back([this, argument] { return value(argument); });
+  const Value operands = joined(emitter_.inOrder(parts));
+  const ir::Expr first = extremeOf(emitter_, name == "min", operands.at(0).scalar, operands.at(1).scalar);
+  return Value{{clamps ? extremeOf(emitter_, true, first, operands.at(2).scalar) : first}};
 }
 
 Value Lifter::effect(const CallExpr &expr, const std::string &name, ir::EffectKind kind) {

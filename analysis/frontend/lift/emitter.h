@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/frontend/lift/value.h"
-#include "analysis/ir/stmt.h"
 
 #include <functional>
 

@@ -92,6 +92,10 @@ Value Lifter::prvalue(const Expr &expr) {
     return initializerList(expr.getType(), list->getInitExprs(), list->getArrayFiller());
   if (const auto *literal = dyn_cast<CompoundLiteralExpr>(&expr)) return value(literal->getInitializer());
   if (const auto *lambda = dyn_cast<LambdaExpr>(&expr)) return closure(*lambda);
+  if (const auto *access = dyn_cast<MemberExpr>(&expr); access && isa<EnumConstantDecl>(access->getMemberDecl())) {
+    discard(access->getBase());
+    return types_.fromConstant(APValue(cast<EnumConstantDecl>(access->getMemberDecl())->getInitVal()), expr.getType());
+  }
   if (isa<CXXThisExpr>(expr) && frame_->self) return pointerTo(*frame_->self);
   if (isa<ImplicitValueInitExpr, CXXScalarValueInitExpr, CXXNullPtrLiteralExpr>(expr))
     return expr.getType()->isVoidType() ? Value{} : types_.zero(expr.getType());

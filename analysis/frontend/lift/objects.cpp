@@ -118,6 +118,7 @@ PointerCell Objects::buildPointer(const Part &part, Role role, const LeafKey &ke
     if (const auto finer = lessons_.units.find(key); finer != lessons_.units.end()) cell.unit = finer->second;
     cell.offset = emitter_.declare(name, Type::I64, nullptr, role == Role::Temporary);
     emitter_.assigned.insert(cell.offset);
+    if (role == Role::Named) cell.home = emitter_.currentBlock();
     if (const std::optional<Place> initial = std::exchange(cell.target, std::nullopt)) writePointer(cell, *initial);
     return cell;
   }
@@ -289,7 +290,8 @@ void Objects::writePointer(PointerCell &cell, const Place &value) {
     emitter_.emit(ir::Assign{cell.offset, ir::integer(Type::I64, 0)});
     return;
   }
-  if (cell.target && cell.target->object != value.object) emitter_.decline("points one pointer at several arrays");
+  if (cell.target && cell.target->object != value.object && cell.home != emitter_.currentBlock())
+    emitter_.decline("points one pointer at several arrays");
   cell.target = Place{value.object};
   const int64_t unit = value.offset.granule(cell.unit);
   if (unit != cell.unit) lessons_.units[cell.key] = std::gcd(lessons_.units[cell.key], unit);

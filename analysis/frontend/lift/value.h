@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/frontend/lift/offset.h"
+#include "analysis/ir/stmt.h"
 
 #include <variant>
 
@@ -56,11 +57,13 @@ struct Elements {
   LeafKey key;
 };
 
-/// A pointer. If it is ever assigned, it has one object, and `offset` counts `unit`s from the start of that.
+/// A pointer. If it is ever assigned, `offset` counts `unit`s from the start of the target's object.
 struct PointerCell {
   std::optional<Place> target;
   ir::Var offset;
   int64_t unit = 1;
+  /// The block that declares it. An assignment there precedes every later use, and so may change the object.
+  const ir::Block *home = nullptr;
   LeafKey key;
 };
 

@@ -2,7 +2,6 @@
 // `in` holds 64 numbers in [-20, 20], `out` has room for 64, and n is in [-2, 12].
 #ifdef __CUDACC__
 #include <algorithm>
-#include <utility>
 #define KERNEL(name) __global__ void name(const int *in, int *out, int n)
 #endif
 
@@ -169,6 +168,7 @@ struct Point {
   }
 };
 struct Pair {
+  enum { Count = 2 };
   int first, second;
 };
 struct Labelled : Pair {
@@ -234,6 +234,8 @@ KERNEL(lambdasAndConstants) {
   out[1] = kWeights[in[0] & 1][in[1] & 1] + kPairs[in[2] & 1].second;
   out[2] = (in[3] > 0 ? Mode::On : Mode::Off) == Mode::On;
   out[3] = std::min(std::max(in[4], -5), 5) + std::min<float>(in[5], 2.5F) * 2;
+  out[4] = std::clamp(in[6], -3, 7) + std::clamp<float>(in[7], -1.5F, 4) * 2;
+  out[5] = sum + Pair{}.Count;
 }
 
 KERNEL(pointers) {
@@ -259,6 +261,9 @@ KERNEL(pointers) {
   int *toAlone = &alone;
   *toAlone += n;
   out[6] = alone;
+  const int *before = p;
+  p = out + 5;
+  out[7] = p[1] + *before;
 }
 
 KERNEL(conversions) {
