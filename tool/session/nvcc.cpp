@@ -113,7 +113,8 @@ StandIn::StandIn(const frontend::Toolchain &toolchain, const fs::path &source, s
 }
 
 void StandIn::checkSyntax() const {
-  const Words step = {"-ptx", file_, "-o", fs::path(file_).replace_extension(".ptx")};
+  // The host compiler refuses some of what nvcc's own front end accepts, so both have to see the file.
+  const Words step = {"-c", "-Xcompiler", "-fsyntax-only", file_, "-o", fs::path(file_).replace_extension(".o")};
   Outcome outcome = runNvcc(toolchain_, step, {"-fdevice-syntax-only"});
   // Older toolkits lack that option.
   if (!outcome.succeeded() && firstError(outcome.output).location.line == 0) outcome = runNvcc(toolchain_, step);

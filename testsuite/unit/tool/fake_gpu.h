@@ -12,9 +12,9 @@ struct Script {
   /// Whether this code gives a wrong result in this case.
   std::function<bool(const runtime::Launch &, const runtime::Case &)> isWrong;
   bool originalRaces = false;
-  /// How much longer each thread of a rewritten kernel takes: in a candidate's cubin, and in the emitted file.
-  double candidateCost = 1;
-  double emittedCost = 1;
+  /// A rewritten kernel's time for a thread, over the original's: in a candidate's cubin, and in the emitted file.
+  double candidateCost = 0.3;
+  double emittedCost = 0.3;
 };
 
 /// Kernels called `originalName` are the original. Libraries must be linked with `-cudart none`.

@@ -45,6 +45,7 @@ class Flow : public testing::Test {
 protected:
   Flow() {
     setenv("NVCC_APPEND_FLAGS", "-cudart none -Xlinker --unresolved-symbols=ignore-all", 1);
+    setenv("XDG_CACHE_HOME", folder.path().c_str(), 1);
     writeFileAtomically(options.source, kSource);
     writeFileAtomically(folder.path() / "weight.h", "#define WEIGHT 0.3f\n");
     writeFileAtomically(folder.path() / "image", "");
@@ -63,7 +64,7 @@ protected:
            .allocations = {{in, kImageBytes, "image"}, {out, kImageBytes, "image"}},
            .totalMs = 0.2});
     runtime::writeCapture({.folder = folder.path(), .kernels = {kernel}});
-    WorkPool pool;
+    WorkPool pool(1); // So that candidates arrive in order.
     const Report report =
         optimize(options, {console, pool, [&](const auto &) { return makeFakeGpu(script, kSymbol); }});
     output = readFile(options.output);
@@ -78,7 +79,7 @@ protected:
   Options options{.source = folder.path() / "smear.cu",
                   .output = folder.path() / "smear.opt.cu",
                   .capture = folder.path(),
-                  .allowed = {Rewrite::Specialize, Rewrite::Coarsen},
+                  .allowed = {Rewrite::Specialize},
                   .budget = std::chrono::hours(1)};
   Script script;
   std::ostringstream log;
@@ -101,8 +102,9 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
 }
 
-TEST_F(Flow, AWinnerThatNeedsAlignedRowsIsFollowedByOneForOddSizes) {
-  options.allowed.insert(Rewrite::Vectorize);
+TEST_F(Flow, AForcedRewriteServesOddSizesTooEvenIfItLosesAndThereIsNoTime) {
+  options.budget = {};
+  options.allowed.insert({Rewrite::Coarsen, Rewrite::Vectorize});
   options.forced = {Rewrite::Vectorize};
   script.candidateCost = script.emittedCost = 100;
   const KernelReport kernel = optimizeFor({1});
