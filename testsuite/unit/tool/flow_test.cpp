@@ -105,7 +105,7 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
 TEST_F(Flow, AForcedRewriteServesOddSizesTooEvenIfItLosesAndThereIsNoTime) {
   options.budget = {};
   options.allowed.insert({Rewrite::Coarsen, Rewrite::Vectorize});
-  options.forced = {Rewrite::Vectorize};
+  options.forced = {Rewrite::Coarsen, Rewrite::Vectorize};
   script.candidateCost = script.emittedCost = 100;
   const KernelReport kernel = optimizeFor({1});
   ASSERT_EQ(kernel.variants.size(), 2U);
