@@ -257,7 +257,8 @@ private:
 
   /// Gives a closed form to the other counters of a for header, and to pointers that advance on every trip.
   void deriveCompanions(const Step &primary, const Expr &trips, Block &head, Block &body) {
-    for (size_t position = loop_.body.size(); position-- > 0 && loop_.body[position].as<Assign>();) {
+    for (size_t position = loop_.body.size(); position-- > 0;) {
+      if (!loop_.body[position].as<Assign>()) return;
       const std::optional<Step> step = asStep(loop_.body, position);
       if (!step || position == primary.position) continue;
       const Var &variable = step->variable;
