@@ -10,6 +10,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpsmith)
 
 option(WARPSMITH_TESTS "Build the test suite" ON)
+# Parsing the standard and Clang headers is most of a file's time, so this makes a clean build several times faster.
+option(WARPSMITH_UNITY_BUILD "Compile the sources of each library together" OFF)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)

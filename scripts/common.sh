@@ -44,7 +44,7 @@ locked() {
 configure() {
   local options=("-DWARPSMITH_TESTS=$1" -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22) kind log
   # The tool's time goes into Clang's libraries and nvcc, so higher levels would only lengthen the build.
-  options+=(-DCMAKE_CXX_FLAGS=-O1)
+  options+=(-DCMAKE_CXX_FLAGS=-O1 -DWARPSMITH_UNITY_BUILD=ON)
   for kind in EXE MODULE SHARED; do options+=("-DCMAKE_${kind}_LINKER_FLAGS=-fuse-ld=lld"); done
   if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
   echo "Configuring $build" >&2

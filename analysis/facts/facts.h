@@ -46,6 +46,8 @@ public:
   ir::Expr expand(const ir::Expr &expr) const;
   /// An int or long long expression for the polynomial. Parts that may overflow an int are computed in 64 bits.
   ir::Expr toExpr(const Polynomial &value) const;
+  /// The same in 64 bits throughout.
+  static ir::Expr toWideExpr(const Polynomial &value);
 
   Interval rangeOf(const ir::Expr &expr) const;
   Interval rangeOf(const Polynomial &value) const;

@@ -10,15 +10,15 @@ using namespace ir;
 
 class Builder {
 public:
-  explicit Builder(const Facts &facts) : facts_(facts) {}
+  /// Without facts, nothing fits an int.
+  explicit Builder(const Facts *facts) : facts_(facts) {}
 
   Expr build(const Polynomial &value) const {
     if (const auto number = value.asConstant())
       return integer(Interval{*number, *number}.fits(Type::I32) ? Type::I32 : Type::I64, *number);
     std::vector<Summand> summands = split(value);
     std::ranges::stable_partition(summands, [](const Summand &summand) { return !summand.negative; });
-    Expr sum =
-        summands.front().negative ? unary(Op::Neg, widened(summands.front().magnitude)) : summands.front().magnitude;
+    Expr sum = summands.front().negative ? negated(summands.front().magnitude) : summands.front().magnitude;
     for (size_t i = 1; i < summands.size(); ++i)
       sum = combine(summands[i].negative ? Op::Sub : Op::Add, sum, summands[i].magnitude);
     return sum;
@@ -30,13 +30,16 @@ private:
     bool negative;
   };
 
-  Expr widened(const Expr &expr) const {
-    return facts_.rangeOf(expr).low > Interval::of(Type::I32).low ? expr : cast(Type::I64, expr);
+  bool fitsInt(const Expr &expr) const { return facts_ && facts_->rangeOf(expr).fits(Type::I32); }
+
+  Expr negated(const Expr &expr) const {
+    const Expr wide = unary(Op::Neg, cast(Type::I64, expr));
+    return fitsInt(wide) ? unary(Op::Neg, expr) : wide;
   }
 
   Expr combine(Op op, const Expr &a, const Expr &b) const {
     const Expr wide = binary(op, cast(Type::I64, a), cast(Type::I64, b));
-    const bool narrow = a->type == Type::I32 && b->type == Type::I32 && facts_.rangeOf(wide).fits(Type::I32);
+    const bool narrow = a->type == Type::I32 && b->type == Type::I32 && fitsInt(wide);
     return narrow ? binary(op, a, b) : wide;
   }
 
@@ -58,7 +61,7 @@ private:
       const bool negative = std::ranges::all_of(factor.terms(), [](const auto &term) { return term.second < 0; });
       const int64_t scale = factor.content();
       factor = factor.quotient(negative ? -scale : scale);
-      Expr product = cast(facts_.rangeOf(atom).fits(Type::I32) ? Type::I32 : Type::I64, atom);
+      Expr product = cast(fitsInt(atom) ? Type::I32 : Type::I64, atom);
       if (factor != 1) product = combine(Op::Mul, build(factor), product);
       if (scale != 1) product = combine(Op::Mul, product, build(scale));
       summands.push_back({product, negative});
@@ -67,11 +70,13 @@ private:
     return summands;
   }
 
-  const Facts &facts_;
+  const Facts *facts_;
 };
 
 } // namespace
 
-Expr Facts::toExpr(const Polynomial &value) const { return Builder(*this).build(value); }
+Expr Facts::toExpr(const Polynomial &value) const { return Builder(this).build(value); }
+
+Expr Facts::toWideExpr(const Polynomial &value) { return cast(Type::I64, Builder(nullptr).build(value)); }
 
 } // namespace warpsmith::facts

@@ -17,7 +17,7 @@ bool startsChevrons(std::string_view text, size_t at, char chevron) {
   return true;
 }
 
-void join(std::string &text, size_t begin) {
+void closeGaps(std::string &text, size_t begin) {
   const char chevron = text[begin];
   const auto first = text.begin() + static_cast<ptrdiff_t>(begin);
   const auto last = text.begin() + static_cast<ptrdiff_t>(chevronsEnd(text, begin));
@@ -40,14 +40,14 @@ std::string joinChevrons(std::string_view text) {
   for (const Span &token : tokensOf(text)) {
     const std::string_view word = text.substr(token.begin, token.end - token.begin);
     if (!inConfiguration && previous != "operator" && startsChevrons(text, token.begin, '<')) {
-      join(joined, token.begin);
+      closeGaps(joined, token.begin);
       inConfiguration = true;
       depth = 0;
     } else if (inConfiguration && depth == 0 && startsChevrons(text, token.begin, '>')) {
       // In `<<<g, size<T> >>>` the launch's chevrons are the last three.
       const size_t next = text.find_first_not_of(kSpace, chevronsEnd(text, token.begin));
       if (next < text.size() && text[next] == '>') continue;
-      join(joined, token.begin);
+      closeGaps(joined, token.begin);
       inConfiguration = false;
     } else if (word == "(" || word == ")") {
       depth += word == "(" ? 1 : -1;

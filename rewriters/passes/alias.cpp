@@ -7,7 +7,7 @@ namespace {
 
 using namespace ir;
 
-constexpr const char *kPurpose = "the buffers do not overlap";
+constexpr const char *kNoOverlap = "the buffers do not overlap";
 
 /// Keeps only candidates that may be the least.
 void keepLeast(std::vector<Polynomial> &candidates, const Polynomial &value, const Facts &known) {
@@ -71,14 +71,14 @@ bool requireDisjointFootprints(Program &program, const Var &first, const Var &se
   const auto *a = footprintOf(trial, first), *b = a ? footprintOf(trial, second) : nullptr;
   if (!b) return false;
   const Expr apart = binary(Op::LogicalOr, binary(Op::Le, a->second, b->first), binary(Op::Le, b->second, a->first));
-  if (!trial.require(apart, kPurpose)) return false;
+  if (!trial.require(apart, kNoOverlap)) return false;
   program.adoptChecks(trial);
   return true;
 }
 
 bool requireSeparateAllocations(Program &program, const Var &first, const Var &second) {
   const auto [older, newer] = std::minmax(first, second, ByCreation());
-  return program.require(call(Type::Bool, kSeparateAllocations, {ref(older), ref(newer)}), kPurpose);
+  return program.require(call(Type::Bool, kSeparateAllocations, {ref(older), ref(newer)}), kNoOverlap);
 }
 
 /// The answer where it does not depend on the launch. A pointer may lead to a __device__ variable.

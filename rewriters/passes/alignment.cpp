@@ -8,7 +8,7 @@ namespace {
 
 using namespace ir;
 
-constexpr const char *kPurpose = "wide accesses are aligned";
+constexpr const char *kAligned = "wide accesses are aligned";
 
 int modulo(int64_t value, int modulus) { return static_cast<int>((value % modulus + modulus) % modulus); }
 
@@ -63,7 +63,7 @@ private:
     if (odd.asConstant() || program_.schedule.anyAlignment) return false;
     const int64_t shared = std::gcd<int64_t>(odd.content(), width_);
     // An odd factor, such as 3 for RGB, has no bearing on powers of two.
-    if (!program_.require(hasResidue(hostExpr(odd.quotient(odd.content())), width_ / shared, 0), kPurpose))
+    if (!program_.require(hasResidue(hostExpr(odd.quotient(odd.content())), width_ / shared, 0), kAligned))
       return false;
     program_.needsAlignedRows = true;
     multiples_.push_back(odd);
@@ -98,7 +98,7 @@ private:
     const Expr base = cast(Type::I64, ir::ref(buffer_)),
                start = offset == 0 ? base : binary(Op::Add, base, hostExpr(offset));
     const auto address = evaluate(start, program_.sample);
-    if (!address || !program_.require(hasResidue(start, width_, modulo(address->bits, width_)), kPurpose))
+    if (!address || !program_.require(hasResidue(start, width_, modulo(address->bits, width_)), kAligned))
       return std::nullopt;
     return modulo(address->bits + leftOver, width_);
   }

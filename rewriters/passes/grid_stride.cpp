@@ -11,7 +11,7 @@ namespace {
 
 using namespace ir;
 
-constexpr const char *kPurpose = "the trips of the grid-stride loop are independent";
+constexpr const char *kIndependent = "the trips of the grid-stride loop are independent";
 
 /// An axis that was a loop, and how far apart one thread's trips were.
 struct Converted {
@@ -77,7 +77,7 @@ bool tripsAreApart(Program &program, const Var &memory, const Converted &loop, c
     if (node->op == Op::Load && node->variable == memory) accesses.push_back(node);
   });
   const Facts known = program.facts();
-  return known.assuming(program.requiring(known, kPurpose), [&] {
+  return known.assuming(program.requiring(known, kIndependent), [&] {
     Polynomial anchor;
     const Polynomial firstOffset = known.offsetOf(accesses.front());
     for (const auto &[monomial, coefficient] : firstOffset.terms())

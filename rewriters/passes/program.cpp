@@ -142,7 +142,7 @@ bool Program::settle(Span &span, const std::string &name) {
   };
   bound(span.begin, span.starts, Op::Max, "_begin");
   bound(span.end, span.limits, Op::Min, "_end");
-  if (!requireNonNegative(span.end - span.begin - 1, "there is work to do")) return false;
+  if (!requireNonNegative(span.end - span.begin - 1, "there is work")) return false;
   for (const Polynomial &fact : {span.begin, span.end - 1, kLongestAxis - span.begin, kLongestAxis - span.end})
     know(fact);
   for (const Polynomial &limit : span.limits)
@@ -163,7 +163,7 @@ void Program::decline(Rewrite rewrite, std::string reason, const Location &where
   declined.try_emplace(rewrite, Reason{std::move(reason), where.line != 0 ? where : original->location});
 }
 
-Expr hostExpr(const Polynomial &uniform) { return cast(Type::I64, Facts({}, {}).toExpr(uniform)); }
+Expr hostExpr(const Polynomial &uniform) { return Facts::toWideExpr(uniform); }
 
 bool isGlobal(const Var &variable) {
   return variable->storage == Storage::Buffer || variable->storage == Storage::Device;

@@ -13,7 +13,7 @@ using namespace ir;
 constexpr int64_t kLargestTripCount = 256;
 /// Above this, a stride between threads or a limit on them is a size of the problem.
 constexpr int64_t kLargestFactor = 16;
-constexpr const char *kPurpose = "the launch is the one that the kernel was specialised for";
+constexpr const char *kSpecialised = "the launch is the one that the kernel was specialised for";
 
 bool isThreadIndex(const Expr &node) { return node->op == Op::ThreadIdx || node->op == Op::BlockIdx; }
 
@@ -88,7 +88,7 @@ void fixIntegers(Program &program, std::vector<std::string> &notes) {
     if (isMemory(parameter) || !isInteger(parameter->type) || program.sample.guessed.contains(parameter)) continue;
     const Scalar value = program.sample.values.at(parameter);
     if (!uses.isWorthFixing(parameter, value.bits)) continue;
-    program.require(binary(Op::Eq, ref(parameter), constant(value)), kPurpose);
+    program.require(binary(Op::Eq, ref(parameter), constant(value)), kSpecialised);
     program.specialized[parameter] = value;
     values[parameter] = constant(value);
     notes.push_back(concat(parameter->name, "=", value.bits));
@@ -104,7 +104,7 @@ void mergeEqualBuffers(Program &program, std::vector<std::string> &notes) {
     if (kept->storage != Storage::Buffer || !written.contains(kept) || merged.contains(kept)) continue;
     for (const Var &other : used) {
       if (other == kept || other->storage != Storage::Buffer || merged.contains(other) ||
-          !program.require(binary(Op::Eq, ref(kept), ref(other)), kPurpose))
+          !program.require(binary(Op::Eq, ref(kept), ref(other)), kSpecialised))
         continue;
       merged[other] = kept;
       notes.push_back(concat(other->name, "=", kept->name));
@@ -122,7 +122,7 @@ void fixBlockShape(Program &program, std::vector<std::string> &notes) {
   for (int dimension = 0; dimension < 3; ++dimension) {
     const Expr size = builtin(Op::BlockDim, dimension), value = integer(Type::U32, program.sample.block.at(dimension));
     if (!anyNode(program.body, [&](const Expr &node) { return same(node, size); })) continue;
-    program.require(binary(Op::Eq, size, value), kPurpose);
+    program.require(binary(Op::Eq, size, value), kSpecialised);
     transform(program.body, [&](const Expr &node) { return same(node, size) ? value : node; });
     notes.push_back(concat("blockDim.", "xyz"[dimension], "=", value->value.bits));
   }

@@ -17,7 +17,7 @@ struct Helper {
 const std::vector<Helper> kHelpers{
     {"vector_of", {}, R"(
 template <typename item_t, int bytes>
-struct alignas(bytes) __attribute__((may_alias)) vector_of {
+struct __attribute__((aligned(bytes), may_alias)) vector_of {
   item_t item[bytes / sizeof(item_t)];
 };
 )"},
@@ -145,7 +145,8 @@ static inline bool separate_allocations(const void *first, const void *second) {
 } // namespace
 
 std::string helperFor(const ir::Transfer &transfer) {
-  const char *kind = !transfer.aligned ? "shifted" : ir::sizeOf(transfer.memory->type) < 4 ? "packed" : "wide";
+  const bool isPacked = ir::sizeOf(transfer.memory->type) < 4 && transfer.width >= 4;
+  const char *kind = !transfer.aligned ? "shifted" : isPacked ? "packed" : "wide";
   return std::string(transfer.toMemory ? "store_" : "load_") + kind;
 }
 

@@ -42,16 +42,17 @@ public:
   }
 
   std::string print(const std::string &kernelName) {
-    checks_ = {concat(launcher_.sharedBytes, variant_.sharedLimit == 0 ? " == " : " <= ", variant_.sharedLimit)};
+    failures_ = {concat(launcher_.sharedBytes, " > ", variant_.sharedLimit)};
     purpose_ = variant_.host.front().purpose;
     for (const HostStep &step : variant_.host) {
-      if (step.variable || step.purpose != purpose_) flushChecks();
-      purpose_ = step.purpose;
-      if (step.variable)
+      if (step.variable ? reliesOnChecks(step.value) : step.purpose != purpose_) flushChecks();
+      if (step.variable) {
         out_ << "const long long " << names_.declare(step.variable) << " = " << expressions_.printConverted(step.value)
              << ";\n";
-      else
-        checks_.push_back(check(step.value));
+      } else {
+        purpose_ = step.purpose;
+        failures_.push_back(failureOf(step.value));
+      }
     }
     flushChecks();
     std::vector<std::string> arguments;
@@ -69,22 +70,35 @@ private:
     });
   }
 
-  std::string check(const Expr &condition) const {
-    if (condition->op == Op::LogicalOr) return "(" + expressions_.print(condition) + ")";
-    if (condition->op != Op::Call) return expressions_.print(condition);
-    const std::string arguments =
-        condition->name == kValidGeometry
-            ? concat(launcher_.grid, ", ", launcher_.block)
-            : concat(names_.of(condition->operands[0]->variable), ", ", names_.of(condition->operands[1]->variable));
-    return concat(naming_.helperNamespace, "::", condition->name, "(", arguments, ")");
+  /// Other definitions are safe for any values, so the checks before and after them can share a line.
+  static bool reliesOnChecks(const Expr &value) {
+    return anyNode(value, [](const Expr &node) {
+      const bool divides = node->op == Op::Div || node->op == Op::Rem;
+      if (!divides && node->op != Op::Mul) return false;
+      const Expr &factor = node->operands[1];
+      const bool isGeometry = factor->op == Op::Cast && isBuiltin(factor->operands[0]->op);
+      return !integerValue(factor) && (divides || !isGeometry);
+    });
+  }
+
+  std::string failureOf(const Expr &condition) const {
+    if (condition->op != Op::Call) {
+      const std::string text = expressions_.print(negate(condition));
+      return condition->op == Op::LogicalOr ? "(" + text + ")" : text;
+    }
+    const std::vector<Expr> &buffers = condition->operands;
+    const std::string arguments = buffers.empty()
+                                      ? concat(launcher_.grid, ", ", launcher_.block)
+                                      : concat(names_.of(buffers[0]->variable), ", ", names_.of(buffers[1]->variable));
+    return concat("!", naming_.helperNamespace, "::", condition->name, "(", arguments, ")");
   }
 
   void flushChecks() {
-    if (checks_.empty()) return;
-    const bool isBracketed = checks_.size() == 1 && checks_[0].find("||") != std::string::npos;
-    out_ << "// Check that " << purpose_ << ".\nif (!" << (isBracketed ? checks_[0] : "(" + join(checks_, " && ") + ")")
-         << ") return false;\n";
-    checks_.clear();
+    if (failures_.empty()) return;
+    const bool isBracketed = failures_.size() == 1 && failures_[0].find(" && ") != std::string::npos;
+    out_ << "// Requires that " << purpose_ << ".\nif "
+         << (isBracketed ? failures_[0] : "(" + join(failures_, " || ") + ")") << " return false;\n";
+    failures_.clear();
   }
 
   std::string argument(size_t position) const {
@@ -105,7 +119,8 @@ private:
   const Naming &naming_;
   Names names_;
   ExprPrinter expressions_;
-  std::vector<std::string> checks_;
+  /// Conditions under which the launcher gives up, all for `purpose_`.
+  std::vector<std::string> failures_;
   std::string purpose_;
   std::ostringstream out_;
 };
