@@ -21,10 +21,7 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpsmith/clang)
 file(CREATE_LINK ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include
   ${PROJECT_BINARY_DIR}/lib/warpsmith/clang/include SYMBOLIC)
 
-warpsmith_library(frontend warpsmith_ir)
-target_link_libraries(warpsmith_frontend PRIVATE warpsmith_clang)
+add_subdirectory(lift)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/lift/CMakeLists.txt)
-  add_subdirectory(lift)
-  target_link_libraries(warpsmith_frontend PRIVATE warpsmith_lift)
-endif()
+warpsmith_library(frontend warpsmith_ir)
+target_link_libraries(warpsmith_frontend PRIVATE warpsmith_clang warpsmith_lift)

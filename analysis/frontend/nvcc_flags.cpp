@@ -61,7 +61,7 @@ bool isInputFile(std::string_view word) {
 
 /// The name in `-arch=sm_90` or `-lm`. Long flags that start with `-l` are not libraries.
 std::string nameOf(const std::string &flag) {
-  const std::string name = flag.substr(0, flag.find('='));
+  std::string name = flag.substr(0, flag.find('='));
   if (groupOf(name)) return name;
   constexpr std::string_view kNotLibraries = " -lineinfo -ldir -lto -ltoir ";
   const bool isLibrary = flag.starts_with("-l") && kNotLibraries.find(" " + name + " ") == std::string_view::npos;

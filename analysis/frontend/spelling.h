@@ -11,8 +11,6 @@ namespace warpsmith::frontend {
 struct Span {
   size_t begin = 0;
   size_t end = 0;
-
-  bool contains(size_t offset) const { return begin <= offset && offset < end; }
 };
 
 /// A namespace or a linkage block.

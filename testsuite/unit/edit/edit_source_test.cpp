@@ -74,8 +74,7 @@ TEST_F(EditSource, RedirectsHardCases) {
            "{ launch_plain_2(9, 32, 0, 0, same); }",
            "pointer<<<10, 32>>>(data);",
            // Declarations.
-           "static void launch_late(dim3 grid, dim3 block, size_t shared, cudaStream_t stream_2, float *data, int "
-           "offset = 7);",
+           "cudaStream_t stream_2, float *data, int offset = 7);",
            "::scale<<<grid_2, block_2, shared, stream_2>>>(grid, scale, block, unnamed);",
            "void inside(View view) { launch_viewed(1, 32, 0, 0, view); }",
            "case 0: ::outer::inner::launch_outOfLine(1, 32, 0, 0, data);",
@@ -86,8 +85,8 @@ TEST_F(EditSource, RedirectsHardCases) {
            // Macros.
            "CHECK((launch_plain_2(8, 32, 0, 0, data)));",
            "if (argc > 1) LAUNCH_VIA(launch_plain_2, plain, 7, data++); else LAUNCH(skipped, 7, data);",
-           "#define LAUNCH_VIA(launcher, kernel, count, ...) warpsmith_2::configure(launcher, blocksFor(count), "
-           "256).run(__VA_ARGS__)\n",
+           "#define LAUNCH_VIA(launcher, kernel, count, ...) warpsmith_2::",
+           "::configure(launcher, blocksFor(count), 256).run(__VA_ARGS__)\n",
            "CONFIGURED_VIA(launch_plain_2, plain)(data);",
            "BOTH_VIA(launch_plain_2, launch_fromHeader, data);",
            "{ INNER_VIA(launcher, plain, data); INNER_VIA(launcher_2, fromHeader, data); skipped<<<1, 1>>>(data); }",

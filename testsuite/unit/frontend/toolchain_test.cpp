@@ -63,7 +63,7 @@ TEST(Chevrons, AreJoinedInLaunchesOnly) {
 
 TEST(SameKernel, IgnoresHowCompilersMarkInternalNames) {
   EXPECT_TRUE(sameKernel("_ZL4blurPf", "_Z4blurPf"));
-  EXPECT_TRUE(sameKernel("_ZL4blurPf", "__nv_static_25__0a1b2c3d_4_x_cu_0a1b2c3d__Z4blurPf"));
+  EXPECT_TRUE(sameKernel("_ZL4blurPf", "__nv_static_23__30463128_4_s_cu__Z1uPf__Z4blurPf"));
   EXPECT_TRUE(sameKernel("_ZN12_GLOBAL__N_14blurEPf", "_ZN36_GLOBAL__N__0a1b2c3d_4_x_cu_0a1b2c3d4blurEPf"));
   EXPECT_FALSE(sameKernel("_Z4blurPf", "_Z4blurPi"));
   EXPECT_FALSE(sameKernel("_Z4blurILi1EEvPf", "_Z4blurILi2EEvPf"));
