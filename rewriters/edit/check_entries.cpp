@@ -35,26 +35,40 @@ int warpsmith_call(void (*warpsmith_function)(dim3, dim3, size_t, cudaStream_t, 
 }
 )";
 
-std::string printEntry(const std::string &entry, const Launcher &launcher, const std::string &function) {
+/// A replay keeps all buffers in one allocation, so the launchers' question to the driver is answered from a table.
+constexpr const char *kAllocationTable = R"(
+static const unsigned long long *warpsmith_table;
+
+static int warpsmith_range(unsigned long long *warpsmith_base, size_t *warpsmith_bytes, unsigned long long warpsmith_at) {
+  for (const unsigned long long *warpsmith_row = warpsmith_table; warpsmith_row && *warpsmith_row; warpsmith_row += 2) {
+    *warpsmith_base = warpsmith_row[0];
+    *warpsmith_bytes = warpsmith_row[1];
+    if (warpsmith_at - *warpsmith_base < *warpsmith_bytes) return 0;
+  }
+  return 1;
+}
+
+extern "C" __attribute__((visibility("default"))) void warpsmith_allocations(const unsigned long long *warpsmith_rows) {
+  warpsmith_table = warpsmith_rows;
+}
+
+extern "C" int warpsmith_entry_point(const char *warpsmith_name, void **warpsmith_entry) {
+  if (__builtin_strcmp(warpsmith_name, "cuMemGetAddressRange") != 0) return 1;
+  *warpsmith_entry = reinterpret_cast<void *>(warpsmith_range);
+  return 0;
+}
+extern "C" int __wrap_cudaGetDriverEntryPointByVersion(const char *, void **) __attribute__((alias("warpsmith_entry_point")));
+extern "C" int __wrap_cudaGetDriverEntryPointByVersion_ptsz(const char *, void **) __attribute__((alias("warpsmith_entry_point")));
+)";
+
+std::string printEntry(const std::string &entry, const Launcher &launcher) {
   std::vector<std::string> positions;
   for (size_t i = 0; i < launcher.signature.parameters().size(); ++i) positions.push_back(std::to_string(i));
   return concat(kExported, "int ", entry,
                 "(const unsigned *warpsmith_grid, const unsigned *warpsmith_block, size_t warpsmith_shared,\n"
                 "    void *warpsmith_stream, void **warpsmith_arguments) {\n  return warpsmith_call<",
-                join(positions, ", "), ">(", qualifierOf(launcher.kernel().declaration.scope), function,
+                join(positions, ", "), ">(", qualifierOf(launcher.kernel().declaration.scope), launcher.name,
                 ", warpsmith_grid, warpsmith_block, warpsmith_shared, warpsmith_stream, warpsmith_arguments);\n}\n");
-}
-
-/// A function with the launcher's parameters that always launches the original.
-std::string printOriginal(const Launcher &launcher, const std::string &name) {
-  const frontend::KernelDeclaration &declaration = launcher.kernel().declaration;
-  // By the end of the file, a parameter's name may have become a macro's.
-  std::string undefine;
-  for (const frontend::Parameter &parameter : launcher.signature.parameters())
-    undefine += "#undef " + parameter.name + "\n";
-  return undefine + inScope({}, declaration.scope,
-                            concat("static void ", name, "(", launcher.signature.declare(false), ") {\n  ",
-                                   launcher.signature.launchOriginal(declaration.templateArguments), "}\n"));
 }
 
 std::string printGlobals(const std::vector<Launcher> &launchers) {
@@ -74,14 +88,9 @@ std::string printGlobals(const std::vector<Launcher> &launchers) {
 
 } // namespace
 
-std::string printCheckEntries(const std::vector<Launcher> &launchers, NamePool &pool) {
-  std::string text = concat("\n", kUnpacker);
-  for (size_t i = 0; i < launchers.size(); ++i) {
-    const std::string original = pool.take("warpsmith_unchanged");
-    text += printOriginal(launchers[i], original);
-    text += printEntry(concat("warpsmith_launch_", i), launchers[i], launchers[i].name);
-    text += printEntry(concat("warpsmith_original_", i), launchers[i], original);
-  }
+std::string printCheckEntries(const std::vector<Launcher> &launchers) {
+  std::string text = concat("\n", kUnpacker, kAllocationTable);
+  for (size_t i = 0; i < launchers.size(); ++i) text += printEntry(concat("warpsmith_launch_", i), launchers[i]);
   return text + printGlobals(launchers);
 }
 

@@ -1,16 +1,17 @@
 // The C functions by which the final check calls into a shared library built from the edited file:
 //
-//   int warpsmith_launch_<i>(const unsigned *grid, const unsigned *block, size_t shared, void *stream, void
-//   **arguments) int warpsmith_original_<i>(the same) void *warpsmith_global(const char *symbol)
-//
-// The first two run the launcher of edit i, or its original kernel, and return cudaGetLastError(). The last gives the
-// device address of a global that the edited kernels use, or null.
+// - warpsmith_launch_<i>(grid, block, shared, stream, arguments) runs the launcher of edit i, and returns
+//   cudaGetLastError().
+// - warpsmith_global(symbol) gives the device address of a global that the edited kernels use, or null.
+// - warpsmith_allocations(rows) takes the address and size of each replayed allocation, ended by a 0. The library must
+// be
+//   linked with --wrap for cudaGetDriverEntryPointByVersion, or launchers ask the driver instead.
 #pragma once
 
 #include "rewriters/edit/launcher.h"
 
 namespace warpsmith::rewrite {
 
-std::string printCheckEntries(const std::vector<Launcher> &launchers, NamePool &pool);
+std::string printCheckEntries(const std::vector<Launcher> &launchers);
 
 } // namespace warpsmith::rewrite

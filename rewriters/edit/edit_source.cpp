@@ -37,7 +37,7 @@ public:
     EditedSource result;
     result.text = applyReplacements(source_.text, std::move(redirection.replacements));
     for (const Launcher &launcher : launchers_) result.kernelNames.push_back(launcher.kernelNames);
-    result.checkEntries = printCheckEntries(launchers_, pool_);
+    result.checkEntries = printCheckEntries(launchers_);
     return result;
   }
 

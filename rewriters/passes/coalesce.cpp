@@ -31,23 +31,25 @@ std::string nameOfPart(const Program &program, const Facts &known, Op op, const 
 }
 
 /// The smallest uniform number that the axis's index is divided by.
-std::optional<Polynomial> rowLengthOf(const Program &program, const Facts &known, const Axis &axis) {
+std::optional<Polynomial> rowLengthOf(const Program &program, const Facts &known, const Axis &axis, bool wasFlat) {
   std::optional<Polynomial> smallest;
   int64_t least = program.onSample(axis.domain.end).value_or(0);
   forEachNode(program.body, [&](const Expr &node) {
     if ((node->op != Op::Div && node->op != Op::Rem) || !isInteger(node->type)) return;
     const Polynomial divisor = known.residueOf(node->operands[1]);
     if (known.valueOf(node->operands[0]) != Polynomial::of(axis.index) || !Facts::isUniform(divisor)) return;
+    // Where the launch has rows already, `x % 8` is a pattern within them.
+    if (!wasFlat && divisor.asConstant()) return;
     if (const int64_t length = program.onSample(divisor).value_or(0); length > 1 && length < least)
       std::tie(smallest, least) = std::pair(divisor, length);
   });
   return smallest;
 }
 
-bool recoverRows(Program &program, size_t position) {
+bool recoverRows(Program &program, size_t position, bool wasFlat) {
   const Axis flat = program.axes[position];
   const Facts known = program.facts();
-  const auto length = rowLengthOf(program, known, flat);
+  const auto length = rowLengthOf(program, known, flat, wasFlat);
   if (!length) return false;
 
   Program split = program;
@@ -163,7 +165,7 @@ void coalesce(Program &program) {
   std::vector<std::string> notes;
   const size_t before = program.axes.size();
   for (size_t position = 0; position < program.axes.size(); ++position)
-    while (program.axes.size() < kMostAxes && recoverRows(program, position)) {
+    while (program.axes.size() < kMostAxes && recoverRows(program, position, before == 1)) {
     }
   const size_t recovered = program.axes.size();
   if (orderAxes(program)) notes.emplace_back("axis swap");

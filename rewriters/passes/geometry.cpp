@@ -15,8 +15,8 @@ constexpr int kDeepestBlock = 64;
 
 Expr unsignedConstant(int64_t value) { return integer(Type::U32, value); }
 
-Expr positionInGrid(int dimension) {
-  const Expr start = binary(Op::Mul, builtin(Op::BlockIdx, dimension), builtin(Op::BlockDim, dimension));
+Expr positionInGrid(const Expr &block, int dimension) {
+  const Expr start = binary(Op::Mul, block, builtin(Op::BlockDim, dimension));
   return binary(Op::Add, start, builtin(Op::ThreadIdx, dimension));
 }
 
@@ -43,6 +43,7 @@ public:
       if (!cutIntoTiles(axis)) return std::nullopt;
     if (!assignDimensions()) return std::nullopt;
     chooseBlock();
+    chooseRepeat();
     const bool hasBorder = std::ranges::any_of(boxes_, [](const BoxSide &side) { return side.hasBorder(); });
     Polynomial points = 1, inner = 1;
     for (const BoxSide &side : boxes_) {
@@ -66,7 +67,9 @@ public:
       if (hasBorder) program_.requireNonNegative(inner * 2 - points, purpose);
       if (grid.size() > 1) program_.requireNonNegative(threads_[0] * 2 - program_.schedule.block[0], purpose);
     }
-    program_.body = std::move(kernel);
+    program_.body = std::move(program_.prologue);
+    append(program_.body, std::move(kernel));
+    append(program_.body, std::move(program_.epilogue));
     return geometry_;
   }
 
@@ -152,6 +155,15 @@ private:
     for (size_t dimension = 1; dimension < threads_.size(); ++dimension) shape += concat("x", block.at(dimension));
   }
 
+  void chooseRepeat() {
+    int &repeat = program_.schedule.repeat;
+    if (program_.prologue.empty()) repeat = 1;
+    while (repeat > 1 && repeat * program_.schedule.block.at(threads_.size() - 1) > geometry_.threads.back())
+      repeat /= 2;
+  }
+
+  int repeatAlong(size_t dimension) const { return dimension + 1 == threads_.size() ? program_.schedule.repeat : 1; }
+
   static Expr ceilingOf(const Polynomial &value, const Polynomial &divisor) {
     return divisor == 1 ? hostExpr(value) : binary(Op::Div, hostExpr(value + divisor - 1), hostExpr(divisor));
   }
@@ -159,8 +171,9 @@ private:
   std::vector<Polynomial> blocksFor() {
     std::vector<Polynomial> grid;
     for (size_t dimension = 0; dimension < threads_.size(); ++dimension) {
-      grid.push_back(program_.define(concat("blocks_", "xyz"[dimension]),
-                                     ceilingOf(threads_[dimension], program_.schedule.block.at(dimension))));
+      grid.push_back(program_.define(
+          concat("blocks_", "xyz"[dimension]),
+          ceilingOf(threads_[dimension], program_.schedule.block.at(dimension) * repeatAlong(dimension))));
       program_.know(grid.back() - 1);
     }
     return grid;
@@ -169,10 +182,14 @@ private:
   Block tileCode() {
     Block code, tile;
     Expr inside;
+    const Var turn = makeLocal("turn", Type::I32);
     std::vector<Expr> steps(tiles_.size(), integer(Type::I32, 0));
     for (size_t dimension = 0; dimension < dimensions_.size(); ++dimension) {
       const Var position = makeLocal(concat("tile_", "xyz"[dimension]), Type::I32);
-      code.push_back(Stmt{Declare{position, cast(Type::I32, positionInGrid(static_cast<int>(dimension)))}});
+      Expr block = builtin(Op::BlockIdx, static_cast<int>(dimension));
+      if (const int repeat = repeatAlong(dimension); repeat > 1)
+        block = binary(Op::Add, binary(Op::Mul, block, unsignedConstant(repeat)), cast(Type::U32, ir::ref(turn)));
+      code.push_back(Stmt{Declare{position, cast(Type::I32, positionInGrid(block, static_cast<int>(dimension)))}});
       const Expr test = binary(Op::Lt, ir::ref(position), kernelInt(threads_[dimension]));
       inside = inside ? binary(Op::LogicalAnd, inside, test) : test;
       Expr rest = ir::ref(position);
@@ -193,7 +210,8 @@ private:
     }
     append(tile, std::move(program_.body));
     code.push_back(Stmt{If{inside, std::move(tile), {}}});
-    return code;
+    if (program_.schedule.repeat == 1) return code;
+    return {Stmt{countedLoop(turn, program_.schedule.repeat, std::move(code), Unrolling::Never)}};
   }
 
   /// The border takes whole slices at the start of the grid's last dimension; they start first and so end in time.

@@ -1,5 +1,6 @@
 #include "rewriters/passes/grid_stride.h"
 
+#include "rewriters/passes/accumulation.h"
 #include "rewriters/passes/alias.h"
 #include "rewriters/passes/dead_code.h"
 #include "rewriters/passes/simplify.h"
@@ -56,20 +57,6 @@ std::optional<Converted> convertOne(Program &program) {
   return std::nullopt;
 }
 
-/// Whether the memory is only ever the target of atomics that commute and whose results go unused.
-bool onlyAccumulates(const Block &body, const Var &memory) {
-  int uses = 0;
-  forEachNode(body, [&](const Expr &node) { uses += node->variable == memory ? 1 : 0; });
-  std::set<std::string> operations;
-  forEachStmt(body, [&](const Stmt &stmt) {
-    const auto *effect = stmt.as<Effect>();
-    if (!effect || effect->result || effect->target->variable != memory) return;
-    operations.insert(effect->name);
-    --uses;
-  });
-  return uses == 0 && operations.size() == 1 && !operations.contains("atomicExch") && !operations.contains("atomicCAS");
-}
-
 /// Whether all that one trip touches of `memory` lies closer together than the thread's trips do.
 bool tripsAreApart(Program &program, const Var &memory, const Converted &loop, const VarSet &varying) {
   std::vector<Expr> accesses;
@@ -102,7 +89,7 @@ bool areIndependent(Program &program, const std::vector<Converted> &loops) {
     if (!std::ranges::all_of(
             used, [&](const Var &other) { return other == written || makeDisjoint(program, written, other); }))
       return false;
-    if (onlyAccumulates(program.body, written)) continue;
+    if (areInterchangeable(accumulationsInto(program.body, written))) continue;
     VarSet varying = declaredIn(program.body);
     for (size_t inner = loops.size(); inner-- > 0; varying.insert(loops[inner].index))
       if (!tripsAreApart(program, written, loops[inner], varying)) return false;

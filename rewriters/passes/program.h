@@ -59,6 +59,10 @@ struct Program {
   std::vector<Axis> axes;
   /// The body as it was before anything was assumed about the interior.
   std::optional<ir::Block> border;
+  /// What every thread of the new launch runs first and last. Here alone, built-in variables are that launch's.
+  ir::Block prologue;
+  ir::Block epilogue;
+  int64_t sharedBytes = 0;
 
   /// Counters of the loops over a thread's outputs, with their axis's position.
   ir::VarMap<size_t> lanes;

@@ -17,11 +17,14 @@ enum class Rewrite : uint8_t {
   Coalesce,
   SplitBorder,
   Promote,
+  Lut,
   Unroll,
   Separate,
   Coarsen,
   Vectorize,
   ReadOnly,
+  Simd,
+  Privatize,
   BlockSize,
 };
 
@@ -33,6 +36,8 @@ struct Schedule {
   std::array<int, 3> tile{1, 1, 1};
   /// Iterations per trip of loops that are too long to unroll whole.
   int unroll = 4;
+  /// Tiles that a thread takes in turn, where a block has set-up work to spread over them.
+  int repeat = 1;
   /// Assume nothing about the alignment of rows, so that the candidate serves odd sizes too.
   bool anyAlignment = false;
   /// Threads per block. Candidates that differ only in this have the same kernel.

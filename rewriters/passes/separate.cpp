@@ -58,7 +58,7 @@ Block separateRow(Stmt row, const VarSet &declaredInWindow, const Facts &known, 
       const Type wide = update->term->type;
       return Assign{into, cast(into->type, binary(update->op, cast(wide, ref(into)), cast(wide, term)))};
     };
-    const facts::Interval range = facts::Interval::of(total->type);
+    const facts::Interval range = known.rangeOf(update->term);
     const facts::Wide neutral = update->op == Op::Add ? 0 : update->op == Op::Min ? range.high : range.low;
     before.push_back(Stmt{Declare{partial, integer(total->type, static_cast<int64_t>(neutral))}, stmt.location});
     after.push_back(Stmt{fold(total, ref(partial)), stmt.location});

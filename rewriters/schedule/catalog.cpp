@@ -12,11 +12,14 @@ constexpr auto kCatalog = std::to_array<CatalogEntry>({
     {Rewrite::Coalesce, "coalesce", "swap axes, recover rows from a flat index, collapse axes"},
     {Rewrite::SplitBorder, "split-border", "drop tests and clamps in the interior"},
     {Rewrite::Promote, "promote", "keep global accumulators and small arrays in registers"},
+    {Rewrite::Lut, "lut", "look up a costly function of a byte in a table"},
     {Rewrite::Unroll, "unroll", "unroll short loops whole and long ones in strips"},
     {Rewrite::Separate, "separate", "take integer window sums, minima and maxima row by row"},
     {Rewrite::Coarsen, "coarsen", "compute a tile of outputs per thread, sharing loads"},
     {Rewrite::Vectorize, "vectorize", "load and store up to 16 bytes at a time"},
     {Rewrite::ReadOnly, "read-only", "mark inputs const __restrict__"},
+    {Rewrite::Simd, "simd", "take minima and maxima of two outputs in one register"},
+    {Rewrite::Privatize, "privatize", "gather contended atomics per thread, warp and block"},
     {Rewrite::BlockSize, "block-size", "choose the size and shape of blocks"},
 });
 

@@ -5,10 +5,13 @@
 #include "rewriters/passes/constant.h"
 #include "rewriters/passes/contraction.h"
 #include "rewriters/passes/loop_nest.h"
+#include "rewriters/passes/lut.h"
+#include "rewriters/passes/privatize.h"
 #include "rewriters/passes/promote.h"
 #include "rewriters/passes/read_only.h"
 #include "rewriters/passes/select.h"
 #include "rewriters/passes/separate.h"
+#include "rewriters/passes/simd.h"
 #include "rewriters/passes/simplify.h"
 #include "rewriters/passes/specialize.h"
 #include "rewriters/passes/split_border.h"
@@ -19,8 +22,6 @@
 
 namespace warpsmith::rewrite {
 namespace {
-
-constexpr std::array kNestRewrites{Rewrite::Coalesce, Rewrite::SplitBorder, Rewrite::Coarsen, Rewrite::BlockSize};
 
 void liftIfWanted(Program &program) {
   const auto isWanted = [&](Rewrite rewrite) { return program.schedule.has(rewrite); };
@@ -53,12 +54,15 @@ void runPasses(Program &program) {
   // Unless the interior was narrowed, all of this holds for the points that tiles leave over too.
   if (program.isNest() && !program.applied.contains(Rewrite::SplitBorder)) program.border = program.body;
 
+  if (wants(Rewrite::Lut)) tabulate(program);
   if (wants(Rewrite::Unroll)) unroll(program);
   if (wants(Rewrite::Separate)) separateReductions(program);
   if (wants(Rewrite::Coarsen)) coarsen(program);
   if (wants(Rewrite::Vectorize) || program.applied.contains(Rewrite::Coarsen))
     stageInRegisters(program, wants(Rewrite::Vectorize));
   if (wants(Rewrite::ReadOnly)) markReadOnly(program);
+  if (wants(Rewrite::Simd)) packLanes(program);
+  if (wants(Rewrite::Privatize)) privatize(program);
 }
 
 } // namespace warpsmith::rewrite

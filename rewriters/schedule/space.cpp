@@ -1,6 +1,7 @@
 #include "rewriters/schedule/space.h"
 
 #include "rewriters/passes/geometry.h"
+#include "rewriters/schedule/lower.h"
 
 #include <algorithm>
 #include <bit>
@@ -14,11 +15,16 @@ constexpr int kWidestAccess = 16;
 constexpr int kMostLanes = 128;
 constexpr int kLongestTile = 32;
 constexpr int kLongestStrip = 128;
+constexpr int kMostTurns = 128;
+/// Without these a large tile cannot win, and takes long to compile.
+const RewriteSet kNeededByTiles{Rewrite::SplitBorder, Rewrite::Promote, Rewrite::Unroll, Rewrite::Select,
+                                Rewrite::Constant};
 
 void addNew(std::vector<Schedule> &schedules, Schedule schedule, const SpaceOptions &options) {
   const Tile &tile = schedule.tile;
   const int lanes = tile[0] * tile[1] * tile[2];
-  if (lanes == 0 || lanes > kMostLanes || std::ranges::max(tile) > kLongestTile || schedule.unroll > kLongestStrip)
+  if (lanes == 0 || lanes > kMostLanes || std::ranges::max(tile) > kLongestTile || schedule.unroll > kLongestStrip ||
+      schedule.repeat > kMostTurns)
     return;
   if (lanes == 1 && options.forced.contains(Rewrite::Coarsen)) return;
   if (lanes > 1 && !options.allowed.contains(Rewrite::Coarsen) && !options.forced.contains(Rewrite::Coarsen)) return;
@@ -50,6 +56,7 @@ std::vector<Tile> likelyTiles(int axes, int step, const SpaceOptions &options) {
 std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &sample, const SpaceOptions &options) {
   Schedule base{.rewrites = options.allowed,
                 .unroll = 8,
+                .repeat = 16,
                 .anyAlignment = options.anyAlignment,
                 .block = {32, 4, 1},
                 .contraction = options.contraction};
@@ -72,9 +79,8 @@ std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
   // In case reshaping the launch is itself what loses.
-  for (const Rewrite rewrite :
-       {Rewrite::Coalesce, Rewrite::SplitBorder, Rewrite::Coarsen, Rewrite::Vectorize, Rewrite::BlockSize})
-    base.rewrites.erase(rewrite);
+  for (const Rewrite rewrite : kNestRewrites) base.rewrites.erase(rewrite);
+  base.rewrites.erase(Rewrite::Vectorize);
   addNew(seeds, base, options);
   return seeds;
 }
@@ -98,8 +104,15 @@ std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOpti
     vary([](Schedule &schedule) { schedule.unroll *= 4; });
     vary([](Schedule &schedule) { schedule.unroll = std::max(schedule.unroll / 2, 1); });
   }
+  if (variant.applied.contains(Rewrite::Lut) || variant.applied.contains(Rewrite::Privatize)) {
+    vary([](Schedule &schedule) { schedule.repeat *= 2; });
+    vary([](Schedule &schedule) { schedule.repeat = std::max(schedule.repeat / 2, 1); });
+    vary([](Schedule &schedule) { schedule.repeat = std::max(schedule.repeat / 8, 1); });
+  }
+  const bool isLargeTile = centre.tile[0] * centre.tile[1] * centre.tile[2] > 4;
   for (const Rewrite rewrite : options.allowed) {
-    const bool matters = centre.has(rewrite) ? variant.applied.contains(rewrite) : true;
+    const bool matters = !centre.has(rewrite) ||
+                         (variant.applied.contains(rewrite) && !(isLargeTile && kNeededByTiles.contains(rewrite)));
     if (!matters || rewrite == Rewrite::Coarsen || rewrite == Rewrite::BlockSize) continue;
     vary([&](Schedule &schedule) {
       if (schedule.rewrites.erase(rewrite) == 0) schedule.rewrites.insert(rewrite);

@@ -12,9 +12,8 @@ struct Code {
   enum class Kind : std::uint8_t {
     /// `name` is a kernel's symbol in a cubin.
     Cubin,
-    /// `name` is a function of a shared library, which returns a cudaError_t:
-    ///   extern "C" int name(const unsigned *grid, const unsigned *block, size_t shared, void *stream, void
-    ///   **arguments)
+    /// `name` is a C function of a shared library. It takes the grid, the block, the shared bytes, the stream and the
+    /// arguments' addresses, and returns a cudaError_t.
     /// The library gives its variables' device addresses, or null, by extern "C" void *warpsmith_global(const char *).
     Library,
   };

@@ -38,7 +38,7 @@ std::string kernelNameOf(CUgraphNode node) {
 BoundLaunch::BoundLaunch(const Gpu &gpu, const Arena &arena, Loader &loader, const Launch &launch)
     : gpu_(gpu), arena_(arena), launch_(launch) {
   if (launch.code.kind == Code::Kind::Library)
-    entry_ = loader.entry(launch.code);
+    bindEntry(loader);
   else
     bindKernel(loader);
   bindVariables(loader);
@@ -47,6 +47,14 @@ BoundLaunch::BoundLaunch(const Gpu &gpu, const Arena &arena, Loader &loader, con
       const CUdeviceptr pointer = relocate(launch.arguments[index].addressAt(at));
       std::memcpy(&launch_.arguments[index].bytes[at], &pointer, sizeof pointer);
     }
+}
+
+void BoundLaunch::bindEntry(Loader &loader) {
+  entry_ = loader.entry(launch_.code);
+  std::vector<unsigned long long> rows;
+  for (const Region &region : arena_.layout().regions())
+    if (!region.isGuard) rows.insert(rows.end(), {arena_.working().address() + region.offset, region.size});
+  loader.describeAllocations(launch_.code, std::move(rows));
 }
 
 void BoundLaunch::bindKernel(Loader &loader) {

@@ -29,6 +29,7 @@ private:
     CUdeviceptr inCode = 0;
   };
 
+  void bindEntry(Loader &loader);
   void bindKernel(Loader &loader);
   void bindVariables(Loader &loader);
   CUdeviceptr relocate(std::uint64_t address) const;

@@ -34,6 +34,13 @@ LibraryEntry *Loader::entry(const Code &code) {
   return reinterpret_cast<LibraryEntry *>(address);
 }
 
+void Loader::describeAllocations(const Code &code, std::vector<unsigned long long> rows) {
+  auto *take =
+      reinterpret_cast<void (*)(const unsigned long long *)>(dlsym(library(code.file), "warpsmith_allocations"));
+  rows.push_back(0);
+  if (take != nullptr) take((allocationTables_[code.file] = std::move(rows)).data());
+}
+
 std::optional<CUdeviceptr> Loader::variable(const Code &code, const std::string &name, std::uint64_t size) {
   if (code.kind == Code::Kind::Library) {
     auto *find = reinterpret_cast<void *(*)(const char *)>(dlsym(library(code.file), "warpsmith_global"));

@@ -15,6 +15,8 @@ class Loader {
 public:
   CUfunction kernel(const Code &code);
   LibraryEntry *entry(const Code &code);
+  /// Tells a library the address and size of each allocation, if it wants to know.
+  void describeAllocations(const Code &code, std::vector<unsigned long long> rows);
 
   /// The device address of a variable of at least `size` bytes, if the code has it.
   std::optional<CUdeviceptr> variable(const Code &code, const std::string &name, std::uint64_t size);
@@ -28,6 +30,7 @@ private:
 
   std::map<std::string, CUmodule> modules_;
   std::map<std::string, void *> libraries_;
+  std::map<std::string, std::vector<unsigned long long>> allocationTables_;
 };
 
 } // namespace warpsmith::runtime

@@ -123,9 +123,15 @@ void StandIn::checkSyntax() const {
 
 fs::path StandIn::buildLibrary() const {
   fs::path library = fs::path(file_).replace_extension(".so");
-  const Words step = {"-shared",  "-Xcompiler",    "-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
-                      "-Xlinker", "--gc-sections", file_,
-                      "-o",       library};
+  const Words step = {
+      "-shared",
+      "-Xcompiler",
+      "-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
+      "-Xlinker",
+      "--gc-sections,--wrap=cudaGetDriverEntryPointByVersion,--wrap=cudaGetDriverEntryPointByVersion_ptsz",
+      file_,
+      "-o",
+      library};
   // The user's objects are a last resort, since they are seldom position-independent.
   Outcome outcome = runNvcc(toolchain_, step, {"-Xlinker", "--no-undefined"});
   if (!outcome.succeeded() && firstError(outcome.output).location.line == 0)

@@ -1,0 +1,11 @@
+// simd: two of a tile's lanes share a register, in 16-bit halves, for chains of minima and maxima of bytes and shorts.
+// Other statements run once for each of the two. It loses where there is more packing than comparing.
+#pragma once
+
+#include "rewriters/passes/program.h"
+
+namespace warpsmith::rewrite {
+
+void packLanes(Program &program);
+
+} // namespace warpsmith::rewrite
