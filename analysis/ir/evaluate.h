@@ -30,6 +30,8 @@ struct Sample {
   VarMap<Scalar> values;
   /// Parameters whose value was made up for want of evidence, and so is not worth specialising on.
   VarSet guessed;
+  /// Nor are these, which take many values over the program's launches.
+  VarSet changing;
   std::vector<Allocation> allocations;
 
   const Allocation *allocationAt(uint64_t address) const;

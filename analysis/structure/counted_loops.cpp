@@ -100,10 +100,29 @@ Test strict(const Test &test) {
   return test.op == Op::Le ? Test{Op::Lt, plus(test.bound, integer(test.bound->type, 1))} : test;
 }
 
+/// An int counter's bound in 64 bits, where nothing that is added to it can overflow.
+Test widened(const Test &test) { return {test.op, convert(Type::I64, test.bound)}; }
+
+/// `counter + e op bound` or `e - counter op bound`, in int.
+std::optional<Test> asShiftedTest(const Expr &sum, const Test &test, const Var &counter) {
+  if (counter->type != Type::I32 || sum->type != Type::I32 || (sum->op != Op::Add && sum->op != Op::Sub))
+    return std::nullopt;
+  const bool counterFirst = isValueOf(sum->operands[0], counter);
+  if (!counterFirst && !isValueOf(sum->operands[1], counter)) return std::nullopt;
+  const Expr bound = widened(test).bound, other = convert(Type::I64, sum->operands[counterFirst ? 1 : 0]);
+  if (sum->op == Op::Add) return Test{test.op, minus(bound, other)};
+  return counterFirst ? Test{test.op, plus(bound, other)} : Test{mirrored(test.op), minus(other, bound)};
+}
+
 std::optional<Test> asTest(const Expr &condition, const Var &counter) {
   const std::vector<Expr> &operands = condition->operands;
   if (condition->op == Op::LogicalAnd) {
-    const auto left = asTest(operands[0], counter), right = asTest(operands[1], counter);
+    auto left = asTest(operands[0], counter), right = asTest(operands[1], counter);
+    const bool areSigned = left && right && isSigned(left->bound->type) && isSigned(right->bound->type);
+    if (areSigned && counter->type == Type::I32 && (left->op != right->op || left->bound->type != right->bound->type)) {
+      left = strict(widened(*left));
+      right = strict(widened(*right));
+    }
     if (!left || !right || left->op != right->op || left->bound->type != right->bound->type) return std::nullopt;
     // The second bound is now computed even where the first test fails.
     const bool mayTrap = hasLoad(right->bound);
@@ -113,7 +132,8 @@ std::optional<Test> asTest(const Expr &condition, const Var &counter) {
   if (!isComparison(condition->op)) return std::nullopt;
   if (isValueOf(operands[0], counter)) return Test{condition->op, operands[1]};
   if (isValueOf(operands[1], counter)) return Test{mirrored(condition->op), operands[0]};
-  return std::nullopt;
+  if (auto shifted = asShiftedTest(operands[0], {condition->op, operands[1]}, counter)) return shifted;
+  return asShiftedTest(operands[1], {mirrored(condition->op), operands[0]}, counter);
 }
 
 /// Whether `expr` lies in [0, INT_MAX], as far as is plain to see.
@@ -177,6 +197,14 @@ std::optional<Range> descendingRange(const Step &step, const Expr &start, const 
   if (!integerValue(bound))
     return Range{minus(zero, start), plus(minus(zero, bound), last), step.amount, Range::Mapping::Negated};
   return Range{zero, plus(start, minus(last, bound)), step.amount, Range::Mapping::BelowStart};
+}
+
+/// A loop that begins by breaking has that test as part of its condition.
+void absorbLeadingBreak(While &loop) {
+  const auto *test = loop.body.empty() ? nullptr : loop.body.front().as<If>();
+  if (!test || test->then.size() != 1 || !test->then[0].as<Break>() || !test->otherwise.empty()) return;
+  loop.condition = operate(Op::LogicalAnd, loop.condition, negate(test->condition));
+  loop.body.erase(loop.body.begin());
 }
 
 /// Rewrites one While loop. `before` holds the statements that precede it in its block.
@@ -284,6 +312,7 @@ void recognizeCountedLoops(Block &body, const UnrollingHints &hints, VarSet &tem
   editEachBlock(body, [&](Block &block) {
     Block result;
     for (Stmt &stmt : block) {
+      if (auto *loop = stmt.as<While>()) absorbLeadingBreak(*loop);
       if (auto loop = stmt.as<While>() ? Recognizer(result, stmt, temporaries).run() : std::nullopt) {
         if (const auto hint = hints.find(stmt.location.text()); hint != hints.end()) loop->unrolling = hint->second;
         stmt.node = std::move(*loop);

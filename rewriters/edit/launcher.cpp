@@ -32,7 +32,8 @@ bool isUsed(const Launcher &launcher) {
   return std::ranges::any_of(launcher.kernel().sites, [](const frontend::LaunchSite &site) { return !site.obstacle; });
 }
 
-std::string printVariant(const Launcher &launcher, size_t index, const Naming &naming) {
+std::string printVariant(const Launcher &launcher, size_t index, Naming naming) {
+  naming.isInNamespace = !launcher.kernel().declaration.scope.empty();
   const KernelEdit &edit = *launcher.edit;
   const Variant &variant = edit.variants[index];
   const std::string &kernelName = launcher.kernelNames[index];

@@ -18,13 +18,19 @@ public:
 
   void visit(Stmt &stmt, bool regular) {
     const Expr target = targetOf(stmt);
+    const int loopsOutside = openLoops_;
+    if (stmt.as<While>()) ++openLoops_;
     for (const Expr &expr : expressionsOf(std::as_const(stmt))) {
       // A Transfer moves more than its Load says, so it never counts as regular.
       visit(expr, stmt, regular && !stmt.as<Transfer>() && !stmt.as<While>(), expr == target);
     }
-    if (auto *loop = stmt.as<For>()) return visitLoop(*loop, regular);
-    for (Block *inner : blocksOf(stmt))
-      for (Stmt &child : *inner) visit(child, false);
+    if (auto *loop = stmt.as<For>()) {
+      visitLoop(*loop, regular);
+    } else {
+      for (Block *inner : blocksOf(stmt))
+        for (Stmt &child : *inner) visit(child, false);
+    }
+    openLoops_ = loopsOutside;
   }
 
 private:
@@ -37,7 +43,8 @@ private:
     // On each pass only some lanes of a skewed loop run, so it must not matter which.
     const bool isSkewed = skewGuards_ > 0 && (isTarget || offset.mentions(program_.skewed));
     accesses.push_back({node, &stmt, accesses.size(), position, isTarget,
-                        regular && !isSkewed && !(isTarget && stmt.as<Effect>()), repeats_, offset});
+                        regular && !isSkewed && !(isTarget && stmt.as<Effect>()),
+                        openLoops_ == 0 && !stmt.as<Transfer>(), repeats_, offset});
   }
 
   void visitLoop(For &loop, bool regular) {
@@ -45,7 +52,10 @@ private:
     const bool unrolled = trips && loop.unrolling == Unrolling::Full;
     if (unrolled)
       repeats_.push_back({loop.counter, *integerValue(loop.begin), *integerValue(loop.step), *trips, accesses.size()});
-    regular = regular && unrolled && *trips > 0 && !program_.streamed.contains(loop.counter);
+    if (!unrolled || *trips == 0 || program_.streamed.contains(loop.counter)) {
+      regular = false;
+      ++openLoops_;
+    }
     for (Stmt &child : loop.body) {
       auto *guard = program_.skewed.contains(loop.counter) ? child.as<If>() : nullptr;
       if (!guard) {
@@ -63,6 +73,8 @@ private:
   const Facts &known_;
   std::vector<Repeat> repeats_;
   int skewGuards_ = 0;
+  /// Enclosing loops whose trips a window does not span.
+  int openLoops_ = 0;
 };
 
 /// One execution of an access by one point of the nest.

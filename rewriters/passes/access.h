@@ -23,6 +23,8 @@ struct Access {
   bool writes;
   /// Whether a thread that reaches that statement makes it on every trip of `repeats`, and no other time.
   bool isRegular;
+  /// Whether it would be regular but for conditions: it is made at most once a trip.
+  bool isBounded;
   /// Outermost first.
   std::vector<Repeat> repeats;
   Polynomial offset;

@@ -23,7 +23,8 @@ Block decodeSlab(const std::vector<BoxSide> &sides, size_t outside, const Var &r
         Stmt{Assign{side.index, binary(Op::Add, step, kernelInt(axis > outside ? side.innerBegin : side.begin))}});
     if (axis != outside) continue;
     const Stmt skipInner{Assign{side.index, binary(Op::Add, ref(side.index), kernelInt(side.innerExtent))}};
-    code.push_back(Stmt{If{binary(Op::Ge, ref(side.index), kernelInt(side.innerBegin)), {skipInner}, {}}});
+    const Expr isPastStart = binary(Op::Ge, ref(side.index), kernelInt(side.innerBegin));
+    code.push_back(side.innerBegin == side.begin ? skipInner : Stmt{If{isPastStart, {skipInner}, {}}});
   }
   return code;
 }

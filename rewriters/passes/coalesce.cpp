@@ -1,8 +1,9 @@
 #include "rewriters/passes/coalesce.h"
 
+#include "rewriters/passes/grid_stride.h"
 #include "rewriters/passes/guards.h"
 #include "rewriters/passes/merge_indices.h"
-#include "rewriters/passes/simplify.h"
+#include "rewriters/passes/simplify_expr.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -17,14 +18,21 @@ using namespace ir;
 constexpr size_t kMostAxes = 6;
 constexpr int64_t kSectorBytes = 32;
 
-/// The user's name for the remainder or quotient, if a variable holds it.
-std::string nameOfPart(const Program &program, const Facts &known, Op op, const Axis &axis, const Polynomial &divisor) {
-  std::string name = axis.index->name + (op == Op::Rem ? "_column" : "_row");
-  forEachStmt(program.body, [&](const Stmt &stmt) {
+/// What the node divides the axis's index by.
+std::optional<Polynomial> divisorOfIndex(const Expr &node, const Axis &axis, const Facts &known) {
+  const Expr divisor = divisorOf(node);
+  if (!divisor || known.valueOf(node->operands[0]) != Polynomial::of(axis.index)) return std::nullopt;
+  return known.residueOf(divisor);
+}
+
+/// The user's name for the remainder or the quotient, if a variable holds it.
+std::string nameOfPart(const Block &body, const Facts &known, bool quotient, const Axis &axis,
+                       const Polynomial &length) {
+  std::string name = axis.index->name + (quotient ? "_row" : "_column");
+  forEachStmt(body, [&](const Stmt &stmt) {
     const auto *declare = stmt.as<Declare>();
-    if (!declare || !declare->value || declare->value->op != op || !isInteger(declare->value->type)) return;
-    const std::vector<Expr> &operands = declare->value->operands;
-    if (known.valueOf(operands[0]) == Polynomial::of(axis.index) && known.residueOf(operands[1]) == divisor)
+    if (declare && declare->value && isQuotient(declare->value) == quotient &&
+        divisorOfIndex(declare->value, axis, known) == length)
       name = declare->variable->name;
   });
   return name;
@@ -35,9 +43,8 @@ std::optional<Polynomial> rowLengthOf(const Program &program, const Facts &known
   std::optional<Polynomial> smallest;
   int64_t least = program.onSample(axis.domain.end).value_or(0);
   forEachNode(program.body, [&](const Expr &node) {
-    if ((node->op != Op::Div && node->op != Op::Rem) || !isInteger(node->type)) return;
-    const Polynomial divisor = known.residueOf(node->operands[1]);
-    if (known.valueOf(node->operands[0]) != Polynomial::of(axis.index) || !Facts::isUniform(divisor)) return;
+    const Polynomial divisor = divisorOfIndex(node, axis, known).value_or(0);
+    if (!Facts::isUniform(divisor)) return;
     // Where the launch has rows already, `x % 8` is a pattern within them.
     if (!wasFlat && divisor.asConstant()) return;
     if (const int64_t length = program.onSample(divisor).value_or(0); length > 1 && length < least)
@@ -56,20 +63,23 @@ bool recoverRows(Program &program, size_t position, bool wasFlat) {
   if (!split.requireNonNegative(*length - 1, "rows are not empty") ||
       !split.requireNonNegative(kLongestAxis - flat.domain.end - *length, "positions fit an int"))
     return false;
-  const Var column = makeLocal(nameOfPart(program, known, Op::Rem, flat, *length), Type::I32);
-  const Var row = makeLocal(nameOfPart(program, known, Op::Div, flat, *length), Type::I32);
+  const Var column = makeLocal(nameOfPart(program.body, known, false, flat, *length), Type::I32);
+  const Var row = makeLocal(nameOfPart(program.body, known, true, flat, *length), Type::I32);
   const Polynomial rows = solveForAxis(-*length, flat.domain.end - 1, false).value;
   split.know(kLongestAxis - *length);
   split.axes[position] = Axis::over(column, {.begin = 0, .end = *length, .starts = {0}, .limits = {*length}});
   split.axes.insert(split.axes.begin() + static_cast<ptrdiff_t>(position) + 1,
                     Axis::over(row, {.begin = 0, .end = rows, .starts = {0}, .limits = {rows}}));
 
+  transform(split.body, [&](const Expr &node) {
+    return divisorOfIndex(node, flat, known) == length ? cast(node->type, ref(isQuotient(node) ? row : column)) : node;
+  });
   const auto asInt = [](const Polynomial &value) { return cast(Type::I32, Facts({}, {}).toExpr(value)); };
   const Expr index = ref(flat.index);
   const Expr inside = binary(Op::LogicalAnd, binary(Op::Ge, index, asInt(flat.domain.begin)),
                              binary(Op::Lt, index, asInt(flat.domain.end)));
   split.body = {Stmt{Declare{flat.index, binary(Op::Add, binary(Op::Mul, ref(row), asInt(*length)), ref(column))}},
-                Stmt{If{inside, program.body, {}}}};
+                Stmt{If{inside, split.body, {}}}};
   if (!absorbGuards(split)) return false;
   program = std::move(split);
   return true;
@@ -163,6 +173,7 @@ std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis) {
 
 void coalesce(Program &program) {
   std::vector<std::string> notes;
+  if (program.axes.size() < kMostAxes && parallelizeFinalLoop(program)) notes.emplace_back("loop to axis");
   const size_t before = program.axes.size();
   for (size_t position = 0; position < program.axes.size(); ++position)
     while (program.axes.size() < kMostAxes && recoverRows(program, position, before == 1)) {

@@ -1,5 +1,6 @@
-// coalesce: reshapes the loop nest so that neighbouring threads touch neighbouring addresses. It recovers rows and
-// columns from a flat index, puts the contiguous axis first, and collapses axes that only ever act as one.
+// coalesce: reshapes the loop nest so that neighbouring threads touch neighbouring addresses. It makes an axis of a
+// loop with independent trips, recovers rows and columns from a flat index, puts the contiguous axis first, and
+// collapses axes that only ever act as one.
 #pragma once
 
 #include "rewriters/passes/program.h"

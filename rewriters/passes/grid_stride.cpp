@@ -3,6 +3,7 @@
 #include "rewriters/passes/accumulation.h"
 #include "rewriters/passes/alias.h"
 #include "rewriters/passes/dead_code.h"
+#include "rewriters/passes/guards.h"
 #include "rewriters/passes/simplify.h"
 
 #include <algorithm>
@@ -12,7 +13,8 @@ namespace {
 
 using namespace ir;
 
-constexpr const char *kIndependent = "the trips of the grid-stride loop are independent";
+constexpr const char *kIndependent = "the loop's trips are independent";
+constexpr int64_t kFewestTrips = 32;
 
 /// An axis that was a loop, and how far apart one thread's trips were.
 struct Converted {
@@ -30,6 +32,14 @@ For *finalLoop(Block &body) {
   return std::ranges::any_of(changedIn(loop->body), isCarried) ? nullptr : loop;
 }
 
+/// Replaces the final loop by one trip of it, with its counter at `position`.
+void keepOneTrip(Block &body, const Expr &position) {
+  For loop = std::move(*body.back().as<For>());
+  body.back().node = Declare{loop.counter, cast(loop.counter->type, position)};
+  append(body, std::move(loop.body));
+  removeDeadCode(body);
+}
+
 /// Leaves the program in no useful state if it fails.
 std::optional<Converted> convertOne(Program &program) {
   For *loop = finalLoop(program.body);
@@ -44,11 +54,7 @@ std::optional<Converted> convertOne(Program &program) {
     if (!program.requireNonNegative(kLongestAxis - end, "positions fit an int")) return std::nullopt;
 
     const Var old = axis.index, index = makeLocal(loop->counter->name, Type::I32);
-    Block trip = std::move(loop->body);
-    const Expr position = cast(loop->counter->type, binary(Op::Add, ref(index), integer(Type::I32, *offset)));
-    program.body.back().node = Declare{loop->counter, position};
-    append(program.body, std::move(trip));
-    removeDeadCode(program.body);
+    keepOneTrip(program.body, binary(Op::Add, ref(index), integer(Type::I32, *offset)));
     if (mentionedIn(program.body).contains(old)) return std::nullopt;
     axis = Axis::over(index, {.begin = 0, .end = end - *offset, .starts = {0}, .limits = {end - *offset}});
     simplify(program);
@@ -98,6 +104,25 @@ bool areIndependent(Program &program, const std::vector<Converted> &loops) {
 }
 
 } // namespace
+
+bool parallelizeFinalLoop(Program &program) {
+  Program trial = program;
+  const For *loop = finalLoop(trial.body);
+  if (!loop || integerValue(loop->step) != 1) return false;
+  const Facts known = trial.facts();
+  const Polynomial begin = known.valueOf(loop->begin), end = known.valueOf(loop->end);
+  if (!Facts::isUniform(begin) || !Facts::isUniform(end) || trial.onSample(end - begin).value_or(0) < kFewestTrips ||
+      !trial.requireNonNegative(begin, "positions fit an int") ||
+      !trial.requireNonNegative(kLongestAxis - end, "positions fit an int"))
+    return false;
+  const Var index = makeLocal(loop->counter->name, Type::I32);
+  keepOneTrip(trial.body, ref(index));
+  trial.axes.push_back(Axis::over(index, {.begin = begin, .end = end, .starts = {begin, 0}, .limits = {end}}));
+  simplify(trial);
+  if (!areIndependent(trial, {{index, 1}}) || !absorbGuards(trial)) return false;
+  program = std::move(trial);
+  return true;
+}
 
 void parallelizeGridStrideLoops(Program &program) {
   Program trial = program;

@@ -63,6 +63,9 @@ public:
 
   bool lift() {
     const Var index = makeLocal("global_" + letter_, Type::I32);
+    const auto isNarrowProduct = [](const Expr &node) { return node->name == "__umul24" || node->name == "__mul24"; };
+    if (anyNode(program_.body, isNarrowProduct))
+      program_.requireNonNegative((1 << 23) - Polynomial::of(gridSize_), "block numbers fit 24-bit products");
     if (!mergeThreadAndBlock(index))
       return liftAlone(thread_, blockSize_, "thread_") && liftAlone(block_, gridSize_, "block_");
     // Other uses become functions of the original's block, whose size is then worth knowing.

@@ -2,6 +2,7 @@
 
 #include "analysis/ir/walk.h"
 
+#include <algorithm>
 #include <ranges>
 
 namespace warpsmith::rewrite {
@@ -9,20 +10,47 @@ namespace {
 
 using namespace ir;
 
-const Assign *soleIndexAssignment(const Block &block) {
-  const Assign *assign = block.size() == 1 ? block[0].as<Assign>() : nullptr;
-  return assign && !isFloat(assign->variable->type) && !hasLoad(assign->value) ? assign : nullptr;
+bool assignsIndices(const Block &block) {
+  return std::ranges::all_of(block, [](const Stmt &stmt) {
+    const auto *assign = stmt.as<Assign>();
+    return assign && !isFloat(assign->variable->type) && !hasLoad(assign->value);
+  });
 }
 
-bool convertToSelect(Stmt &stmt) {
-  const auto *branch = stmt.as<If>();
-  const Assign *first = branch ? soleIndexAssignment(branch->then) : nullptr;
-  if (!first) return false;
-  const Assign *second = soleIndexAssignment(branch->otherwise);
-  if (!branch->otherwise.empty() && (!second || second->variable != first->variable)) return false;
-  stmt.node =
-      Assign{first->variable, select(branch->condition, first->value, second ? second->value : ref(first->variable))};
-  return true;
+Block asSelects(const If &branch, const Location &location) {
+  const Assign &first = *branch.then[0].as<Assign>();
+  const auto *second = branch.otherwise.size() == 1 ? branch.otherwise[0].as<Assign>() : nullptr;
+  if (branch.then.size() == 1 && (branch.otherwise.empty() || (second && second->variable == first.variable)))
+    return {Stmt{
+        Assign{first.variable, select(branch.condition, first.value, second ? second->value : ref(first.variable))},
+        location}};
+  const Var taken = makeLocal("taken", Type::Bool);
+  Block selects{Stmt{Declare{taken, branch.condition}, location}};
+  for (const Block *arm : {&branch.then, &branch.otherwise}) {
+    const Expr test = arm == &branch.then ? ref(taken) : negate(ref(taken));
+    for (const Stmt &stmt : *arm) {
+      const Assign &assign = *stmt.as<Assign>();
+      selects.push_back(Stmt{Assign{assign.variable, select(test, assign.value, ref(assign.variable))}, location});
+    }
+  }
+  return selects;
+}
+
+bool convertToSelects(Block &block) {
+  bool changed = false;
+  Block result;
+  for (Stmt &stmt : block) {
+    const auto *branch = stmt.as<If>();
+    const bool converts =
+        branch && !branch->then.empty() && assignsIndices(branch->then) && assignsIndices(branch->otherwise);
+    changed |= converts;
+    if (converts)
+      append(result, asSelects(*branch, stmt.location));
+    else
+      result.push_back(std::move(stmt));
+  }
+  block = std::move(result);
+  return changed;
 }
 
 VarSet liveBefore(const Block &block, VarSet live);
@@ -86,9 +114,7 @@ bool nameAssignments(Block &block, const VarSet &liveAfter, const VarSet &atBrea
 
 bool nameValues(Block &body) {
   bool changed = false;
-  editEachBlock(body, [&](Block &block) {
-    for (Stmt &stmt : block) changed |= convertToSelect(stmt);
-  });
+  editEachBlock(body, [&](Block &block) { changed |= convertToSelects(block); });
   changed |= nameAssignments(body, {}, {});
   return changed;
 }

@@ -76,8 +76,10 @@ private:
   }
 
   std::string intoRegisters(const std::vector<const Effect *> &atomics) {
-    const std::array<uint32_t, 3> &block = program_.sample.block;
-    if (!program_.schedule.has(Rewrite::BlockSize) && block[0] * block[1] * block[2] % kWarpSize != 0)
+    const auto threadsOf = [](const auto &block) { return int64_t{block[0]} * block[1] * block[2]; };
+    const Schedule &schedule = program_.schedule;
+    if ((schedule.has(Rewrite::BlockSize) ? threadsOf(schedule.block) : threadsOf(program_.sample.block)) % kWarpSize !=
+        0)
       return "its blocks are not whole warps";
     for (const Effect *a : atomics)
       if (std::ranges::any_of(atomics, [&](const Effect *b) { return mayConflict(a, b); }))

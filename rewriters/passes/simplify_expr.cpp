@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -49,8 +50,31 @@ Expr dropIdentity(const Expr &node) {
   }
 }
 
+/// A tree of float minima and maxima over whole numbers that floats hold exactly, as ints.
+Expr asIntClamp(const Expr &node, const Facts &known) {
+  constexpr int64_t kLastExact = 1 << 24;
+  if (node->op == Op::Constant) {
+    const double value = node->value.asDouble();
+    return std::abs(value) <= kLastExact && value == std::trunc(value) ? integer(Type::I32, static_cast<int64_t>(value))
+                                                                       : nullptr;
+  }
+  if (node->op == Op::Cast && node->operands[0]->type == Type::I32) {
+    const Polynomial value = known.valueOf(node->operands[0]);
+    const bool isExact = node->type == Type::F64 ||
+                         (known.holdsNonNegative(kLastExact - value) && known.holdsNonNegative(value + kLastExact));
+    return isExact ? node->operands[0] : nullptr;
+  }
+  const bool isMin = node->name == "fminf" || node->name == "fmin",
+             isMax = node->name == "fmaxf" || node->name == "fmax";
+  const Expr a = isMin || isMax ? asIntClamp(node->operands[0], known) : nullptr,
+             b = a ? asIntClamp(node->operands[1], known) : nullptr;
+  return b ? binary(isMin ? Op::Min : Op::Max, a, b) : nullptr;
+}
+
 Expr simplifyCast(const Expr &node, const Facts &known) {
   const Expr &operand = node->operands[0];
+  if (node->type == Type::I32 && operand->op == Op::Call && isFloat(operand->type) && known.dependsOnAxis(operand))
+    return asIntClamp(operand, known);
   if (operand->op != Op::Cast || !isInteger(operand->type)) return nullptr;
   const Expr &source = operand->operands[0];
   if (source->type == Type::Bool && node->type == Type::Bool) return source;
@@ -140,16 +164,10 @@ Expr divideByFactor(bool wantsQuotient, const Polynomial &numerator, const Polyn
 }
 
 Expr decideDivision(const Expr &node, const Facts &known) {
-  const auto operand = integerValue(node->operands[1]);
-  Polynomial divisor;
-  if (node->op == Op::Div || node->op == Op::Rem)
-    divisor = known.valueOf(node->operands[1]);
-  else if (node->op == Op::Shr && operand > 0 && operand < 31)
-    divisor = int64_t{1} << *operand;
-  else if (node->op == Op::And && operand > 0 && operand < (1 << 30) && std::has_single_bit<uint64_t>(*operand + 1))
-    divisor = *operand + 1;
+  const Expr operand = divisorOf(node);
+  const Polynomial divisor = operand ? known.valueOf(operand) : 0;
   if (divisor == 0) return nullptr;
-  const bool wantsQuotient = node->op == Op::Div || node->op == Op::Shr;
+  const bool wantsQuotient = isQuotient(node);
   const Polynomial numerator = known.valueOf(node->operands[0]);
   if (const auto parts = divideTerms(numerator, divisor, known))
     return cast(node->type, known.toExpr(wantsQuotient ? parts->quotient : parts->remainder));
@@ -173,6 +191,16 @@ Expr decideByValue(const Expr &node, const Facts &known) {
 }
 
 } // namespace
+
+Expr divisorOf(const Expr &node) {
+  if (!isInteger(node->type) || node->operands.size() != 2) return nullptr;
+  if (node->op == Op::Div || node->op == Op::Rem) return node->operands[1];
+  const int64_t operand = integerValue(node->operands[1]).value_or(0);
+  if (node->op == Op::Shr && operand > 0 && operand < 31) return integer(Type::I32, int64_t{1} << operand);
+  const bool isMask =
+      node->op == Op::And && operand > 0 && operand < (1 << 30) && std::has_single_bit<uint64_t>(operand + 1);
+  return isMask ? integer(Type::I32, operand + 1) : nullptr;
+}
 
 std::optional<Polynomial> slackOf(const Expr &comparison, const Facts &known) {
   const Op op = comparison->op;

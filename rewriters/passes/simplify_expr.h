@@ -8,6 +8,10 @@ namespace warpsmith::rewrite {
 /// An equal but simpler expression, or null. The operands are simplified already.
 ir::Expr simplifyNode(const ir::Expr &node, const facts::Facts &known);
 
+/// What a node divides a natural number by, as a division, a remainder, a shift or a mask; null if it is none of them.
+ir::Expr divisorOf(const ir::Expr &node);
+inline bool isQuotient(const ir::Expr &node) { return node->op == ir::Op::Div || node->op == ir::Op::Shr; }
+
 /// For an integer ordering, a polynomial that is non-negative exactly when it holds.
 std::optional<facts::Polynomial> slackOf(const ir::Expr &comparison, const facts::Facts &known);
 

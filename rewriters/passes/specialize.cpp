@@ -85,7 +85,9 @@ void fixIntegers(Program &program, std::vector<std::string> &notes) {
   const Uses uses(program);
   VarMap<Expr> values;
   for (const Var &parameter : program.original->parameters) {
-    if (isMemory(parameter) || !isInteger(parameter->type) || program.sample.guessed.contains(parameter)) continue;
+    if (isMemory(parameter) || !isInteger(parameter->type) || program.sample.guessed.contains(parameter) ||
+        program.sample.changing.contains(parameter))
+      continue;
     const Scalar value = program.sample.values.at(parameter);
     if (!uses.isWorthFixing(parameter, value.bits)) continue;
     program.require(binary(Op::Eq, ref(parameter), constant(value)), kSpecialised);

@@ -69,6 +69,19 @@ bool computesItsOffsets(const For &loop, const Block &body, const Facts &known) 
                  [&](const Expr &node) { return isGlobalAccess(node) && anyNode(node->operands[0], isIrregular); });
 }
 
+/// Whether a test of constant counters alone, this loop's among them, decides if memory is read.
+bool skipsTaps(const For &loop, const Facts &known, const VarSet &counters) {
+  return anyStmt(loop.body, [&](const Stmt &stmt) {
+    const auto *branch = stmt.as<If>();
+    if (!branch || !anyNode({stmt}, isGlobalAccess)) return false;
+    const Expr test = known.expand(branch->condition);
+    return mentions(test, {loop.counter}) && !anyNode(test, [&](const Expr &node) {
+             return isBuiltin(node->op) || isFloat(node->type) ||
+                    (node->variable && !counters.contains(node->variable));
+           });
+  });
+}
+
 Block writtenOut(const For &loop, int64_t trips) {
   Block result;
   for (int64_t trip = 0; trip < trips; ++trip) {
@@ -183,6 +196,10 @@ int64_t unrolledSize(const Block &block, const Facts &known) {
 void expandIrregularLoops(Program &program) {
   const Facts known = program.facts();
   const Block whole = program.body;
+  VarSet counters;
+  forEachStmt(whole, [&](const Stmt &stmt) {
+    if (const auto *loop = stmt.as<For>(); loop && tripsOf(*loop)) counters.insert(loop->counter);
+  });
   bool expanded = false;
   editEachBlock(program.body, [&](Block &block) {
     Block result;
@@ -192,7 +209,7 @@ void expandIrregularLoops(Program &program) {
           loop && loop->unrolling != Unrolling::Never ? tripsOf(*loop).value_or(INT32_MAX) : INT32_MAX;
       const bool expands = trips <= kMostTripsWrittenOut &&
                            trips * unrolledSize(loop->body, known) <= kLargestUnrolled &&
-                           computesItsOffsets(*loop, whole, known);
+                           (computesItsOffsets(*loop, whole, known) || skipsTaps(*loop, known, counters));
       expanded |= expands;
       append(result, expands ? writtenOut(*loop, trips) : Block{std::move(stmt)});
     }
@@ -201,6 +218,7 @@ void expandIrregularLoops(Program &program) {
   if (!expanded) return;
   program.applied.try_emplace(Rewrite::Unroll);
   simplify(program);
+  expandIrregularLoops(program);
 }
 
 void unroll(Program &program) {

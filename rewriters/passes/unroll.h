@@ -6,8 +6,8 @@
 
 namespace warpsmith::rewrite {
 
-/// Writes out the trips of short loops that compute where to read (`k / 3`, a table of offsets, their own counters),
-/// which leaves plain indices. It runs before the border is split.
+/// Writes out the trips of short loops that compute where to read (`k / 3`, a table of offsets, their own counters)
+/// or skip some taps, which leaves plain indices. It runs before the border is split.
 void expandIrregularLoops(Program &program);
 
 void unroll(Program &program);

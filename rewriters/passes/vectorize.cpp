@@ -40,6 +40,19 @@ public:
   std::vector<Window> loads() {
     std::vector<Window> chosen = windowsOf(false);
     std::erase_if(chosen, [&](const Window &window) { return !canAdvance(window); });
+    for (size_t number = 0; number < accesses_.size(); ++number) {
+      const Access &access = accesses_[number];
+      if (access.isRegular || !access.isBounded || access.writes) continue;
+      for (Window &window : chosen) {
+        const Access &first = accesses_[window.members[0].number];
+        Window wider = window;
+        if (first.buffer() != access.buffer() || first.position > access.position ||
+            !wider.includeWithin(access, number) || !canAdvance(wider))
+          continue;
+        window = std::move(wider);
+        break;
+      }
+    }
     return chosen;
   }
 

@@ -82,6 +82,20 @@ std::optional<Window> Window::around(const Access &access, size_t number, const 
   return window.include(access, number) ? std::optional(std::move(window)) : std::nullopt;
 }
 
+bool Window::includeWithin(const Access &access, size_t number) {
+  std::map<Cell, std::pair<int64_t, int64_t>> rows;
+  for (const Cell &cell : cells)
+    rows.try_emplace(Cell(cell.begin() + 1, cell.end()), cell[0], cell[0]).first->second.second = cell[0];
+  Window wider = *this;
+  const auto isWithin = [&](const Cell &cell) {
+    const auto row = rows.find(Cell(cell.begin() + 1, cell.end()));
+    return row != rows.end() && cell[0] >= row->second.first && cell[0] <= row->second.second;
+  };
+  if (!wider.include(access, number) || !std::ranges::all_of(wider.cells, isWithin)) return false;
+  *this = std::move(wider);
+  return true;
+}
+
 bool Window::include(const Access &access, size_t number) {
   const auto start = anchorOf(access);
   const auto origin = start && access.node->type == type ? locate(*start - anchor) : std::nullopt;

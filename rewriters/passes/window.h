@@ -15,6 +15,9 @@ public:
   /// Adds the access if it lies near enough.
   bool include(const Access &access, size_t number);
 
+  /// Adds it only if it stays between cells that the rows have already, which are safe to read.
+  bool includeWithin(const Access &access, size_t number);
+
   /// The offset of cell 0, in bytes.
   Polynomial anchor;
   /// In bytes, the shortest first.

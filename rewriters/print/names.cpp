@@ -18,6 +18,11 @@ std::string Names::claim(const std::string &wanted) {
   return name;
 }
 
+std::string Names::callee(const std::string &name) const {
+  const std::string qualified = mayBeHidden_ && !name.starts_with("__") ? "::" + name : name;
+  return macros_.contains(name) ? "(" + qualified + ")" : qualified;
+}
+
 const std::string &Names::of(const ir::Var &variable) const {
   const auto found = names_.find(variable);
   if (found == names_.end()) throw std::logic_error("the IR uses " + variable->name + " outside its scope");

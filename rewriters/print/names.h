@@ -7,7 +7,8 @@ namespace warpsmith::rewrite {
 
 class Names {
 public:
-  explicit Names(const std::set<std::string> &macros) : macros_(macros) {}
+  /// `mayBeHidden` says that the user's own names may hide CUDA's functions.
+  Names(const std::set<std::string> &macros, bool mayBeHidden) : macros_(macros), mayBeHidden_(mayBeHidden) {}
 
   void reserve(const std::string &name) { taken_.push_back(name); }
   /// Binds the variable to exactly this text.
@@ -18,13 +19,14 @@ public:
   /// Throws std::logic_error for a variable that was never declared.
   const std::string &of(const ir::Var &variable) const;
   /// A function's name, kept from expanding if it is also a macro.
-  std::string callee(const std::string &name) const { return macros_.contains(name) ? "(" + name + ")" : name; }
+  std::string callee(const std::string &name) const;
 
   size_t openScope() const { return taken_.size(); }
   void closeScope(size_t scope) { taken_.resize(scope); }
 
 private:
   const std::set<std::string> &macros_;
+  bool mayBeHidden_;
   std::vector<std::string> taken_;
   ir::VarMap<std::string> names_;
 };

@@ -30,7 +30,7 @@ std::string inNamespace(const std::set<std::string> &helpers, const std::string 
 class LaunchPrinter {
 public:
   LaunchPrinter(const Variant &variant, const LauncherNames &launcher, const Naming &naming)
-      : variant_(variant), launcher_(launcher), naming_(naming), names_(naming.macros),
+      : variant_(variant), launcher_(launcher), naming_(naming), names_(naming.macros, true),
         expressions_(names_, launcher.block, launcher.grid) {
     for (const std::string &name :
          {launcher.grid, launcher.block, launcher.sharedBytes, launcher.stream, naming.helperNamespace})
@@ -66,7 +66,12 @@ public:
 private:
   void bindParameters(const Expr &expr) {
     forEachNode(expr, [&](const Expr &node) {
-      if (node->variable && node->variable->argument >= 0) names_.bind(node->variable, node->variable->source);
+      const Var &parameter = node->variable;
+      if (!parameter || parameter->argument < 0) return;
+      // It may be a long, which overloads tell from the IR's long long.
+      const bool isWide = !isMemory(parameter) && isInteger(parameter->type) && sizeOf(parameter->type) == 8;
+      names_.bind(parameter,
+                  isWide ? concat("(", spelling(parameter->type), ")", parameter->source) : parameter->source);
     });
   }
 

@@ -15,6 +15,8 @@ struct Naming {
   /// Macros of the user's translation unit.
   std::set<std::string> macros;
   std::string helperNamespace = "warpsmith";
+  /// Whether the code stands in one of the user's namespaces.
+  bool isInNamespace = false;
 };
 
 /// The helper functions that these variants call, in their namespace, for file scope. It may be empty.

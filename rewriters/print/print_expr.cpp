@@ -104,7 +104,10 @@ ExprPrinter::Text ExprPrinter::loadText(const Expr &load) const {
   const std::string base = baseOf(memory);
   if (load->unit == sizeOf(load->type)) {
     const std::string array = load->type == memory->type ? base : concat("(", pointerTo(load->type, memory), base, ")");
-    return {concat(array, "[", printConverted(index), "]"), kPrimary};
+    // A subscript converts nothing, so a change of sign has to stay.
+    const bool changesSign = index->op == Op::Cast && isSigned(index->operands[0]->type) && !isSigned(index->type) &&
+                             index->type != Type::U64;
+    return {concat(array, "[", changesSign ? print(index) : printConverted(index), "]"), kPrimary};
   }
   const Expr bytes = load->unit == 1 ? index : binary(Op::Mul, cast(Type::I64, index), integer(Type::I64, load->unit));
   return {concat("*", pointerTo(load->type, memory), "(", pointerTo(Type::U8, memory), base, " + ",

@@ -30,7 +30,7 @@ std::string initializer(const Variable &array) {
 class KernelPrinter {
 public:
   KernelPrinter(const Kernel &kernel, const KernelStyle &style)
-      : kernel_(kernel), style_(style), names_(style.naming.macros), expressions_(names_),
+      : kernel_(kernel), style_(style), names_(style.naming.macros, style.naming.isInNamespace), expressions_(names_),
         changed_(changedIn(kernel.body)) {
     names_.reserve(style.naming.helperNamespace);
     forEachNode(kernel.body, [&](const Expr &node) {
@@ -44,8 +44,9 @@ public:
     for (const Var &parameter : kernel_.parameters) {
       const std::string type =
           isMemory(parameter) ? bufferType(parameter, kernel_) : concat(spelling(parameter->type), " ");
-      parameters.push_back(
-          concat(type, style_.readOnly.contains(parameter) ? "__restrict__ " : "", names_.declare(parameter)));
+      parameters.push_back(concat(type,
+                                  style_.readOnly.contains(parameter) || parameter->isRestrict ? "__restrict__ " : "",
+                                  names_.declare(parameter)));
     }
     const std::string bounds =
         kernel_.maxThreadsPerBlock > 0 ? concat("__launch_bounds__(", kernel_.maxThreadsPerBlock, ") ") : "";

@@ -67,12 +67,24 @@ runtime::Code originalCode(const Session &session, const runtime::CapturedKernel
   return {.file = session.capture->folder / captured.cubin, .name = captured.name};
 }
 
+/// A pivot or a time step is different on every launch, so no one value of it is worth a variant.
+void markChangingArguments(Job &job) {
+  constexpr size_t kMostValues = 3;
+  ir::VarMap<std::set<int64_t>> values;
+  for (const ObservedLaunch &launch : job.launches)
+    for (const auto &[parameter, value] : launch.sample.values) values[parameter].insert(value.bits);
+  for (ObservedLaunch &launch : job.launches)
+    for (const auto &[parameter, seen] : values)
+      if (seen.size() > kMostValues && !ir::isMemory(parameter)) launch.sample.changing.insert(parameter);
+}
+
 void addCapturedLaunches(const Session &session, Job &job, const runtime::CapturedKernel &captured) {
   for (const runtime::CapturedLaunch &launch : captured.launches) {
     std::string obstacle = launch.replayObstacle();
     if (obstacle.empty() && job.original.file.empty()) obstacle = "its machine code was not captured";
     job.launches.push_back({sampleOf(job.kernel != nullptr ? *job.kernel : ir::Kernel(), launch), &launch, obstacle});
   }
+  markChangingArguments(job);
   if (session.gpu)
     std::ranges::stable_partition(job.launches, [](const ObservedLaunch &launch) { return launch.obstacle.empty(); });
 }
