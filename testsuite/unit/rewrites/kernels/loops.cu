@@ -1,0 +1,137 @@
+// Accumulators and reductions.
+
+// Each accumulate_ kernel sums n products into out.
+#define PRODUCT(name) __global__ void name(const float *a, const float *b, float *out, int w, int h, int n)
+#define TERM a[y * n + k] * b[k * w + x]
+PRODUCT(accumulate_usual) {
+  PIXEL(x, y);
+  for (int k = 0; k < n; k++) out[y * w + x] += TERM;
+}
+PRODUCT(accumulate_cleared) {
+  PIXEL(x, y);
+  out[y * w + x] = 0;
+  for (int k = 0; k < n; k++) out[x + w * y] = out[y * w + x] + TERM;
+}
+PRODUCT(accumulate_scaled) {
+  PIXEL(x, y);
+  out[y * w + x] *= 3;
+  int k;
+  for (k = 0; k < n; k++) out[y * w + x] += TERM;
+  out[y * w + x] /= n;
+}
+PRODUCT(accumulate_pointer) {
+  PIXEL(x, y);
+  float *p = out + y * w + x;
+  for (int k = 0; k < n; k++) *p += TERM;
+}
+PRODUCT(accumulate_reference) {
+  PIXEL(x, y);
+  float &sum = out[y * w + x];
+  for (int k = 0; k < n; k++) sum += TERM;
+}
+PRODUCT(accumulate_inner_index) {
+  PIXEL(x, y);
+  for (int k = 0; k < n; k++) {
+    int at = y * w + x;
+    out[at] += TERM;
+  }
+}
+PRODUCT(accumulate_unsigned) {
+  unsigned x = GLOBAL_X, y = GLOBAL_Y;
+  if (x < w && y < h)
+    for (unsigned k = 0; k < n; k++) out[y * w + x] += TERM;
+}
+PRODUCT(accumulate_maximum) {
+  PIXEL(x, y);
+  out[y * w + x] = 0;
+  for (int k = 0; k < n; k++)
+    if (TERM > out[y * w + x]) out[y * w + x] = TERM;
+}
+PRODUCT(stays_conditional) {
+  PIXEL(x, y);
+  for (int k = 0; k < n; k++)
+    if (a[k] > 0) out[y * w + x] += TERM;
+}
+PRODUCT(stays_moving) {
+  PIXEL(x, y);
+  for (int k = 0; k < n; k++) out[y * w + x] += out[k];
+}
+PRODUCT(stays_synchronised) {
+  PIXEL(x, y);
+  for (int k = 0; k < n; k++) {
+    out[y * w + x] += TERM;
+    __syncthreads();
+  }
+}
+PRODUCT(stays_atomic) {
+  PIXEL(x, y);
+  for (int k = 0; k < n; k++) {
+    out[y * w + x] += TERM;
+    atomicAdd(out, 1);
+  }
+}
+PRODUCT(matrix_product) {
+  PIXEL(x, y);
+  float sum = 0;
+  for (int k = 0; k < n; k++) sum += TERM;
+  out[y * w + x] = sum;
+}
+__global__ void counts_by_value(const uchar *in, int *out, int n) {
+  ELEMENT(i);
+  int counts[8] = {};
+  for (int k = 0; k < 8; k++) counts[in[i + k] & 7]++;
+  out[i] = counts[3];
+}
+__global__ void large_array(const int *in, int *out, int n) {
+  ELEMENT(i);
+  int v[100];
+  for (int k = 0; k < 100; k++) v[k] = in[i + k];
+  for (int k = 0; k < 99; k++) v[k + 1] ^= v[k];
+  out[i] = v[99];
+}
+
+__global__ void row_sum(const float *in, float *out, int n, int r) {
+  ELEMENT(i);
+  float sum = 0;
+  for (int k = 0; k < r; k++) sum += in[i * r + k];
+  out[i] = sum;
+}
+__global__ void kept_rolled(const float *in, float *out, int n) {
+  ELEMENT(i);
+  float sum = 0;
+#pragma unroll 1
+  for (int k = 0; k < 4; k++) sum += in[i + k];
+  out[i] = sum;
+}
+__global__ void chases(const int *in, int *out, int n) {
+  ELEMENT(i);
+  int at = i;
+  while (in[at] != at) at = in[at];
+  out[i] = at;
+}
+
+// Each window_ kernel folds 3 x 3 bytes into `total`.
+#define FOLD(name, T, start, ...)                                                                                      \
+  __global__ void name(const uchar *in, T *out, int w, int h) {                                                        \
+    PIXEL(x, y);                                                                                                       \
+    T total = start;                                                                                                   \
+    for (int dy = 0; dy < 3; dy++)                                                                                     \
+      for (int dx = 0; dx < 3; dx++) {                                                                                 \
+        uchar v = in[(y + dy) * w + x + dx];                                                                           \
+        __VA_ARGS__;                                                                                                   \
+      }                                                                                                                \
+    out[y * w + x] = total;                                                                                            \
+  }
+FOLD(window_sum, int, 0, total += v)
+FOLD(window_sum_mirrored, unsigned, 0, total = v + total)
+FOLD(rough_window_short_sum, unsigned short, 0, total += v)
+FOLD(window_squares, int, 0, total += v * v)
+FOLD(window_minimum, uchar, 255, total = min(total, v))
+FOLD(window_maximum_by_if, uchar, 0, if (v > total) total = v)
+FOLD(window_maximum_by_choice, int, 0, total = total < v ? v : total)
+FOLD(rough_window_count, int, 0, if (v > 127) total++)
+FOLD(rough_window_any, int, 0, total |= v)
+FOLD(ordered_floats, float, 0, total += v)
+FOLD(ordered_hash, int, 0, total = total * 3 + v)
+FOLD(ordered_running_total, int, 0, total += v; out[w * h + dx] = total)
+FOLD(ordered_overflow, int, 0, total += v * 8000000 * (dx - 1))

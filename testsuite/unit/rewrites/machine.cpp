@@ -1,0 +1,221 @@
+#include "testsuite/unit/rewrites/machine.h"
+
+#include "analysis/ir/walk.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <random>
+#include <unordered_map>
+
+namespace warpsmith::rewrite::test {
+namespace {
+
+using namespace ir;
+
+constexpr size_t kAllocationBytes = 1 << 16;
+
+using Arrays = std::unordered_map<uint64_t, std::vector<uint8_t>>;
+
+void encode(Scalar value, uint8_t *bytes) { std::memcpy(bytes, &value.bits, sizeOf(value.type)); }
+
+Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
+  const auto is = [&](std::string_view stem) { return call.name.starts_with(stem); };
+  const auto whole = [&](int64_t value) { return Scalar::ofInteger(call.type, value); };
+  const int64_t a = arguments.front().bits, b = arguments.at(arguments.size() > 1 ? 1 : 0).bits;
+  const auto halves = [&](auto pick) { return whole(pick(a & 0xffff, b & 0xffff) | pick(a >> 16, b >> 16) << 16); };
+  if (is("abs")) return whole(std::abs(a));
+  if (is("__umul24")) return whole((a & 0xffffff) * (b & 0xffffff));
+  if (is("__mul24")) return whole((a << 40 >> 40) * (b << 40 >> 40));
+  if (is("__vminu2")) return halves(std::ranges::min);
+  if (is("__vmaxu2")) return halves(std::ranges::max);
+  if (is("__byte_perm")) {
+    int64_t picked = 0;
+    for (int byte = 0; byte < 4; ++byte)
+      picked |= ((a | b << 32) >> 8 * (arguments[2].bits >> 4 * byte & 7) & 0xff) << 8 * byte;
+    return whole(picked);
+  }
+  const double x = arguments.front().asDouble(), y = arguments.back().asDouble();
+  if (is("fmin") || is("fmax")) return Scalar::ofFloat(call.type, is("fmin") ? std::fmin(x, y) : std::fmax(x, y));
+  if (is("pow")) return Scalar::ofFloat(call.type, std::pow(x, y));
+  if (is("exp")) return Scalar::ofFloat(call.type, std::exp(x));
+  throw Error("the interpreter has no function " + call.name);
+}
+
+struct Thread {
+  const Sample &sample;
+  Memory &memory;
+  Arrays &shared;
+  std::array<uint32_t, 3> block, thread;
+  std::unordered_map<uint64_t, Scalar> scalars;
+  Arrays arrays;
+
+  uint8_t *global(uint64_t address, int bytes, int alignment) {
+    if (address % alignment != 0) throw Error("an access is misaligned");
+    const ir::Allocation *range = sample.allocationAt(address);
+    if (!range || address + bytes > range->address + kAllocationBytes) throw Error("an access is out of bounds");
+    Allocation &allocation = memory.at(range->address);
+    const auto offset = static_cast<int64_t>(address - range->address);
+    allocation.low = std::min(allocation.low, offset);
+    allocation.high = std::max(allocation.high, offset + bytes);
+    return &allocation.bytes[offset];
+  }
+
+  int64_t offsetOf(const Expr &access) { return value(access->operands[0]).bits * access->unit; }
+
+  uint8_t *place(const Expr &access, int count = 1, int alignment = 1) {
+    const Var &variable = access->variable;
+    const int64_t offset = offsetOf(access);
+    const int bytes = count * sizeOf(access->type), size = sizeOf(variable->type);
+    if (variable->storage == Storage::Buffer)
+      return global(sample.values.at(variable).bits + offset, bytes, std::max(alignment, sizeOf(access->type)));
+    std::vector<uint8_t> &array = (variable->storage == Storage::Private ? arrays : shared)[variable->id];
+    if (array.empty()) {
+      array.resize(variable->count * size, 0x7b);
+      for (size_t i = 0; i < variable->initial.size(); ++i) encode(variable->initial[i], &array[i * size]);
+    }
+    if (offset < 0 || offset + bytes > std::ssize(array)) throw Error("an access is outside " + variable->name);
+    return &array[offset];
+  }
+
+  std::optional<Scalar> leaf(const Expr &node) {
+    if (node->op == Op::Load) return Scalar::ofBytes(node->type, place(node));
+    if (node->op == Op::Call) {
+      std::vector<Scalar> arguments;
+      for (const Expr &operand : node->operands) arguments.push_back(value(operand));
+      return callFunction(*node, arguments);
+    }
+    if (node->op == Op::ThreadIdx || node->op == Op::BlockIdx)
+      return Scalar::ofInteger(Type::U32, (node->op == Op::ThreadIdx ? thread : block).at(node->dimension));
+    const auto local = node->variable ? scalars.find(node->variable->id) : scalars.end();
+    return local != scalars.end() ? local->second : evaluate(node, sample);
+  }
+
+  Scalar value(const Expr &expr) {
+    const auto result = evaluate(expr, [this](const Expr &node) { return leaf(node); });
+    if (!result) throw Error("an expression has no value");
+    return *result;
+  }
+
+  bool execute(const Declare &declare) {
+    arrays.erase(declare.variable->id);
+    scalars[declare.variable->id] = declare.value ? value(declare.value) : Scalar{declare.variable->type, 0};
+    return true;
+  }
+
+  bool execute(const Assign &assign) { return execute(Declare{assign.variable, assign.value}); }
+
+  bool execute(const Store &store) {
+    const Scalar stored = value(store.value);
+    encode(stored, place(store.target));
+    return true;
+  }
+
+  bool execute(const If &branch) { return execute(value(branch.condition).bits ? branch.then : branch.otherwise); }
+
+  bool execute(const For &loop) {
+    const Expr more = binary(Op::Lt, ref(loop.counter), loop.end), next = binary(Op::Add, ref(loop.counter), loop.step);
+    for (execute(Assign{loop.counter, loop.begin}); value(more).bits; execute(Assign{loop.counter, next}))
+      execute(loop.body);
+    return true;
+  }
+
+  bool execute(const While &loop) {
+    while (value(loop.condition).bits && execute(loop.body)) continue;
+    return true;
+  }
+
+  static bool execute(const Break & /*unused*/) { return false; }
+
+  bool execute(const Effect &atomic) {
+    static const std::map<std::string, Op> kOperations{
+        {"atomicAdd", Op::Add}, {"atomicSub", Op::Sub}, {"atomicMin", Op::Min}, {"atomicMax", Op::Max},
+        {"atomicAnd", Op::And}, {"atomicOr", Op::Or},   {"atomicXor", Op::Xor}};
+    if (atomic.result) execute(Assign{atomic.result, atomic.target});
+    return execute(Store{atomic.target, binary(kOperations.at(atomic.name), atomic.target, atomic.arguments[0])});
+  }
+
+  bool execute(const Transfer &transfer) {
+    const int bytes = transfer.count * sizeOf(transfer.memory->type);
+    uint8_t *registers = place(transfer.registers, transfer.count);
+    uint8_t *outside = place(transfer.memory, transfer.count, transfer.aligned ? transfer.width : 1);
+    if (!transfer.aligned && !transfer.toMemory) {
+      // A shifted load reads as many words as the worst alignment needs.
+      const uint64_t address = sample.values.at(transfer.memory->variable).bits + offsetOf(transfer.memory);
+      global(address / 4 * 4, (bytes + 6) / 4 * 4, 4);
+    }
+    std::memcpy(transfer.toMemory ? outside : registers, transfer.toMemory ? registers : outside, bytes);
+    return true;
+  }
+
+  /// False after a Break.
+  bool execute(const Block &statements) {
+    return std::ranges::all_of(statements, [&](const Stmt &stmt) {
+      return std::visit([&](const auto &node) { return execute(node); }, stmt.node);
+    });
+  }
+};
+
+bool isCollective(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->kind != EffectKind::Atomic; }
+
+void shuffle(const Effect &effect, std::vector<Thread> &threads) {
+  if (effect.name != "__shfl_xor_sync") throw Error("the interpreter has no function " + effect.name);
+  for (size_t rank = 0; rank < threads.size(); ++rank) {
+    Thread &partner = threads.at(rank ^ threads[rank].value(effect.arguments[2]).bits);
+    threads[rank].scalars[effect.result->id] = partner.value(effect.arguments[1]);
+  }
+}
+
+/// Every thread finishes a statement before any starts the next, which is all that a barrier asks for.
+void runTogether(const Block &block, std::vector<Thread> &threads) {
+  for (const Stmt &stmt : block) {
+    const Block alone{stmt};
+    if (!anyStmt(alone, isCollective)) {
+      for (Thread &thread : threads) thread.execute(alone);
+    } else if (const auto *loop = stmt.as<For>()) {
+      for (int64_t trip = 0; trip < tripsOf(*loop).value(); ++trip) {
+        const int64_t counter = *integerValue(loop->begin) + trip * *integerValue(loop->step);
+        for (Thread &thread : threads) thread.execute(Assign{loop->counter, integer(loop->counter->type, counter)});
+        runTogether(loop->body, threads);
+      }
+    } else if (const auto &effect = std::get<Effect>(stmt.node); effect.kind == EffectKind::Warp) {
+      shuffle(effect, threads);
+    }
+  }
+}
+
+std::vector<std::array<uint32_t, 3>> pointsOf(const std::array<uint32_t, 3> &size) {
+  std::vector<std::array<uint32_t, 3>> points;
+  for (uint32_t rank = 0; rank < size[0] * size[1] * size[2]; ++rank)
+    points.push_back({rank % size[0], rank / size[0] % size[1], rank / size[0] / size[1]});
+  return points;
+}
+
+} // namespace
+
+Memory randomMemory(const Kernel &kernel, const Sample &sample) {
+  std::minstd_rand random;
+  Memory memory;
+  for (const Var &parameter : kernel.parameters) {
+    if (!isMemory(parameter)) continue;
+    std::vector<uint8_t> &bytes = memory[sample.allocationAt(sample.values.at(parameter).bits)->address].bytes;
+    bytes.resize(kAllocationBytes);
+    const Type type = parameter->type;
+    for (size_t at = 0; at < bytes.size(); at += sizeOf(type)) {
+      const auto number = static_cast<int>(random() >> 8 & 0xff);
+      encode(isFloat(type) ? Scalar::ofFloat(type, number - 100) : Scalar::ofInteger(type, number), &bytes[at]);
+    }
+  }
+  return memory;
+}
+
+void run(const Kernel &kernel, const Sample &sample, Memory &memory) {
+  for (const auto &block : pointsOf(sample.grid)) {
+    Arrays shared;
+    std::vector<Thread> threads;
+    for (const auto &thread : pointsOf(sample.block)) threads.push_back({sample, memory, shared, block, thread});
+    runTogether(kernel.body, threads);
+  }
+}
+
+} // namespace warpsmith::rewrite::test
