@@ -1,0 +1,8 @@
+# Random kernels under random schedules; see docs/fuzzing.md.
+add_executable(fuzz_driver driver.cpp launch.h)
+warpsmith_set_options(fuzz_driver)
+target_link_libraries(fuzz_driver PRIVATE warpsmith_edit)
+
+add_test(NAME fuzz.slice COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 180
+                                 --build ${PROJECT_BINARY_DIR})
+set_tests_properties(fuzz.slice PROPERTIES LABELS fuzz TIMEOUT 600)
