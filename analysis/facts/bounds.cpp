@@ -8,7 +8,7 @@ namespace {
 
 using namespace ir;
 
-constexpr int kDeepestProof = 8;
+constexpr int kMostProofSteps = 200;
 constexpr int kMostEliminations = 32;
 
 /// Whether a range's end says more than a 32-bit type does, and can be a coefficient.
@@ -62,25 +62,30 @@ std::optional<Polynomial> Facts::withoutDivision(const Polynomial &value, const 
   return value.replaced(atom, 0) * divisor + *coefficient * (*coefficient > 0 ? numerator - divisor + 1 : numerator);
 }
 
-bool Facts::proves(const Polynomial &value, int depth) const {
+bool Facts::proves(const Polynomial &value, int &stepsLeft) const {
   if (rangeOf(value).low >= 0) return true;
   const Expr atom = nextToEliminate(value, nullptr);
-  if (!atom)
-    return std::ranges::any_of(context_.nonNegative,
-                               [&](const Polynomial &fact) { return rangeOf(value - fact).low >= 0; });
+  if (!atom) {
+    // Only a fact that cancels a term can help.
+    return std::ranges::any_of(context_.nonNegative, [&](const Polynomial &fact) {
+      const auto isShared = [&](const auto &term) { return !term.first.empty() && value.terms().contains(term.first); };
+      return std::ranges::any_of(fact.terms(), isShared) && rangeOf(value - fact).low >= 0;
+    });
+  }
   const auto coefficient = value.coefficientOf(atom);
-  if (depth == 0 || !coefficient) return false;
-  if (const auto scaled = withoutDivision(value, atom); scaled && proves(*scaled, depth - 1)) return true;
-  const bool rising = proves(*coefficient, depth - 1);
-  if (!rising && !proves(-*coefficient, depth - 1)) return false;
+  if (--stepsLeft < 0 || !coefficient) return false;
+  if (const auto scaled = withoutDivision(value, atom); scaled && proves(*scaled, stepsLeft)) return true;
+  const bool rising = proves(*coefficient, stepsLeft);
+  if (!rising && !proves(-*coefficient, stepsLeft)) return false;
   return std::ranges::any_of(boundsOf(atom, !rising),
-                             [&](const Polynomial &bound) { return proves(value.replaced(atom, bound), depth - 1); });
+                             [&](const Polynomial &bound) { return proves(value.replaced(atom, bound), stepsLeft); });
 }
 
 bool Facts::provesNonNegative(const Polynomial &value) const {
   return assuming({}, [&] {
     try {
-      return proves(value, kDeepestProof);
+      int stepsLeft = kMostProofSteps;
+      return proves(value, stepsLeft);
     } catch (const std::overflow_error &) {
       return false;
     }
@@ -98,7 +103,7 @@ bool Facts::holdsNonNegative(const Polynomial &value) const {
   return true;
 }
 
-std::optional<Polynomial> Facts::eliminate(Polynomial value, const Var &kept, bool mayScale) const {
+std::optional<Polynomial> Facts::eliminate(Polynomial value, const Var &kept, bool mayScale) const try {
   for (int step = 0; step < kMostEliminations; ++step) {
     const Expr atom = nextToEliminate(value, kept);
     if (!atom) return value;
@@ -115,6 +120,8 @@ std::optional<Polynomial> Facts::eliminate(Polynomial value, const Var &kept, bo
     if (bounds.empty()) return std::nullopt;
     value = value.replaced(atom, bounds.front());
   }
+  return std::nullopt;
+} catch (const std::overflow_error &) {
   return std::nullopt;
 }
 

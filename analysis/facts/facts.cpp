@@ -30,6 +30,7 @@ int nodeCount(const Expr &expr) {
 } // namespace
 
 Facts::Facts(const Block &body, Context context) : context_(std::move(context)), assigned_(changedIn(body)) {
+  for (const Polynomial &fact : context_.nonNegative) narrowParameter(fact);
   for (const auto &[axis, bounds] : context_.axes) bounded_[axis] = {bounds, nextRank_++};
   forEachStmt(body, [&](const Stmt &stmt) { learn(stmt); });
 }
@@ -69,6 +70,8 @@ bool Facts::isUniform(const Expr &expr) {
   return !anyNode(expr, [](const Expr &node) {
     // The host's floats need not round as the device's do.
     if (isFloat(node->type)) return true;
+    // Nor can its signed arithmetic hold such a constant.
+    if (node->op == Op::Constant) return node->type == Type::U64 && node->value.bits < 0;
     if (node->op == Op::Variable)
       return node->variable->storage != Storage::Parameter && node->variable->storage != Storage::Buffer;
     return node->op == Op::Load || node->op == Op::Call || node->op == Op::ThreadIdx || node->op == Op::BlockIdx;
@@ -154,6 +157,13 @@ Polynomial Facts::valueOf(const Expr &expr) const {
   pending_.resize(commitments);
   if (const auto residue = form.value.asConstant(); residue && sizeOf(expr->type) < 8)
     return Scalar::ofInteger(expr->type, *residue).bits;
+  // A signed sum cannot wrap, whatever its operands did on their way.
+  if (isSigned(expr->type) && (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul)) {
+    const Polynomial a = valueOf(expr->operands[0]), b = valueOf(expr->operands[1]);
+    if (isSmall(a) && isSmall(b))
+      if (Polynomial exact = expr->op == Op::Mul ? a * b : expr->op == Op::Add ? a + b : a - b; isSmall(exact))
+        return exact;
+  }
   return atomFor(expr).value;
 }
 
@@ -166,17 +176,18 @@ Polynomial Facts::offsetOf(const Expr &load) const {
 Interval Facts::rangeOfVariable(const Var &variable) const {
   if (const auto found = bounded_.find(variable); found != bounded_.end()) return found->second.first.range;
   if (const auto found = ranges_.find(variable); found != ranges_.end()) return found->second;
-  Interval range = Interval::of(isMemory(variable) ? Type::U64 : variable->type);
-  if (variable->storage != Storage::Parameter) return range;
-  for (const Polynomial &fact : context_.nonNegative) {
-    const auto &[monomial, coefficient] = *fact.terms().begin();
-    const int64_t offset = fact.constantTerm();
-    const bool alone = monomial.size() == 1 && fact.terms().size() == (offset == 0 ? 1U : 2U);
-    if (!alone || monomial[0]->op != Op::Variable || monomial[0]->variable != variable) continue;
-    if (coefficient == 1) range.low = std::max<Wide>(range.low, -offset);
-    if (coefficient == -1) range.high = std::min<Wide>(range.high, offset);
-  }
-  return range;
+  return Interval::of(isMemory(variable) ? Type::U64 : variable->type);
+}
+
+void Facts::narrowParameter(const Polynomial &fact) {
+  const auto &[monomial, coefficient] = *fact.terms().begin();
+  const int64_t offset = fact.constantTerm();
+  const bool alone = monomial.size() == 1 && fact.terms().size() == (offset == 0 ? 1U : 2U);
+  if (!alone || monomial[0]->op != Op::Variable) return;
+  Interval range = rangeOf(monomial[0]);
+  if (coefficient == 1) range.low = std::max<Wide>(range.low, -offset);
+  if (coefficient == -1) range.high = std::min<Wide>(range.high, offset);
+  ranges_[monomial[0]->variable] = range;
 }
 
 Interval Facts::rangeOf(const Expr &expr) const {

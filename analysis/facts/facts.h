@@ -72,17 +72,35 @@ public:
   /// Runs `attempt` with the assumer's help. Its commitments are carried out only if the result is true.
   template <typename Attempt>
   auto assuming(const Assumer &assumer, Attempt attempt) const {
-    const Assumer *outerAssumer = std::exchange(assumer_, assumer ? &assumer : nullptr);
-    std::vector<Commitment> outerPending = std::exchange(pending_, {});
-    auto result = attempt();
-    const std::vector<Commitment> pending = std::exchange(pending_, std::move(outerPending));
-    assumer_ = outerAssumer;
+    std::vector<Commitment> pending;
+    auto result = [&] {
+      const Attempting scope(*this, assumer, pending);
+      return attempt();
+    }();
     if (result)
       for (const Commitment &commit : pending) commit();
     return result;
   }
 
 private:
+  /// While it lives, commitments go to its list and not to that of an attempt around it.
+  class Attempting {
+  public:
+    Attempting(const Facts &facts, const Assumer &assumer, std::vector<Commitment> &pending)
+        : facts_(facts), outerAssumer_(std::exchange(facts.assumer_, assumer ? &assumer : nullptr)), pending_(pending) {
+      std::swap(facts_.pending_, pending_);
+    }
+    ~Attempting() {
+      facts_.assumer_ = outerAssumer_;
+      std::swap(facts_.pending_, pending_);
+    }
+
+  private:
+    const Facts &facts_;
+    const Assumer *outerAssumer_;
+    std::vector<Commitment> &pending_;
+  };
+
   struct Form {
     Polynomial value;
     bool exact = true;
@@ -94,12 +112,13 @@ private:
   Form atomFor(const ir::Expr &expr) const;
   bool staysWithin(const Polynomial &value, const Interval &range) const;
   Interval rangeOfVariable(const ir::Var &variable) const;
+  void narrowParameter(const Polynomial &fact);
 
   ir::Expr nextToEliminate(const Polynomial &value, const ir::Var &kept) const;
   std::vector<Polynomial> boundsOf(const ir::Expr &atom, bool upper) const;
   std::optional<Polynomial> withoutDivision(const Polynomial &value, const ir::Expr &atom) const;
   std::optional<Polynomial> eliminate(Polynomial value, const ir::Var &kept, bool mayScale) const;
-  bool proves(const Polynomial &value, int depth) const;
+  bool proves(const Polynomial &value, int &stepsLeft) const;
 
   Context context_;
   ir::VarSet assigned_;

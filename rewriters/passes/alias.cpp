@@ -40,7 +40,7 @@ std::optional<Reach> reachOf(Program &program, const Var &buffer) {
     for (const auto &[access, bytes] : accesses) {
       const Polynomial offset = known.offsetOf(access);
       const auto start = known.lowerBound(offset), negatedEnd = known.lowerBound(-offset - bytes);
-      if (!start || !negatedEnd) return std::nullopt;
+      if (!start || !negatedEnd || !program.onSample(*start) || !program.onSample(*negatedEnd)) return std::nullopt;
       keepLeast(reach.starts, *start, known);
       keepLeast(reach.negatedEnds, *negatedEnd, known);
     }

@@ -31,6 +31,10 @@ public:
     forEachNode(body, [&](const Expr &node) {
       if (node->op == Op::Variable) ++uses_[node->variable];
     });
+    forEachStmt(body, [&](const Stmt &stmt) {
+      const bool onlyNames = stmt.as<Declare>() && !assigned_.contains(declaredBy(stmt));
+      for (const Expr &expr : expressionsOf(stmt)) noteOtherUses(expr, onlyNames);
+    });
     visit(body, 0);
   }
 
@@ -41,10 +45,19 @@ private:
     int uses = 1;
     /// How many loops enclose it, or -1 if it stands in the add itself.
     int depth = -1;
+    bool onlyAdded = true;
   };
 
+  /// Finds the products and variables that something other than an add needs.
+  void noteOtherUses(const Expr &expr, bool isAdded) {
+    if (!isAdded && isFloat(expr->type) && (isProduct(expr) || expr->op == Op::Variable)) neededAlone_.insert(expr);
+    const bool adds = expr->op == Op::Add || expr->op == Op::Sub || (expr->op == Op::Neg && isAdded);
+    for (const Expr &operand : expr->operands) noteOtherUses(operand, adds);
+  }
+
   std::optional<Product> productIn(const Expr &expr) const {
-    if (isProduct(expr)) return Product{expr->operands[0], expr->operands[1]};
+    if (isProduct(expr))
+      return Product{.a = expr->operands[0], .b = expr->operands[1], .onlyAdded = !neededAlone_.contains(expr)};
     if (expr->op == Op::Variable && named_.contains(expr->variable)) return named_.at(expr->variable);
     auto product = expr->op == Op::Neg ? productIn(expr->operands[0]) : std::nullopt;
     if (product) product->negated = !product->negated;
@@ -60,15 +73,18 @@ private:
     return withOperands(expr, std::move(operands));
   }
 
-  /// nvcc fuses the product with fewer uses, or else the left one, but not a product made before a loop.
+  /// nvcc fuses the product with fewer uses, or else the left one, but not a product that was made before a loop or
+  /// that has to be computed anyway.
   static Site describe(const std::optional<Product> &left, const std::optional<Product> &right, int depth) {
-    const auto isNear = [&](const Product &product) { return product.depth < 0 || product.depth == depth; };
+    const auto isFusable = [&](const Product &product) {
+      return product.onlyAdded && (product.depth < 0 || product.depth == depth);
+    };
     Site site{.hasNamedProduct = (left && left->depth >= 0) || (right && right->depth >= 0)};
     if (left) site.choices.push_back(kFuseLeft);
     if (right) site.choices.push_back(kFuseRight);
-    if (left && right && isNear(*right) && (right->uses < left->uses || !isNear(*left)))
+    if (left && right && isFusable(*right) && (right->uses < left->uses || !isFusable(*left)))
       std::swap(site.choices[0], site.choices[1]);
-    const bool fuses = isNear(site.choices[0] == kFuseLeft ? *left : *right);
+    const bool fuses = isFusable(site.choices[0] == kFuseLeft ? *left : *right);
     site.choices.insert(fuses ? site.choices.end() : site.choices.begin(), kUnfused);
     return site;
   }
@@ -94,7 +110,9 @@ private:
       before.push_back(Stmt{Declare{saved, std::exchange(factor, ref(saved))}});
     }
     declare.value = withOperands(declare.value, factors);
-    named_[declare.variable] = {factors[0], factors[1], false, uses_[declare.variable], depth};
+    named_[declare.variable] = {factors[0], factors[1],
+                                false,      uses_[declare.variable],
+                                depth,      !neededAlone_.contains(ir::ref(declare.variable))};
   }
 
   void visit(Block &block, int depth) {
@@ -119,6 +137,7 @@ private:
   std::function<Choice(const Site &)> choose_;
   VarSet assigned_;
   VarMap<int> uses_;
+  std::set<Expr, ByStructure> neededAlone_;
   VarMap<Product> named_;
 };
 

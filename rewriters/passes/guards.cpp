@@ -30,7 +30,7 @@ bool absorbTest(Program &program, const Facts &known, const Expr &test) {
     const Expr index = ir::ref(axis.index);
     const auto slope = slack->coefficientOf(index).value_or(0).asConstant();
     const Polynomial rest = slack->replaced(index, 0);
-    if (slope.value_or(0) == 0 || !Facts::isUniform(rest)) continue;
+    if (slope.value_or(0) == 0 || !Facts::isUniform(rest) || !program.onSample(rest)) continue;
     solveForAxis(*slope, rest, *slope > 0).addTo(axis.domain);
     return true;
   }

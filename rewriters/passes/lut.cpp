@@ -66,6 +66,20 @@ private:
 
   Function asKey(const Expr &expr) const { return isSmall(expr) ? Function{expr, expr} : Function{}; }
 
+  /// Floats hold small integers exactly, so the difference of two is the integers' difference.
+  Expr asWholeDifference(const Expr &expr) const {
+    if (expr->op != Op::Sub || !isFloat(expr->type)) return nullptr;
+    std::vector<Expr> wholes;
+    for (const Expr &operand : expr->operands) {
+      if (operand->op != Op::Variable && operand->op != Op::Cast) return nullptr;
+      const Function part = functionOf(operand);
+      if (!part.key || !same(part.formula, cast(expr->type, part.key))) return nullptr;
+      wholes.push_back(cast(Type::I32, part.key));
+    }
+    Expr difference = binary(Op::Sub, wholes[0], wholes[1]);
+    return isSmall(difference) && known_.isStable(difference) ? difference : nullptr;
+  }
+
   Function functionOf(const Expr &expr) const {
     if (expr->op == Op::Variable) {
       if (expr->variable->storage == Storage::Parameter) return {expr};
@@ -73,6 +87,7 @@ private:
       return found != defined_.end() ? found->second : asKey(expr);
     }
     if (expr->op == Op::Load || isBuiltin(expr->op) || needsItsGuards(*expr)) return asKey(expr);
+    if (const Expr key = asWholeDifference(expr)) return {cast(expr->type, key), key};
     Function function;
     std::vector<Expr> formulas;
     for (const Expr &operand : expr->operands) {

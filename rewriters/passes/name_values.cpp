@@ -81,7 +81,7 @@ VarSet liveBefore(const Block &block, VarSet live) {
 /// Accumulators of data read better as they are. A product gets a name so that its contraction can be pinned.
 bool deservesName(const Assign &assign) {
   if (!mentions(assign.value, {assign.variable})) return true;
-  return isFloat(assign.variable->type) ? assign.value->op == Op::Mul : !hasLoad(assign.value);
+  return !hasLoad(assign.value) || (isFloat(assign.variable->type) && assign.value->op == Op::Mul);
 }
 
 /// `atBreak` is what is live where a Break lands.

@@ -36,6 +36,34 @@ Expr extreme(Op op, const std::vector<Polynomial> &candidates) {
   return result;
 }
 
+/// What must hold, in this order, for the host to compute a value as the analysis understands it. The device may
+/// divide or shift under a guard that the host does not see, and a huge 64-bit value would overflow or turn negative.
+std::vector<Expr> needsOf(const Expr &value) {
+  constexpr int64_t kLargestSize = 0xffffffff;
+  std::vector<Expr> needs;
+  for (const Expr &operand : value->operands) std::ranges::move(needsOf(operand), std::back_inserter(needs));
+  const auto need = [&](const Expr &operand, Op op, int64_t limit) {
+    if (!integerValue(operand)) needs.push_back(binary(op, operand, integer(operand->type, limit)));
+  };
+  const auto isAddress = [](const Expr &node) { return node->variable && isMemory(node->variable); };
+  if (value->op == Op::Div || value->op == Op::Rem) need(value->operands[1], Op::Gt, 0);
+  if (value->op == Op::Shl || value->op == Op::Shr)
+    need(cast(Type::U64, value->operands[1]), Op::Lt, 8L * sizeOf(value->type));
+  if (value->op == Op::Cast && value->type == Type::I64 && value->operands[0]->type == Type::U64 &&
+      !anyNode(value, isAddress))
+    need(value->operands[0], Op::Le, kLargestSize);
+  if (value->op == Op::Variable && value->type == Type::I64 && value->variable->argument >= 0) {
+    need(value, Op::Le, kLargestSize);
+    need(value, Op::Ge, -kLargestSize);
+  }
+  return needs;
+}
+
+bool isComputable(const Expr &value, const Sample &sample) {
+  const auto holds = [&](const Expr &need) { return evaluate(need, sample).value_or(Scalar()).bits != 0; };
+  return std::ranges::all_of(needsOf(value), holds) && evaluate(value, sample);
+}
+
 facts::Bounds boundsOf(const Axis &axis) {
   const Span &span = axis.interior;
   facts::Bounds bounds{.lower = {span.begin}, .upper = {span.end - axis.tile}, .range = {0, kLongestAxis}};
@@ -65,23 +93,30 @@ facts::Context Program::context() const {
 }
 
 std::optional<int64_t> Program::onSample(const Polynomial &uniform) const {
-  const auto value = evaluate(hostExpr(uniform), sample);
-  return value ? std::optional(value->bits) : std::nullopt;
+  const Expr value = hostExpr(uniform);
+  return isComputable(value, sample) ? std::optional(evaluate(value, sample)->bits) : std::nullopt;
 }
 
-// The device may divide under a guard that the host does not see.
-bool Program::guardDivisions(const Expr &value) {
-  return std::ranges::all_of(value->operands, [&](const Expr &operand) { return guardDivisions(operand); }) &&
-         ((value->op != Op::Div && value->op != Op::Rem) ||
-          requireNonNegative(Facts({}, context()).valueOf(value->operands[1]) - 1, "divisors are positive"));
+void Program::addCheck(const Expr &condition, const std::string &purpose) {
+  const bool repeated =
+      std::ranges::any_of(host, [&](const HostStep &other) { return !other.variable && same(other.value, condition); });
+  if (!repeated && !integerValue(condition)) host.push_back({.value = condition, .purpose = purpose});
+}
+
+void Program::guardComputation(const Expr &value) {
+  const Facts known({}, context());
+  for (const Expr &need : needsOf(value)) {
+    const bool isDivisorKnown = need->op == Op::Gt && known.provesNonNegative(known.valueOf(need->operands[0]) -
+                                                                              known.valueOf(need->operands[1]) - 1);
+    if (!isDivisorKnown) addCheck(need, "the launcher can compute with the arguments");
+  }
 }
 
 bool Program::require(const Expr &condition, const std::string &purpose) {
-  const HostStep step{.value = condition, .purpose = purpose};
-  if (!runStep(step, sample) || !guardDivisions(condition)) return false;
-  const bool repeated =
-      std::ranges::any_of(host, [&](const HostStep &other) { return !other.variable && same(other.value, condition); });
-  if (!repeated && !integerValue(condition)) host.push_back(step);
+  if ((condition->op != Op::Call && !isComputable(condition, sample)) || !runStep({.value = condition}, sample))
+    return false;
+  guardComputation(condition);
+  addCheck(condition, purpose);
   return true;
 }
 
@@ -99,6 +134,9 @@ void Program::know(const Polynomial &nonNegative) {
 
 facts::Assumer Program::requiring(const Facts &known, const std::string &purpose) {
   return [this, &known, purpose](const Polynomial &value) -> facts::Commitment {
+    // Past this a launcher is no longer readable, and each proof has too many facts to try.
+    constexpr size_t kMostSteps = 100;
+    if (host.size() > kMostSteps) return {};
     std::vector<Polynomial> needed;
     const auto note = [&](const Polynomial &uniform) -> facts::Commitment {
       if (!Facts::isUniform(uniform) || onSample(uniform).value_or(-1) < 0) return {};
@@ -109,7 +147,7 @@ facts::Assumer Program::requiring(const Facts &known, const std::string &purpose
     needed.push_back(*condition);
     return [this, needed, purpose] {
       for (const Polynomial &uniform : needed)
-        if (!requireNonNegative(uniform, purpose)) throw std::runtime_error("an index divides by a negative number");
+        if (!requireNonNegative(uniform, purpose)) throw std::logic_error("an assumption fails on its own sample");
     };
   };
 }
@@ -124,8 +162,9 @@ Polynomial Program::define(const std::string &name, const Expr &value) {
 Var Program::name(const std::string &name, const Expr &value) {
   const HostStep step{.variable = makeVariable({.name = name, .type = Type::I64, .storage = Storage::Parameter}),
                       .value = cast(Type::I64, value)};
-  if (!guardDivisions(step.value) || !runStep(step, sample))
+  if (!isComputable(step.value, sample) || !runStep(step, sample))
     throw std::runtime_error("a bound of the loop nest cannot be computed for this launch");
+  guardComputation(step.value);
   host.push_back(step);
   return step.variable;
 }

@@ -107,7 +107,8 @@ struct Program {
   void decline(Rewrite rewrite, std::string reason, const Location &where = {});
 
 private:
-  bool guardDivisions(const ir::Expr &value);
+  void addCheck(const ir::Expr &condition, const std::string &purpose);
+  void guardComputation(const ir::Expr &value);
 
   std::vector<Polynomial> nonNegative_;
 };

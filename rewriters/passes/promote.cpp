@@ -50,7 +50,8 @@ private:
   }
 
   bool isAt(const Expr &node, const Place &place) const {
-    return node && node->op == Op::Load && node->variable == buffer_ && known_.offsetOf(node) == place.offset;
+    return node && node->op == Op::Load && node->variable == buffer_ &&
+           known_.assuming({}, [&] { return known_.offsetOf(node) == place.offset; });
   }
 
   bool findPlaces() {

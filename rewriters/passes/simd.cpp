@@ -72,6 +72,9 @@ private:
     std::vector<const Stmt *> settings;
     VarSet excluded;
     survey(loop_.body, settings, excluded);
+    forEachStmt(loop_.body, [&](const Stmt &stmt) {
+      if (const auto *transfer = stmt.as<Transfer>()) excluded.insert(transfer->registers->variable);
+    });
     forEachNode(loop_.body, [&](const Expr &node) {
       const bool isPlain = node->op != Op::Load || (node->type == node->variable->type &&
                                                     node->unit == sizeOf(node->type) && isShared(node->operands[0]));

@@ -131,4 +131,9 @@ void simplify(Program &program, const AssumerFactory &assumerFor) {
   }
 }
 
+void tidy(Program &program) {
+  program.body = Simplifier(program, {}).visit(program.body);
+  removeDeadCode(program.body);
+}
+
 } // namespace warpsmith::rewrite

@@ -12,4 +12,7 @@ using AssumerFactory = std::function<facts::Assumer(const Facts &)>;
 /// changes. Loops over a window around the thread's position come to count from zero.
 void simplify(Program &program, const AssumerFactory &assumerFor = {});
 
+/// Only folds and drops dead code, for a body that no pass will analyse again.
+void tidy(Program &program);
+
 } // namespace warpsmith::rewrite

@@ -84,6 +84,7 @@ void splitBorder(Program &program) {
   }
   if (!narrowed) return program.decline(Rewrite::SplitBorder, "no test or clamp of an index is limited to a border");
   simplify(split);
+  if (split.body.empty()) return program.decline(Rewrite::SplitBorder, "the launch is all border");
   split.applied[Rewrite::SplitBorder] = "";
   program = std::move(split);
 }

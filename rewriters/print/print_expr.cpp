@@ -74,7 +74,7 @@ std::string literal(Scalar value) {
   switch (value.type) {
   case Type::Bool: return value.bits != 0 ? "true" : "false";
   case Type::I32: return value.bits == INT32_MIN ? "(-2147483647 - 1)" : concat(value.bits);
-  case Type::U32: return concat(value.bits, "u");
+  case Type::U32: return value.bits < 0x1000 ? concat(value.bits, "u") : concat("0x", std::hex, value.bits, "u");
   case Type::I64: return value.bits == INT64_MIN ? "(-9223372036854775807LL - 1)" : concat(value.bits, "LL");
   case Type::U64: return concat(static_cast<uint64_t>(value.bits), "ULL");
   default: return concat("(", spelling(value.type), ")", value.bits);
@@ -130,8 +130,8 @@ ExprPrinter::Text ExprPrinter::callText(const std::string &name, const std::vect
 ExprPrinter::Text ExprPrinter::binaryText(const Expr &expr) const {
   Expr left = expr->operands[0], right = expr->operands[1];
   Op op = expr->op;
-  if (op == Op::Add && isSmallInteger(right) && right->value.bits < 0)
-    std::tie(op, right) = std::pair(Op::Sub, integer(right->type, -right->value.bits));
+  if ((op == Op::Add || op == Op::Sub) && isSmallInteger(right) && right->value.bits < 0)
+    std::tie(op, right) = std::pair(op == Op::Add ? Op::Sub : Op::Add, integer(right->type, -right->value.bits));
   const auto [symbol, precedence] = operatorOf(op);
   if (precedence != kShift && balanced(right) != right)
     right = balanced(right);

@@ -104,7 +104,7 @@ Variant applySchedule(const Kernel &original, const Sample &sample, const Schedu
   collectArguments(program, variant);
   program.axes.clear();
   program.forget();
-  simplify(program);
+  tidy(program);
   variant.schedule = program.schedule;
   variant.kernel.name = original.name;
   variant.kernel.location = original.location;

@@ -32,8 +32,7 @@ std::string operand(const Expr &expr) {
   return infix ? "(" + outline(expr) + ")" : outline(expr);
 }
 
-std::string outline(const Stmt &stmt) {
-  using test::outline;
+std::string outlineStatement(const Stmt &stmt) {
   if (const auto *declare = stmt.as<Declare>()) {
     const Variable &variable = *declare->variable;
     return concat(nameOf(variable.type), " ", variable.name, variable.count ? concat("[", variable.count, "]") : "",
@@ -113,7 +112,7 @@ std::string outline(const Expr &expr) {
 std::string outline(const Block &block) {
   std::vector<std::string> parts;
   parts.reserve(block.size());
-  for (const Stmt &stmt : block) parts.push_back(outline(stmt));
+  for (const Stmt &stmt : block) parts.push_back(outlineStatement(stmt));
   return join(parts, " ");
 }
 
