@@ -1,4 +1,6 @@
 add_subdirectory(passes)
+add_subdirectory(memory)
+add_subdirectory(arithmetic)
 add_subdirectory(schedule)
 add_subdirectory(print)
 add_subdirectory(edit)

@@ -36,6 +36,7 @@ int warpsmith_call(void (*warpsmith_function)(dim3, dim3, size_t, cudaStream_t, 
 )";
 
 /// A replay keeps all buffers in one allocation, so the launchers' question to the driver is answered from a table.
+/// It has one context, too.
 constexpr const char *kAllocationTable = R"(
 static const unsigned long long *warpsmith_table;
 
@@ -52,8 +53,14 @@ extern "C" __attribute__((visibility("default"))) void warpsmith_allocations(con
   warpsmith_table = warpsmith_rows;
 }
 
+static int warpsmith_context(void *, unsigned long long *warpsmith_id) {
+  *warpsmith_id = 1;
+  return 0;
+}
+
 extern "C" int warpsmith_entry_point(const char *warpsmith_name, void **warpsmith_entry) {
-  if (__builtin_strcmp(warpsmith_name, "cuMemGetAddressRange") != 0) return 1;
+  if (__builtin_strcmp(warpsmith_name, "cuCtxGetId") == 0) *warpsmith_entry = reinterpret_cast<void *>(warpsmith_context);
+  if (__builtin_strcmp(warpsmith_name, "cuMemGetAddressRange") != 0) return *warpsmith_entry ? 0 : 1;
   *warpsmith_entry = reinterpret_cast<void *>(warpsmith_range);
   return 0;
 }

@@ -126,6 +126,20 @@ bool shareLoop(const Access &a, const Access &b, const Program &program) {
 
 } // namespace
 
+bool followsFrom(const VarSet &variables, const Expr &expr, const Facts &known) {
+  return !anyNode(known.expand(expr), [&](const Expr &node) {
+    return node->op == Op::Load ||
+           (node->op == Op::Variable && !variables.contains(node->variable) && !Facts::isUniform(node));
+  });
+}
+
+Expr replaceNodes(const Expr &expr, const std::map<Expr, Expr> &replacements) {
+  if (const auto found = replacements.find(expr); found != replacements.end()) return found->second;
+  std::vector<Expr> operands;
+  for (const Expr &operand : expr->operands) operands.push_back(replaceNodes(operand, replacements));
+  return withOperands(expr, std::move(operands));
+}
+
 std::vector<Access> accessesOf(Block &block, size_t begin, size_t end, const Program &program, const Facts &known) {
   Collector collector(program, known);
   for (collector.position = begin; collector.position < end; ++collector.position)

@@ -32,6 +32,12 @@ struct Access {
   const ir::Var &buffer() const { return node->variable; }
 };
 
+/// Whether the value depends on nothing but the launch's arguments and these variables.
+bool followsFrom(const ir::VarSet &variables, const ir::Expr &expr, const Facts &known);
+
+/// Replaces these very nodes, and not others that look the same.
+ir::Expr replaceNodes(const ir::Expr &expr, const std::map<ir::Expr, ir::Expr> &replacements);
+
 /// In the order of execution, for the statements [begin, end) of the block.
 std::vector<Access> accessesOf(ir::Block &block, size_t begin, size_t end, const Program &program, const Facts &known);
 

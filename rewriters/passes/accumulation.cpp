@@ -16,6 +16,12 @@ std::optional<Op> combinerOf(const Effect &atomic) {
   return atomic.result || found == kCombiners.end() ? std::nullopt : std::optional(found->second);
 }
 
+Expr combined(Op op, const Expr &a, const Expr &b) {
+  const Type type =
+      isSigned(a->type) && (op == Op::Add || op == Op::Sub) ? integerType(sizeOf(a->type), false) : a->type;
+  return cast(a->type, binary(op, cast(type, a), cast(type, b)));
+}
+
 std::vector<const Effect *> accumulationsInto(const Block &body, const Var &memory) {
   size_t uses = 0;
   forEachNode(body, [&](const Expr &node) { uses += node->variable == memory ? 1 : 0; });

@@ -8,6 +8,9 @@ namespace warpsmith::rewrite {
 /// The operation by which updates through this atomic combine, if they commute and its result is unused.
 std::optional<ir::Op> combinerOf(const ir::Effect &atomic);
 
+/// `a op b`. Sums wrap around, as atomics do, since in another order a signed one could overflow on its way.
+ir::Expr combined(ir::Op op, const ir::Expr &a, const ir::Expr &b);
+
 /// All of the memory's uses in the block, if each is such an atomic; otherwise none.
 std::vector<const ir::Effect *> accumulationsInto(const ir::Block &body, const ir::Var &memory);
 

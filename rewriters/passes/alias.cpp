@@ -103,6 +103,15 @@ bool makeDisjoint(Program &program, const Var &first, const Var &second) {
   return true;
 }
 
+bool makeUnwritten(Program &program, const Var &buffer) {
+  Program trial = program;
+  if (!std::ranges::all_of(changedIn(program.body),
+                           [&](const Var &other) { return makeDisjoint(trial, buffer, other); }))
+    return false;
+  program.adoptChecks(trial);
+  return true;
+}
+
 bool makeDisjointEverywhere(Program &program, const Var &first, const Var &second) {
   if (const auto answer = disjointByKind(first, second)) return *answer;
   return requireSeparateAllocations(program, first, second);

@@ -9,7 +9,10 @@ namespace warpsmith::rewrite {
 /// are compared where they can be bounded, and otherwise whole allocations.
 bool makeDisjoint(Program &program, const ir::Var &first, const ir::Var &second);
 
-/// The same for the border too.
+/// Whether no store or atomic of the body reaches what it reads through `buffer`, likewise.
+bool makeUnwritten(Program &program, const ir::Var &buffer);
+
+/// As makeDisjoint, for the border too.
 bool makeDisjointEverywhere(Program &program, const ir::Var &first, const ir::Var &second);
 
 } // namespace warpsmith::rewrite

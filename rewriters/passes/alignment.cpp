@@ -112,11 +112,11 @@ private:
 
 } // namespace
 
-Alignment align(Program &program, const Var &buffer, const Window &window, int widest, VarSet &settled) {
+Alignment align(Program &program, const Var &buffer, const Window &window, int widest) {
   // Nothing narrower than a word is worth a precondition.
   for (int width = widest; width > sizeOf(window.type) && width >= 4; width /= 2) {
     Program trial = program;
-    const auto residue = Aligner(trial, buffer, window, width).align(settled);
+    const auto residue = Aligner(trial, buffer, window, width).align(program.settledPhases);
     if (!residue) continue;
     program.adoptChecks(trial);
     program.axes = trial.axes;

@@ -5,6 +5,8 @@
 
 namespace warpsmith::rewrite {
 
+inline constexpr int kWidestAccess = 16;
+
 struct Alignment {
   /// A power of two, in bytes.
   int width;
@@ -13,7 +15,7 @@ struct Alignment {
 };
 
 /// The widest alignment up to `widest` that the sample has. It may choose where the tiles of an axis start, so that
-/// the window's first column is aligned; axes in `settled` keep theirs, and those that it relies on are added.
-Alignment align(Program &program, const ir::Var &buffer, const Window &window, int widest, ir::VarSet &settled);
+/// the window's first column is aligned; axes whose phase is settled keep theirs.
+Alignment align(Program &program, const ir::Var &buffer, const Window &window, int widest);
 
 } // namespace warpsmith::rewrite

@@ -1,14 +1,33 @@
 #include "rewriters/passes/block_code.h"
 
+#include <bit>
+
 namespace warpsmith::rewrite {
 
 using namespace ir;
+
+int threadsPerBlock(const Program &program) {
+  const auto product = [](const auto &block) { return static_cast<int>(block[0] * block[1] * block[2]); };
+  return program.schedule.has(Rewrite::BlockSize) || program.hasFixedBlock() ? product(program.schedule.block)
+                                                                             : product(program.sample.block);
+}
 
 Expr rankInBlock() {
   Expr rank = builtin(Op::ThreadIdx, 2);
   for (const int dimension : {1, 0})
     rank = binary(Op::Add, binary(Op::Mul, rank, builtin(Op::BlockDim, dimension)), builtin(Op::ThreadIdx, dimension));
   return cast(Type::I32, rank);
+}
+
+Polynomial rankInTeams(const std::vector<Axis> &axes) {
+  Polynomial rank;
+  int64_t threadsBelow = 1;
+  for (const Axis &axis : axes) {
+    if (!axis.team) continue;
+    rank = rank + Polynomial::of(axis.team->rank) * threadsBelow;
+    threadsBelow *= axis.team->threads;
+  }
+  return rank;
 }
 
 Stmt sharedOut(const Var &counter, int64_t begin, int64_t end, Block body) {
@@ -20,10 +39,25 @@ Stmt sharedOut(const Var &counter, int64_t begin, int64_t end, Block body) {
 
 Stmt barrier() { return {Effect{.kind = EffectKind::Barrier, .name = "__syncthreads"}}; }
 
-Var allocateShared(Program &program, std::string name, Type type, int64_t count) {
-  if (count > kSharedBudget || program.sharedBytes + count * sizeOf(type) > kSharedBudget) return nullptr;
+Stmt warpBarrier() { return {Effect{.kind = EffectKind::Warp, .name = "__syncwarp"}}; }
+
+Stmt shuffle(const char *name, const Var &result, const Expr &value, const Expr &distance, const Expr &mask) {
+  return {Effect{EffectKind::Warp, name, result, nullptr, {mask ? mask : integer(Type::U32, -1), value, distance}}};
+}
+
+Stmt acrossWarp(const Var &partial, const Combiner &combine) {
+  const Var round = makeLocal("round", Type::I32), other = makeLocal("other", partial->type);
+  const Expr distance = binary(Op::Shl, integer(Type::I32, 1), ref(round));
+  return {countedLoop(round, std::countr_zero<unsigned>(kWarpSize),
+                      {shuffle("__shfl_xor_sync", other, ref(partial), distance),
+                       Stmt{Assign{partial, combine(ref(partial), ref(other))}}})};
+}
+
+Var allocateShared(Program &program, std::string name, Type type, int64_t count, int64_t budget) {
+  if (count > budget || program.sharedBytes + count * sizeOf(type) > budget) return nullptr;
   program.sharedBytes += count * sizeOf(type);
-  return makeVariable({.name = std::move(name), .type = type, .storage = Storage::Shared, .count = count});
+  return makeVariable(
+      {.name = std::move(name), .type = type, .storage = Storage::Shared, .count = count, .alignment = 16});
 }
 
 } // namespace warpsmith::rewrite

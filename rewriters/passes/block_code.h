@@ -8,15 +8,35 @@ namespace warpsmith::rewrite {
 /// The shared memory that rewrites may take, leaving room for several blocks on a multiprocessor.
 inline constexpr int64_t kSharedBudget = 24 << 10;
 
+/// What a rewrite that fixes the block's shape may take: nearly all that a kernel can declare.
+inline constexpr int64_t kLargestShared = 47 << 10;
+
+/// Of the new launch.
+int threadsPerBlock(const Program &program);
+
 /// The thread's number in its block, an int.
 ir::Expr rankInBlock();
+
+/// The same for the body of a nest whose axes have teams.
+Polynomial rankInTeams(const std::vector<Axis> &axes);
 
 /// A loop in which the block's threads share out the values of `counter` in [begin, end).
 ir::Stmt sharedOut(const ir::Var &counter, int64_t begin, int64_t end, ir::Block body);
 
 ir::Stmt barrier();
+ir::Stmt warpBarrier();
 
-/// A new shared array, or null if it would exceed the budget.
-ir::Var allocateShared(Program &program, std::string name, ir::Type type, int64_t count);
+/// Declares `result` by a shuffle, such as "__shfl_up_sync", among the lanes of `mask`, or else among all.
+ir::Stmt shuffle(const char *name, const ir::Var &result, const ir::Expr &value, const ir::Expr &distance,
+                 const ir::Expr &mask = nullptr);
+
+using Combiner = std::function<ir::Expr(const ir::Expr &, const ir::Expr &)>;
+
+/// Leaves the combination of the whole warp's values in each lane's `partial`.
+ir::Stmt acrossWarp(const ir::Var &partial, const Combiner &combine);
+
+/// A new shared array, or null if it would exceed the budget. It is aligned for the widest accesses.
+ir::Var allocateShared(Program &program, std::string name, ir::Type type, int64_t count,
+                       int64_t budget = kSharedBudget);
 
 } // namespace warpsmith::rewrite

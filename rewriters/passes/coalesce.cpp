@@ -108,7 +108,9 @@ bool orderAxes(Program &program) {
   for (const Axis &axis : program.axes) {
     const std::vector<int64_t> steps = stepsAlong(program, axis);
     const double stride = typicalStride(steps);
-    ranked.push_back({axis, std::isinf(stride) ? INFINITY : costAsFirst(steps), stride});
+    // Stores break a tie, since a tile can put strided loads right.
+    const double cost = costAsFirst(steps) + costAsFirst(stepsAlong(program, axis, true)) / 100;
+    ranked.push_back({axis, std::isinf(stride) ? INFINITY : cost, stride});
   }
   const auto first = std::ranges::min_element(ranked, {}, &Ranked::cost);
   std::rotate(ranked.begin(), first, first + 1);
@@ -147,7 +149,7 @@ bool collapse(Program &program, size_t position) {
 
 } // namespace
 
-std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis) {
+std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis, bool storesOnly) {
   const Facts known = program.facts();
   VarMap<int64_t> middle;
   for (const Axis &other : program.axes)
@@ -162,8 +164,9 @@ std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis) {
     return value ? value->bits : 0;
   };
   std::vector<int64_t> steps;
+  const VarSet written = changedIn(program.body);
   forEachNode(program.body, [&](const Expr &node) {
-    if (!isGlobalAccess(node)) return;
+    if (!isGlobalAccess(node) || (storesOnly && !written.contains(node->variable))) return;
     // Two steps, since an index such as x / 2 stands still on every other one.
     const Expr index = known.expand(node->operands[0]);
     steps.push_back((std::abs(indexAt(index, 1) - indexAt(index, -1)) * node->unit + 1) / 2);

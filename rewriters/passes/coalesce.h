@@ -10,6 +10,6 @@ namespace warpsmith::rewrite {
 void coalesce(Program &program);
 
 /// The bytes between what neighbours along `axis` access, for each global access, at the middle of the sample.
-std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis);
+std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis, bool storesOnly = false);
 
 } // namespace warpsmith::rewrite

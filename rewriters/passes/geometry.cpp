@@ -33,6 +33,12 @@ std::array<int, 3> fitBlock(std::array<int, 3> block, const std::vector<int64_t>
   return block;
 }
 
+std::array<int, 3> wantedBlock(const Program &program) {
+  std::array<int, 3> block = program.schedule.block;
+  if (!program.schedule.has(Rewrite::BlockSize)) std::ranges::copy(program.sample.block, block.begin());
+  return block;
+}
+
 class NestLauncher {
 public:
   explicit NestLauncher(Program &program) : program_(program) {}
@@ -50,7 +56,7 @@ public:
       points = points * side.extent;
       inner = inner * side.innerExtent;
     }
-    geometry_.size = hostExpr(points);
+    geometry_.size = hostExpr(points * program_.workPerPoint);
     std::vector<Polynomial> grid = blocksFor();
     Block kernel = tileCode();
     if (hasBorder && !addBorder(program_.define("border_points", hostExpr(points - inner)), grid, kernel))
@@ -124,16 +130,23 @@ private:
     return true;
   }
 
+  bool hasTeams() const { return program_.hasFixedBlock() && !program_.laneInWarp; }
+
   /// Axes beyond the third share the grid's last dimension.
   bool assignDimensions() {
     for (size_t position = 0; position < tiles_.size(); ++position) {
-      if (tiles_[position].count == 1 && (!dimensions_.empty() || position + 1 < tiles_.size())) continue;
+      const bool isSingle = tiles_[position].count == 1 && (!dimensions_.empty() || position + 1 < tiles_.size());
+      if (hasTeams() ? !program_.axes[position].team : isSingle) continue;
       if (dimensions_.size() < 3) {
         dimensions_.emplace_back();
         threads_.emplace_back(1);
       }
       dimensions_.back().push_back(position);
       threads_.back() = threads_.back() * tiles_[position].count;
+    }
+    if (program_.laneInWarp) {
+      threads_[0] = threads_[0] * kWarpSize;
+      if (!program_.requireNonNegative(kLongestAxis - threads_[0], "positions fit an int")) return false;
     }
     for (const Polynomial &threads : threads_) geometry_.threads.push_back(program_.onSample(threads).value_or(1));
     return dimensions_.back().size() == 1 ||
@@ -143,11 +156,11 @@ private:
   void chooseBlock() {
     std::array<int, 3> &block = program_.schedule.block;
     const std::array<uint32_t, 3> &before = program_.sample.block;
-    if (!program_.schedule.has(Rewrite::BlockSize)) std::ranges::copy(before, block.begin());
-    block = fitBlock(block, geometry_.threads);
+    if (!program_.hasFixedBlock()) block = fitBlock(wantedBlock(program_), geometry_.threads);
     for (size_t dimension = 0; dimension < 3; ++dimension)
       geometry_.block.at(dimension) = unsignedConstant(block.at(dimension));
-    geometry_.maxThreadsPerBlock = std::max(kMostThreadsPerBlock, block[0] * block[1] * block[2]);
+    geometry_.maxThreadsPerBlock =
+        std::max(program_.hasFixedBlock() ? 0 : kMostThreadsPerBlock, block[0] * block[1] * block[2]);
     if (!program_.schedule.has(Rewrite::BlockSize)) return;
     if (std::ranges::equal(block, before, [](int64_t a, int64_t b) { return a == b; }))
       return program_.decline(Rewrite::BlockSize, "the original's block shape is the one chosen");
@@ -157,7 +170,7 @@ private:
 
   void chooseRepeat() {
     int &repeat = program_.schedule.repeat;
-    if (program_.prologue.empty()) repeat = 1;
+    if (program_.prologue.empty() || program_.hasFixedBlock()) repeat = 1;
     while (repeat > 1 && repeat * program_.schedule.block.at(threads_.size() - 1) > geometry_.threads.back())
       repeat /= 2;
   }
@@ -179,6 +192,33 @@ private:
     return grid;
   }
 
+  /// Written so that the compiler sees the origin's low bits.
+  Expr originOf(size_t position, const Expr &tileNumber) const {
+    const Axis &axis = program_.axes[position];
+    const Tiles &tiles = tiles_[position];
+    const Expr step = axis.phase ? binary(Op::Add, tileNumber, kernelInt(tiles.firstTile)) : tileNumber;
+    return binary(Op::Add, binary(Op::Mul, step, integer(Type::I32, axis.tile)),
+                  kernelInt(axis.phase ? *axis.phase : tiles.first));
+  }
+
+  Block declareWarp() const {
+    const auto part = [](Op op) {
+      return cast(Type::I32, binary(op, builtin(Op::ThreadIdx, 0), unsignedConstant(kWarpSize)));
+    };
+    return {Stmt{Declare{program_.laneInWarp, part(Op::Rem)}}, Stmt{Declare{program_.warpInBlock, part(Op::Div)}}};
+  }
+
+  Block declareTeam(int dimension) const {
+    const size_t position = dimensions_[dimension].front();
+    const Team &team = *program_.axes[position].team;
+    const Expr threads = integer(Type::I32, team.threads),
+               first = binary(Op::Mul, cast(Type::I32, builtin(Op::BlockIdx, dimension)), threads);
+    return {
+        Stmt{Declare{team.rank, cast(Type::I32, builtin(Op::ThreadIdx, dimension))}},
+        Stmt{Declare{team.active, binary(Op::Min, binary(Op::Sub, kernelInt(threads_[dimension]), first), threads)}},
+        Stmt{Declare{team.origin, originOf(position, first)}}};
+  }
+
   Block tileCode() {
     Block code, tile;
     Expr inside;
@@ -193,23 +233,24 @@ private:
       const Expr test = binary(Op::Lt, ir::ref(position), kernelInt(threads_[dimension]));
       inside = inside ? binary(Op::LogicalAnd, inside, test) : test;
       Expr rest = ir::ref(position);
+      if (dimension == 0 && program_.laneInWarp) {
+        append(code, declareWarp());
+        rest = binary(Op::Div, rest, integer(Type::I32, kWarpSize));
+      }
+      if (hasTeams()) append(code, declareTeam(static_cast<int>(dimension)));
+      // What is known about an origin must also hold for the threads that only help.
+      if (program_.hasTile) rest = binary(Op::Min, rest, kernelInt(threads_[dimension] - 1));
       for (const size_t axis : dimensions_[dimension]) {
         const Expr count = kernelInt(tiles_[axis].count);
         steps[axis] = axis == dimensions_[dimension].back() ? rest : binary(Op::Rem, rest, count);
         rest = binary(Op::Div, rest, count);
       }
     }
-    for (size_t position = 0; position < tiles_.size(); ++position) {
-      const Axis &axis = program_.axes[position];
-      const Tiles &tiles = tiles_[position];
-      // Written so that the compiler sees the origin's low bits.
-      const Expr step = axis.phase ? binary(Op::Add, steps[position], kernelInt(tiles.firstTile)) : steps[position];
-      const Expr start = kernelInt(axis.phase ? *axis.phase : tiles.first);
-      tile.push_back(
-          Stmt{Declare{axis.origin, binary(Op::Add, binary(Op::Mul, step, integer(Type::I32, axis.tile)), start)}});
-    }
+    for (size_t position = 0; position < tiles_.size(); ++position)
+      tile.push_back(Stmt{Declare{program_.axes[position].origin, originOf(position, steps[position])}});
     append(tile, std::move(program_.body));
-    code.push_back(Stmt{If{inside, std::move(tile), {}}});
+    if (program_.hasTile) code.push_back(Stmt{Declare{program_.hasTile, inside}});
+    append(code, program_.hasTile ? std::move(tile) : Block{Stmt{If{inside, std::move(tile), {}}}});
     if (program_.schedule.repeat == 1) return code;
     return {Stmt{countedLoop(turn, program_.schedule.repeat, std::move(code), Unrolling::Never)}};
   }
@@ -251,6 +292,25 @@ private:
 };
 
 } // namespace
+
+bool fixBlockShape(Program &program) {
+  if (program.hasFixedBlock()) return !program.laneInWarp;
+  std::vector<Axis *> spread;
+  std::vector<int64_t> threads;
+  for (Axis &axis : program.axes) {
+    if (axis.isWholeTile()) continue;
+    spread.push_back(&axis);
+    threads.push_back(program.onSample(axis.interior.end - axis.interior.begin).value_or(1) / axis.tile);
+  }
+  if (spread.empty() || spread.size() > 3) return false;
+  program.schedule.block = fitBlock(wantedBlock(program), threads);
+  for (size_t dimension = 0; dimension < spread.size(); ++dimension) {
+    const std::string &name = spread[dimension]->index->name;
+    spread[dimension]->team = {program.schedule.block.at(dimension), makeLocal(name + "_rank", Type::I32),
+                               makeLocal(name + "_threads", Type::I32), makeLocal(name + "_block", Type::I32)};
+  }
+  return true;
+}
 
 std::optional<Geometry> launchNest(Program &program) { return NestLauncher(program).launch(); }
 

@@ -19,6 +19,10 @@ struct Geometry {
   std::vector<int64_t> threads;
 };
 
+/// Settles the block's shape ahead of the launch, and gives a Team to each axis that has more than one tile. False if
+/// there are more of those than a block has dimensions, or none.
+bool fixBlockShape(Program &program);
+
 /// Makes Program::body a whole kernel, in which built-in variables mean the new launch's.
 /// Nothing if the sample has no whole tile, or would need a larger grid than CUDA allows.
 std::optional<Geometry> launchNest(Program &program);

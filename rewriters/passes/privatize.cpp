@@ -6,14 +6,11 @@
 #include "support/text.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace warpsmith::rewrite {
 namespace {
 
 using namespace ir;
-
-constexpr int kWarpSize = 32;
 
 Expr neutralOf(Op op, Type type) {
   if (isFloat(type)) return constant(Scalar::ofFloat(type, 0));
@@ -22,13 +19,6 @@ Expr neutralOf(Op op, Type type) {
                                             : op == Op::Max ? range.low
                                             : op == Op::And ? -1
                                                             : 0));
-}
-
-/// Atomics wrap around where signed arithmetic may not.
-Expr combined(Op op, const Expr &a, const Expr &b) {
-  const Type type =
-      isSigned(a->type) && (op == Op::Add || op == Op::Sub) ? integerType(sizeOf(a->type), false) : a->type;
-  return cast(a->type, binary(op, cast(type, a), cast(type, b)));
 }
 
 /// An address that no thread updated may not be valid, so a total that changes nothing is not sent.
@@ -76,11 +66,8 @@ private:
   }
 
   std::string intoRegisters(const std::vector<const Effect *> &atomics) {
-    const auto threadsOf = [](const auto &block) { return int64_t{block[0]} * block[1] * block[2]; };
-    const Schedule &schedule = program_.schedule;
-    if ((schedule.has(Rewrite::BlockSize) ? threadsOf(schedule.block) : threadsOf(program_.sample.block)) % kWarpSize !=
-        0)
-      return "its blocks are not whole warps";
+
+    if (threadsPerBlock(program_) % kWarpSize != 0) return "its blocks are not whole warps";
     for (const Effect *a : atomics)
       if (std::ranges::any_of(atomics, [&](const Effect *b) { return mayConflict(a, b); }))
         return "different kinds of atomics may meet at one address";
@@ -99,15 +86,10 @@ private:
     const Op op = *combinerOf(atomic);
     Var partial = makeLocal(memory_->name + "_partial", target->type);
     program_.prologue.push_back(Stmt{Declare{partial, neutralOf(op, target->type)}});
-    const Var round = makeLocal("round", Type::I32), other = makeLocal("other", target->type);
-    const Expr distance = binary(Op::Shl, integer(Type::I32, 1), ir::ref(round));
-    const Stmt exchange{Effect{
-        EffectKind::Warp, "__shfl_xor_sync", other, nullptr, {integer(Type::U32, -1), ir::ref(partial), distance}}};
+
     const Expr lane = binary(Op::Rem, rankInBlock(), integer(Type::I32, kWarpSize));
-    append(program_.epilogue,
-           {Stmt{countedLoop(round, std::countr_zero<unsigned>(kWarpSize),
-                             {exchange, Stmt{Assign{partial, combined(op, ir::ref(partial), ir::ref(other))}}})},
-            flush(atomic, target, ir::ref(partial), binary(Op::Eq, lane, integer(Type::I32, 0)))});
+    append(program_.epilogue, {acrossWarp(partial, [&](const Expr &a, const Expr &b) { return combined(op, a, b); }),
+                               flush(atomic, target, ir::ref(partial), binary(Op::Eq, lane, integer(Type::I32, 0)))});
     return partial;
   }
 
@@ -165,7 +147,8 @@ private:
 void privatize(Program &program) {
   VarMap<Location> updated;
   forEachStmt(program.body, [&](const Stmt &stmt) {
-    if (const auto *effect = stmt.as<Effect>()) updated.try_emplace(effect->target->variable, stmt.location);
+    const auto *effect = stmt.as<Effect>();
+    if (effect && effect->target) updated.try_emplace(effect->target->variable, stmt.location);
   });
   std::vector<std::string> names;
   for (const auto &[memory, location] : updated) {
@@ -178,7 +161,7 @@ void privatize(Program &program) {
     names.push_back(memory->name);
   }
   if (names.empty()) return program.decline(Rewrite::Privatize, "the kernel has no atomics");
-  program.applied[Rewrite::Privatize] = join(names, " ");
+  program.note(Rewrite::Privatize, join(names, " "));
 }
 
 } // namespace warpsmith::rewrite

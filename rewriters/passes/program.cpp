@@ -1,5 +1,7 @@
 #include "rewriters/passes/program.h"
 
+#include "support/text.h"
+
 #include <algorithm>
 
 namespace warpsmith::rewrite {
@@ -81,15 +83,32 @@ facts::Bounds boundsOf(const Axis &axis) {
 
 } // namespace
 
-Axis Axis::over(Var index, Span span) { return {.index = index, .domain = span, .interior = span, .origin = index}; }
+Axis Axis::over(const Var &index, const Span &span) {
+  return {.index = index, .domain = span, .interior = span, .origin = index};
+}
 
 Program::Program(const Kernel &original, Sample sample, Schedule schedule)
     : original(&original), schedule(std::move(schedule)), sample(std::move(sample)), body(original.body) {}
 
 facts::Context Program::context() const {
   facts::Context context{.nonNegative = nonNegative_};
-  for (const Axis &axis : axes) context.axes[axis.origin] = boundsOf(axis);
+  const auto between = [](int low, int high) { return facts::Bounds{{low}, {high}, {low, high}}; };
+  for (const Axis &axis : axes) {
+    context.axes[axis.origin] = boundsOf(axis);
+    if (!axis.team) continue;
+    context.axes[axis.team->origin] = boundsOf(axis);
+    context.axes[axis.team->rank] = between(0, axis.team->threads - 1);
+    context.axes[axis.team->active] = between(1, axis.team->threads);
+  }
+  if (laneInWarp) {
+    context.axes[laneInWarp] = between(0, kWarpSize - 1);
+    context.axes[warpInBlock] = between(0, schedule.block[0] / kWarpSize - 1);
+  }
   return context;
+}
+
+bool Program::hasFixedBlock() const {
+  return laneInWarp || std::ranges::any_of(axes, [](const Axis &axis) { return axis.team.has_value(); });
 }
 
 std::optional<int64_t> Program::onSample(const Polynomial &uniform) const {
@@ -153,7 +172,7 @@ facts::Assumer Program::requiring(const Facts &known, const std::string &purpose
 }
 
 Polynomial Program::define(const std::string &name, const Expr &value) {
-  const Polynomial plain = Facts({}, {}).valueOf(value);
+  Polynomial plain = Facts({}, {}).valueOf(value);
   const std::vector<Expr> atoms = plain.atoms();
   if (atoms.empty() || (plain == Polynomial::of(atoms[0]) && atoms[0]->operands.empty())) return plain;
   return Polynomial::of(this->name(name, value));
@@ -196,6 +215,28 @@ void Program::adoptChecks(const Program &copy) {
   footprints = copy.footprints;
   needsAlignedRows = copy.needsAlignedRows;
   nonNegative_ = copy.nonNegative_;
+}
+
+bool Program::approximates(Rewrite rewrite, const std::string &what, const Location &where) {
+  if (!schedule.has(rewrite)) return false;
+  const std::string name = concat(what, " at line ", where.line);
+  if (schedule.numerics != Numerics::Fast) {
+    decline(rewrite, concat("changing ", what, " needs --numerics fast"), where);
+    return false;
+  }
+  if (schedule.approximations && !schedule.approximations->contains(name)) {
+    decline(rewrite, concat("changing ", what, " misses the tolerance"), where);
+    return false;
+  }
+  approximations.emplace(name, where);
+  note(rewrite, what);
+  return true;
+}
+
+void Program::note(Rewrite rewrite, const std::string &detail) {
+  std::string &details = applied[rewrite];
+  if (concat(" + ", details, " + ").find(concat(" + ", detail, " + ")) == std::string::npos)
+    details += concat(details.empty() ? "" : " + ", detail);
 }
 
 void Program::decline(Rewrite rewrite, std::string reason, const Location &where) {

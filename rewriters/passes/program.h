@@ -14,12 +14,21 @@ using facts::Polynomial;
 /// No axis goes past this, so an int holds it with room for a tile and a block beyond.
 inline constexpr int64_t kLongestAxis = 0x7fff0000;
 
+inline constexpr int kWarpSize = 32;
+
 /// The half-open range of an axis. `begin` is the greatest of `starts` and `end` the least of `limits`.
 struct Span {
   Polynomial begin;
   Polynomial end;
   std::vector<Polynomial> starts;
   std::vector<Polynomial> limits;
+};
+
+/// How a block's threads lie along an axis. The variables are ints that the launch declares.
+struct Team {
+  int threads = 1;
+  /// The thread's place among them, how many of them have a tile, and the origin of the first.
+  ir::Var rank, active, origin;
 };
 
 /// One parallel loop of the nest.
@@ -37,10 +46,22 @@ struct Axis {
   /// Points to leave to the border at either end, because wide loads reach into what they read.
   int marginBefore = 0;
   int marginAfter = 0;
+  /// Set once a rewrite relies on the block's shape.
+  std::optional<Team> team;
 
-  static Axis over(ir::Var index, Span span);
+  static Axis over(const ir::Var &index, const Span &span);
   /// Whether one tile spans it, as for the channels of a pixel.
   bool isWholeTile() const { return interior.end - interior.begin == tile; }
+};
+
+/// A texture object that the launcher passes for a buffer.
+struct TextureBinding {
+  /// A Parameter of the new kernel.
+  ir::Var handle;
+  ir::Var buffer;
+  ir::Type element;
+  /// Host expressions; the pitch is in bytes. All three are 0 for a linear texture of the buffer's whole allocation.
+  ir::Expr width, height, pitch;
 };
 
 /// Passes take a Program and change it. One that must be able to back out works on a copy.
@@ -63,6 +84,13 @@ struct Program {
   ir::Block prologue;
   ir::Block epilogue;
   int64_t sharedBytes = 0;
+  /// If set, threads without a tile run the body too, for its barriers, and this Bool tells them apart.
+  ir::Var hasTile;
+  /// If set, a whole warp runs each point. These are the thread's place in its warp, and the warp's in its block.
+  ir::Var laneInWarp, warpInBlock;
+  /// The trips that such a warp shares out, where the host knows them.
+  Polynomial workPerPoint = 1;
+  std::vector<TextureBinding> textures;
 
   /// Counters of the loops over a thread's outputs, with their axis's position.
   ir::VarMap<size_t> lanes;
@@ -70,6 +98,10 @@ struct Program {
   ir::VarSet streamed;
   /// Lane counters whose loop body is an If that holds for some lane on every trip.
   ir::VarSet skewed;
+  /// Variables of the prologue that all threads of the launch agree on.
+  ir::VarSet blockWide;
+  /// Origins of the axes whose phase an aligned access relies on.
+  ir::VarSet settledPhases;
   ir::VarSet readOnly;
   ir::VarMap<ir::Scalar> specialized;
   /// Pairs of buffers that are known not to overlap, and the host variables that bound each one's accesses.
@@ -77,11 +109,20 @@ struct Program {
   ir::VarMap<std::pair<ir::Expr, ir::Expr>> footprints;
   bool needsAlignedRows = false;
   bool hasLongLoop = false;
+  bool readsTables = false;
+  bool couldInterpolate = false;
+  /// Whether the body has atomics that the original did not, and that must not stay as they are.
+  bool needsPrivatizing = false;
+  /// Whether `tile` staged a matrix product's operands or a transposed access, which is where it is known to win.
+  bool tileIsPromising = false;
 
   std::map<Rewrite, std::string> applied;
   std::map<Rewrite, Reason> declined;
+  /// Those that were made, named as in "powf(x, 2) at line 17".
+  std::map<std::string, Location> approximations;
 
   bool isNest() const { return !axes.empty(); }
+  bool hasFixedBlock() const;
   facts::Context context() const;
   Facts facts() const { return {body, context()}; }
   std::optional<int64_t> onSample(const Polynomial &uniform) const;
@@ -104,6 +145,10 @@ struct Program {
   /// Takes over the preconditions of a copy, leaving references into the body valid.
   void adoptChecks(const Program &copy);
 
+  /// Whether the schedule lets `rewrite` approximate this. If so, that is noted as done.
+  bool approximates(Rewrite rewrite, const std::string &what, const Location &where);
+  /// Adds to the rewrite's parameters, unless they have this already.
+  void note(Rewrite rewrite, const std::string &detail);
   void decline(Rewrite rewrite, std::string reason, const Location &where = {});
 
 private:

@@ -4,6 +4,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,24 +12,36 @@
 namespace warpsmith::rewrite {
 
 enum class Rewrite : uint8_t {
+  Demote,
+  Intrinsics,
   Specialize,
   Constant,
   Select,
+  Shuffle,
   Coalesce,
   SplitBorder,
   Promote,
+  ParallelReduce,
   Lut,
+  Hoist,
   Unroll,
   Separate,
   Coarsen,
+  Tile,
   Vectorize,
   ReadOnly,
   Simd,
+  Strength,
   Privatize,
+  Texture,
   BlockSize,
 };
 
 using RewriteSet = std::set<Rewrite>;
+
+enum class Numerics : uint8_t { Exact, Reorder, Fast };
+
+enum class TableHome : uint8_t { Global, Constant, Shared };
 
 struct Schedule {
   RewriteSet rewrites;
@@ -40,12 +53,23 @@ struct Schedule {
   int repeat = 1;
   /// Assume nothing about the alignment of rows, so that the candidate serves odd sizes too.
   bool anyAlignment = false;
-  /// Threads per block. Candidates that differ only in this have the same kernel.
+  /// Whether `shuffle` also takes the ends of a window from the neighbouring threads.
+  bool shufflesEdges = false;
+  /// Where `constant` keeps the tables that are indexed by data.
+  TableHome tableHome = TableHome::Global;
+  /// Threads per block. Candidates that differ only in this have the same kernel, unless their threads cooperate.
   std::array<int, 3> block{128, 1, 1};
   /// Launches whose loop nest has fewer points than this take the original.
   int64_t smallestLaunch = 0;
   /// How each multiply-add is rounded; see contraction.h. Empty leaves that to the compiler.
   std::vector<uint8_t> contraction;
+
+  Numerics numerics = Numerics::Exact;
+  /// The approximations that `fast` may make, by their names in Program::approximations. If unset, all.
+  std::optional<std::set<std::string>> approximations;
+  /// Under `fast`, `lut` interpolates over [0, 1) if this is 1, and over [-n, n) if it is a larger n.
+  int tableReach = 0;
+  double tolerance = 1e-5;
 
   bool has(Rewrite rewrite) const { return rewrites.contains(rewrite); }
   bool operator==(const Schedule &) const = default;

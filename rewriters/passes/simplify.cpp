@@ -39,7 +39,7 @@ private:
     std::vector<Expr> operands;
     for (const Expr &operand : expr->operands) operands.push_back(visit(operand));
     Expr node = withOperands(expr, std::move(operands));
-    const Expr simpler = isPlace ? nullptr : known_.assuming(assumer_, [&] { return simplifyNode(node, known_); });
+    Expr simpler = isPlace ? nullptr : known_.assuming(assumer_, [&] { return simplifyNode(node, known_); });
     if (!simpler) return node;
     changed_ = true;
     return simpler;

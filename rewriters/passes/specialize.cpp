@@ -116,7 +116,7 @@ void mergeEqualBuffers(Program &program, std::vector<std::string> &notes) {
 }
 
 /// Loops over a block's threads, as in a shared-memory tree, can then be unrolled.
-void fixBlockShape(Program &program, std::vector<std::string> &notes) {
+void fixBlockDim(Program &program, std::vector<std::string> &notes) {
   const bool cooperates = anyStmt(program.body, [](const Stmt &stmt) {
     return stmt.as<Effect>() && stmt.as<Effect>()->kind == EffectKind::Barrier;
   });
@@ -136,7 +136,7 @@ void specialize(Program &program) {
   std::vector<std::string> notes;
   fixIntegers(program, notes);
   mergeEqualBuffers(program, notes);
-  fixBlockShape(program, notes);
+  fixBlockDim(program, notes);
   if (notes.empty())
     return program.decline(Rewrite::Specialize,
                            "no small argument with a known value bounds a loop or scales an index");

@@ -114,7 +114,8 @@ public:
           loop->unrolling = Unrolling::Full;
           unrolledWhole = true;
         } else if (suitsStrips(*loop, trips, size)) {
-          result.push_back(Stmt{cutIntoStrips(*loop), stmt.location});
+          result.push_back(Stmt{cutIntoStrips(*loop, program_.schedule.unroll, known_), stmt.location});
+          program_.applied[Rewrite::Unroll] = concat(program_.schedule.unroll);
         }
       }
       result.push_back(std::move(stmt));
@@ -145,37 +146,32 @@ private:
     return factor > 1 && trips >= factor && size * factor <= kLargestUnrolled;
   }
 
-  /// Returns the loop over strips, and leaves `loop` with the trips that are left over.
-  For cutIntoStrips(For &loop) {
-    const Type type = loop.counter->type;
-    const Expr factor = integer(type, program_.schedule.unroll);
-    const bool ordered = integerValue(loop.begin) == 0 ||
-                         known_.provesNonNegative(known_.valueOf(loop.end) - known_.valueOf(loop.begin));
-    const Expr span = binary(Op::Sub, ordered ? loop.end : binary(Op::Max, loop.end, loop.begin), loop.begin);
-    const Expr strips = binary(Op::Div, span, factor);
-    const auto startOf = [&](const Expr &strip) { return binary(Op::Add, loop.begin, binary(Op::Mul, strip, factor)); };
-
-    const Var strip = makeLocal(loop.counter->name + "_strip", type),
-              step = makeLocal(loop.counter->name + "_step", type);
-    Block body = loop.body;
-    body.insert(body.begin(), Stmt{Declare{loop.counter, binary(Op::Add, startOf(ref(strip)), ref(step))}});
-    For whole{strip,
-              integer(type, 0),
-              strips,
-              integer(type, 1),
-              {Stmt{countedLoop(step, program_.schedule.unroll, duplicate(body))}},
-              Unrolling::Never};
-    loop.begin = startOf(strips);
-    loop.unrolling = Unrolling::Never;
-    program_.applied[Rewrite::Unroll] = concat(program_.schedule.unroll);
-    return whole;
-  }
-
   Program &program_;
   const Facts &known_;
 };
 
 } // namespace
+
+For cutIntoStrips(For &loop, int length, const Facts &known) {
+  const Type type = loop.counter->type;
+  const Expr factor = integer(type, length);
+  const bool ordered =
+      integerValue(loop.begin) == 0 || known.provesNonNegative(known.valueOf(loop.end) - known.valueOf(loop.begin));
+  const Expr span = binary(Op::Sub, ordered ? loop.end : binary(Op::Max, loop.end, loop.begin), loop.begin);
+  const Expr strips = binary(Op::Div, span, factor);
+  const auto startOf = [&](const Expr &strip) { return binary(Op::Add, loop.begin, binary(Op::Mul, strip, factor)); };
+
+  const Var strip = makeLocal(loop.counter->name + "_strip", type),
+            step = makeLocal(loop.counter->name + "_step", type);
+  Block body = loop.body;
+  body.insert(body.begin(), Stmt{Declare{loop.counter, binary(Op::Add, startOf(ref(strip)), ref(step))}});
+  For whole{
+      strip,           integer(type, 0), strips, integer(type, 1), {Stmt{countedLoop(step, length, duplicate(body))}},
+      Unrolling::Never};
+  loop.begin = startOf(strips);
+  loop.unrolling = Unrolling::Never;
+  return whole;
+}
 
 int64_t unrolledSize(const Block &block, const Facts &known) {
   int64_t size = 0;

@@ -12,6 +12,9 @@ void expandIrregularLoops(Program &program);
 
 void unroll(Program &program);
 
+/// Returns a loop over unrolled strips of `length` trips, and leaves `loop`, whose step is 1, with those left over.
+ir::For cutIntoStrips(ir::For &loop, int length, const Facts &known);
+
 /// Roughly the instructions that the block comes to, once its Full loops are unrolled.
 int64_t unrolledSize(const ir::Block &block, const Facts &known);
 

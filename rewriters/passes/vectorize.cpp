@@ -14,15 +14,6 @@ namespace {
 
 using namespace ir;
 
-constexpr int kWidestAccess = 16;
-
-Expr replaceNodes(const Expr &expr, const std::map<Expr, Expr> &replacements) {
-  if (const auto found = replacements.find(expr); found != replacements.end()) return found->second;
-  std::vector<Expr> operands;
-  for (const Expr &operand : expr->operands) operands.push_back(replaceNodes(operand, replacements));
-  return withOperands(expr, std::move(operands));
-}
-
 /// Chooses the windows of a run of statements that every thread passes through from end to end.
 class WindowChooser {
 public:
@@ -202,12 +193,7 @@ private:
            });
   }
 
-  bool isCommon(const Expr &expr, const VarSet &common) const {
-    return !anyNode(known_.expand(expr), [&](const Expr &node) {
-      return node->op == Op::Load ||
-             (node->op == Op::Variable && !common.contains(node->variable) && !Facts::isUniform(node));
-    });
-  }
+  bool isCommon(const Expr &expr, const VarSet &common) const { return followsFrom(common, expr, known_); }
 
   std::optional<VarSet> commonInside(const Stmt &stmt, std::optional<VarSet> common) const {
     if (!common || stmt.as<While>() ||
@@ -243,7 +229,7 @@ private:
 
   StagedWindow stage(const Var &buffer, const Window &window, bool toMemory, const std::optional<VarSet> &common) {
     const auto along = axisAlong(window, common);
-    const Alignment alignment = align(program_, buffer, window, widen_ ? usefulWidth(window) : 0, settled_);
+    const Alignment alignment = align(program_, buffer, window, widen_ ? usefulWidth(window) : 0);
     StagedWindow staged = stageWindow(buffer, window, {toMemory, alignment, along.has_value(), widen_}, known_);
     if (staged.widest > sizeOf(window.type)) widest = std::max(widest, staged.widest);
     if (along) {
@@ -290,7 +276,7 @@ private:
   Program &program_;
   Facts known_;
   bool widen_;
-  VarSet settled_;
+
   std::map<const Stmt *, Edit> edits_;
 };
 
@@ -299,7 +285,9 @@ private:
 void stageInRegisters(Program &program, bool widen) {
   Program staged = program;
   Vectorizer vectorizer(staged, widen);
-  vectorizer.visit(staged.body, staged.isNest() ? std::optional(VarSet()) : std::nullopt);
+  VarSet trueOfAllTiles = staged.blockWide;
+  if (staged.hasTile) trueOfAllTiles.insert(staged.hasTile);
+  vectorizer.visit(staged.body, staged.isNest() ? std::optional(trueOfAllTiles) : std::nullopt);
   if (vectorizer.widest > 0) {
     staged.applied[Rewrite::Vectorize] = concat(vectorizer.widest, " bytes");
   } else {

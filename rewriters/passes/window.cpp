@@ -12,8 +12,6 @@ using namespace ir;
 constexpr int64_t kLongestColumnStep = 128;
 constexpr int64_t kMostRows = 64;
 constexpr int64_t kWidestReach = 512;
-/// What a thread can hold beside its results.
-constexpr int64_t kLargestWindowBytes = 640;
 
 /// The offset with the counters of the unrolled loops at zero.
 std::optional<Polynomial> anchorOf(const Access &access) {
@@ -57,7 +55,7 @@ Polynomial Window::offsetOf(const std::vector<Polynomial> &cell) const {
   return offset;
 }
 
-std::optional<Window> Window::around(const Access &access, size_t number, const Facts &known) {
+std::optional<Window> Window::around(const Access &access, size_t number, const Facts &known, int64_t mostBytes) {
   const auto anchor = anchorOf(access);
   const std::vector<Expr> atoms = access.offset.atoms();
   if (!anchor || !std::ranges::all_of(atoms, [&](const Expr &atom) { return known.isStable(atom); }))
@@ -73,6 +71,7 @@ std::optional<Window> Window::around(const Access &access, size_t number, const 
   }
   std::ranges::sort(candidates, {}, magnitudeOf);
   Window window;
+  window.mostBytes_ = mostBytes;
   window.anchor = *anchor;
   window.type = access.node->type;
   for (const Polynomial &step : candidates) {
@@ -105,7 +104,7 @@ bool Window::include(const Access &access, size_t number) {
   for (const Repeat &repeat : access.repeats) {
     const auto step = access.offset.coefficientOf(ref(repeat.counter));
     const auto move = step ? locate(*step) : std::nullopt;
-    if (!move || std::ssize(reached) * sizeOf(type) > kLargestWindowBytes) return false;
+    if (!move || std::ssize(reached) * sizeOf(type) > mostBytes_) return false;
     std::set<Cell> moved;
     for (int64_t trip = 0; trip < repeat.trips; ++trip) {
       for (Cell cell : reached) {
@@ -119,7 +118,7 @@ bool Window::include(const Access &access, size_t number) {
       member.cell[level] = member.cell[level] + Polynomial::of(repeat.counter) * (*move)[level];
   }
   reached.insert(cells.begin(), cells.end());
-  if (std::ssize(reached) * sizeOf(type) > kLargestWindowBytes) return false;
+  if (std::ssize(reached) * sizeOf(type) > mostBytes_) return false;
   cells = std::move(reached);
   members.push_back(std::move(member));
   return true;

@@ -8,10 +8,14 @@ namespace warpsmith::rewrite {
 /// A position in a window: the column, in elements, and then a count of each stride.
 using Cell = std::vector<int64_t>;
 
+/// What a thread can hold beside its results.
+inline constexpr int64_t kLargestWindowBytes = 640;
+
 class Window {
 public:
   /// A window of one access, if its offset moves by whole rows and columns from trip to trip.
-  static std::optional<Window> around(const Access &access, size_t number, const Facts &known);
+  static std::optional<Window> around(const Access &access, size_t number, const Facts &known,
+                                      int64_t mostBytes = kLargestWindowBytes);
   /// Adds the access if it lies near enough.
   bool include(const Access &access, size_t number);
 
@@ -35,9 +39,11 @@ public:
   /// The offset of a cell, in bytes.
   Polynomial offsetOf(const std::vector<Polynomial> &cell) const;
 
-private:
   /// The cell that lies `distance` bytes from cell 0.
   std::optional<Cell> locate(Polynomial distance) const;
+
+private:
+  int64_t mostBytes_ = 0;
 };
 
 } // namespace warpsmith::rewrite

@@ -124,20 +124,72 @@ static inline bool valid_geometry(dim3 grid, dim3 block) {
          block.y - 1 < 1024u && block.z - 1 < 64u && block.x * block.y * block.z <= 1024u;
 }
 )"},
-    {kSeparateAllocations, {}, R"(
-// Asks the driver, which is reached through the runtime so that the program needs no other library.
-static inline bool separate_allocations(const void *first, const void *second) {
+    {"driver_function", {}, R"(
+// The driver is reached through the runtime, so that the program needs no other library.
+static inline void *driver_function(const char *name) {
+  void *entry = nullptr;
+  cudaDriverEntryPointQueryResult found;
+  cudaGetDriverEntryPointByVersion(name, &entry, 12000, cudaEnableDefault, &found);
+  return entry;
+}
+)"},
+    {"allocation_of", {"driver_function"}, R"(
+// The start of the allocation that holds the address, or 0.
+static inline unsigned long long allocation_of(const void *address, size_t *bytes) {
   typedef int (*range_of_t)(unsigned long long *, size_t *, unsigned long long);
-  static const range_of_t range_of = [] {
-    void *entry = nullptr;
-    cudaDriverEntryPointQueryResult found;
-    cudaGetDriverEntryPointByVersion("cuMemGetAddressRange", &entry, 12000, cudaEnableDefault, &found);
-    return (range_of_t)entry;
-  }();
-  unsigned long long first_base = 0, second_base = 0;
+  static const range_of_t range_of = (range_of_t)driver_function("cuMemGetAddressRange");
+  unsigned long long base = 0;
+  return range_of && range_of(&base, bytes, (unsigned long long)address) == 0 ? base : 0;
+}
+)"},
+    {kSeparateAllocations, {"allocation_of"}, R"(
+static inline bool separate_allocations(const void *first, const void *second) {
   size_t bytes = 0;
-  return range_of && range_of(&first_base, &bytes, (unsigned long long)first) == 0 &&
-         range_of(&second_base, &bytes, (unsigned long long)second) == 0 && first_base != second_base;
+  const unsigned long long first_base = allocation_of(first, &bytes), second_base = allocation_of(second, &bytes);
+  return first_base != 0 && second_base != 0 && first_base != second_base;
+}
+)"},
+    {kStartsAllocation, {"allocation_of"}, R"(
+static inline bool starts_allocation(const void *address, size_t most_bytes) {
+  size_t bytes = 0;
+  return address && allocation_of(address, &bytes) == (unsigned long long)address && bytes <= most_bytes;
+}
+)"},
+    {kTextureFor, {"allocation_of"}, R"(
+// A texture of an image, or with no pitch of a whole allocation. It is 0 if none can be made, or 64 have been.
+// Objects are never changed or destroyed, since a launch or a graph may still use them.
+template <typename item_t>
+static cudaTextureObject_t texture_for(const void *address, size_t columns, size_t lines, size_t pitch) {
+  typedef int (*context_id_t)(void *, unsigned long long *);
+  static const context_id_t context_id = (context_id_t)driver_function("cuCtxGetId");
+  unsigned long long context = 0;
+  size_t bytes = 0;
+  if (!context_id || context_id(nullptr, &context) != 0 || allocation_of(address, &bytes) == 0) return 0;
+  const unsigned long long key[6] = {context, (unsigned long long)address, bytes, columns, lines, pitch};
+  static unsigned long long keys[64][6];
+  static cudaTextureObject_t objects[64];
+  static int made = 0;
+  static bool locked = false;
+  while (__atomic_test_and_set(&locked, __ATOMIC_ACQUIRE)) continue;
+  int at = 0;
+  while (at < made && __builtin_memcmp(keys[at], key, sizeof key) != 0) ++at;
+  // An error of ours is cleared below, which must not swallow one of the program's.
+  if (at == made && made < 64 && cudaPeekAtLastError() == cudaSuccess) {
+    cudaResourceDesc resource = {};
+    cudaTextureDesc sampling = {};
+    resource.resType = pitch != 0 ? cudaResourceTypePitch2D : cudaResourceTypeLinear;
+    if (pitch != 0) resource.res.pitch2D = {(void *)address, cudaCreateChannelDesc<item_t>(), columns, lines, pitch};
+    else resource.res.linear = {(void *)address, cudaCreateChannelDesc<item_t>(), bytes};
+    sampling.addressMode[0] = sampling.addressMode[1] = cudaAddressModeClamp;
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    if (cudaCreateTextureObject(&objects[at], &resource, &sampling, nullptr) == cudaSuccess) __builtin_memcpy(keys[made++], key, sizeof key);
+    else cudaGetLastError();
+    cudaThreadExchangeStreamCaptureMode(&mode);
+  }
+  const cudaTextureObject_t object = at < made ? objects[at] : 0;
+  __atomic_clear(&locked, __ATOMIC_RELEASE);
+  return object;
 }
 )"},
 };

@@ -5,6 +5,9 @@
 
 namespace warpsmith::rewrite {
 
+/// The host function that gives a texture object, or 0.
+inline constexpr const char *kTextureFor = "texture_for";
+
 /// The helper that carries out a Transfer.
 std::string helperFor(const ir::Transfer &transfer);
 

@@ -39,6 +39,9 @@ public:
     for (const HostStep &step : variant.host) bindParameters(step.value);
     for (const Expr &argument : variant.arguments) bindParameters(argument);
     for (const Expr &blocks : variant.grid) bindParameters(blocks);
+    for (const TextureBinding &texture : variant.textures)
+      for (const Expr &part : {ir::ref(texture.buffer), texture.width, texture.height, texture.pitch})
+        bindParameters(part);
   }
 
   std::string print(const std::string &kernelName) {
@@ -57,6 +60,7 @@ public:
     flushChecks();
     std::vector<std::string> arguments;
     for (size_t i = 0; i < variant_.arguments.size(); ++i) arguments.push_back(argument(i));
+    for (const TextureBinding &texture : variant_.textures) arguments.push_back(obtain(texture));
     out_ << kernelName << "<<<" << (variant_.keepsGeometry ? launcher_.grid : dimensions(variant_.grid)) << ", "
          << (variant_.keepsGeometry ? launcher_.block : dimensions(variant_.block)) << ", " << launcher_.sharedBytes
          << ", " << launcher_.stream << ">>>(" << join(arguments, ", ") << ");\nreturn true;\n";
@@ -91,11 +95,22 @@ private:
       const std::string text = expressions_.print(negate(condition));
       return condition->op == Op::LogicalOr ? "(" + text + ")" : text;
     }
-    const std::vector<Expr> &buffers = condition->operands;
-    const std::string arguments = buffers.empty()
-                                      ? concat(launcher_.grid, ", ", launcher_.block)
-                                      : concat(names_.of(buffers[0]->variable), ", ", names_.of(buffers[1]->variable));
-    return concat("!", naming_.helperNamespace, "::", condition->name, "(", arguments, ")");
+    std::vector<std::string> arguments;
+    for (const Expr &operand : condition->operands)
+      arguments.push_back(operand->variable ? names_.of(operand->variable) : expressions_.printConverted(operand));
+    if (arguments.empty()) arguments = {launcher_.grid, launcher_.block};
+    return concat("!", naming_.helperNamespace, "::", condition->name, "(", join(arguments, ", "), ")");
+  }
+
+  /// Prints the code that gets the object, and returns its name.
+  std::string obtain(const TextureBinding &texture) {
+    std::string name = names_.declare(texture.handle);
+    out_ << "const cudaTextureObject_t " << name << " = " << naming_.helperNamespace << "::" << kTextureFor << "<"
+         << spelling(texture.element) << ">(" << names_.of(texture.buffer);
+    for (const Expr &size : {texture.width, texture.height, texture.pitch})
+      out_ << ", " << expressions_.printConverted(size);
+    out_ << ");\nif (" << name << " == 0) return false;\n";
+    return name;
   }
 
   void flushChecks() {
@@ -135,7 +150,10 @@ private:
 std::string candidateGlobalName(const Var &global) { return "global_" + global->symbol; }
 
 std::string printCandidate(const Variant &variant) {
-  const KernelStyle style{.specifiers = "extern \"C\" __global__ ", .readOnly = variant.readOnly, .standsAlone = true};
+  const KernelStyle style{.specifiers = "extern \"C\" __global__ ",
+                          .readOnly = variant.readOnly,
+                          .standsAlone = true,
+                          .tablesAreConstant = variant.schedule.tableHome == TableHome::Constant};
   std::string text = inNamespace(deviceHelpers(variant), style.naming.helperNamespace);
   for (const Var &global : mentionedIn(variant.kernel.body)) {
     if (global->storage != Storage::Device && global->storage != Storage::Constant) continue;
@@ -150,6 +168,7 @@ std::string printHelpers(const std::vector<const Variant *> &variants, const Nam
   std::set<std::string> names;
   for (const Variant *variant : variants) {
     names.merge(deviceHelpers(*variant));
+    if (!variant->textures.empty()) names.insert(kTextureFor);
     for (const HostStep &step : variant->host)
       if (step.value->op == Op::Call) names.insert(step.value->name);
   }
@@ -158,7 +177,10 @@ std::string printHelpers(const std::vector<const Variant *> &variants, const Nam
 
 std::string printKernel(const Variant &variant, const std::string &name, const Naming &naming) {
   return printKernelAs(variant.kernel, name,
-                       {.specifiers = "static __global__ ", .naming = naming, .readOnly = variant.readOnly});
+                       {.specifiers = "static __global__ ",
+                        .naming = naming,
+                        .readOnly = variant.readOnly,
+                        .tablesAreConstant = variant.schedule.tableHome == TableHome::Constant});
 }
 
 std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,

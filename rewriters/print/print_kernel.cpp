@@ -75,8 +75,8 @@ private:
       line("extern __shared__ __align__(16) unsigned char warpsmith_shared[];");
       return line(type, " *", names_.declare(memory), " = (", type, " *)warpsmith_shared;");
     case Storage::Table:
-      return line("static const ", alignment, type, " ", names_.declare(memory), "[", memory->count, "]",
-                  initializer(*memory), ";");
+      return line(style_.tablesAreConstant ? "static __constant__ " : "static const ", alignment, type, " ",
+                  names_.declare(memory), "[", memory->count, "]", initializer(*memory), ";");
     case Storage::Device:
     case Storage::Constant:
       return names_.bind(memory, style_.standsAlone ? candidateGlobalName(memory) : memory->source);

@@ -12,6 +12,7 @@ struct KernelStyle {
   ir::VarSet readOnly;
   /// Whether the user's globals go by candidateGlobalName.
   bool standsAlone = false;
+  bool tablesAreConstant = false;
 };
 
 std::string printKernelAs(const ir::Kernel &kernel, const std::string &name, const KernelStyle &style);

@@ -1,5 +1,6 @@
 #include "rewriters/schedule/space.h"
 
+#include "rewriters/passes/alignment.h"
 #include "rewriters/passes/geometry.h"
 #include "rewriters/schedule/lower.h"
 
@@ -11,7 +12,6 @@ namespace {
 
 using Tile = std::array<int, 3>;
 
-constexpr int kWidestAccess = 16;
 constexpr int kMostLanes = 128;
 constexpr int kLongestTile = 32;
 constexpr int kLongestStrip = 128;
@@ -19,6 +19,9 @@ constexpr int kMostTurns = 128;
 /// Without these a large tile cannot win, and takes long to compile.
 const RewriteSet kNeededByTiles{Rewrite::SplitBorder, Rewrite::Promote, Rewrite::Unroll, Rewrite::Select,
                                 Rewrite::Constant};
+
+/// Each of these takes the place of the core rewrites' way of moving data, and so gets seeds of its own.
+const RewriteSet kAlternatives{Rewrite::ParallelReduce, Rewrite::Tile, Rewrite::Texture};
 
 void addNew(std::vector<Schedule> &schedules, Schedule schedule, const SpaceOptions &options) {
   const Tile &tile = schedule.tile;
@@ -51,6 +54,71 @@ std::vector<Tile> likelyTiles(int axes, int step, const SpaceOptions &options) {
   return tiles;
 }
 
+bool isOffered(Rewrite rewrite, const SpaceOptions &options) {
+  return options.allowed.contains(rewrite) || options.forced.contains(rewrite);
+}
+
+struct SeedGroup {
+  std::vector<Schedule> schedules;
+  /// Whether the model expects these to beat the core rewrites.
+  bool leads = false;
+};
+
+SeedGroup tileSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                    const SpaceOptions &options) {
+  if (probe.keepsGeometry || !isOffered(Rewrite::Tile, options)) return {};
+  base.rewrites.insert(Rewrite::Tile);
+  base.rewrites.erase(Rewrite::ReadOnly);
+  SeedGroup group;
+  const auto add = [&](const Tile &tile, const Tile &block, int unroll) {
+    base.tile = isOffered(Rewrite::Coarsen, options) ? tile : Tile{1, 1, 1};
+    base.block = block;
+    base.unroll = unroll;
+    addNew(group.schedules, base, options);
+  };
+  if (probe.tileAxes == 1) {
+    add({probe.hasLongLoop ? 8 : 4, 1, 1}, {128, 1, 1}, 32);
+    add({1, 1, 1}, {64, 1, 1}, 32);
+  } else if (probe.hasLongLoop) {
+    add({8, 8, 1}, {16, 8, 1}, 8);
+  } else {
+    add({4, 4, 1}, {16, 16, 1}, 8);
+  }
+  const auto promises = [&](const Schedule &seed) { return applySchedule(kernel, sample, seed).tileIsPromising; };
+  group.leads = std::ranges::any_of(group.schedules, promises);
+  if (!group.leads || probe.tileAxes == 1) return group;
+  if (probe.hasLongLoop) {
+    for (const int unroll : {8, 16}) {
+      add({8, 8, 1}, {16, 16, 1}, unroll);
+      add({4, 8, 1}, {32, 8, 1}, unroll);
+      add({4, 4, 1}, {16, 16, 1}, unroll);
+    }
+    add({4, 16, 1}, {32, 4, 1}, 8);
+    add({8, 16, 1}, {16, 4, 1}, 4);
+  } else {
+    add({4, 2, 1}, {16, 16, 1}, 8);
+    add({4, 4, 1}, {8, 8, 1}, 8);
+    add({1, 8, 1}, {32, 4, 1}, 8);
+    add({1, 8, 1}, {64, 4, 1}, 8);
+  }
+  return group;
+}
+
+SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                    const SpaceOptions &options) {
+  if (probe.keepsGeometry || !isOffered(Rewrite::ParallelReduce, options)) return {};
+  base.rewrites.insert(Rewrite::ParallelReduce);
+  if (!applySchedule(kernel, sample, base).applied.contains(Rewrite::ParallelReduce)) return {};
+  // With several axes, other points share the rows, and a tile does better.
+  SeedGroup group{.leads = probe.tileAxes == 1};
+  for (const auto &[warps, unroll] : {std::pair{4, 8}, {4, 16}, {2, 16}, {1, 32}}) {
+    base.block = {warps * kWarpSize, 1, 1};
+    base.unroll = unroll;
+    group.schedules.push_back(base);
+  }
+  return group;
+}
+
 } // namespace
 
 std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &sample, const SpaceOptions &options) {
@@ -58,10 +126,16 @@ std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &
                 .unroll = 8,
                 .repeat = 16,
                 .anyAlignment = options.anyAlignment,
+                .shufflesEdges = options.forced.contains(Rewrite::Shuffle),
                 .block = {32, 4, 1},
-                .contraction = options.contraction};
-  base.rewrites.insert(options.forced.begin(), options.forced.end());
+                .contraction = options.contraction,
+                .numerics = options.numerics,
+                .approximations = options.approximations,
+                .tableReach = options.forced.contains(Rewrite::Lut) ? 1 : 0,
+                .tolerance = options.tolerance};
+  for (const Rewrite rewrite : kAlternatives) base.rewrites.erase(rewrite);
   Schedule plain = base;
+  base.rewrites.insert(options.forced.begin(), options.forced.end());
   plain.rewrites.erase(Rewrite::Vectorize);
   const Variant probe = applySchedule(kernel, sample, plain);
 
@@ -78,6 +152,18 @@ std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &
     addNew(seeds, seed, options);
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
+  for (const auto &seedsOf : {tileSeeds, warpSeeds}) {
+    const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
+    seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
+  }
+  if (isOffered(Rewrite::Texture, options)) {
+    // A fetch takes one element, and the hardware's clamp does the border's work.
+    Schedule fetching = base;
+    fetching.rewrites.insert(Rewrite::Texture);
+    for (const Rewrite rewrite : {Rewrite::Vectorize, Rewrite::SplitBorder})
+      if (!options.forced.contains(rewrite)) fetching.rewrites.erase(rewrite);
+    seeds.push_back(fetching);
+  }
   // In case reshaping the launch is itself what loses.
   for (const Rewrite rewrite : kNestRewrites) base.rewrites.erase(rewrite);
   base.rewrites.erase(Rewrite::Vectorize);
@@ -104,16 +190,35 @@ std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOpti
     vary([](Schedule &schedule) { schedule.unroll *= 4; });
     vary([](Schedule &schedule) { schedule.unroll = std::max(schedule.unroll / 2, 1); });
   }
-  if (variant.applied.contains(Rewrite::Lut) || variant.applied.contains(Rewrite::Privatize)) {
+  if (variant.hasSetUp) {
     vary([](Schedule &schedule) { schedule.repeat *= 2; });
     vary([](Schedule &schedule) { schedule.repeat = std::max(schedule.repeat / 2, 1); });
     vary([](Schedule &schedule) { schedule.repeat = std::max(schedule.repeat / 8, 1); });
   }
+  if (variant.hasFixedBlock) {
+    for (size_t dimension = 0; dimension < variant.threads.size(); ++dimension) {
+      if (centre.block[0] * centre.block[1] * centre.block[2] < kMostThreadsPerBlock)
+        vary([&](Schedule &schedule) { schedule.block.at(dimension) *= 2; });
+      if (centre.block[0] * centre.block[1] * centre.block[2] > kWarpSize && centre.block.at(dimension) > 1)
+        vary([&](Schedule &schedule) { schedule.block.at(dimension) /= 2; });
+    }
+  }
+  if (variant.couldInterpolate)
+    for (const int reach : {0, 1, 4, 16}) vary([&](Schedule &schedule) { schedule.tableReach = reach; });
+  if (variant.readsTables)
+    for (const TableHome home : {TableHome::Global, TableHome::Constant, TableHome::Shared})
+      vary([&](Schedule &schedule) { schedule.tableHome = home; });
+  if (variant.applied.contains(Rewrite::Vectorize) && centre.has(Rewrite::Shuffle) &&
+      !options.forced.contains(Rewrite::Shuffle))
+    vary([](Schedule &schedule) { schedule.shufflesEdges = !schedule.shufflesEdges; });
   const bool isLargeTile = centre.tile[0] * centre.tile[1] * centre.tile[2] > 4;
   for (const Rewrite rewrite : options.allowed) {
     const bool matters = !centre.has(rewrite) ||
                          (variant.applied.contains(rewrite) && !(isLargeTile && kNeededByTiles.contains(rewrite)));
     if (!matters || rewrite == Rewrite::Coarsen || rewrite == Rewrite::BlockSize) continue;
+    if (rewrite == Rewrite::ParallelReduce ||
+        (rewrite == Rewrite::Texture && variant.applied.contains(Rewrite::Vectorize)))
+      continue;
     vary([&](Schedule &schedule) {
       if (schedule.rewrites.erase(rewrite) == 0) schedule.rewrites.insert(rewrite);
     });
@@ -126,7 +231,8 @@ std::vector<Schedule> blockSchedules(const Variant &variant, const ir::Sample & 
                                      const SpaceOptions &options) {
   std::vector<Schedule> schedules;
   const std::vector<int64_t> &threads = variant.threads;
-  if (variant.keepsGeometry || !variant.schedule.has(Rewrite::BlockSize)) return schedules;
+  // A block that is part of the code was searched in the climb.
+  if (variant.keepsGeometry || variant.hasFixedBlock || !variant.schedule.has(Rewrite::BlockSize)) return schedules;
   // A warp's row must fill whole sectors, unless the rows are shorter than that.
   const int64_t rowBytes = std::max(variant.narrowestStep, 1) * variant.schedule.tile[0];
   const int64_t narrowest = std::min<int64_t>({128 / std::min<int64_t>(rowBytes, 16), 32, threads[0]});

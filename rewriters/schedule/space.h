@@ -14,6 +14,9 @@ struct SpaceOptions {
   bool computeBound = false;
   /// Copied into every schedule.
   std::vector<uint8_t> contraction;
+  Numerics numerics = Numerics::Exact;
+  std::optional<std::set<std::string>> approximations;
+  double tolerance = 1e-5;
 };
 
 /// Starting points, the model's favourite first.

@@ -39,6 +39,7 @@ void collectArguments(Program &program, Variant &variant) {
   VarMap<Expr> narrowed;
   for (const Var &variable : mentionedIn(program.body)) {
     if (variable->storage != Storage::Parameter && variable->storage != Storage::Buffer) continue;
+    if (std::ranges::find(program.textures, variable, &TextureBinding::handle) != program.textures.end()) continue;
     Var parameter = variable;
     if (variable->argument < 0) {
       parameter = makeVariable({.name = variable->name, .type = Type::I32, .storage = Storage::Parameter});
@@ -48,6 +49,8 @@ void collectArguments(Program &program, Variant &variant) {
     variant.arguments.push_back(cast(ir::ref(parameter)->type, ir::ref(variable)));
   }
   substitute(program.body, narrowed);
+  variant.textures = program.textures;
+  for (const TextureBinding &texture : program.textures) variant.kernel.parameters.push_back(texture.handle);
 }
 
 int64_t staticSharedBytes(const Block &body) {
@@ -62,6 +65,8 @@ void dropUnusedDefinitions(Variant &variant) {
   std::vector<Expr> &roots = uses[0].as<Effect>()->arguments;
   roots.insert(roots.end(), variant.grid.begin(), variant.grid.end());
   roots.push_back(variant.size);
+  for (const TextureBinding &texture : variant.textures)
+    roots.insert(roots.end(), {texture.width, texture.height, texture.pitch});
   HostPlan kept;
   for (const HostStep &step : variant.host | std::views::reverse) {
     if (step.variable && !mentionedIn(uses).contains(step.variable)) continue;
@@ -85,6 +90,7 @@ Variant applySchedule(const Kernel &original, const Sample &sample, const Schedu
   runPasses(program);
 
   Variant variant{.keepsGeometry = !program.isNest()};
+  variant.hasSetUp = !program.prologue.empty() && !program.hasFixedBlock();
   if (program.isNest()) describeNest(program, variant);
   const std::optional<Geometry> geometry = program.isNest() ? launchNest(program) : launchAsBefore(program);
   if (!geometry) {
@@ -102,7 +108,9 @@ Variant applySchedule(const Kernel &original, const Sample &sample, const Schedu
                             .purpose = "the launch is large enough to gain"});
 
   collectArguments(program, variant);
+  variant.hasFixedBlock = program.hasFixedBlock();
   program.axes.clear();
+  program.laneInWarp = nullptr;
   program.forget();
   tidy(program);
   variant.schedule = program.schedule;
@@ -116,6 +124,10 @@ Variant applySchedule(const Kernel &original, const Sample &sample, const Schedu
   variant.specialized = program.specialized;
   variant.needsAlignedRows = program.needsAlignedRows;
   variant.hasLongLoop = program.hasLongLoop;
+  variant.couldInterpolate = program.couldInterpolate;
+  variant.approximations = program.approximations;
+  variant.readsTables = program.readsTables;
+  variant.tileIsPromising = program.tileIsPromising;
   variant.applied = program.applied;
   variant.declined = program.declined;
   std::erase_if(variant.declined, [&](const auto &entry) { return variant.applied.contains(entry.first); });
@@ -132,6 +144,12 @@ std::optional<ConcreteLaunch> launchFor(const Variant &variant, const Sample &sa
     launch.block.at(dimension) = evaluate(variant.block.at(dimension), values).value().bits;
   }
   for (const Expr &argument : variant.arguments) launch.arguments.push_back(evaluate(argument, values).value());
+  const auto valueOf = [&values = values](const Expr &expr) {
+    return static_cast<uint64_t>(evaluate(expr, values).value().bits);
+  };
+  for (const TextureBinding &texture : variant.textures)
+    launch.textures.push_back({valueOf(ir::ref(texture.buffer)), texture.element, valueOf(texture.width),
+                               valueOf(texture.height), valueOf(texture.pitch)});
   return launch;
 }
 

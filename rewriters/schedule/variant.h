@@ -3,8 +3,7 @@
 
 #include "analysis/ir/evaluate.h"
 #include "analysis/ir/stmt.h"
-#include "rewriters/passes/host_plan.h"
-#include "rewriters/passes/schedule.h"
+#include "rewriters/passes/program.h"
 
 namespace warpsmith::rewrite {
 
@@ -12,8 +11,10 @@ struct Variant {
   Schedule schedule;
   ir::Kernel kernel;
   HostPlan host;
-  /// Host expressions: one for each of the kernel's parameters, then its launch configuration.
+  /// Host expressions: one for each of the kernel's first parameters, then its launch configuration.
   std::vector<ir::Expr> arguments;
+  /// One for each of the kernel's further parameters.
+  std::vector<TextureBinding> textures;
   std::array<ir::Expr, 3> grid;
   std::array<ir::Expr, 3> block;
   /// Buffers that the kernel declares `const __restrict__`.
@@ -31,6 +32,15 @@ struct Variant {
   int narrowestStep = 0;
   /// Whether Schedule::unroll made a difference.
   bool hasLongLoop = false;
+  /// Whether Schedule::tableHome could make one, and whether Schedule::block is part of the kernel's code.
+  bool readsTables = false;
+  bool hasFixedBlock = false;
+  /// Whether Schedule::repeat could make one.
+  bool hasSetUp = false;
+  /// See Program.
+  bool tileIsPromising = false;
+  bool couldInterpolate = false;
+  std::map<std::string, Location> approximations;
   /// What was done, with its parameters, as in {Coarsen, "4x2"}. If empty, the variant is not worth having.
   std::map<Rewrite, std::string> applied;
   std::map<Rewrite, Reason> declined;
@@ -43,12 +53,20 @@ struct Variant {
 /// Applies each of the schedule's rewrites that is legal, and records why the others are not. Thread-safe.
 Variant applySchedule(const ir::Kernel &original, const ir::Sample &sample, const Schedule &schedule);
 
+struct ConcreteTexture {
+  uint64_t address;
+  ir::Type element;
+  /// As in TextureBinding.
+  uint64_t width, height, pitch;
+};
+
 struct ConcreteLaunch {
   std::array<uint32_t, 3> grid;
   std::array<uint32_t, 3> block;
   uint64_t sharedBytes;
-  /// One for each of the variant kernel's parameters. A Buffer's is its address in the sample.
+  /// One for each of Variant::arguments. A Buffer's is its address in the sample.
   std::vector<ir::Scalar> arguments;
+  std::vector<ConcreteTexture> textures;
 };
 
 /// What the printed launcher does with this launch of the original: nothing if one of its checks fails.

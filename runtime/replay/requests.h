@@ -27,6 +27,14 @@ struct Code {
   std::map<std::string, std::string> globals;
 };
 
+/// A texture object of captured memory, which clamps its coordinates.
+struct Texture {
+  std::uint64_t address = 0;
+  Element element = Element::Opaque;
+  /// With no pitch it is linear, and covers the allocation that starts at `address`.
+  std::uint64_t width = 0, height = 0, pitchBytes = 0;
+};
+
 struct Launch {
   Code code;
   Dim3 grid{1, 1, 1};
@@ -34,6 +42,8 @@ struct Launch {
   std::uint32_t sharedBytes = 0;
   /// One for each parameter of `code`; `offset` is ignored. Pointers are captured addresses, and are relocated.
   std::vector<Argument> arguments;
+  /// Passed after the arguments.
+  std::vector<Texture> textures;
 };
 
 /// The captured launch as it was, with `code`.

@@ -37,6 +37,7 @@ std::string kernelNameOf(CUgraphNode node) {
 
 BoundLaunch::BoundLaunch(const Gpu &gpu, const Arena &arena, Loader &loader, const Launch &launch)
     : gpu_(gpu), arena_(arena), launch_(launch) {
+  bindTextures();
   if (launch.code.kind == Code::Kind::Library)
     bindEntry(loader);
   else
@@ -55,6 +56,16 @@ void BoundLaunch::bindEntry(Loader &loader) {
   for (const Region &region : arena_.layout().regions())
     if (!region.isGuard) rows.insert(rows.end(), {arena_.working().address() + region.offset, region.size});
   loader.describeAllocations(launch_.code, std::move(rows));
+}
+
+void BoundLaunch::bindTextures() {
+  for (const Texture &texture : launch_.textures) {
+    const TextureObject &object = textures_.emplace_back(
+        makeTexture(texture, relocate(texture.address), arena_.layout().regionAt(texture.address).size));
+    std::vector<std::uint8_t> &bytes = launch_.arguments.emplace_back().bytes;
+    bytes.resize(sizeof *object);
+    std::memcpy(bytes.data(), object.get(), bytes.size());
+  }
 }
 
 void BoundLaunch::bindKernel(Loader &loader) {

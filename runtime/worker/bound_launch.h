@@ -3,6 +3,7 @@
 
 #include "runtime/worker/arena.h"
 #include "runtime/worker/loader.h"
+#include "runtime/worker/texture.h"
 
 namespace warpsmith::runtime {
 
@@ -30,6 +31,7 @@ private:
   };
 
   void bindEntry(Loader &loader);
+  void bindTextures();
   void bindKernel(Loader &loader);
   void bindVariables(Loader &loader);
   CUdeviceptr relocate(std::uint64_t address) const;
@@ -40,6 +42,7 @@ private:
   CUfunction kernel_ = nullptr;
   LibraryEntry *entry_ = nullptr;
   std::vector<Variable> variables_;
+  std::vector<TextureObject> textures_;
 };
 
 } // namespace warpsmith::runtime

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Check on the CPU that what warpsmith makes of a program gives the program's own results.
 
-Each program is optimized with every rewrite forced, and then with single ones. Every output runs under the
+Each program is optimized with the core rewrites forced, then all, then single ones. Every output runs under the
 sanitizers on the argument sets in cases.json, in both thread orders.
 """
 
@@ -23,6 +23,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 SUITES = [ROOT / "examples", ROOT / "testsuite" / "traps", ROOT / "testsuite" / "programs"]
 TIMEOUT_S = 240
+# Each takes the place of the core rewrites' way of moving data, so it is forced in a run of its own.
+ALTERNATIVES = ["parallel-reduce", "tile", "texture"]
 
 
 class Failure(Exception):
@@ -38,6 +40,7 @@ class Program:
     others: list[str]
     fast: list[str]  # kernels whose generated versions must run when every rewrite is forced
     turn: int  # where its share of the single rewrites starts
+    inexact: bool = False  # whether looser numerics change its code
 
     @property
     def includes(self) -> list[str]:
@@ -103,39 +106,41 @@ class Checker:
             raise Failure(f"{binary} {arguments}\nsaved no result")
         return Run(result.read_bytes(), log.read_text().split())
 
-    def compare(self, source: Path, name: str) -> list[str]:
+    def compare(self, source: Path, name: str, exact: bool = True) -> list[str]:
         """Return the generated kernels that ran on the captured arguments."""
         binary = self.build(source, name)
         launched: dict[str, list[str]] = {}
         for arguments, expected in self.expected.items():
             for order in ("forward", "reverse"):
                 actual = self.run(binary, arguments, CPU_RUNNER_ORDER=order)
-                if problem := difference(expected.result, actual.result, self.program.kind, self.program.racy):
+                rounded = self.program.racy or not exact
+                if problem := difference(expected.result, actual.result, self.program.kind, rounded):
                     raise Failure(f"{source} [{arguments}] in {order} order: {problem}")
                 launched[arguments] = [kernel for kernel in actual.kernels if "_fast" in kernel]
         fast_sets = sum(map(bool, launched.values()))
         print(f"  {name}: same results; generated kernels ran on {fast_sets} of {len(launched)} argument sets")
         return launched[self.program.capture]
 
-    def optimize(self, name: str, rewrites: list[str]) -> tuple[Path, list[str]]:
+    def optimize(self, name: str, rewrites: list[str], numerics: str) -> tuple[Path, list[str]]:
         """Return the output and the rewrites in it."""
         output, report, names = self.work / f"{name}.cu", self.work / f"{name}.json", ",".join(rewrites)
         command: list[str | Path] = [self.tools / "warpsmith", "optimize", self.program.source, "-o", output]
         command += ["--no-gpu", "--capture", self.capture, "--only", names, "--force", names, "--report", report]
+        command += ["--numerics", numerics]
         # The original runs without contraction, so the output must not pin any.
         call([*command, "--", "-arch=sm_90", "-fmad=false", *self.program.includes])
         applied = {rewrite for kernel in json.loads(report.read_text())["kernels"] for rewrite in kernel["applied"]}
         return output, [rewrite for rewrite in rewrites if rewrite in applied]
 
-    def check_forced(self, name: str, rewrites: list[str], required: list[str]) -> list[str]:
+    def check_forced(self, name: str, rewrites: list[str], required: list[str], numerics: str = "exact") -> list[str]:
         """Return the rewrites that were applied."""
-        output, applied = self.optimize(name, rewrites)
+        output, applied = self.optimize(name, rewrites, numerics)
         ran: list[str] = []
         if (text := output.read_bytes()) in self.seen:
             print(f"  {name}: no new code")
         else:
             self.seen.add(text)
-            ran = self.compare(output, name)
+            ran = self.compare(output, name, numerics == "exact")
             if applied and not ran:
                 raise Failure(f"{output}: no generated kernel ran on the captured arguments")
         if missing := [kernel for kernel in required if not any(f"{kernel}_fast" in symbol for symbol in ran)]:
@@ -146,7 +151,11 @@ class Checker:
         """Try alone `share` of the rewrites that apply, or, given None, every rewrite there is."""
         listing = call([self.tools / "warpsmith", "rewrites"]).splitlines()
         rewrites = [line.split()[0] for line in listing if line[:1].islower()]
-        applied = self.check_forced("all", rewrites, self.program.fast)
+        core = [rewrite for rewrite in rewrites if rewrite not in ALTERNATIVES]
+        applied = self.check_forced("core", core, self.program.fast)
+        applied += [rewrite for rewrite in self.check_forced("all", rewrites, []) if rewrite not in applied]
+        for numerics in ("reorder", "fast") * self.program.inexact:
+            self.check_forced(numerics, [*core, "parallel-reduce"], [], numerics)
         if share is not None:
             turns = range(self.program.turn * share, self.program.turn * share + min(share, len(applied)))
             rewrites = [applied[turn % len(applied)] for turn in turns]

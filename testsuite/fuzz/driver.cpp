@@ -46,6 +46,11 @@ Schedule randomSchedule(std::mt19937_64 &random) {
   schedule.tile = {pick({1, 2, 3, 4, 4, 4, 5, 8, 8, 16}), pick({1, 1, 2, 2, 3, 4}), pick({1, 1, 2, 3})};
   schedule.unroll = pick({1, 2, 3, 4, 4, 8, 16});
   schedule.repeat = pick({1, 1, 2, 3, 8});
+  // These crowd out the core rewrites, so they are rarer.
+  for (const Rewrite rewrite : {Rewrite::Tile, Rewrite::Texture, Rewrite::ParallelReduce})
+    if (pick({0, 1}) == 0) schedule.rewrites.erase(rewrite);
+  schedule.shufflesEdges = pick({0, 1}) != 0;
+  schedule.tableHome = static_cast<TableHome>(pick({0, 1, 2}));
   schedule.anyAlignment = pick({0, 0, 1}) != 0;
   schedule.block = {pick({1, 7, 8, 32, 32, 64}), pick({1, 1, 2, 3, 4}), pick({1, 1, 2})};
   schedule.smallestLaunch = pick({0, 0, 0, 1, 50});

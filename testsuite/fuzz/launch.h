@@ -23,6 +23,7 @@ struct Launch {
   /// False at the end of the file.
   bool read(std::FILE *file) {
     bool complete = true;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the numbers come from launches.py.
     const auto next = [&](long &value) { complete = complete && std::fscanf(file, "%ld", &value) == 1; };
     next(kernel);
     next(seed);

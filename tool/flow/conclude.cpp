@@ -45,6 +45,10 @@ Report conclude(const Session &session, const std::vector<Job> &jobs) {
                 .warnings = session.console.warnings()};
   for (const Job &job : jobs) {
     KernelReport &kernel = report.kernels.emplace_back(job.report);
+    std::set<std::string> approximations;
+    for (const Choice &choice : job.choices)
+      for (const auto &entry : choice.variant().approximations) approximations.insert(entry.first);
+    kernel.approximations.assign(approximations.begin(), approximations.end());
     for (const rewrite::CatalogEntry &entry : rewrite::catalog())
       kernel.rewrites.push_back(fateOf(session, job, entry));
   }

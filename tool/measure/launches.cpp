@@ -108,6 +108,9 @@ runtime::Launch launchOf(runtime::Code code, const runtime::CapturedLaunch &capt
     if (parameter->storage == ir::Storage::Buffer && captured.allocationAt(static_cast<uint64_t>(bits)) != nullptr)
       argument.pointers = {0};
   }
+  for (const rewrite::ConcreteTexture &texture : launch.textures)
+    result.textures.push_back(
+        {texture.address, elementOf(texture.element), texture.width, texture.height, texture.pitch});
   return result;
 }
 

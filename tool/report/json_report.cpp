@@ -85,6 +85,13 @@ Json jsonOf(const model::UncoalescedAccess &access) {
 
 Json jsonOf(const FailedCandidate &failure) { return {{"schedule", failure.schedule}, {"reason", failure.reason}}; }
 
+Json jsonOf(const Hint &hint) {
+  return {{"change", hint.change},
+          {"location", jsonOf(hint.location)},
+          {"numerics", hint.numerics},
+          {"speedup", hint.speedup}};
+}
+
 template <typename T>
 Json listOf(const std::vector<T> &items) {
   Json list = Json::array();
@@ -123,6 +130,9 @@ Json kernelJson(const KernelReport &kernel) {
   json["candidates"] = {{"tried", kernel.candidatesTried}, {"failed", listOf(kernel.failures)}};
   json["verified_on"] = kernel.verifiedOn;
   json["largest_error"] = kernel.verifiedOn.empty() ? Json() : Json(kernel.largestError);
+  json["approximations"] = kernel.approximations;
+  json["kept_exact"] = listOf(kernel.keptExact);
+  json["hints"] = listOf(kernel.hints);
   return json;
 }
 

@@ -54,6 +54,14 @@ struct FailedCandidate {
   std::string reason;
 };
 
+/// What a looser level of numerics was measured to gain, over what was kept.
+struct Hint {
+  std::string change;
+  Location location;
+  std::string numerics;
+  double speedup = 0;
+};
+
 struct KernelReport {
   std::string name;
   std::string displayName;
@@ -77,6 +85,10 @@ struct KernelReport {
   /// The launches and data on which the emitted launcher matched the original.
   std::vector<std::string> verifiedOn;
   double largestError = 0;
+  /// The approximations that `fast` made, and those that missed the tolerance.
+  std::vector<std::string> approximations;
+  std::vector<Reason> keptExact;
+  std::vector<Hint> hints;
 };
 
 struct Report {

@@ -79,6 +79,11 @@ std::string optimizeSummary(const Report &report) {
     for (const VariantReport &variant : kernel.variants)
       text += row(variant.anyAlignment ? "odd sizes" : "rewrites", variant.schedule);
     text += timeRow(kernel);
+    if (kernel.largestError > 0)
+      text += row("error", concat("at most ", std::setprecision(2), kernel.largestError, " of the largest value"));
+    for (const Reason &kept : kernel.keptExact) text += row("kept exact", kept.text);
+    for (const Hint &hint : kernel.hints)
+      text += row("hint", concat(hint.change, ": ", decimal(hint.speedup, 1), "x with --numerics ", hint.numerics));
     rewritten += kernel.variants.empty() ? 0 : 1;
   }
   text +=

@@ -10,7 +10,7 @@
 
 namespace warpsmith::tool {
 
-enum class Numerics : uint8_t { Exact, Reorder, Fast };
+using rewrite::Numerics;
 
 /// The names of Numerics, in its order.
 inline constexpr std::array<const char *, 3> kNumericsNames = {"exact", "reorder", "fast"};

@@ -12,7 +12,7 @@ namespace warpsmith::tool {
 namespace {
 
 template <typename Work>
-auto inBackground(Console &console, const char *phaseName, Work work) {
+auto inBackground(Console &console, const char *phaseName, const Work &work) {
   return std::async(std::launch::async, [&console, phaseName, work] {
     const Phase phase(console, phaseName);
     return work();

@@ -30,6 +30,11 @@ std::optional<Candidate> favourite(Session &session, Job &job, const ir::Sample 
   std::optional<Candidate> best;
   for (const rewrite::Schedule &seed : rewrite::seedSchedules(*job.kernel, sample, space)) {
     std::optional<Candidate> candidate = trySeed(session, job, sample, seed);
+    // A smaller tile further on may fit where this one did not.
+    if (candidate && seed.tile != std::array{1, 1, 1} &&
+        !candidate->variant.applied.contains(rewrite::Rewrite::Coarsen) &&
+        !candidate->variant.applied.contains(rewrite::Rewrite::ParallelReduce))
+      continue;
     if (candidate && (!best || forcedIn(candidate->variant, options) > forcedIn(best->variant, options)))
       best = std::move(candidate);
     if (best && forcedIn(best->variant, options) == options.forced.size()) break;

@@ -12,7 +12,9 @@ rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job) {
   return {.allowed = session.options.allowed,
           .forced = session.options.forced,
           .computeBound = job.report.before.classification.bound == model::Bound::Compute,
-          .contraction = rewrite::likelyContractions(*job.kernel, session.toolchain.fusesMultiplyAdd, 1).at(0)};
+          .contraction = rewrite::likelyContractions(*job.kernel, session.toolchain.fusesMultiplyAdd, 1).at(0),
+          .numerics = session.options.numerics,
+          .tolerance = session.options.tolerance};
 }
 
 size_t forcedIn(const rewrite::Variant &variant, const Options &options) {

@@ -4,6 +4,7 @@
 #include "tool/report/numbers.h"
 #include "tool/report/summary.h"
 #include "tool/session/profile.h"
+#include "tool/tune/approximations.h"
 #include "tool/tune/find_contraction.h"
 #include "tool/tune/space.h"
 
@@ -80,7 +81,9 @@ private:
       setback(place.launch.obstacle);
       return;
     }
-    if (searches_++ == 0) space_.contraction = findContraction(place);
+    const bool isFirst = searches_++ == 0, isFast = space_.numerics == rewrite::Numerics::Fast;
+    if (isFirst) space_.contraction = findContraction(place);
+    if (isFirst && isFast) space_.approximations = findApproximations(place, space_);
     const Probe odd = oddProbe(job_, place.launch);
     rewrite::SpaceOptions oddSpace = space_;
     oddSpace.anyAlignment = true;
@@ -88,8 +91,14 @@ private:
     if (session_.pool.size() >= kCoresToSpare) builder_.anticipate(*job_.kernel, odd.sample, oddSeeds);
 
     const Probe captured = place.launch.probe(runtime::Data::Captured);
-    if (!searchOn(place, captured, space_, rewrite::seedSchedules(*job_.kernel, captured.sample, space_), kFullSearch))
-      return;
+    const std::vector<rewrite::Schedule> seeds = rewrite::seedSchedules(*job_.kernel, captured.sample, space_);
+    const size_t lossesBefore = losers_.size();
+    const bool won = searchOn(place, captured, space_, seeds, kFullSearch);
+    if (isFirst && !isFast && !forcing() && (won || losers_.size() > lossesBefore)) {
+      const Candidate *kept = won ? &job_.choices.back().candidate : nullptr;
+      findHints(place, (kept ? kept->variant : losers_.back()).schedule, kept);
+    }
+    if (!won) return;
     const rewrite::Variant &winner = job_.choices.back().variant();
     if (!winner.needsAlignedRows) return;
     oddSeeds.insert(oddSeeds.begin(), winner.schedule)->anyAlignment = true;

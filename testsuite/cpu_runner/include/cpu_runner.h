@@ -25,6 +25,7 @@
 #include "cpu_launch.h"
 #include "cpu_symbols.h"
 #include "cpu_sync.h"
+#include "cpu_textures.h"
 
 /// Naive programs seldom free, and a wide red zone catches an access that is a whole row out.
 extern "C" [[gnu::used]] inline const char *__asan_default_options() {

@@ -15,7 +15,7 @@
 namespace cpu_runner {
 namespace {
 
-constexpr size_t kAlignment = 256;
+constexpr size_t kAlignment = 512;
 constexpr size_t kPitchAlignment = 512;
 /// Blocks this large start as zeros, and are zeroed, by dropping their pages: they mostly serve to flush a cache.
 constexpr size_t kLargeBytes = 64 << 20;
@@ -155,9 +155,15 @@ cudaError_t cudaMemcpyFromSymbol(void *target, const void *symbol, size_t bytes,
 
 cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **function, unsigned, unsigned long long,
                                              cudaDriverEntryPointQueryResult *status) {
-  bool known = std::string_view(symbol) == "cuMemGetAddressRange";
-  *function = known ? reinterpret_cast<void *>(getAddressRange) : nullptr;
-  if (status) *status = known ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
+  int (*getContextId)(void *, unsigned long long *) = [](void *, unsigned long long *id) {
+    *id = 1;
+    return 0;
+  };
+  const std::string_view name = symbol;
+  *function = name == "cuMemGetAddressRange" ? reinterpret_cast<void *>(getAddressRange)
+              : name == "cuCtxGetId"         ? reinterpret_cast<void *>(getContextId)
+                                             : nullptr;
+  if (status) *status = *function ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
   return cudaSuccess;
 }
 

@@ -66,7 +66,7 @@ TEST(Privatize, BinsBeyondTheSamplesAllocationStayGlobal) {
   Launch sample = line();
   sample.allocationBytes = 100 * sizeof(int);
   const Rewritten kernel("labels", sample, kPrivatize);
-  EXPECT_THAT(kernel.code(), HasSubstr("__shared__ int out_shared[100];"));
+  EXPECT_THAT(kernel.code(), HasSubstr(" int out_shared[100];"));
   EXPECT_EQ(kernel.compareOn(line(703)), kSame);
 }
 

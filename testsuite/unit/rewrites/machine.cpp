@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <random>
 #include <unordered_map>
 
@@ -35,16 +36,37 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
       picked |= ((a | b << 32) >> 8 * (arguments[2].bits >> 4 * byte & 7) & 0xff) << 8 * byte;
     return whole(picked);
   }
+  if (is("__umulhi")) return whole(static_cast<int64_t>(static_cast<uint64_t>(a) * b >> 32));
+  if (is("__funnelshift_lc"))
+    return whole(
+        static_cast<int64_t>(static_cast<uint64_t>(a | b << 32) << std::min<int64_t>(arguments[2].bits, 32) >> 32));
+  if (is("__dp4a")) {
+    const auto byteOf = [&](int64_t word, int at) {
+      return Scalar::ofInteger(isSigned(call.type) ? Type::I8 : Type::U8, word >> 8 * at).bits;
+    };
+    int64_t sum = arguments[2].bits;
+    for (int at = 0; at < 4; ++at) sum += byteOf(a, at) * byteOf(b, at);
+    return whole(sum);
+  }
   const double x = arguments.front().asDouble(), y = arguments.back().asDouble();
   if (is("fmin") || is("fmax")) return Scalar::ofFloat(call.type, is("fmin") ? std::fmin(x, y) : std::fmax(x, y));
   if (is("pow")) return Scalar::ofFloat(call.type, std::pow(x, y));
-  if (is("exp")) return Scalar::ofFloat(call.type, std::exp(x));
+  // These two keep the narrower domains that they have on a GPU.
+  if (is("__powf")) return Scalar::ofFloat(call.type, std::exp2(y * std::log2(x)));
+  if (is("__fdividef")) return Scalar::ofFloat(call.type, std::abs(y) > 0x1p126 ? x * 0 : x / y);
+  if (is("rsqrt")) return Scalar::ofFloat(call.type, 1 / std::sqrt(x));
+  static const std::map<std::string, double (*)(double)> kOfOne{
+      {"exp", std::exp},   {"log", std::log},   {"sin", std::sin},  {"cos", std::cos},
+      {"tanh", std::tanh}, {"sqrt", std::sqrt}, {"fabs", std::fabs}};
+  for (const auto &[stem, function] : kOfOne)
+    if (is(stem) || is("__" + stem)) return Scalar::ofFloat(call.type, function(x));
   throw Error("the interpreter has no function " + call.name);
 }
 
 struct Thread {
   const Sample &sample;
   Memory &memory;
+  const Textures &textures;
   Arrays &shared;
   std::array<uint32_t, 3> block, thread;
   std::unordered_map<uint64_t, Scalar> scalars;
@@ -71,15 +93,27 @@ struct Thread {
       return global(sample.values.at(variable).bits + offset, bytes, std::max(alignment, sizeOf(access->type)));
     std::vector<uint8_t> &array = (variable->storage == Storage::Private ? arrays : shared)[variable->id];
     if (array.empty()) {
-      array.resize(variable->count * size, 0x7b);
+      array.resize(variable->count > 0 ? variable->count * size : sample.sharedBytes, 0x7b);
       for (size_t i = 0; i < variable->initial.size(); ++i) encode(variable->initial[i], &array[i * size]);
     }
     if (offset < 0 || offset + bytes > std::ssize(array)) throw Error("an access is outside " + variable->name);
     return &array[offset];
   }
 
+  Scalar fetch(const Node &call) {
+    const ConcreteTexture &texture = textures.at(call.operands[0]->variable);
+    const auto along = [&](size_t operand, uint64_t extent) {
+      const double at = value(call.operands[operand]).asDouble();
+      return static_cast<uint64_t>(texture.pitch == 0 ? at : std::clamp(at, 0.0, static_cast<double>(extent - 1)));
+    };
+    const int size = sizeOf(call.type);
+    const uint64_t row = texture.pitch == 0 ? 0 : along(2, texture.height) * texture.pitch;
+    return Scalar::ofBytes(call.type, global(texture.address + row + along(1, texture.width) * size, size, size));
+  }
+
   std::optional<Scalar> leaf(const Expr &node) {
     if (node->op == Op::Load) return Scalar::ofBytes(node->type, place(node));
+    if (node->name.starts_with("tex")) return fetch(*node);
     if (node->op == Op::Call) {
       std::vector<Scalar> arguments;
       for (const Expr &operand : node->operands) arguments.push_back(value(operand));
@@ -158,31 +192,71 @@ struct Thread {
 
 bool isCollective(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->kind != EffectKind::Atomic; }
 
-void shuffle(const Effect &effect, std::vector<Thread> &threads) {
-  if (effect.name != "__shfl_xor_sync") throw Error("the interpreter has no function " + effect.name);
-  for (size_t rank = 0; rank < threads.size(); ++rank) {
-    Thread &partner = threads.at(rank ^ threads[rank].value(effect.arguments[2]).bits);
-    threads[rank].scalars[effect.result->id] = partner.value(effect.arguments[1]);
-  }
-}
+/// Runs a block's threads so that each finishes a statement before any starts the next, which is all that a barrier
+/// asks for.
+class Lockstep {
+public:
+  explicit Lockstep(std::vector<Thread> &threads) : threads_(threads) {}
 
-/// Every thread finishes a statement before any starts the next, which is all that a barrier asks for.
-void runTogether(const Block &block, std::vector<Thread> &threads) {
-  for (const Stmt &stmt : block) {
-    const Block alone{stmt};
-    if (!anyStmt(alone, isCollective)) {
-      for (Thread &thread : threads) thread.execute(alone);
-    } else if (const auto *loop = stmt.as<For>()) {
-      for (int64_t trip = 0; trip < tripsOf(*loop).value(); ++trip) {
-        const int64_t counter = *integerValue(loop->begin) + trip * *integerValue(loop->step);
-        for (Thread &thread : threads) thread.execute(Assign{loop->counter, integer(loop->counter->type, counter)});
-        runTogether(loop->body, threads);
+  using Ranks = std::vector<size_t>;
+
+  void run(const Block &block, const Ranks &active) {
+    for (const Stmt &stmt : active.empty() ? Block() : block) {
+      const Block alone{stmt};
+      if (!anyStmt(alone, isCollective)) {
+        for (const size_t rank : active) threads_[rank].execute(alone);
+      } else if (const auto *branch = stmt.as<If>()) {
+        const Ranks others = passing(negate(branch->condition), active);
+        run(branch->then, passing(branch->condition, active));
+        run(branch->otherwise, others);
+      } else if (const auto *loop = stmt.as<For>()) {
+        Block body = loop->body;
+        body.push_back(Stmt{Assign{loop->counter, binary(Op::Add, ref(loop->counter), loop->step)}});
+        run({Stmt{Assign{loop->counter, loop->begin}},
+             Stmt{While{binary(Op::Lt, ref(loop->counter), loop->end), body}}},
+            active);
+      } else if (const auto *repeated = stmt.as<While>()) {
+        for (Ranks left = active; !(left = passing(repeated->condition, left)).empty();) run(repeated->body, left);
+      } else if (const Effect &effect = *stmt.as<Effect>(); effect.kind == EffectKind::Barrier) {
+        meet(effect, active);
+      } else if (effect.result) {
+        shuffle(effect, active);
       }
-    } else if (const auto &effect = std::get<Effect>(stmt.node); effect.kind == EffectKind::Warp) {
-      shuffle(effect, threads);
     }
   }
-}
+
+private:
+  Ranks passing(const Expr &condition, Ranks ranks) {
+    std::erase_if(ranks, [&](size_t rank) { return threads_[rank].value(condition).bits == 0; });
+    return ranks;
+  }
+
+  void meet(const Effect &barrier, const Ranks &active) {
+    if (active.size() != threads_.size()) throw Error("a thread misses a barrier");
+    if (!barrier.result) return;
+    const bool all = passing(barrier.arguments[0], active) == active;
+    for (Thread &thread : threads_) thread.scalars[barrier.result->id] = Scalar::ofInteger(Type::I32, all);
+  }
+
+  void shuffle(const Effect &effect, const Ranks &active) {
+    const auto isActive = [&](size_t rank) { return std::ranges::binary_search(active, rank); };
+    for (const size_t rank : active) {
+      Thread &thread = threads_[rank];
+      const size_t lane = rank % 32, mask = thread.value(effect.arguments[0]).bits,
+                   distance = thread.value(effect.arguments[2]).bits;
+      for (size_t other = 0; other < 32; ++other)
+        if ((mask >> other & 1) != isActive(rank - lane + other)) throw Error("a shuffle's mask is not its lanes");
+      const size_t source = effect.name == "__shfl_xor_sync"  ? lane ^ distance
+                            : effect.name == "__shfl_up_sync" ? lane - distance
+                                                              : lane + distance;
+      const size_t partner = source < 32 ? rank - lane + source : rank;
+      thread.scalars[effect.result->id] =
+          isActive(partner) ? threads_[partner].value(effect.arguments[1]) : Scalar{effect.result->type, 0x7b7b7b};
+    }
+  }
+
+  std::vector<Thread> &threads_;
+};
 
 std::vector<std::array<uint32_t, 3>> pointsOf(const std::array<uint32_t, 3> &size) {
   std::vector<std::array<uint32_t, 3>> points;
@@ -209,12 +283,15 @@ Memory randomMemory(const Kernel &kernel, const Sample &sample) {
   return memory;
 }
 
-void run(const Kernel &kernel, const Sample &sample, Memory &memory) {
+void run(const Kernel &kernel, const Sample &sample, Memory &memory, const Textures &textures) {
   for (const auto &block : pointsOf(sample.grid)) {
     Arrays shared;
     std::vector<Thread> threads;
-    for (const auto &thread : pointsOf(sample.block)) threads.push_back({sample, memory, shared, block, thread});
-    runTogether(kernel.body, threads);
+    for (const auto &thread : pointsOf(sample.block))
+      threads.push_back({sample, memory, textures, shared, block, thread});
+    Lockstep::Ranks all(threads.size());
+    std::iota(all.begin(), all.end(), 0);
+    Lockstep(threads).run(kernel.body, all);
   }
 }
 

@@ -49,7 +49,7 @@ TEST(Print, ASubscriptKeepsAChangeOfSign) {
 TEST(Print, LiteralsGiveBackTheirValue) {
   EXPECT_EQ(literal(Scalar::ofInteger(Type::Bool, 1)), "true");
   EXPECT_EQ(literal(Scalar::ofInteger(Type::I8, -3)), "(signed char)-3");
-  EXPECT_EQ(literal(Scalar::ofInteger(Type::U32, -1)), "4294967295u");
+  EXPECT_EQ(literal(Scalar::ofInteger(Type::U32, -1)), "0xffffffffu");
   EXPECT_EQ(literal(Scalar::ofInteger(Type::I32, INT32_MIN)), "(-2147483647 - 1)");
   EXPECT_EQ(literal(Scalar::ofInteger(Type::I64, INT64_MIN)), "(-9223372036854775807LL - 1)");
   EXPECT_EQ(literal(Scalar::ofInteger(Type::U64, -1)), "18446744073709551615ULL");

@@ -8,6 +8,8 @@
 #include "testsuite/unit/rewrites/machine.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
 namespace warpsmith::rewrite::test {
 namespace {
@@ -44,6 +46,20 @@ std::string printBody(ir::Kernel kernel, const ir::Block &body) {
   return text.substr(text.find('\n') + 1);
 }
 
+bool areClose(const Allocation &got, const Allocation &wanted, double tolerance) {
+  const auto floatAt = [](const Allocation &memory, int64_t at) {
+    return ir::Scalar::ofBytes(ir::Type::F32, &memory.bytes[at]).asDouble();
+  };
+  double largest = 0;
+  for (int64_t at = wanted.low; at < wanted.high; at += 4)
+    if (std::isfinite(floatAt(wanted, at))) largest = std::max(largest, std::abs(floatAt(wanted, at)));
+  for (int64_t at = 0; at < std::ssize(wanted.bytes); at += 4) {
+    const double a = floatAt(got, at), b = floatAt(wanted, at);
+    if (a != b && !(std::isnan(a) && std::isnan(b)) && !(std::abs(a - b) <= tolerance * largest)) return false;
+  }
+  return true;
+}
+
 } // namespace
 
 Launch Launch::with(const std::string &name, int64_t value) const {
@@ -59,7 +75,13 @@ Launch Launch::pointing(const std::string &name, const std::string &into, int64_
 }
 
 Launch Launch::on(std::array<uint32_t, 3> newGrid, std::array<uint32_t, 3> newBlock) const {
-  return {newGrid, newBlock, integers, pointers, sharedBytes, allocationBytes};
+  return {newGrid, newBlock, integers, pointers, sharedBytes, allocationBytes, contents};
+}
+
+Launch Launch::holding(const std::string &name, std::vector<float> values) const {
+  Launch launch = *this;
+  launch.contents[name] = std::move(values);
+  return launch;
 }
 
 Launch line(int64_t n) { return {{blocksFor(n, 256), 1, 1}, {256, 1, 1}, {{"n", n}, {"r", 2}, {"c", 3}}}; }
@@ -105,7 +127,11 @@ ir::Sample sampleOf(const ir::Kernel &kernel, const Launch &launch) {
   return sample;
 }
 
-Schedule everything(std::array<int, 3> tile) { return {.rewrites = allRewrites(), .tile = tile}; }
+Schedule everything(std::array<int, 3> tile) {
+  Schedule schedule{.rewrites = allRewrites(), .tile = tile};
+  for (const Rewrite alternative : {ParallelReduce, Tile, Texture}) schedule.rewrites.erase(alternative);
+  return schedule;
+}
 
 Rewritten::Rewritten(const std::string &kernel, const Launch &launch, const Schedule &schedule)
     : original(kernelNamed(kernel)), variant(applySchedule(original, sampleOf(original, launch), schedule)) {}
@@ -150,24 +176,34 @@ int64_t Rewritten::argument(const std::string &name, const Launch &launch) const
   return launchOn(launch).value().arguments.at(position - parameters.begin()).bits;
 }
 
-std::string Rewritten::compareOn(const Launch &launch) const {
+std::string Rewritten::compareOn(const Launch &launch, double tolerance) const {
   const ir::Sample before = sampleOf(original, launch);
   const std::optional<ConcreteLaunch> chosen = launchFor(variant, before);
   if (!chosen) return "the launcher turns the launch away";
-  ir::Sample after{.grid = chosen->grid, .block = chosen->block, .allocations = before.allocations};
+  ir::Sample after{.grid = chosen->grid,
+                   .block = chosen->block,
+                   .sharedBytes = chosen->sharedBytes,
+                   .allocations = before.allocations};
   for (size_t i = 0; i < chosen->arguments.size(); ++i)
     after.values[variant.kernel.parameters[i]] = chosen->arguments[i];
 
-  Memory expected = randomMemory(original, before), actual = expected;
+  Textures textures;
+  for (size_t i = 0; i < chosen->textures.size(); ++i) textures[variant.textures[i].handle] = chosen->textures[i];
+
+  Memory expected = randomMemory(original, before);
+  for (const auto &[name, values] : launch.contents)
+    std::memcpy(expected.at(model::valueOf(original, before, name)).bytes.data(), values.data(),
+                values.size() * sizeof(float));
+  Memory actual = expected;
   run(original, before, expected);
   try {
-    run(variant.kernel, after, actual);
+    run(variant.kernel, after, actual, textures);
   } catch (const Error &error) {
     return error.what();
   }
   for (const auto &[address, wanted] : expected) {
     const Allocation &got = actual.at(address);
-    if (got.bytes != wanted.bytes)
+    if (got.bytes != wanted.bytes && (tolerance == 0 || !areClose(got, wanted, tolerance)))
       return concat("byte ", std::ranges::mismatch(got.bytes, wanted.bytes).in1 - got.bytes.begin(), " differs");
     if (got.low < wanted.low || got.high > wanted.high) return "the variant reaches further than the original";
   }

@@ -23,10 +23,13 @@ struct Launch {
   std::map<std::string, std::pair<std::string, int64_t>> pointers;
   uint64_t sharedBytes = 0;
   uint64_t allocationBytes = uint64_t{1} << 35;
+  /// Gives the first elements of float buffers, by their names, in place of random whole numbers.
+  std::map<std::string, std::vector<float>> contents;
 
   Launch with(const std::string &name, int64_t value) const;
   Launch pointing(const std::string &name, const std::string &into, int64_t bytes = 0) const;
   Launch shifted(const std::string &name, int64_t bytes) const { return pointing(name, name, bytes); }
+  Launch holding(const std::string &name, std::vector<float> values) const;
   Launch on(std::array<uint32_t, 3> newGrid, std::array<uint32_t, 3> newBlock) const;
 };
 
@@ -44,7 +47,7 @@ ir::Sample sampleOf(const ir::Kernel &kernel, const Launch &launch);
 
 inline constexpr const char *kSame = "the same results";
 
-/// A schedule with every rewrite.
+/// A schedule with every rewrite but those that take the place of the core ones' way of moving data.
 Schedule everything(std::array<int, 3> tile);
 
 class Rewritten {
@@ -67,8 +70,9 @@ public:
   /// What the launcher passes for a parameter of the new kernel.
   int64_t argument(const std::string &name, const Launch &launch) const;
 
-  /// Runs both kernels on a small launch. The answer is kSame, or else what went wrong.
-  std::string compareOn(const Launch &launch) const;
+  /// Runs both kernels on a small launch. The answer is kSame, or else what went wrong. With a tolerance,
+  /// memory is taken as floats, each of which may be off by that share of the largest.
+  std::string compareOn(const Launch &launch, double tolerance = 0) const;
 
   const ir::Kernel &original;
   Variant variant;

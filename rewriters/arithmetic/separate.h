@@ -8,4 +8,8 @@ namespace warpsmith::rewrite {
 
 void separateReductions(Program &program);
 
+/// Under `reorder`, a float window that is weighted by a mask in memory is summed row by row if the mask has rank one.
+/// Each block checks that where the mask lives, and otherwise takes the window as it was.
+void separateMasks(Program &program);
+
 } // namespace warpsmith::rewrite

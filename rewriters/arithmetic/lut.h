@@ -9,4 +9,8 @@ namespace warpsmith::rewrite {
 
 void tabulate(Program &program);
 
+/// Under `fast`, a costly function of one float is interpolated within Schedule::tableReach. The block checks each
+/// interval's middle as it fills the table, and values in those that miss the tolerance are computed as before.
+void interpolate(Program &program);
+
 } // namespace warpsmith::rewrite

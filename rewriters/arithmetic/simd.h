@@ -8,4 +8,7 @@ namespace warpsmith::rewrite {
 
 void packLanes(Program &program);
 
+/// Sums of bytes, and of products of two, take four trips of an unrolled loop in one `__dp4a`.
+void packByteProducts(Program &program);
+
 } // namespace warpsmith::rewrite

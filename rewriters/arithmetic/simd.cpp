@@ -1,4 +1,4 @@
-#include "rewriters/passes/simd.h"
+#include "rewriters/arithmetic/simd.h"
 
 #include "rewriters/passes/coarsen.h"
 #include "rewriters/passes/simplify.h"
@@ -206,7 +206,9 @@ void packLanes(Program &program) {
       packed = true;
     }
   });
-  if (!packed) return program.decline(Rewrite::Simd, "no tile has a chain of minima and maxima of 16-bit values");
+  if (!packed)
+    return program.decline(Rewrite::Simd,
+                           "no tile has a chain of minima and maxima of 16-bit values, and no loop sums bytes");
   program.applied[Rewrite::Simd] = "";
   simplify(program);
 }

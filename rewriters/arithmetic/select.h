@@ -8,4 +8,7 @@ namespace warpsmith::rewrite {
 
 void swapsToMinMax(Program &program);
 
+/// A short branch on the data that only sets scalars computes both sides and chooses, so that a warp does not diverge.
+void branchesToSelects(Program &program);
+
 } // namespace warpsmith::rewrite

@@ -1,4 +1,4 @@
-#include "rewriters/passes/separate.h"
+#include "rewriters/arithmetic/separate.h"
 
 #include "support/text.h"
 
@@ -91,7 +91,7 @@ void separateReductions(Program &program) {
   });
   if (names.empty())
     return program.decline(Rewrite::Separate, "no integer sum, minimum or maximum runs over an unrolled window");
-  program.applied[Rewrite::Separate] = join(names, " ");
+  program.note(Rewrite::Separate, join(names, " "));
 }
 
 } // namespace warpsmith::rewrite

@@ -1,6 +1,9 @@
-#include "rewriters/passes/select.h"
+#include "rewriters/arithmetic/select.h"
 
+#include "rewriters/arithmetic/data_flow.h"
 #include "rewriters/passes/simplify.h"
+
+#include <algorithm>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -85,7 +88,60 @@ std::optional<Block> asMinMax(const If &branch, const Facts &known) {
                moveTo(places->second, high)};
 }
 
+/// More would cost a warp that takes one side more than diverging does.
+constexpr size_t kLongestArm = 4;
+
+/// Whether it may run where the original would not have.
+bool isHarmless(const Stmt &stmt) {
+  const auto isRisky = [](const Expr &node) {
+    const bool mayOverflow =
+        isSigned(node->type) && (node->op == Op::Add || node->op == Op::Sub || node->op == Op::Mul ||
+                                 node->op == Op::Shl || node->op == Op::Neg);
+    const bool mayNotFit = node->op == Op::Cast && isInteger(node->type) && isFloat(node->operands[0]->type);
+    return node->op == Op::Load || isCostly(node) || isPartial(node) || mayOverflow || mayNotFit;
+  };
+  return (stmt.as<Assign>() || (stmt.as<Declare>() && !isMemory(declaredBy(stmt)))) && !anyNode({stmt}, isRisky);
+}
+
+std::optional<Block> asSelects(const Stmt &stmt, const Facts &known) {
+  const If &branch = *stmt.as<If>();
+  const auto isShort = [](const Block &arm) {
+    return arm.size() <= kLongestArm && std::ranges::all_of(arm, isHarmless);
+  };
+  const bool testsData = anyNode(known.expand(branch.condition), [&](const Expr &node) {
+    return node->op == Op::Load || (isFloat(node->type) && node->variable && node->variable->storage == Storage::Local);
+  });
+  if (!testsData || !isShort(branch.then) || !isShort(branch.otherwise)) return std::nullopt;
+  const Var taken = makeLocal("taken", Type::Bool);
+  Block code{Stmt{Declare{taken, branch.condition}, stmt.location}};
+  for (const Block *arm : {&branch.then, &branch.otherwise}) {
+    const Expr test = arm == &branch.then ? ir::ref(taken) : negate(ir::ref(taken));
+    for (Stmt inner : *arm) {
+      if (auto *assign = inner.as<Assign>()) assign->value = select(test, assign->value, ir::ref(assign->variable));
+      code.push_back(std::move(inner));
+    }
+  }
+  return code;
+}
+
 } // namespace
+
+void branchesToSelects(Program &program) {
+  const Facts known = program.facts();
+  bool found = false;
+  editEachBlock(program.body, [&](Block &block) {
+    Block result;
+    for (Stmt &stmt : block) {
+      auto selects = stmt.as<If>() ? asSelects(stmt, known) : std::nullopt;
+      found |= selects.has_value();
+      append(result, selects ? std::move(*selects) : Block{std::move(stmt)});
+    }
+    block = std::move(result);
+  });
+  if (!found) return;
+  program.note(Rewrite::Select, "branches");
+  simplify(program);
+}
 
 void swapsToMinMax(Program &program) {
   const Facts known = program.facts();
@@ -99,7 +155,8 @@ void swapsToMinMax(Program &program) {
     }
     block = std::move(result);
   });
-  if (!found) return program.decline(Rewrite::Select, "no branch swaps two integers into order");
+  if (!found)
+    return program.decline(Rewrite::Select, "no branch swaps two integers into order, or only sets a few scalars");
   program.applied[Rewrite::Select] = "";
   simplify(program);
 }

@@ -1,5 +1,6 @@
-#include "rewriters/passes/lut.h"
+#include "rewriters/arithmetic/lut.h"
 
+#include "rewriters/arithmetic/data_flow.h"
 #include "rewriters/passes/block_code.h"
 #include "rewriters/passes/simplify.h"
 #include "support/text.h"
@@ -23,19 +24,6 @@ struct Function {
   bool isCostly = false;
   int size = 1;
 };
-
-bool costsMoreThanLookUp(const Node &node) {
-  static const std::set<std::string> kCheap{"abs",  "llabs", "fabs",   "fabsf", "fmin",  "fminf",
-                                            "fmax", "fmaxf", "floorf", "ceilf", "rintf", "truncf"};
-  if (node.op == Op::Call) return !node.name.starts_with("__") && !kCheap.contains(node.name);
-  return node.op == Op::Div && isFloat(node.type);
-}
-
-/// The table also holds keys that never occur, for which these could be undefined.
-bool needsItsGuards(const Node &node) {
-  const bool isPartial = node.op == Op::Div || node.op == Op::Rem || node.op == Op::Shl || node.op == Op::Shr;
-  return isPartial && isInteger(node.type) && !integerValue(node.operands[1]);
-}
 
 class Tabulator {
 public:
@@ -86,7 +74,8 @@ private:
       const auto found = defined_.find(expr->variable);
       return found != defined_.end() ? found->second : asKey(expr);
     }
-    if (expr->op == Op::Load || isBuiltin(expr->op) || needsItsGuards(*expr)) return asKey(expr);
+    // The table also holds keys that never occur, for which a partial operation could be undefined.
+    if (expr->op == Op::Load || isBuiltin(expr->op) || isPartial(expr)) return asKey(expr);
     if (const Expr key = asWholeDifference(expr)) return {cast(expr->type, key), key};
     Function function;
     std::vector<Expr> formulas;
@@ -102,7 +91,7 @@ private:
       formulas.push_back(part.formula);
     }
     function.formula = withOperands(expr, std::move(formulas));
-    function.isCostly |= function.key && costsMoreThanLookUp(*expr);
+    function.isCostly |= function.key && (isCostly(expr) || expr->name == "__powf");
     return function.size <= kLargestFormula ? function : asKey(expr);
   }
 
@@ -173,7 +162,7 @@ void tabulate(Program &program) {
   }
   if (sizes.empty()) return program.decline(Rewrite::Lut, "no costly expression depends on just one small integer");
   program.prologue.push_back(barrier());
-  program.applied[Rewrite::Lut] = join(sizes, "+");
+  program.note(Rewrite::Lut, join(sizes, "+"));
 }
 
 } // namespace warpsmith::rewrite

@@ -1,0 +1,1 @@
+warpsmith_library(arithmetic_passes warpsmith_passes)

@@ -1,0 +1,203 @@
+#include "rewriters/arithmetic/intrinsics.h"
+
+#include "rewriters/arithmetic/data_flow.h"
+#include "rewriters/passes/name_values.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+constexpr int kLargestPower = 8;
+/// The error of __sinf grows with its argument, and reaches a few millionths here.
+constexpr double kLargestAngle = 32;
+/// __powf's relative error is about the exponent times 2^-22.
+constexpr double kLargestExponent = 16;
+
+Expr single(double value) { return constant(Scalar::ofFloat(Type::F32, value)); }
+Expr magnitudeOf(const Expr &value) { return call(Type::F32, "fabsf", {value}); }
+Expr times(const Expr &a, const Expr &b) { return binary(Op::Mul, a, b); }
+bool isMultiply(const Expr &node) { return node->op == Op::Mul || node->op == Op::RoundedMul; }
+
+std::optional<double> constantOf(const Expr &expr) {
+  if (hasLoad(expr)) return std::nullopt;
+  const auto value = evaluate(expr, [](const Expr &) { return std::nullopt; });
+  return value ? std::optional(value->asDouble()) : std::nullopt;
+}
+
+Expr raised(const Expr &base, int power) {
+  if (power == 1) return base;
+  const Expr root = raised(base, power / 2);
+  return power % 2 == 0 ? times(root, root) : times(times(root, root), base);
+}
+
+/// Names the arguments of roots and exponentials, so that a later use can have them as they were.
+void nameArguments(Block &block) {
+  Block result;
+  for (Stmt &stmt : block) {
+    auto *declare = stmt.as<Declare>();
+    if (declare && declare->value && (declare->value->name == "sqrtf" || declare->value->name == "expf")) {
+      const Var argument =
+          makeLocal(declare->variable->name + (declare->value->name == "expf" ? "_exponent" : "_squared"), Type::F32);
+      result.push_back(Stmt{Declare{argument, declare->value->operands[0]}, stmt.location});
+      declare->value = withOperands(declare->value, {ir::ref(argument)});
+    }
+    result.push_back(std::move(stmt));
+  }
+  block = std::move(result);
+}
+
+class Approximator {
+public:
+  explicit Approximator(Program &program) : program_(program), formulas_(program.body) {
+    forEachStmt(program.body, [&](const Stmt &stmt) {
+      const auto *declare = stmt.as<Declare>();
+      if (declare && declare->value) declaredAs_[declare->variable] = declare->value;
+    });
+    for (const Var &variable : changedIn(program.body)) declaredAs_.erase(variable);
+  }
+
+  Expr visit(const Expr &node, const Location &where) {
+    where_ = where;
+    Expr result;
+    if (node->op == Op::Call) result = approximateCall(node);
+    if (node->op == Op::Div && node->type == Type::F32)
+      result = approximateQuotient(node->operands[0], node->operands[1]);
+    if (isMultiply(node) || node->op == Op::Fma) result = mergeExponentials(node);
+    return result ? result : withDataOperands(node, [&](const Expr &operand) { return visit(operand, where); });
+  }
+
+private:
+  Expr visit(const Expr &node) { return visit(node, Location(where_)); }
+  bool allows(const std::string &what, Rewrite rewrite = Rewrite::Intrinsics) {
+    return program_.approximates(rewrite, what, where_);
+  }
+
+  Expr approximateCall(const Expr &node) {
+    static const std::set<std::string> kEverywhere{"expf", "exp10f", "logf", "log2f", "log10f"};
+    const std::string &name = node->name;
+    if (name == "pow" || name == "powf") return approximatePower(node);
+    const bool isCircular = name == "sinf" || name == "cosf";
+    if ((!isCircular && !kEverywhere.contains(name)) || !allows(name)) return nullptr;
+    const Expr x = visit(node->operands[0]), quick = call(Type::F32, "__" + name, {x});
+    return isCircular ? select(binary(Op::Lt, magnitudeOf(x), single(kLargestAngle)), quick, withOperands(node, {x}))
+                      : quick;
+  }
+
+  Expr approximatePower(const Expr &node) {
+    const double power = constantOf(node->operands[1]).value_or(0.5);
+    if (power == std::trunc(power) && power != 0 && std::abs(power) <= kLargestPower) {
+      if (!allows(concat(node->name, "(x, ", power, ")"))) return nullptr;
+      const Expr product = raised(visit(node->operands[0]), static_cast<int>(std::abs(power)));
+      return power > 0 ? product : binary(Op::Div, constant(Scalar::ofFloat(node->type, 1)), product);
+    }
+    if (node->type != Type::F32 || !allows("powf")) return nullptr;
+    // It goes through the logarithm, so a base that is negative, zero or infinite can give NaN where powf does not.
+    const Expr x = visit(node->operands[0]), y = visit(node->operands[1]);
+    const Expr isRegular =
+        binary(Op::LogicalAnd, binary(Op::LogicalAnd, binary(Op::Gt, x, single(0)), binary(Op::Lt, x, single(0x1p126))),
+               binary(Op::Le, magnitudeOf(y), single(kLargestExponent)));
+    return select(isRegular, call(Type::F32, "__powf", {x, y}), withOperands(node, {x, y}));
+  }
+
+  void collectFactors(const Expr &expr, std::vector<Expr> &factors) const {
+    const Expr value = formulas_.behind(expr);
+    if (!isMultiply(value)) return factors.push_back(value);
+    for (const Expr &operand : value->operands) collectFactors(operand, factors);
+  }
+
+  Expr approximateQuotient(const Expr &dividend, const Expr &divisor) {
+    std::vector<Expr> factors;
+    collectFactors(divisor, factors);
+    if (std::ranges::all_of(factors, [](const Expr &factor) { return factor->name == "sqrtf"; }) &&
+        allows("1 / sqrtf")) {
+      Expr inverse;
+      for (const Expr &factor : factors) {
+        const Expr root = call(Type::F32, "rsqrtf", {visit(factor->operands[0])});
+        inverse = inverse ? times(inverse, root) : root;
+      }
+      return constantOf(dividend) == 1 ? inverse : times(visit(dividend), inverse);
+    }
+    if (const auto value = constantOf(divisor)) {
+      int exponent = 0;
+      const bool isExactAnyway = std::abs(std::frexp(*value, &exponent)) == 0.5;
+      const auto inverse = static_cast<float>(1 / *value);
+      return !isExactAnyway && std::isnormal(inverse) && allows("reciprocal", Rewrite::Strength)
+                 ? times(visit(dividend), single(inverse))
+                 : nullptr;
+    }
+    // Scaling both sides keeps the divisor where its reciprocal is a normal number.
+    if (inputsOf(formulas_.spelledOut(divisor)).empty() && allows("reciprocal", Rewrite::Strength)) {
+      const Expr scale = select(binary(Op::Lt, magnitudeOf(divisor), single(0x1p-126)), single(0x1p24), single(1));
+      return times(times(visit(dividend), scale), binary(Op::Div, single(1), times(divisor, scale)));
+    }
+    if (!allows("division")) return nullptr;
+    const Expr by = visit(divisor),
+               scale = select(binary(Op::Gt, magnitudeOf(by), single(0x1p126)), single(0.25), single(1));
+    return call(Type::F32, "__fdividef", {times(visit(dividend), scale), times(by, scale)});
+  }
+
+  /// 1 if it is never negative, -1 if it is never positive, and 0 if that is not known.
+  int signOf(const Expr &expr) const {
+    const std::vector<Expr> &operands = expr->operands;
+    if (const auto value = constantOf(expr)) return *value < 0 ? -1 : 1;
+    if (expr->op == Op::Variable)
+      return declaredAs_.contains(expr->variable) ? signOf(declaredAs_.at(expr->variable)) : 0;
+    if (expr->op == Op::Neg) return -signOf(operands[0]);
+    if (expr->op == Op::Cast) return isFloat(expr->type) ? signOf(operands[0]) : 0;
+    if (expr->op == Op::Add && (isFloat(expr->type) || isSigned(expr->type)))
+      return signOf(operands[0]) == signOf(operands[1]) ? signOf(operands[0]) : 0;
+    if (expr->op == Op::Fma)
+      return signOf(times(operands[0], operands[1])) == signOf(operands[2]) ? signOf(operands[2]) : 0;
+    if (expr->op == Op::Div && isFloat(expr->type)) return signOf(operands[0]) * signOf(operands[1]);
+    if (expr->name == "fabsf") return 1;
+    if (!isMultiply(expr) || (!isFloat(expr->type) && !isSigned(expr->type))) return 0;
+    int sign = 1;
+    std::set<Expr, ByStructure> unpaired;
+    const std::function<void(const Expr &)> add = [&](const Expr &factor) {
+      if (factor->op == Op::Neg) sign = -sign;
+      if (factor->op == Op::Neg || isMultiply(factor))
+        std::ranges::for_each(factor->operands, add);
+      else if (!unpaired.insert(factor).second)
+        unpaired.erase(factor);
+    };
+    add(expr);
+    for (const Expr &factor : unpaired) sign *= signOf(factor);
+    return sign;
+  }
+
+  /// Only where neither can overflow, which the other might make up for.
+  Expr mergeExponentials(const Expr &node) {
+    const Expr a = formulas_.behind(node->operands[0]), b = formulas_.behind(node->operands[1]);
+    const auto decays = [&](const Expr &factor) { return factor->name == "expf" && signOf(factor->operands[0]) < 0; };
+    if (!decays(a) || !decays(b) || !allows("expf * expf")) return nullptr;
+    const Expr merged = call(Type::F32, "__expf", {binary(Op::Add, visit(a->operands[0]), visit(b->operands[0]))});
+    return node->op == Op::Fma ? binary(Op::Add, merged, visit(node->operands[2])) : merged;
+  }
+
+  Program &program_;
+  Formulas formulas_;
+  VarMap<Expr> declaredAs_;
+  Location where_;
+};
+
+} // namespace
+
+void useIntrinsics(Program &program) {
+  Program approximate = program;
+  nameValues(approximate.body);
+  editEachBlock(approximate.body, nameArguments);
+  Approximator approximator(approximate);
+  rewriteData(approximate.body,
+              [&](const Expr &expr, const Location &where) { return approximator.visit(expr, where); });
+  if (approximate.approximations.size() == program.approximations.size()) approximate.body = std::move(program.body);
+  program = std::move(approximate);
+  if (program.schedule.has(Rewrite::Intrinsics))
+    program.decline(Rewrite::Intrinsics, "no maths function or division has a quicker form");
+}
+
+} // namespace warpsmith::rewrite

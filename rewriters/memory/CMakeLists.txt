@@ -1,0 +1,1 @@
+warpsmith_library(memory_passes warpsmith_passes)

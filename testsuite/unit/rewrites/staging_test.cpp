@@ -1,0 +1,179 @@
+// The rewrites that change the way by which inputs reach a thread.
+#include "testsuite/unit/rewrites/rewritten.h"
+
+namespace warpsmith::rewrite::test {
+namespace {
+
+Schedule tiled(std::array<int, 3> tile, std::array<int, 3> block = {8, 4, 1}) {
+  Schedule schedule = everything(tile);
+  schedule.rewrites.insert(Tile);
+  schedule.block = block;
+  return schedule;
+}
+
+TEST(Tile, StagesBothOperandsOfEveryProduct) {
+  for (const std::string &name : kernelsStartingWith("matrix_")) {
+    SCOPED_TRACE(name);
+    Schedule schedule = tiled({4, 2, 1});
+    schedule.unroll = 8;
+    const Rewritten kernel(name, image(), schedule);
+    EXPECT_THAT(kernel.outcome(Tile), AllOf(HasSubstr("a "), HasSubstr("b ")));
+    EXPECT_TRUE(kernel.variant.tileIsPromising);
+    EXPECT_EQ(kernel.compareOn(image(84, 12).with("n", 28)), kSame);
+    EXPECT_EQ(kernel.compareOn(image(40, 4).with("n", 4)), kSame);
+    EXPECT_FALSE(kernel.accepts(image().pointing("out", "b")));
+    schedule.anyAlignment = true;
+    EXPECT_EQ(Rewritten(name, image(), schedule).compareOn(image(45, 11).with("n", 19)), kSame);
+  }
+}
+
+TEST(Tile, TurnsATransposedAccess) {
+  for (const std::string &name : kernelsStartingWith("turned_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, image(), tiled({4, 4, 1}, {8, 8, 1}));
+    EXPECT_EQ(kernel.outcome(Tile), "in 32x32");
+    EXPECT_EQ(kernel.compareOn(image(72, 40)), kSame);
+  }
+}
+
+TEST(Tile, PadsSoThatNeighboursUseDifferentBanks) {
+  EXPECT_THAT(Rewritten("turned_usual", image(), tiled({1, 1, 1}, {32, 8, 1})).interior(), HasSubstr("_rank * 9"));
+}
+
+TEST(Tile, ReadsNoCornerThatTheOriginalDoesNot) {
+  for (const std::string &name : kernelsStartingWith("halo_")) {
+    for (const std::array<int, 3> tile : {std::array{1, 1, 1}, {4, 2, 1}}) {
+      SCOPED_TRACE(name);
+      const Rewritten kernel(name, image(), tiled(tile));
+      EXPECT_THAT(kernel.outcome(Tile), StartsWith("in "));
+      EXPECT_EQ(kernel.compareOn(image(48, 19)), kSame);
+    }
+  }
+}
+
+TEST(Tile, HasThreeDimensions) {
+  const Rewritten kernel("volume_star", image().on({32, 64, 1024}, {32, 8, 1}), tiled({1, 1, 1}, {8, 4, 4}));
+  EXPECT_EQ(kernel.outcome(Tile), "in 10x6x6");
+  EXPECT_EQ(kernel.compareOn(image(13, 9).with("n", 8).on({1, 2, 8}, {32, 8, 1})), kSame);
+}
+
+TEST(Tile, FollowsALongWindowAndWhatAllThreadsWalk) {
+  for (const std::string &name : kernelsStartingWith("walk_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, line().with("w", 1024), tiled({4, 1, 1}, {32, 1, 1}));
+    EXPECT_THAT(kernel.outcome(Tile), HasSubstr("in "));
+    EXPECT_EQ(kernel.compareOn(line(301).with("w", 20)), kSame);
+  }
+}
+
+TEST(Tile, FillsThroughATexture) {
+  Launch launch = image();
+  launch.allocationBytes = 1 << 22;
+  Schedule schedule = tiled({1, 1, 1});
+  schedule.rewrites.insert(Texture);
+  const Rewritten kernel("halo_box", launch, schedule);
+  EXPECT_THAT(kernel.interior(), testing::ContainsRegex("in_next.* = tex1Dfetch"));
+  EXPECT_EQ(kernel.compareOn(launch.with("w", 45).with("h", 19)), kSame);
+}
+
+TEST(Tile, SaysWhyNot) {
+  const auto reason = [](const std::string &name, const Launch &launch, const Schedule &schedule = tiled({1, 1, 1})) {
+    return Rewritten(name, launch, schedule).outcome(Tile);
+  };
+  EXPECT_THAT(reason("invert_image", image()), HasSubstr("no window that every thread reads is shared"));
+  EXPECT_THAT(reason("smooths_in_place", image()), HasSubstr("may write what it reads of out"));
+  EXPECT_THAT(reason("halo_box", image().pointing("out", "in", 64)), HasSubstr("may write what it reads of in"));
+  EXPECT_THAT(reason("turned_usual", image(), tiled({8, 8, 1}, {16, 16, 1})), HasSubstr("too much of in"));
+  EXPECT_THAT(reason("no_tree_lopsided", line()), HasSubstr("ties threads to their block"));
+}
+
+Schedule shufflingEdges(std::array<int, 3> block) {
+  Schedule schedule = everything({4, 2, 1});
+  schedule.shufflesEdges = true;
+  schedule.block = block;
+  return schedule;
+}
+
+TEST(ShuffleEdges, TakesAWindowsEndsFromTheNeighbours) {
+  for (const char *name : {"halo_box", "halo_star"}) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, image(), shufflingEdges({32, 2, 1}));
+    EXPECT_EQ(kernel.outcome(Shuffle), "edges");
+    EXPECT_THAT(kernel.interior(), AllOf(HasSubstr("__shfl_up_sync"), HasSubstr("__shfl_down_sync")));
+    EXPECT_EQ(kernel.compareOn(image(168, 11)), kSame);
+  }
+}
+
+TEST(ShuffleEdges, SaysWhyNot) {
+  EXPECT_THAT(Rewritten("halo_box", image(), shufflingEdges({16, 8, 1})).outcome(Shuffle),
+              HasSubstr("spans several rows"));
+  EXPECT_THAT(Rewritten("invert_image", image(), shufflingEdges({32, 2, 1})).outcome(Shuffle),
+              HasSubstr("no window ends in"));
+}
+
+const Schedule kTexture{.rewrites = {Texture}};
+
+Launch inSmallAllocations(Launch launch) {
+  launch.allocationBytes = 1 << 24;
+  return launch;
+}
+
+TEST(Texture, FetchesGathersFromALinearTexture) {
+  for (const char *name : {"gather_index", "gather_twice"}) {
+    SCOPED_TRACE(name);
+    const Launch launch = inSmallAllocations(line(700));
+    const Rewritten kernel(name, launch, kTexture);
+    EXPECT_THAT(kernel.code(), AllOf(HasSubstr("tex1Dfetch<"), Not(HasSubstr("in["))));
+    EXPECT_EQ(kernel.compareOn(launch), kSame);
+    EXPECT_FALSE(kernel.accepts(launch.shifted("in", 512)));
+    EXPECT_FALSE(kernel.accepts(launch.pointing("out", "in")));
+  }
+}
+
+TEST(Texture, LeavesEverySpellingOfAClampToTheHardware) {
+  for (const std::string &name : kernelsStartingWith("warp_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, image(), kTexture);
+    EXPECT_EQ(kernel.outcome(Texture), "in (2D)");
+    EXPECT_THAT(kernel.code(), AllOf(HasSubstr("tex2D<"), Not(HasSubstr("min("))));
+    EXPECT_EQ(kernel.compareOn(image(64, 21)), kSame);
+    EXPECT_FALSE(kernel.accepts(image(63, 21)));
+  }
+}
+
+TEST(Texture, KeepsAClampThatIsNotTheHardwares) {
+  const Launch launch = inSmallAllocations(image(64, 21));
+  const Rewritten kernel("warped_short_of_the_edge", launch, kTexture);
+  EXPECT_EQ(kernel.outcome(Texture), "in flow");
+  EXPECT_EQ(kernel.compareOn(launch), kSame);
+}
+
+TEST(Texture, SaysWhyNot) {
+  const auto reason = [](const std::string &name, const Launch &launch, const Schedule &schedule = kTexture) {
+    return Rewritten(name, launch, schedule).outcome(Texture);
+  };
+  const Launch launch = inSmallAllocations(line());
+  Schedule wide = everything({4, 1, 1});
+  wide.rewrites.insert(Texture);
+  EXPECT_THAT(reason("gather_doubles", launch), HasSubstr("up to 32 bits"));
+  EXPECT_THAT(reason("grey", launch, wide), HasSubstr("wider or mixed"));
+  EXPECT_THAT(reason("gather_twice", launch.pointing("out", "in")), HasSubstr("may write it"));
+  EXPECT_THAT(reason("gather_twice", launch.shifted("in", 4)), HasSubstr("multiple of 512"));
+  EXPECT_THAT(reason("gather_twice", line()), HasSubstr("up to 2^27 elements"));
+  EXPECT_THAT(reason("smooths_in_place", image()), HasSubstr("no buffer that it only reads"));
+}
+
+TEST(Constant, KeepsATableInEachKindOfMemory) {
+  for (const auto &[home, text] : {std::pair{TableHome::Global, "static const unsigned char levels"},
+                                   {TableHome::Constant, "static __constant__ unsigned char levels"},
+                                   {TableHome::Shared, "= levels_shared["}}) {
+    Schedule schedule = everything({4, 1, 1});
+    schedule.tableHome = home;
+    const Rewritten kernel("levels_by_data", line(), schedule);
+    EXPECT_THAT(kernel.code(), HasSubstr(text));
+    EXPECT_EQ(kernel.compareOn(line(703)), kSame);
+  }
+}
+
+} // namespace
+} // namespace warpsmith::rewrite::test
