@@ -68,6 +68,32 @@ private:
     }
   }
 
+  /// The variables that reach the value through nothing but minima, maxima and casts.
+  static void collectCompared(const Expr &value, VarSet &variables) {
+    if (value->variable) variables.insert(value->variable);
+    if (value->op == Op::Min || value->op == Op::Max || value->op == Op::Cast)
+      for (const Expr &operand : value->operands) collectCompared(operand, variables);
+  }
+
+  /// Packing a variable that takes no part in a comparison only adds work.
+  void keepCompared(const std::vector<const Stmt *> &settings) {
+    VarSet compared;
+    for (size_t before = SIZE_MAX; before != compared.size();) {
+      before = compared.size();
+      for (const Stmt *stmt : settings) {
+        const auto [variable, value] = settingOf(*stmt);
+        VarSet group{variable};
+        if (value) collectCompared(value, group);
+        const auto isExtreme = [](const Expr &node) { return node->op == Op::Min || node->op == Op::Max; };
+        const auto isCompared = [&](const Var &member) {
+          return ceilings_.contains(member) && compared.contains(member);
+        };
+        if ((value && anyNode(value, isExtreme)) || std::ranges::any_of(group, isCompared)) compared.merge(group);
+      }
+    }
+    std::erase_if(ceilings_, [&](const auto &entry) { return !compared.contains(entry.first); });
+  }
+
   void chooseVariables() {
     std::vector<const Stmt *> settings;
     VarSet excluded;
@@ -87,6 +113,7 @@ private:
           !excluded.contains(variable))
         ceilings_[variable] = 0;
     }
+    keepCompared(settings);
     for (bool changed = true; changed;) {
       changed = false;
       for (const Stmt *stmt : settings) {

@@ -164,6 +164,11 @@ public:
       if (loop && counters_.contains(loop->counter) && mentionedIn(loop->body).contains(tally_.array))
         loop->unrolling = Unrolling::Full;
     });
+    editEachBlock(phases.reading, [&](Block &reading) {
+      Block result;
+      for (Stmt &stmt : reading) append(result, byLargestKey(stmt).value_or(Block{stmt}));
+      reading = std::move(result);
+    });
     VarSet chased;
     forEachNode(phases.reading, [&](const Expr &node) {
       if (node->variable != tally_.array) return;
@@ -203,6 +208,41 @@ private:
     const Expr shift = binary(Op::Mul, binary(Op::Rem, index, integer(Type::U32, perWord_)), integer(Type::U32, bits_));
     return cast(tally_.array->type,
                 binary(Op::And, binary(Op::Shr, word, shift), integer(Type::U32, (1 << bits_) - 1)));
+  }
+
+  /// A loop that finds the place of the largest element becomes a maximum of keys, whose low byte settles ties as the
+  /// loop did and gives the place back.
+  std::optional<Block> byLargestKey(const Stmt &stmt) const {
+    const auto *loop = stmt.as<For>();
+    const auto *choice =
+        loop && counters_.contains(loop->counter) && loop->body.size() == 1 ? loop->body[0].as<Assign>() : nullptr;
+    if (!choice || choice->value->op != Op::Select || choice->variable->type != Type::I32 || tally_.array->count > 254)
+      return std::nullopt;
+    const Expr best = ir::ref(choice->variable), counter = ir::ref(loop->counter), &test = choice->value->operands[0];
+    const auto isElement = [&](Expr value, const Expr &index) {
+      if (value->op == Op::Cast && value->type == Type::I32) value = value->operands[0];
+      return value->variable == tally_.array && same(value->operands[0], index);
+    };
+    const bool isGreater = test->op == Op::Gt || test->op == Op::Ge,
+               firstWins = test->op == Op::Gt || test->op == Op::Lt;
+    if (test->op < Op::Lt || test->op > Op::Ge || !isElement(test->operands[isGreater ? 0 : 1], counter) ||
+        !isElement(test->operands[isGreater ? 1 : 0], best) || !same(choice->value->operands[1], counter) ||
+        !same(choice->value->operands[2], best))
+      return std::nullopt;
+    const Var key = makeLocal(choice->variable->name + "_key", Type::I32);
+    const auto keyOf = [&](const Expr &index, const Expr &rank) {
+      return binary(Op::Or, binary(Op::Shl, cast(Type::I32, field(index)), asInt(8)), rank);
+    };
+    // Applied twice, it gives the index again.
+    const auto flipped = [&](const Expr &value) { return firstWins ? binary(Op::Sub, asInt(254), value) : value; };
+    const Expr startRank = asInt(firstWins ? 255 : 0), offset = asInt(firstWins ? 0 : 1),
+               rank = binary(Op::And, ir::ref(key), asInt(255));
+    For search = *loop;
+    search.body = {
+        Stmt{Assign{key, binary(Op::Max, ir::ref(key), keyOf(counter, binary(Op::Add, flipped(counter), offset)))}}};
+    return Block{Stmt{Declare{key, keyOf(best, startRank)}}, Stmt{std::move(search)},
+                 Stmt{Assign{choice->variable,
+                             select(binary(Op::Eq, rank, startRank), best, flipped(binary(Op::Sub, rank, offset)))}}};
   }
 
   /// Keeps the element at an index that keeps changing, as the best so far does, in a variable beside it.

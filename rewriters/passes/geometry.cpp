@@ -122,8 +122,8 @@ private:
     if (!program_.requireNonNegative(tiles - 1, "there is a whole tile")) return false;
     if (!axis.phase) first = settled("_first", hostExpr(first));
     tiles_.push_back({first, firstTile, tiles});
-    const bool isWhole =
-        axis.tile == 1 && axis.interior.begin == axis.domain.begin && axis.interior.end == axis.domain.end;
+    const bool isWhole = axis.tile == 1 && axis.marginBefore + axis.marginAfter == 0 &&
+                         axis.interior.begin == axis.domain.begin && axis.interior.end == axis.domain.end;
     const Polynomial extent = isWhole ? tiles : settled("_extent", hostExpr(axis.domain.end - axis.domain.begin));
     boxes_.push_back({axis.index, isWhole ? first : settled("_begin", hostExpr(axis.domain.begin)), extent, first,
                       tiles * axis.tile});

@@ -48,7 +48,7 @@ Schedule randomSchedule(std::mt19937_64 &random) {
   schedule.repeat = pick({1, 1, 2, 3, 8});
   // These crowd out the core rewrites, so they are rarer.
   for (const Rewrite rewrite : {Rewrite::Tile, Rewrite::Texture, Rewrite::ParallelReduce})
-    if (pick({0, 1}) == 0) schedule.rewrites.erase(rewrite);
+    if (pick({0, 1, rewrite == Rewrite::Texture ? 0 : 1}) == 0) schedule.rewrites.erase(rewrite);
   schedule.shufflesEdges = pick({0, 1}) != 0;
   schedule.tableHome = static_cast<TableHome>(pick({0, 1, 2}));
   schedule.anyAlignment = pick({0, 0, 1}) != 0;

@@ -40,8 +40,8 @@ class Kernel:
         self.counts = dice.pick("counts", "counts", "((int *)counts)")
         self.names = 0
         scope = Scope(variables=["received"] * self.frame.cooperates)
-        if dice.chance(0.3):
-            body = dice.pick(self.reduce, self.reduce, self.sort, self.curve)(scope, 0)
+        if dice.chance(0.4):
+            body = dice.pick(self.reduce, self.reduce, self.sort, self.curve, self.dot, self.dot, self.tally)(scope, 0)
         else:
             body = self.statements(scope, dice.pick(0, 1, 1, 1, 2, 2, 3), 2)
         ending = dice.pick(*[self.store] * 6, self.each_channel, self.each_channel, self.count)
@@ -80,7 +80,7 @@ void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *
             kinds += [self.branch, self.branch, self.each_channel]
         if depth > 0 and scope.trips < 8:
             kinds += [*[self.reduce] * 4, self.loop, self.loop, self.dot, self.sort, self.table, self.search]
-            kinds += [self.curve, self.walk]
+            kinds += [self.curve, self.walk, self.tally, self.dot]
         return [line for _ in range(count) for line in self.dice.choice(kinds)(scope, depth - 1)]
 
     def block(self, scope: Scope, depth: int) -> Lines:
@@ -261,7 +261,7 @@ void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *
         axis = dice.randrange(self.frame.rank)
         at: list[str] = list(POSITIONS[: self.frame.rank])
         here, extent, at[axis] = at[axis], f"(int){EXTENTS[axis]}", name
-        end = dice.pick(f"min({extent}, 19)", f"{extent} % 23", f"{extent} / 4", f"(int){here} % 11")
+        end = dice.pick(f"min({extent}, 19)", f"{extent} % 23", f"{extent} / 4", f"(int){here} % 11", extent, extent)
         header = dice.pick(
             *[f"{dice.pick('int', 'unsigned', 'size_t')} {name} = {dice.pick(0, 0, 1, 'r')}; {name} < {end}; ++{name}"]
             * 3,
@@ -272,6 +272,26 @@ void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *
         term = values.element("b", values.cell("b", at), scope) + dice.pick("", f" * {values.own('a', scope)}")
         total, lines = self.accumulator(scope)
         return [*lines, f"for ({header}) {self.accumulate(total, f'({term})')}"]
+
+    def tally(self, scope: Scope, _depth: int) -> Lines:
+        """Private arrays of sums over a window, indexed by data."""
+        dice, size = self.dice, self.dice.pick(4, 8, 16, 64)
+        names = [self.name("bins") for _ in range(dice.pick(1, 2, 3))]
+        lines = [f"{dice.pick('int', 'int', 'unsigned char', 'short', 'float')} {name}[{size}] = {{}};" for name in names]
+        headers, inner = self.window(scope)
+        load, test = self.values.tap("a", inner)
+        value, best, each = self.name("v"), self.name("best"), self.name("n")
+        terms = ["+= 1", f"+= {value}", f"+= {value} >> 5", f"+= {value} - 9", f"= {value}"]
+        body = [f"int {value} = (int){load} & 255;"]
+        body += [f"{name}[{value} & {size - 1}] {dice.choice(terms)};" for name in names]
+        lines += [*headers, *([f"if ({test}) {{", *body, "}"] if test else body), *["}"] * len(headers)]
+        lines.append(f"int {best} = {dice.pick(0, f'(int)x & {size - 1}')};")
+        if dice.chance(0.7):
+            better = f"{names[0]}[{each}] {dice.pick('>', '>=', '<')} {names[0]}[{best}]"
+            lines.append(f"for (int {each} = {dice.pick(0, 1)}; {each} < {size}; ++{each}) if ({better}) {best} = {each};")
+        total = self.name("total")
+        scope.variables.append(total)
+        return [*lines, f"float {total} = {best} + {' + '.join(f'{name}[{best}]' for name in names)};"]
 
     def walk(self, scope: Scope, _depth: int) -> Lines:
         """Steps through the start of b with a pointer or an index of its own."""

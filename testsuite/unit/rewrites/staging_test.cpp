@@ -36,6 +36,12 @@ TEST(Tile, TurnsATransposedAccess) {
   }
 }
 
+TEST(Tile, LeavesToTheBorderThePointsThatWideLoadsNeedAsAMargin) {
+  const Rewritten kernel("one_channel_turned", image(), tiled({4, 1, 1}, {4, 8, 1}));
+  EXPECT_THAT(kernel.interior(), HasSubstr("load_wide<4, 16>(&in_next"));
+  EXPECT_EQ(kernel.compareOn(image(40, 19)), kSame);
+}
+
 TEST(Tile, PadsSoThatNeighboursUseDifferentBanks) {
   EXPECT_THAT(Rewritten("turned_usual", image(), tiled({1, 1, 1}, {32, 8, 1})).interior(), HasSubstr("_rank * 9"));
 }

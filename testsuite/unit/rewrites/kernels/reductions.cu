@@ -68,6 +68,10 @@ TREE(no_tree_racing, float, for (int d = 128; d > 0; d /= 2) if (t < d) s[t] += 
   }
 BINNED(packed_mode, int, int count[12] = {0}, count[bin]++, int best = 0;
        for (int b = 1; b < 12; b++) if (count[b] >= count[best]) best = b; out[i] = best * 100 + count[best])
+BINNED(packed_first_mode, int, short count[12] = {0}, count[bin]++, int best = in[i] / 22;
+       for (int b = 0; b < 12; b++) if (count[best] < count[b]) best = b; out[i] = best)
+BINNED(packed_rarest, int, int count[12] = {0}, count[bin]++, int best = 0;
+       for (int b = 1; b < 12; b++) if (count[b] < count[best]) best = b; out[i] = best * 100 + count[best])
 BINNED(packed_cleared, int, uchar count[12]; for (int b = 0; b < 12; b++) count[b] = 0, if (v & 1) count[bin] += 2,
        int sum = 0; for (int b = 0; b < 12; b++) sum += count[b] * count[b]; out[i] = sum)
 BINNED(packed_wide, int, int sum[12] = {}, sum[bin] += v, int most = 0; for (int b = 0; b < 12; b++) most = max(most, sum[b]);

@@ -47,6 +47,11 @@ __global__ void turned_and_added(const float *in, const float *other, float *out
   out[y * w + x] = other[y * w + x] + in[y + h * x];
 }
 
+__global__ void one_channel_turned(const float *in, float *out, int w, int h) {
+  PIXEL(x, y);
+  out[y * w + x] = in[4 * (x * h + y) + 1];
+}
+
 __global__ void halo_box(const float *in, float *out, int w, int h) {
   PIXEL(x, y);
   float sum = 0;
