@@ -199,10 +199,14 @@ private:
   /// Safe for any index.
   Expr field(const Expr &at) const {
     const Expr index = cast(Type::U32, at);
-    Expr word = ir::ref(words_.back());
-    for (size_t number = words_.size() - 1; number-- > 0;)
-      word = select(binary(Op::Lt, index, integer(Type::U32, static_cast<int64_t>(number + 1) * perWord_)),
-                    ir::ref(words_[number]), word);
+    // Nested choices would become branches.
+    const auto wordIf = [&](size_t number) {
+      const Expr holdsIt = binary(Op::Eq, binary(Op::Div, index, integer(Type::U32, perWord_)),
+                                  integer(Type::U32, static_cast<int64_t>(number)));
+      return select(holdsIt, ir::ref(words_[number]), integer(Type::U32, 0));
+    };
+    Expr word = wordIf(words_.size() - 1);
+    for (size_t number = words_.size() - 1; number-- > 0;) word = binary(Op::Or, wordIf(number), word);
     if (at->op == Op::Variable && counters_.contains(at->variable))
       word = load(Type::U32, table_, binary(Op::Div, index, integer(Type::U32, perWord_)), 4);
     const Expr shift = binary(Op::Mul, binary(Op::Rem, index, integer(Type::U32, perWord_)), integer(Type::U32, bits_));
@@ -212,7 +216,7 @@ private:
 
   /// A loop that finds the place of the largest element becomes a maximum of keys, whose low byte settles ties as the
   /// loop did and gives the place back.
-  std::optional<Block> byLargestKey(const Stmt &stmt) const {
+  std::optional<Block> byLargestKey(const Stmt &stmt) {
     const auto *loop = stmt.as<For>();
     const auto *choice =
         loop && counters_.contains(loop->counter) && loop->body.size() == 1 ? loop->body[0].as<Assign>() : nullptr;
@@ -240,9 +244,11 @@ private:
     For search = *loop;
     search.body = {
         Stmt{Assign{key, binary(Op::Max, ir::ref(key), keyOf(counter, binary(Op::Add, flipped(counter), offset)))}}};
+    const Expr place = select(binary(Op::Eq, rank, startRank), best, flipped(binary(Op::Sub, rank, offset)));
+    const Expr largest = binary(Op::And, binary(Op::Shr, ir::ref(key), asInt(8)), asInt((1 << bits_) - 1));
+    found_[place] = cast(tally_.array->type, largest);
     return Block{Stmt{Declare{key, keyOf(best, startRank)}}, Stmt{std::move(search)},
-                 Stmt{Assign{choice->variable,
-                             select(binary(Op::Eq, rank, startRank), best, flipped(binary(Op::Sub, rank, offset)))}}};
+                 Stmt{Assign{choice->variable, place}}};
   }
 
   /// Keeps the element at an index that keeps changing, as the best so far does, in a variable beside it.
@@ -252,6 +258,7 @@ private:
       return node->variable == tally_.array && same(node->operands[0], ir::ref(index)) ? ir::ref(held) : node;
     });
     const std::function<Expr(const Expr &)> elementAt = [&](const Expr &value) {
+      if (found_.contains(value)) return found_.at(value);
       if (value->op == Op::Select)
         return select(value->operands[0], elementAt(value->operands[1]), elementAt(value->operands[2]));
       return same(value, ir::ref(index)) ? ir::ref(held) : field(value);
@@ -283,6 +290,8 @@ private:
                              .storage = Storage::Private,
                              .count = (tally_.array->count + perWord_ - 1) / perWord_});
   VarSet counters_;
+  /// The elements at the places that searches found.
+  std::map<Expr, Expr, ByStructure> found_;
 };
 
 /// Makes two tallies of 16 bits that are updated side by side at one index the halves of one, which halves the adds.
