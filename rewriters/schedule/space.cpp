@@ -16,9 +16,11 @@ constexpr int kMostLanes = 128;
 constexpr int kLongestTile = 32;
 constexpr int kLongestStrip = 128;
 constexpr int kMostTurns = 128;
-/// Without these a large tile cannot win, and takes long to compile.
-const RewriteSet kNeededByTiles{Rewrite::SplitBorder, Rewrite::Promote, Rewrite::Unroll, Rewrite::Select,
-                                Rewrite::Constant};
+/// Trips of a strip times points of a tile. More takes the compiler many seconds, and then spills.
+constexpr int kLargestStrip = 1024;
+/// Without these a tile cannot win, and takes long to compile.
+const RewriteSet kNeededByTiles{Rewrite::Specialize, Rewrite::SplitBorder, Rewrite::Promote,  Rewrite::Unroll,
+                                Rewrite::Select,     Rewrite::Constant,    Rewrite::Privatize};
 
 /// Each of these takes the place of the core rewrites' way of moving data, and so gets seeds of its own.
 const RewriteSet kAlternatives{Rewrite::ParallelReduce, Rewrite::Tile, Rewrite::Texture};
@@ -27,7 +29,7 @@ void addNew(std::vector<Schedule> &schedules, Schedule schedule, const SpaceOpti
   const Tile &tile = schedule.tile;
   const int lanes = tile[0] * tile[1] * tile[2];
   if (lanes == 0 || lanes > kMostLanes || std::ranges::max(tile) > kLongestTile || schedule.unroll > kLongestStrip ||
-      schedule.repeat > kMostTurns)
+      lanes * schedule.unroll > kLargestStrip || schedule.repeat > kMostTurns)
     return;
   if (lanes == 1 && options.forced.contains(Rewrite::Coarsen)) return;
   if (lanes > 1 && !options.allowed.contains(Rewrite::Coarsen) && !options.forced.contains(Rewrite::Coarsen)) return;
@@ -80,7 +82,7 @@ SeedGroup tileSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
     add({probe.hasLongLoop ? 8 : 4, 1, 1}, {128, 1, 1}, 32);
     add({1, 1, 1}, {64, 1, 1}, 32);
   } else if (probe.hasLongLoop) {
-    add({8, 8, 1}, {16, 8, 1}, 8);
+    add({8, 8, 1}, {16, 16, 1}, 16);
   } else {
     add({4, 4, 1}, {16, 16, 1}, 8);
   }
@@ -89,7 +91,7 @@ SeedGroup tileSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
   if (!group.leads || probe.tileAxes == 1) return group;
   if (probe.hasLongLoop) {
     for (const int unroll : {8, 16}) {
-      add({8, 8, 1}, {16, 16, 1}, unroll);
+      add({8, 8, 1}, {16, 8, 1}, unroll);
       add({4, 8, 1}, {32, 8, 1}, unroll);
       add({4, 4, 1}, {16, 16, 1}, unroll);
     }
@@ -111,7 +113,7 @@ SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
   if (!applySchedule(kernel, sample, base).applied.contains(Rewrite::ParallelReduce)) return {};
   // With several axes, other points share the rows, and a tile does better.
   SeedGroup group{.leads = probe.tileAxes == 1};
-  for (const auto &[warps, unroll] : {std::pair{4, 8}, {4, 16}, {2, 16}, {1, 32}}) {
+  for (const auto &[warps, unroll] : {std::pair{2, 16}, {1, 16}, {4, 8}, {8, 4}}) {
     base.block = {warps * kWarpSize, 1, 1};
     base.unroll = unroll;
     group.schedules.push_back(base);
@@ -138,6 +140,9 @@ std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &
   base.rewrites.insert(options.forced.begin(), options.forced.end());
   plain.rewrites.erase(Rewrite::Vectorize);
   const Variant probe = applySchedule(kernel, sample, plain);
+
+  // Other set-up work is too small to be worth fewer blocks.
+  if (!probe.applied.contains(Rewrite::Lut) && !probe.applied.contains(Rewrite::Privatize)) base.repeat = 2;
 
   std::vector<Schedule> seeds;
   for (const Tile &tile :
@@ -171,7 +176,7 @@ std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &
   return seeds;
 }
 
-std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOptions &options) {
+std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOptions &options, bool hasRoom) {
   const Schedule &centre = variant.schedule;
   std::vector<Schedule> neighbours{centre};
   const auto vary = [&](const std::function<void(Schedule &)> &change) {
@@ -180,9 +185,9 @@ std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOpti
     addNew(neighbours, std::move(schedule), options);
   };
   for (int axis = 0; axis < variant.tileAxes; ++axis) {
-    vary([&](Schedule &schedule) { schedule.tile.at(axis) *= 2; });
+    if (hasRoom) vary([&](Schedule &schedule) { schedule.tile.at(axis) *= 2; });
     vary([&](Schedule &schedule) { schedule.tile.at(axis) /= 2; });
-    if (axis > 0 && centre.tile.at(axis) % 4 == 0)
+    if (hasRoom && axis > 0 && centre.tile.at(axis) % 4 == 0)
       vary([&](Schedule &schedule) { schedule.tile.at(axis) += schedule.tile.at(axis) / 2; });
   }
   if (variant.hasLongLoop) {
@@ -211,14 +216,15 @@ std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOpti
   if (variant.applied.contains(Rewrite::Vectorize) && centre.has(Rewrite::Shuffle) &&
       !options.forced.contains(Rewrite::Shuffle))
     vary([](Schedule &schedule) { schedule.shufflesEdges = !schedule.shufflesEdges; });
-  const bool isLargeTile = centre.tile[0] * centre.tile[1] * centre.tile[2] > 4;
+  const bool isTiled = variant.applied.contains(Rewrite::Coarsen);
   for (const Rewrite rewrite : options.allowed) {
-    const bool matters = !centre.has(rewrite) ||
-                         (variant.applied.contains(rewrite) && !(isLargeTile && kNeededByTiles.contains(rewrite)));
-    if (!matters || rewrite == Rewrite::Coarsen || rewrite == Rewrite::BlockSize) continue;
-    if (rewrite == Rewrite::ParallelReduce ||
-        (rewrite == Rewrite::Texture && variant.applied.contains(Rewrite::Vectorize)))
+    const bool matters =
+        !centre.has(rewrite) || (variant.applied.contains(rewrite) && !(isTiled && kNeededByTiles.contains(rewrite)));
+    if (!matters || rewrite == Rewrite::Demote || rewrite == Rewrite::Coarsen || rewrite == Rewrite::BlockSize)
       continue;
+    // The seeds have tried the alternatives, but a texture may still serve a tile's narrow loads.
+    const bool mayFetch = rewrite == Rewrite::Texture && !variant.applied.contains(Rewrite::Vectorize);
+    if ((kAlternatives.contains(rewrite) && !mayFetch) || (rewrite == Rewrite::ReadOnly && isTiled)) continue;
     vary([&](Schedule &schedule) {
       if (schedule.rewrites.erase(rewrite) == 0) schedule.rewrites.insert(rewrite);
     });

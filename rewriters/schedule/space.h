@@ -23,7 +23,8 @@ struct SpaceOptions {
 std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &sample, const SpaceOptions &options);
 
 /// Schedules one step from the variant's: a tile or unroll factor doubled or halved, or one rewrite dropped or added.
-std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOptions &options);
+/// A tile grows only if the variant `hasRoom` for more registers.
+std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOptions &options, bool hasRoom = true);
 
 /// The variant's schedule with each other block shape that keeps its accesses coalesced.
 std::vector<Schedule> blockSchedules(const Variant &variant, const ir::Sample &sample, const SpaceOptions &options);

@@ -17,7 +17,10 @@ constexpr double kNearFloor = 1.05;
 /// Kernels slower than the best by more than this factor are past saving by a block shape.
 constexpr double kFinalistRange = 1.3;
 
-bool outranks(const Trial &a, const Trial &b) { return a.forced != b.forced ? a.forced > b.forced : a.ms < b.ms; }
+bool outranks(const Trial &a, const Trial &b) {
+  const auto cost = [](const Trial &trial) { return trial.ms * (trial.isElaborate ? 1 + kLeastProgress : 1); };
+  return a.forced != b.forced ? a.forced > b.forced : cost(a) < cost(b);
+}
 
 /// The gain, less what could be noise.
 double surplusMs(const Lap &rewritten, const Lap &original) {

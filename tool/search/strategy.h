@@ -16,6 +16,8 @@ struct Trial {
   double ms = 0;
   /// How many of the rewrites that the user forced it has. More of them outranks less time.
   size_t forced = 0;
+  /// Whether its threads cooperate or it needs textures. Such code has to earn the reader's trouble.
+  bool isElaborate = false;
 };
 
 struct Lap {

@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 
 /// Beyond what the original spills.
 constexpr unsigned kMostSpillBytes = 256;
+/// With more, a larger tile would spill.
+constexpr unsigned kMostRegistersToGrow = 160;
 /// Every compile gets this long before its round moves on without it.
 constexpr auto kPatience = 1500ms;
 /// How far past its deadline a search waits for its first candidate.
@@ -45,7 +47,8 @@ GpuBench::GpuBench(const Workplace &place, Probe target, rewrite::SpaceOptions s
       deadline_(deadline) {}
 
 std::vector<rewrite::Schedule> GpuBench::neighbours(const Trial &trial) {
-  return rewrite::neighbourSchedules(candidateOf(trial).variant, space_);
+  const Candidate &candidate = candidateOf(trial);
+  return rewrite::neighbourSchedules(candidate.variant, space_, candidate.resources.registers <= kMostRegistersToGrow);
 }
 
 std::vector<rewrite::Schedule> GpuBench::blockShapes(const Trial &trial) {
@@ -54,6 +57,10 @@ std::vector<rewrite::Schedule> GpuBench::blockShapes(const Trial &trial) {
 
 std::vector<Trial> GpuBench::measure(const std::vector<rewrite::Schedule> &schedules) {
   const Phase phase(place_.session.console, concat("round of ", counted(schedules.size(), "schedule")));
+  // What an earlier round gave up on is taken if it is ready, and not waited for again.
+  std::vector<Order> late = std::exchange(pending_, {});
+  for (Order &order : late)
+    if (order.ready()) pending_.push_back(std::move(order));
   for (const rewrite::Schedule &schedule : schedules)
     pending_.push_back(place_.builder.order(*place_.job.kernel, target_.sample, schedule));
   const size_t stragglers = std::max<size_t>(1, pending_.size() / 4);
@@ -126,7 +133,8 @@ Trial GpuBench::accept(Candidate candidate, double ms) {
   const Trial trial{.id = measured_.size(),
                     .code = codes_.emplace(candidate.cubin, codes_.size()).first->second,
                     .ms = ms,
-                    .forced = forcedIn(candidate.variant, place_.session.options)};
+                    .forced = forcedIn(candidate.variant, place_.session.options),
+                    .isElaborate = candidate.variant.hasFixedBlock || !candidate.variant.textures.empty()};
   measured_.push_back(std::move(candidate));
   return trial;
 }
