@@ -2,6 +2,7 @@
 #include "runtime/capture/record.h"
 
 #include "runtime/capture/injection.h"
+#include "runtime/toolkit/gpu_turn.h"
 #include "runtime/toolkit/libraries.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -57,6 +58,7 @@ std::string quoteEnd(std::string output) {
 }
 
 void runInjected(const RecordOptions &options, const fs::path &staging) {
+  const GpuTurn turn;
   const Outcome outcome = run({options.command,
                                {{"CUDA_INJECTION64_PATH", installedFile(injection::libraryName)},
                                 {"LD_LIBRARY_PATH", libraryPathWithCupti(options.toolkit)},

@@ -2,6 +2,7 @@
 
 #include "runtime/replay/protocol.h"
 #include "runtime/replay/worker_process.h"
+#include "runtime/toolkit/gpu_turn.h"
 #include "runtime/toolkit/libraries.h"
 #include "support/error.h"
 
@@ -47,6 +48,7 @@ struct Replayer::State {
   }
 
   Reply ask(const Request &request) {
+    const GpuTurn turn;
     Reply reply;
     try {
       if (!worker) start();

@@ -2,26 +2,19 @@
 #include "tool/tune/find_contraction.h"
 
 #include "support/text.h"
-
-#include <algorithm>
+#include "tool/tune/space.h"
 
 namespace warpsmith::tool {
 namespace {
 
 constexpr size_t kMostContractions = 32;
 
-bool changesFloats(const ir::Sample &derived, const ir::Sample &captured) {
-  return std::ranges::any_of(derived.values, [&](const auto &entry) {
-    return ir::isFloat(entry.second.type) && entry.second != captured.values.at(entry.first);
-  });
-}
-
-/// A weight of 1 or 0.5 makes a product exact, and so hides whether it was fused.
+/// A weight of 1, or a width that is a power of two, makes products exact, and so hides whether they were fused.
 std::vector<Probe> tellingProbes(const Workplace &place) {
-  std::vector<Probe> probes = {place.launch.probe(runtime::Data::Captured),
-                               place.launch.probe(runtime::Data::Scrambled)};
-  for (const Probe &probe : derivedProbes(place.job, place.launch))
-    if (changesFloats(probe.sample, place.launch.sample)) probes.push_back(probe);
+  std::vector<Probe> probes = derivedProbes(place.job, place.launch);
+  probes.insert(probes.begin(),
+                {place.launch.probe(runtime::Data::Captured), place.launch.probe(runtime::Data::Scrambled)});
+  if (const Probe odd = oddProbe(place.job, place.launch); odd.label != probes.front().label) probes.push_back(odd);
   return probes;
 }
 

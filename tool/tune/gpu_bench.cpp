@@ -67,15 +67,19 @@ std::vector<Trial> GpuBench::measure(const std::vector<rewrite::Schedule> &sched
   const Clock::time_point start = Clock::now();
   Clock::time_point giveUp = deadline_;
   std::vector<Trial> trials;
-  while (!pending_.empty() && Clock::now() < (measured_.empty() ? deadline_ + kOvertime : deadline_)) {
+  // The first seed is the model's favourite, and what compiles sooner is often trivial.
+  bool awaitsFavourite = measured_.empty();
+  while (!pending_.empty() &&
+         Clock::now() < (measured_.empty() || awaitsFavourite ? deadline_ + kOvertime : deadline_)) {
     if (const auto ready = std::ranges::find_if(pending_, &Order::ready); ready != pending_.end()) {
+      awaitsFavourite = awaitsFavourite && ready != pending_.begin();
       Candidate candidate = ready->take();
       pending_.erase(ready);
       if (const std::optional<Trial> trial = judge(std::move(candidate))) trials.push_back(*trial);
       continue;
     }
     const Clock::time_point now = Clock::now();
-    if (pending_.size() <= stragglers && !measured_.empty()) {
+    if (pending_.size() <= stragglers && !measured_.empty() && !awaitsFavourite) {
       giveUp = std::min(giveUp, std::max<Clock::time_point>(start + kPatience, now + (now - start) / 2));
       if (now > giveUp) break;
     }
