@@ -1,6 +1,7 @@
 #include "rewriters/arithmetic/hoist.h"
 
 #include "rewriters/arithmetic/data_flow.h"
+#include "rewriters/passes/access.h"
 #include "rewriters/passes/alias.h"
 #include "rewriters/passes/block_code.h"
 #include "rewriters/passes/simplify.h"
@@ -110,20 +111,12 @@ public:
     local_ = declaredIn({Stmt{loop_}});
     for (Stmt &stmt : loop_.body)
       for (Expr *slot : expressionsOf(stmt))
-        if (!stmt.as<Store>() || slot != &stmt.as<Store>()->target) *slot = visit(*slot);
+        if (!stmt.as<Store>() || slot != &stmt.as<Store>()->target)
+          *slot = replaceEager(*slot, [&](const Expr &node) { return isGlobalAccess(node) ? valueOf(node) : nullptr; });
     return declarations_;
   }
 
 private:
-  Expr visit(const Expr &node) {
-    if (isGlobalAccess(node))
-      if (Expr value = valueOf(node)) return value;
-    const bool isLazy = node->op == Op::Select || node->op == Op::LogicalAnd || node->op == Op::LogicalOr;
-    std::vector<Expr> operands = node->operands;
-    for (size_t i = 0; i < (isLazy ? 1 : operands.size()); ++i) operands[i] = visit(operands[i]);
-    return withOperands(node, std::move(operands));
-  }
-
   Expr valueOf(const Expr &node) {
     const Expr source = known_.expand(node);
     if (values_.contains(source)) return values_.at(source);

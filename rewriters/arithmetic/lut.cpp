@@ -1,6 +1,7 @@
 #include "rewriters/arithmetic/lut.h"
 
 #include "rewriters/arithmetic/data_flow.h"
+#include "rewriters/passes/access.h"
 #include "rewriters/passes/block_code.h"
 #include "rewriters/passes/simplify.h"
 #include "support/text.h"
@@ -83,8 +84,7 @@ private:
       const Function part = functionOf(operand);
       if (!part.formula || (part.key && function.key && !same(part.key, function.key))) return asKey(expr);
       // A load under a condition may not be made without it.
-      const bool isLazy = expr->op == Op::Select || expr->op == Op::LogicalAnd || expr->op == Op::LogicalOr;
-      if (isLazy && !formulas.empty() && part.key && !function.key) return asKey(expr);
+      if (isLazy(expr) && !formulas.empty() && part.key && !function.key) return asKey(expr);
       if (part.key) function.key = part.key;
       function.isCostly |= part.isCostly;
       function.size += part.size;

@@ -5,8 +5,7 @@
 
 namespace warpsmith::rewrite {
 
-/// An array of sums of which few are read keeps its terms, and adds up only those that a read asks for. An array of
-/// small counts becomes bit fields of a few registers.
+/// See deferred_sums.h and packed_counts.h.
 void keepTalliesInRegisters(Program &program);
 
 /// Any others move to shared memory, with the threads' copies interleaved so that each thread has its own bank.

@@ -1,6 +1,7 @@
 #include "rewriters/memory/spread_loop.h"
 
 #include "rewriters/memory/reductions.h"
+#include "rewriters/passes/access.h"
 #include "rewriters/passes/alias.h"
 #include "rewriters/passes/unroll.h"
 #include "support/text.h"
@@ -21,15 +22,6 @@ bool touchesAny(const Stmt &stmt, const VarSet &variables) {
     return (set && variables.contains(set)) ||
            std::ranges::any_of(expressionsOf(inner), [&](const Expr &expr) { return mentions(expr, variables); });
   });
-}
-
-/// Rebuilds an expression, with `replace` given the first say on each part that is always evaluated.
-Expr replaceEager(const Expr &expr, const ExprMap &replace) {
-  if (Expr replaced = replace(expr)) return replaced;
-  const bool isLazy = expr->op == Op::Select || expr->op == Op::LogicalAnd || expr->op == Op::LogicalOr;
-  std::vector<Expr> operands = expr->operands;
-  for (size_t i = 0; i < (isLazy ? 1 : operands.size()); ++i) operands[i] = replaceEager(operands[i], replace);
-  return withOperands(expr, std::move(operands));
 }
 
 class LoopSpreader {

@@ -3,6 +3,7 @@
 #include "rewriters/passes/access.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -73,6 +74,40 @@ private:
 
 } // namespace
 
+Phases::Phases(Block block, const Tally &tally)
+    : reading(block.begin() + static_cast<ptrdiff_t>(tally.readsFrom), block.end()) {
+  if (tally.clearing)
+    std::erase_if(block[*tally.clearing].as<For>()->body,
+                  [&](const Stmt &stmt) { return mentionedIn({stmt}).contains(tally.array); });
+  block.resize(tally.readsFrom);
+  block.erase(block.begin() + static_cast<ptrdiff_t>(tally.declaration));
+  updating = std::move(block);
+}
+
+Block Phases::joinedAfter(Block declarations) {
+  append(declarations, std::move(updating));
+  append(declarations, std::move(reading));
+  return declarations;
+}
+
+void replaceUpdates(Block &block, const Var &array, std::vector<For *> &loops,
+                    const std::function<Block(const Store &)> &replacement) {
+  Block result;
+  for (Stmt &stmt : block) {
+    if (const auto *store = stmt.as<Store>(); store && store->target->variable == array) {
+      append(result, replacement(*store));
+      continue;
+    }
+    if (stmt.as<For>()) loops.push_back(stmt.as<For>());
+    for (Block *inner : blocksOf(stmt)) replaceUpdates(*inner, array, loops, replacement);
+    if (stmt.as<For>()) loops.pop_back();
+    result.push_back(std::move(stmt));
+  }
+  block = std::move(result);
+}
+
+int bitsFor(int64_t ceiling) { return std::max(static_cast<int>(std::bit_width<uint64_t>(ceiling)), 1); }
+
 Expr termOf(const Store &store) {
   const Expr sum = store.value->op == Op::Cast && isInteger(store.value->type) ? store.value->operands[0] : store.value;
   if (sum->op != Op::Add || isFloat(sum->type) != isFloat(store.target->type)) return nullptr;
@@ -93,10 +128,7 @@ bool isIndexedByData(const Block &block, const Var &array, const Facts &known) {
 
 std::optional<Tally> asTally(const Block &block, size_t declaration, const Facts &known) {
   const Var array = declaredBy(block[declaration]);
-  const auto isOdd = [&](const Expr &node) {
-    return node->variable == array &&
-           (node->op != Op::Load || node->type != array->type || node->unit != sizeOf(array->type));
-  };
+  const auto isOdd = [&](const Expr &node) { return isIrregularUse(node, array); };
   if (anyNode(block, isOdd) || array->type == Type::Bool) return std::nullopt;
   Tally tally{array, declaration, std::nullopt, declaration + 1, 0, 0, 0};
   size_t first = declaration + 1;

@@ -19,6 +19,21 @@ struct Tally {
 
 std::optional<Tally> asTally(const ir::Block &block, size_t declaration, const Facts &known);
 
+/// A tally's block without its declaration and clearing, cut where its updates end.
+struct Phases {
+  ir::Block updating, reading;
+
+  Phases(ir::Block block, const Tally &tally);
+  ir::Block joinedAfter(ir::Block declarations);
+};
+
+/// Replaces each update of the array. While `replacement` runs, `loops` holds those around it, outermost first.
+void replaceUpdates(ir::Block &block, const ir::Var &array, std::vector<ir::For *> &loops,
+                    const std::function<ir::Block(const ir::Store &)> &replacement);
+
+/// The bits of a field that holds 0 to `ceiling`.
+int bitsFor(int64_t ceiling);
+
 /// What a Store adds to its target, or null if it does something else.
 ir::Expr termOf(const ir::Store &store);
 

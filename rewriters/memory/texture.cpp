@@ -1,5 +1,6 @@
 #include "rewriters/memory/texture.h"
 
+#include "rewriters/passes/access.h"
 #include "rewriters/passes/alias.h"
 #include "support/text.h"
 
@@ -76,9 +77,7 @@ public:
   std::string bind() {
     const Type type = buffer_->type;
     if (sizeOf(type) > 4 || type == Type::Bool) return "its elements are not numbers of up to 32 bits";
-    const auto isOtherAccess = [&](const Expr &node) {
-      return node->variable == buffer_ && (node->op != Op::Load || node->type != type || node->unit != sizeOf(type));
-    };
+    const auto isOtherAccess = [&](const Expr &node) { return isIrregularUse(node, buffer_); };
     const auto isWide = [&](const Stmt &stmt) {
       return stmt.as<Transfer>() && stmt.as<Transfer>()->memory->variable == buffer_;
     };

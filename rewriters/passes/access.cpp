@@ -35,9 +35,9 @@ public:
 
 private:
   void visit(const Expr &node, Stmt &stmt, bool regular, bool isTarget) {
-    const bool isLazy = node->op == Op::Select || node->op == Op::LogicalAnd || node->op == Op::LogicalOr;
+
     for (size_t i = 0; i < node->operands.size(); ++i)
-      visit(node->operands[i], stmt, regular && (i == 0 || !isLazy), false);
+      visit(node->operands[i], stmt, regular && (i == 0 || !isLazy(node)), false);
     if (!isGlobalAccess(node)) return;
     const Polynomial offset = known_.offsetOf(node);
     // On each pass only some lanes of a skewed loop run, so it must not matter which.
@@ -138,6 +138,22 @@ Expr replaceNodes(const Expr &expr, const std::map<Expr, Expr> &replacements) {
   std::vector<Expr> operands;
   for (const Expr &operand : expr->operands) operands.push_back(replaceNodes(operand, replacements));
   return withOperands(expr, std::move(operands));
+}
+
+bool isLazy(const Expr &node) {
+  return node->op == Op::Select || node->op == Op::LogicalAnd || node->op == Op::LogicalOr;
+}
+
+Expr replaceEager(const Expr &expr, const ExprMap &replace) {
+  if (Expr replaced = replace(expr)) return replaced;
+  std::vector<Expr> operands = expr->operands;
+  for (size_t i = 0; i < (isLazy(expr) ? 1 : operands.size()); ++i) operands[i] = replaceEager(operands[i], replace);
+  return withOperands(expr, std::move(operands));
+}
+
+bool isIrregularUse(const Expr &node, const Var &array) {
+  return node->variable == array &&
+         (node->op != Op::Load || node->type != array->type || node->unit != sizeOf(array->type));
 }
 
 std::vector<Access> accessesOf(Block &block, size_t begin, size_t end, const Program &program, const Facts &known) {

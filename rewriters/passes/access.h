@@ -38,6 +38,15 @@ bool followsFrom(const ir::VarSet &variables, const ir::Expr &expr, const Facts 
 /// Replaces these very nodes, and not others that look the same.
 ir::Expr replaceNodes(const ir::Expr &expr, const std::map<ir::Expr, ir::Expr> &replacements);
 
+/// Whether operands after the first are evaluated only when it calls for them.
+bool isLazy(const ir::Expr &node);
+
+/// Offers `replace` each part that is always evaluated, from the outside in. It returns null to keep a part.
+ir::Expr replaceEager(const ir::Expr &expr, const ir::ExprMap &replace);
+
+/// Whether the node uses the array other than as an element of its own type.
+bool isIrregularUse(const ir::Expr &node, const ir::Var &array);
+
 /// In the order of execution, for the statements [begin, end) of the block.
 std::vector<Access> accessesOf(ir::Block &block, size_t begin, size_t end, const Program &program, const Facts &known);
 

@@ -23,6 +23,8 @@ Polynomial rankInTeams(const std::vector<Axis> &axes);
 /// A loop in which the block's threads share out the values of `counter` in [begin, end).
 ir::Stmt sharedOut(const ir::Var &counter, int64_t begin, int64_t end, ir::Block body);
 
+inline ir::Expr asInt(int64_t value) { return ir::integer(ir::Type::I32, value); }
+
 ir::Stmt barrier();
 ir::Stmt warpBarrier();
 

@@ -125,7 +125,9 @@ public:
   Timing time(const Launch &launch) override {
     const Ran kernel = run(launch).at(0);
     if (kernel.kernel == original_) return {.medianMs = 0.003 + kernel.threads * 1e-7};
-    const double cost = launch.code.kind == Code::Kind::Cubin ? script_.candidateCost : script_.emittedCost;
+    const bool isCandidate = launch.code.kind == Code::Kind::Cubin;
+    const double cost =
+        isCandidate ? script_.candidateCost * (script_.costOf ? script_.costOf(launch) : 1) : script_.emittedCost;
     return {.medianMs = 0.005 + kernel.threads * 1e-7 * cost};
   }
 

@@ -15,6 +15,8 @@ struct Script {
   /// A rewritten kernel's time for a thread, over the original's: in a candidate's cubin, and in the emitted file.
   double candidateCost = 0.3;
   double emittedCost = 0.3;
+  /// If set, a further factor on a candidate's cost.
+  std::function<double(const runtime::Launch &)> costOf;
 };
 
 /// Kernels called `originalName` are the original. Libraries must be linked with `-cudart none`.

@@ -10,6 +10,7 @@ namespace warpsmith::tool {
 namespace {
 
 using rewrite::Rewrite;
+using testing::AllOf;
 using testing::Contains;
 using testing::Each;
 using testing::Field;
@@ -100,6 +101,41 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   EXPECT_THAT(console.warnings(), IsEmpty());
   EXPECT_THAT(output, HasSubstr("// warpsmith: smear, 0.213 -> "));
   EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
+}
+
+class Numerical : public Flow {
+protected:
+  Numerical() {
+    writeFileAtomically(folder.path() / "weight.h", "#define WEIGHT expf(in[x]) * powf(in[y], 2)\n");
+    options.allowed.insert(Rewrite::Intrinsics);
+  }
+};
+
+TEST_F(Numerical, FastKeepsTheApproximationsThatMeetTheTolerance) {
+  options.numerics = Numerics::Fast;
+  // The first code confirms the contraction. The second has both approximations, and is wrong.
+  std::vector<std::filesystem::path> codes;
+  script.isWrong = [&](const runtime::Launch &launch, const runtime::Case &) {
+    if (std::ranges::count(codes, launch.code.file) == 0) codes.push_back(launch.code.file);
+    return codes.size() > 1 && launch.code.file == codes[1];
+  };
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_THAT(kernel.approximations, testing::ElementsAre("expf at line 7"));
+  ASSERT_EQ(kernel.keptExact.size(), 1U);
+  EXPECT_THAT(kernel.keptExact[0].text, testing::StartsWith("powf(x, 2) at line 7: "));
+  EXPECT_THAT(output, AllOf(HasSubstr("__expf("), HasSubstr(", 2.0f)")));
+}
+
+TEST_F(Numerical, ExactSaysWhatFastWouldGain) {
+  script.costOf = [seen = std::vector<std::filesystem::path>(), this](const runtime::Launch &launch) mutable {
+    const bool isHinting = log.str().find("phase search on") != std::string::npos;
+    if (!isHinting) seen.push_back(launch.code.file);
+    return std::ranges::count(seen, launch.code.file) > 0 ? 1 : 0.25;
+  };
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_THAT(kernel.hints, Contains(AllOf(Field(&Hint::change, "powf(x, 2) at line 7"), Field(&Hint::numerics, "fast"),
+                                           Field(&Hint::speedup, testing::Gt(2)))));
+  EXPECT_THAT(output, Not(HasSubstr("__expf(")));
 }
 
 TEST_F(Flow, AForcedRewriteServesOddSizesTooEvenIfItLosesAndThereIsNoTime) {

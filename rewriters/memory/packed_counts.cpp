@@ -1,0 +1,186 @@
+#include "rewriters/memory/packed_counts.h"
+
+#include "rewriters/passes/block_code.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kMostCounterWords = 8;
+
+class CounterPacker {
+public:
+  CounterPacker(const Tally &tally, const Facts &known)
+      : tally_(tally), known_(known), bits_(static_cast<int>(std::bit_ceil<unsigned>(bitsFor(*tally.ceiling)))),
+        perWord_(std::max(32 / bits_, 1)) {}
+
+  bool fits() const { return bits_ <= 16 && tally_.array->count <= kMostCounterWords * perWord_; }
+
+  Block pack(const Block &block) {
+    Phases phases(block, tally_);
+    Block declarations;
+    for (int64_t first = 0; first < tally_.array->count; first += perWord_) {
+      words_.push_back(makeLocal(concat(tally_.array->name, "_from_", first), Type::U32));
+      declarations.push_back(Stmt{Declare{words_.back(), integer(Type::U32, 0)}});
+    }
+    std::vector<For *> loops;
+    replaceUpdates(phases.updating, tally_.array, loops, [&](const Store &update) { return add(update); });
+    Block filled{Stmt{Declare{table_, nullptr}}};
+    for (size_t word = 0; word < words_.size(); ++word)
+      filled.push_back(
+          Stmt{Store{load(Type::U32, table_, asInt(static_cast<int64_t>(word)), 4), ir::ref(words_[word])}});
+    append(phases.updating, std::move(filled));
+    forEachStmt(phases.reading, [&](const Stmt &stmt) {
+      const auto *loop = stmt.as<For>();
+      if (loop && tripsOf(*loop) && known_.rangeOf(ir::ref(loop->counter)).within({0, tally_.array->count - 1}))
+        counters_.insert(loop->counter);
+    });
+    editEachStmt(phases.reading, [&](Stmt &stmt) {
+      auto *loop = stmt.as<For>();
+      if (loop && counters_.contains(loop->counter) && mentionedIn(loop->body).contains(tally_.array))
+        loop->unrolling = Unrolling::Full;
+    });
+    editEachBlock(phases.reading, [&](Block &reading) {
+      Block result;
+      for (Stmt &stmt : reading) append(result, byLargestKey(stmt).value_or(Block{stmt}));
+      reading = std::move(result);
+    });
+    VarSet chased;
+    forEachNode(phases.reading, [&](const Expr &node) {
+      if (node->variable != tally_.array) return;
+      const Expr &index = node->operands[0];
+      if (index->op == Op::Variable && known_.isAssigned(index->variable)) chased.insert(index->variable);
+    });
+    for (const Var &index : chased) follow(index, phases.reading);
+    transform(phases.reading,
+              [&](const Expr &node) { return node->variable == tally_.array ? field(node->operands[0]) : node; });
+    return phases.joinedAfter(std::move(declarations));
+  }
+
+private:
+  /// A shift by 32 or more leaves nothing, so the term reaches just the word that holds its field.
+  Block add(const Store &update) const {
+    const Var shift = makeLocal("shift", Type::U32), term = makeLocal("term", Type::U32);
+    Block code{
+        Stmt{Declare{shift, binary(Op::Mul, cast(Type::U32, update.target->operands[0]), integer(Type::U32, bits_))}},
+        Stmt{Declare{term, cast(Type::U32, termOf(update))}}};
+    for (size_t word = 0; word < words_.size(); ++word) {
+      const Expr within = binary(Op::Sub, ir::ref(shift), integer(Type::U32, 32 * static_cast<int64_t>(word)));
+      const Expr moved = call(Type::U32, "__funnelshift_lc", {integer(Type::U32, 0), ir::ref(term), within});
+      code.push_back(Stmt{Assign{words_[word], binary(Op::Add, ir::ref(words_[word]), moved)}});
+    }
+    return code;
+  }
+
+  /// Safe for any index.
+  Expr field(const Expr &at) const {
+    const Expr index = cast(Type::U32, at);
+    // Nested choices would become branches.
+    const auto wordIf = [&](size_t number) {
+      const Expr holdsIt = binary(Op::Eq, binary(Op::Div, index, integer(Type::U32, perWord_)),
+                                  integer(Type::U32, static_cast<int64_t>(number)));
+      return select(holdsIt, ir::ref(words_[number]), integer(Type::U32, 0));
+    };
+    Expr word = wordIf(words_.size() - 1);
+    for (size_t number = words_.size() - 1; number-- > 0;) word = binary(Op::Or, wordIf(number), word);
+    if (at->op == Op::Variable && counters_.contains(at->variable))
+      word = load(Type::U32, table_, binary(Op::Div, index, integer(Type::U32, perWord_)), 4);
+    const Expr shift = binary(Op::Mul, binary(Op::Rem, index, integer(Type::U32, perWord_)), integer(Type::U32, bits_));
+    return cast(tally_.array->type,
+                binary(Op::And, binary(Op::Shr, word, shift), integer(Type::U32, (1 << bits_) - 1)));
+  }
+
+  /// A loop that finds the place of the largest element becomes a maximum of keys, whose low byte settles ties as the
+  /// loop did and gives the place back.
+  std::optional<Block> byLargestKey(const Stmt &stmt) {
+    const auto *loop = stmt.as<For>();
+    const auto *choice =
+        loop && counters_.contains(loop->counter) && loop->body.size() == 1 ? loop->body[0].as<Assign>() : nullptr;
+    if (!choice || choice->value->op != Op::Select || choice->variable->type != Type::I32 || tally_.array->count > 254)
+      return std::nullopt;
+    const Expr best = ir::ref(choice->variable), counter = ir::ref(loop->counter), &test = choice->value->operands[0];
+    const auto isElement = [&](Expr value, const Expr &index) {
+      if (value->op == Op::Cast && value->type == Type::I32) value = value->operands[0];
+      return value->variable == tally_.array && same(value->operands[0], index);
+    };
+    const bool isGreater = test->op == Op::Gt || test->op == Op::Ge,
+               firstWins = test->op == Op::Gt || test->op == Op::Lt;
+    if (test->op < Op::Lt || test->op > Op::Ge || !isElement(test->operands[isGreater ? 0 : 1], counter) ||
+        !isElement(test->operands[isGreater ? 1 : 0], best) || !same(choice->value->operands[1], counter) ||
+        !same(choice->value->operands[2], best))
+      return std::nullopt;
+    const Var key = makeLocal(choice->variable->name + "_key", Type::I32);
+    const auto keyOf = [&](const Expr &index, const Expr &rank) {
+      return binary(Op::Or, binary(Op::Shl, cast(Type::I32, field(index)), asInt(8)), rank);
+    };
+    // Applied twice, it gives the index again.
+    const auto flipped = [&](const Expr &value) { return firstWins ? binary(Op::Sub, asInt(254), value) : value; };
+    const Expr startRank = asInt(firstWins ? 255 : 0), offset = asInt(firstWins ? 0 : 1),
+               rank = binary(Op::And, ir::ref(key), asInt(255));
+    For search = *loop;
+    search.body = {
+        Stmt{Assign{key, binary(Op::Max, ir::ref(key), keyOf(counter, binary(Op::Add, flipped(counter), offset)))}}};
+    const Expr place = select(binary(Op::Eq, rank, startRank), best, flipped(binary(Op::Sub, rank, offset)));
+    const Expr largest = binary(Op::And, binary(Op::Shr, ir::ref(key), asInt(8)), asInt((1 << bits_) - 1));
+    found_[place] = cast(tally_.array->type, largest);
+    return Block{Stmt{Declare{key, keyOf(best, startRank)}}, Stmt{std::move(search)},
+                 Stmt{Assign{choice->variable, place}}};
+  }
+
+  /// Keeps the element at an index that keeps changing, as the best so far does, in a variable beside it.
+  void follow(const Var &index, Block &reading) const {
+    const Var held = makeLocal(concat(tally_.array->name, "_at_", index->name), tally_.array->type);
+    transform(reading, [&](const Expr &node) {
+      return node->variable == tally_.array && same(node->operands[0], ir::ref(index)) ? ir::ref(held) : node;
+    });
+    const std::function<Expr(const Expr &)> elementAt = [&](const Expr &value) {
+      if (found_.contains(value)) return found_.at(value);
+      if (value->op == Op::Select)
+        return select(value->operands[0], elementAt(value->operands[1]), elementAt(value->operands[2]));
+      return same(value, ir::ref(index)) ? ir::ref(held) : field(value);
+    };
+    const bool isDeclaredHere = declaredIn(reading).contains(index);
+    editEachBlock(reading, [&](Block &block) {
+      Block result;
+      for (Stmt &stmt : block) {
+        const auto *assign = stmt.as<Assign>();
+        if (assign && assign->variable == index) {
+          const Var next = makeLocal(held->name, held->type);
+          append(result, {Stmt{Declare{next, elementAt(assign->value)}}, stmt, Stmt{Assign{held, ir::ref(next)}}});
+        } else if (result.push_back(stmt); declaredBy(stmt) == index) {
+          result.push_back(Stmt{Declare{held, field(ir::ref(index))}});
+        }
+      }
+      block = std::move(result);
+    });
+    if (!isDeclaredHere) reading.insert(reading.begin(), Stmt{Declare{held, field(ir::ref(index))}});
+  }
+
+  const Tally &tally_;
+  const Facts &known_;
+  int bits_, perWord_;
+  std::vector<Var> words_;
+  /// The words again, for reads by the counters of loops that will be unrolled.
+  Var table_ = makeVariable({.name = tally_.array->name + "_words",
+                             .type = Type::U32,
+                             .storage = Storage::Private,
+                             .count = (tally_.array->count + perWord_ - 1) / perWord_});
+  VarSet counters_;
+  /// The elements at the places that searches found.
+  std::map<Expr, Expr, ByStructure> found_;
+};
+
+} // namespace
+
+std::optional<Block> packCounts(const Block &block, const Tally &tally, const Facts &known) {
+  if (!tally.ceiling) return std::nullopt;
+  CounterPacker packer(tally, known);
+  return packer.fits() ? std::optional(packer.pack(block)) : std::nullopt;
+}
+
+} // namespace warpsmith::rewrite
