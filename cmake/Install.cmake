@@ -3,6 +3,10 @@ install(TARGETS warpsmith DESTINATION bin)
 install(TARGETS warpsmith_inject warpsmith_worker DESTINATION lib/warpsmith)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/worker_kernels.fatbin DESTINATION lib/warpsmith)
 
+# The build tree gets a copy too, so that it can stand in for an installation.
+configure_file(cmake/warpsmithConfig.cmake lib/cmake/warpsmith/warpsmithConfig.cmake COPYONLY)
+install(FILES cmake/warpsmithConfig.cmake DESTINATION lib/cmake/warpsmith)
+
 # Clang's resource headers, less those for languages and processors that CUDA does not run with.
 install(DIRECTORY ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/ DESTINATION lib/warpsmith/clang/include
         REGEX "/include/(altivec|hexagon|hlsl|hvx|lasx|lsx|opencl|ppc_|riscv|sifive|vecintrin|velintrin|wasm|zos_)" EXCLUDE)

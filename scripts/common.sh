@@ -64,7 +64,7 @@ prepare_tool() {
 }
 
 prepare_tests() {
-  install_build_packages python3 llvm-22-tools libclang-rt-22-dev libboost-context-dev libgtest-dev libgmock-dev
+  install_build_packages make python3 llvm-22-tools libclang-rt-22-dev libboost-context-dev libgtest-dev libgmock-dev
   if [[ ! -f $build/build.ninja ]] || ! grep -q '^WARPSMITH_TESTS:BOOL=ON' "$build/CMakeCache.txt"; then configure ON; fi
 }
 

@@ -45,14 +45,15 @@ int guarded(Console &console, const std::function<int()> &work) {
   Console console(std::cerr, terminalColumns(), request.verbose);
   // An nvcc that is killed leaves its temporary files behind, so they go where they are removed.
   std::optional<TemporaryFolder> temporaries;
-  if (request.action == Action::Optimize || request.action == Action::Analyze || request.action == Action::Doctor)
+  if (request.action == Action::Optimize || request.action == Action::Analyze || request.action == Action::Apply ||
+      request.action == Action::Doctor)
     setenv("TMPDIR", temporaries.emplace().path().c_str(), 1);
   WorkPool pool;
   const int status = guarded(console, [&] {
     const Result result = carryOut(request, {console, pool});
     console.clearProgress();
     std::cout << result.text << std::flush;
-    return result.succeeded ? 0 : kFailure;
+    return result.status;
   });
   // A compile that nobody needs any more may still be running, and cannot be stopped.
   undoAndExit(status);

@@ -48,7 +48,7 @@ bool isOnlySummed(const For &loop, const ByteProduct &product, const Facts &know
 }
 
 /// Four trips gather their bytes in two words, which one instruction then multiplies and adds up.
-std::optional<For> inGroupsOfFour(For loop, const Facts &known) {
+std::optional<For> inGroupsOfFour(const For &loop, const Facts &known) {
   const int64_t trips = tripsOf(loop).value_or(0);
   if (loop.unrolling != Unrolling::Full || trips < kFewestProducts || trips % 4 != 0 || integerValue(loop.step) != 1)
     return std::nullopt;

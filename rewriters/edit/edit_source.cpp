@@ -12,10 +12,10 @@ using frontend::LaunchSite;
 
 class Editor {
 public:
-  Editor(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits)
+  Editor(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits, bool tracesLines)
       : source_(source), pool_(source.identifiers) {
     pool_.avoid(source.macros);
-    naming_ = {source.macros, pool_.take(Naming().helperNamespace)};
+    naming_ = {source.macros, pool_.take(Naming().helperNamespace), false, tracesLines};
     helper_ = makeTwoStepHelper(naming_);
     for (const KernelEdit &edit : edits) {
       if (const std::optional<Reason> &obstacle = edit.kernel->obstacle)
@@ -31,11 +31,18 @@ public:
     addHelpers(redirects);
     Redirection redirection = redirectLaunches(source_, redirects, helper_, pool_);
     insertions_.insert(insertions_.begin(), redirection.macros.begin(), redirection.macros.end());
-    for (Replacement &placed : placeInsertions(source_, insertions_))
+    const auto lineAt = [&](size_t offset) {
+      return lineDirective(1 + std::count(source_.text.data(), source_.text.data() + offset, '\n'),
+                           source_.path.string());
+    };
+    for (Replacement &placed : placeInsertions(source_, insertions_)) {
+      if (naming_.tracesLines) placed.text += lineAt(placed.span.begin);
       redirection.replacements.push_back(std::move(placed));
+    }
 
     EditedSource result;
     result.text = applyReplacements(source_.text, std::move(redirection.replacements));
+    if (naming_.tracesLines) result.text.insert(result.text.starts_with("\xef\xbb\xbf") ? 3 : 0, lineAt(0));
     for (const Launcher &launcher : launchers_) result.kernelNames.push_back(launcher.kernelNames);
     result.checkEntries = printCheckEntries(launchers_);
     return result;
@@ -108,8 +115,8 @@ private:
 
 } // namespace
 
-EditedSource editSource(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits) {
-  return Editor(source, edits).edit();
+EditedSource editSource(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits, bool tracesLines) {
+  return Editor(source, edits, tracesLines).edit();
 }
 
 } // namespace warpsmith::rewrite

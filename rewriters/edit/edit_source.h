@@ -24,7 +24,8 @@ struct EditedSource {
 };
 
 /// With no edits, the text is the source's own. The same input always gives the same bytes. Throws Error for a kernel
-/// that has an obstacle.
-EditedSource editSource(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits);
+/// that has an obstacle. With `tracesLines`, #line directives make diagnostics and profiles lead to the source.
+EditedSource editSource(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits,
+                        bool tracesLines = false);
 
 } // namespace warpsmith::rewrite

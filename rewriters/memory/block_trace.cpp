@@ -144,7 +144,7 @@ std::optional<SharedCell> BlockTrace::touch(const Expr &access, int thread, bool
   const Expr index = valueOf(access->operands[0], thread);
   if (access->variable->storage != Storage::Shared || !hasPassedBarrier_ || !index || !integerValue(index))
     return std::nullopt;
-  const SharedCell cell{access->variable, *integerValue(index) * access->unit};
+  SharedCell cell{access->variable, *integerValue(index) * access->unit};
   Users &users = users_[cell];
   const auto isOther = [&](int user) { return user != kNobody && user != thread; };
   if (isOther(users.writer) || (writes && isOther(users.reader))) return std::nullopt;

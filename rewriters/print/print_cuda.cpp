@@ -7,6 +7,7 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <iomanip>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -186,6 +187,12 @@ std::string printKernel(const Variant &variant, const std::string &name, const N
 std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
                                const Naming &naming) {
   return LaunchPrinter(variant, names, naming).print(kernelName);
+}
+
+std::string lineDirective(size_t line, const std::string &file) {
+  std::string name = file;
+  std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' '; }, '?');
+  return concat("#line ", line, " ", std::quoted(name), "\n");
 }
 
 std::string printIr(const Kernel &kernel) { return printKernelAs(kernel, kernel.name, {.specifiers = "__global__ "}); }

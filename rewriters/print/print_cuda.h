@@ -17,6 +17,8 @@ struct Naming {
   std::string helperNamespace = "warpsmith";
   /// Whether the code stands in one of the user's namespaces.
   bool isInNamespace = false;
+  /// Whether each statement of a kernel gets a #line that leads to the user's.
+  bool tracesLines = false;
 };
 
 /// The helper functions that these variants call, in their namespace, for file scope. It may be empty.
@@ -36,6 +38,9 @@ struct LauncherNames {
 /// `kernelName` and returns `true`.
 std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
                                const Naming &naming);
+
+/// With its newline.
+std::string lineDirective(size_t line, const std::string &file);
 
 /// Any kernel's IR, for tests and debugging.
 std::string printIr(const ir::Kernel &kernel);

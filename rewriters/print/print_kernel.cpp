@@ -50,6 +50,7 @@ public:
     }
     const std::string bounds =
         kernel_.maxThreadsPerBlock > 0 ? concat("__launch_bounds__(", kernel_.maxThreadsPerBlock, ") ") : "";
+    trace(kernel_.location);
     out_ << style_.specifiers << "void " << bounds << name << "(" << join(parameters, ", ") << ") {\n";
     for (const Var &memory : mentionedIn(kernel_.body)) introduce(memory);
     statements(kernel_.body);
@@ -89,8 +90,15 @@ private:
     out_ << std::string(2 * depth_, ' ') << concat(parts...) << '\n';
   }
 
+  void trace(const Location &where) {
+    if (style_.naming.tracesLines && where.line != 0) out_ << lineDirective(where.line, where.file);
+  }
+
   void statements(const Block &block) {
-    for (const Stmt &stmt : block) std::visit([&](const auto &node) { print(node); }, stmt.node);
+    for (const Stmt &stmt : block) {
+      trace(stmt.location.line != 0 ? stmt.location : kernel_.location);
+      std::visit([&](const auto &node) { print(node); }, stmt.node);
+    }
   }
 
   void nested(const Block &block) {

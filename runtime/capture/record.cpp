@@ -58,7 +58,7 @@ std::string quoteEnd(std::string output) {
 }
 
 void runInjected(const RecordOptions &options, const fs::path &staging) {
-  const GpuTurn turn;
+  const FileLock turn = takeGpuTurn();
   const Outcome outcome = run({options.command,
                                {{"CUDA_INJECTION64_PATH", installedFile(injection::libraryName)},
                                 {"LD_LIBRARY_PATH", libraryPathWithCupti(options.toolkit)},

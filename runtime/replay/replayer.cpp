@@ -48,7 +48,7 @@ struct Replayer::State {
   }
 
   Reply ask(const Request &request) {
-    const GpuTurn turn;
+    const FileLock turn = takeGpuTurn();
     Reply reply;
     try {
       if (!worker) start();

@@ -1,29 +1,19 @@
 // Keeps warpsmith processes that share a GPU from timing each other's kernels.
 #pragma once
 
-#include <chrono>
-#include <filesystem>
+#include "support/file_lock.h"
+#include "support/text.h"
+
+#include <cstdlib>
 
 namespace warpsmith::runtime {
 
-/// While it lives, no other GpuTurn on the same lock file does. If the file cannot be opened, or its holder outlasts
-/// `patience`, it goes on without the lock, since that only costs precision.
-class GpuTurn {
-public:
-  explicit GpuTurn(const std::filesystem::path &lockFile = sharedLockFile(),
-                   std::chrono::milliseconds patience = std::chrono::minutes(3));
-  ~GpuTurn();
-  GpuTurn(const GpuTurn &) = delete;
-  GpuTurn &operator=(const GpuTurn &) = delete;
-
-  bool isExclusive() const { return isExclusive_; }
-
-  /// One for all of a machine's users who see the same devices.
-  static std::filesystem::path sharedLockFile();
-
-private:
-  int file_;
-  bool isExclusive_ = false;
-};
+/// The lock is shared by all of a machine's users who see the same devices.
+inline FileLock takeGpuTurn() {
+  const char *visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  // Not in TMPDIR, which builds often set for themselves.
+  return {concat("/tmp/warpsmith-gpu-", std::hex, std::hash<std::string>()(visible ? visible : "all"), ".lock"),
+          std::chrono::minutes(3)};
+}
 
 } // namespace warpsmith::runtime

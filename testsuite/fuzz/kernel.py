@@ -277,7 +277,8 @@ void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *
         """Private arrays of sums over a window, indexed by data."""
         dice, size = self.dice, self.dice.pick(4, 8, 16, 64)
         names = [self.name("bins") for _ in range(dice.pick(1, 2, 3))]
-        lines = [f"{dice.pick('int', 'int', 'unsigned char', 'short', 'float')} {name}[{size}] = {{}};" for name in names]
+        types = ["int", "int", "unsigned char", "short", "float"]
+        lines = [f"{dice.choice(types)} {name}[{size}] = {{}};" for name in names]
         headers, inner = self.window(scope)
         load, test = self.values.tap("a", inner)
         value, best, each = self.name("v"), self.name("best"), self.name("n")
@@ -288,7 +289,8 @@ void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *
         lines.append(f"int {best} = {dice.pick(0, f'(int)x & {size - 1}')};")
         if dice.chance(0.7):
             better = f"{names[0]}[{each}] {dice.pick('>', '>=', '<')} {names[0]}[{best}]"
-            lines.append(f"for (int {each} = {dice.pick(0, 1)}; {each} < {size}; ++{each}) if ({better}) {best} = {each};")
+            header = f"for (int {each} = {dice.pick(0, 1)}; {each} < {size}; ++{each})"
+            lines.append(f"{header} if ({better}) {best} = {each};")
         total = self.name("total")
         scope.variables.append(total)
         return [*lines, f"float {total} = {best} + {' + '.join(f'{name}[{best}]' for name in names)};"]

@@ -3,7 +3,7 @@
 
 #include "rewriters/schedule/catalog.h"
 #include "support/text.h"
-#include "tool/cli/words.h"
+#include "support/words.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -16,7 +16,8 @@ namespace {
 
 /// Option values as typed, before they are checked.
 struct Typed {
-  std::string source, output, run, capture;
+  std::vector<std::string> sources;
+  std::string output, run, capture, plan, database;
   std::string numerics = kNumericsNames.front();
   std::vector<std::string> reports, only, skip, force;
   double budget = Options().budget.count();
@@ -59,13 +60,21 @@ void addRewriteChoice(CLI::App &command, Typed &typed) {
   add("--force", typed.force, "Apply these where legal, even if they do not pay");
 }
 
+void addSource(CLI::App &command, Typed &typed, Request &request, bool takesSeveral) {
+  CLI::Option *file =
+      command.add_option("FILE", typed.sources, takesSeveral ? "The CUDA source files" : "The CUDA source file");
+  file->required()->type_name("");
+  if (!takesSeveral) file->expected(1)->allow_extra_args(false);
+  command.add_option("-p", typed.database, "Take nvcc's flags from the compile_commands.json in this folder")
+      ->type_name("BUILD_DIR");
+  command.add_option("--arch", request.options.architecture, "The target, if not the GPU's or the nvcc flags'")
+      ->type_name("sm_NN");
+}
+
 void addSourceOptions(CLI::App &command, Typed &typed, Request &request) {
-  command.add_option("FILE", typed.source, "The CUDA source file")->required()->type_name("");
   addRepeatable(command, "--report", typed.reports, "Write a JSON report")->type_name("FILE");
   addRepeatable(command, "--kernel", request.options.kernels, "Work on this kernel only; may be repeated")
       ->type_name("NAME");
-  command.add_option("--arch", request.options.architecture, "The target, if not the GPU's or the nvcc flags'")
-      ->type_name("sm_NN");
   command.add_flag("-v,--verbose", request.verbose, "Log every phase and every candidate");
   addEvidence(command, typed, request.options);
   addRewriteChoice(command, typed);
@@ -73,7 +82,12 @@ void addSourceOptions(CLI::App &command, Typed &typed, Request &request) {
 
 CLI::App *addOptimize(CLI::App &app, Typed &typed, Request &request) {
   CLI::App *command = app.add_subcommand("optimize", "Write a faster version of a CUDA file");
-  command->add_option("-o,--output", typed.output, "The file to write")->required()->type_name("FILE");
+  command->add_option("-o,--output", typed.output, "The file to write, or for several sources the folder")
+      ->required()
+      ->type_name("FILE");
+  addSource(*command, typed, request, true);
+  command->add_option("--plan", typed.plan, "Also write the choices to this plan, or add them to it")
+      ->type_name("FILE");
   addSourceOptions(*command, typed, request);
   command->add_option("--budget", typed.budget, "Search time for the whole file")
       ->type_name("SECONDS")
@@ -91,6 +105,7 @@ CLI::App *addOptimize(CLI::App &app, Typed &typed, Request &request) {
 
 CLI::App *addAnalyze(CLI::App &app, Typed &typed, Request &request) {
   CLI::App *command = app.add_subcommand("analyze", "Say what limits each kernel and what would be tried");
+  addSource(*command, typed, request, false);
   addSourceOptions(*command, typed, request);
   command->footer("Flags after -- are nvcc's, with any further sources and libraries that --run needs:\n"
                   "  warpsmith analyze blur.cu --run \"in.pgm 3\" -- -O3 -Iinclude image.cpp");
@@ -103,6 +118,26 @@ CLI::App *addCapture(CLI::App &app, Typed &typed, Request &request) {
   addTimeout(*command, typed);
   command->add_flag("-v,--verbose", request.verbose, "Log every phase");
   command->footer("The program and its arguments follow --:\n  warpsmith capture -o blur.capture -- ./blur in.pgm 3");
+  return command;
+}
+
+CLI::App *addApply(CLI::App &app, Typed &typed, Request &request) {
+  CLI::App *command = app.add_subcommand("apply", "Rewrite a file as a plan says, with no GPU");
+  command->add_option("PLAN", typed.plan, "What 'optimize --plan' wrote")->required()->type_name("");
+  addSource(*command, typed, request, false);
+  command->add_option("-o,--output", typed.output, "The file to write")->required()->type_name("FILE");
+  command->add_flag("--strict", request.options.strict, "Fail if an entry is stale");
+  command->footer(
+      "Flags after -- are nvcc's:\n  warpsmith apply app.plan.json blur.cu -o blur.opt.cu -- -O3 -Iinclude");
+  return command;
+}
+
+/// Only for the help, since its arguments are nvcc's.
+CLI::App *addNvcc(CLI::App &app, Typed &typed, Request &request) {
+  CLI::App *command = app.add_subcommand("nvcc", "Stand in for nvcc, and compile sources as a plan rewrites them");
+  command->add_option("--plan", typed.plan, "If not $WARPSMITH_PLAN or warpsmith.plan.json")->type_name("FILE");
+  command->add_flag("--strict", request.options.strict, "Fail if the plan is missing or an entry is stale");
+  command->footer("These come before nvcc's own arguments:\n  make NVCC=\"warpsmith nvcc --plan app.plan.json\"");
   return command;
 }
 
@@ -157,8 +192,18 @@ std::filesystem::path pathFrom(const std::string &text, std::string_view option)
   return text;
 }
 
+void finishSources(const CLI::App &command, const Typed &typed, Request &request) {
+  Options &options = request.options;
+  for (const std::string &source : typed.sources) request.sources.push_back(pathFrom(source, "FILE"));
+  options.source = request.sources.at(0);
+  if (command.count("-p") != 0) request.database = pathFrom(typed.database, "-p");
+  if (request.action == Action::Apply || (request.action == Action::Optimize && command.count("--plan") != 0))
+    options.plan = pathFrom(typed.plan, "the plan");
+  if (command.count("--arch") != 0 && !isArchitecture(options.architecture))
+    throw UsageError(concat("--arch: '", options.architecture, "' is not an architecture such as sm_90"));
+}
+
 void finishSourceOptions(const CLI::App &command, const Typed &typed, Options &options) {
-  options.source = pathFrom(typed.source, "FILE");
   if (command.count("--capture") != 0) options.capture = pathFrom(typed.capture, "--capture");
   for (const std::string &report : typed.reports) {
     options.reports.push_back(pathFrom(report, "--report"));
@@ -168,8 +213,6 @@ void finishSourceOptions(const CLI::App &command, const Typed &typed, Options &o
     options.runArguments = splitWords(typed.run);
     if (!options.runArguments) throw UsageError("--run: a quote is not closed");
   }
-  if (command.count("--arch") != 0 && !isArchitecture(options.architecture))
-    throw UsageError(concat("--arch: '", options.architecture, "' is not an architecture such as sm_90"));
   if (!std::isfinite(options.tolerance) || options.tolerance < 0)
     throw UsageError("--tolerance needs a number that is not negative");
   options.numerics = numericsNamed(typed.numerics);
@@ -202,6 +245,8 @@ std::vector<std::string> forCli11(std::span<const std::string> arguments) {
 } // namespace
 
 Request parseCommandLine(const std::vector<std::string> &arguments) {
+  if (!arguments.empty() && arguments[0] == "nvcc" && arguments != std::vector<std::string>{"nvcc", "--help"})
+    return {.action = Action::Nvcc, .program = {arguments.begin() + 1, arguments.end()}};
   Request request;
   Typed typed;
   CLI::App app("warpsmith reads plain CUDA and writes faster CUDA that nvcc builds on its own.", "warpsmith");
@@ -211,6 +256,8 @@ Request parseCommandLine(const std::vector<std::string> &arguments) {
       {addOptimize(app, typed, request), Action::Optimize},
       {addAnalyze(app, typed, request), Action::Analyze},
       {addCapture(app, typed, request), Action::Capture},
+      {addApply(app, typed, request), Action::Apply},
+      {addNvcc(app, typed, request), Action::Nvcc},
       {app.add_subcommand("rewrites", "List the rewrites"), Action::Rewrites},
       {app.add_subcommand("doctor", "Check the toolkit, the GPU and access to its counters"), Action::Doctor}};
   app.footer("Start with:\n  warpsmith optimize blur.cu -o blur.opt.cu --run \"ARGS\"\n\n"
@@ -228,15 +275,16 @@ Request parseCommandLine(const std::vector<std::string> &arguments) {
     reject(app, error);
   }
   if (app.get_subcommands().empty())
-    throw UsageError("a command is needed: optimize, analyze, capture, rewrites or doctor");
+    throw UsageError("a command is needed: optimize, analyze, capture, apply, nvcc, rewrites or doctor");
 
   const CLI::App &command = *app.get_subcommands().front();
   request.action = actions.at(&command);
   request.options.runTimeout = seconds(typed.runTimeout, "--timeout");
-  if (request.action == Action::Optimize || request.action == Action::Capture)
+  if (request.action == Action::Optimize || request.action == Action::Capture || request.action == Action::Apply)
     request.options.output = pathFrom(typed.output, "--output");
-  if (request.action == Action::Optimize || request.action == Action::Analyze) {
-    finishSourceOptions(command, typed, request.options);
+  if (!typed.sources.empty()) {
+    finishSources(command, typed, request);
+    if (request.action != Action::Apply) finishSourceOptions(command, typed, request.options);
     request.options.nvccFlags = rest;
   } else if (request.action == Action::Capture) {
     if (rest.empty()) throw UsageError("capture needs a program after --");

@@ -5,12 +5,16 @@
 
 namespace warpsmith::tool {
 
-enum class Action : uint8_t { Print, Optimize, Analyze, Capture, Rewrites, Doctor };
+enum class Action : uint8_t { Print, Optimize, Analyze, Capture, Apply, Nvcc, Rewrites, Doctor };
 
 struct Request {
   Action action = Action::Print;
   Options options;
-  /// For Capture: the program and its arguments.
+  /// For Optimize: all of them. Options::source is the first, and with several, Options::output is a folder.
+  std::vector<std::filesystem::path> sources;
+  /// A compilation database, or its folder; empty if there is none.
+  std::filesystem::path database;
+  /// For Capture, the program and its arguments. For Nvcc, all that follows the command.
   std::vector<std::string> program;
   /// For Print: the help or the version.
   std::string text;

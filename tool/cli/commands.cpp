@@ -4,10 +4,17 @@
 #include "rewriters/schedule/catalog.h"
 #include "runtime/capture/record.h"
 #include "support/demangle.h"
+#include "tool/build/compile_commands.h"
+#include "tool/build/stand_in.h"
 #include "tool/cli/doctor.h"
 #include "tool/flow/flow.h"
+#include "tool/plan/apply.h"
 #include "tool/report/numbers.h"
 #include "tool/report/summary.h"
+#include "tool/session/paths.h"
+
+#include <algorithm>
+#include <iostream>
 
 namespace warpsmith::tool {
 namespace {
@@ -41,13 +48,71 @@ std::string capture(const Request &request, Console &console) {
                 " on ", capture.device, "\n");
 }
 
+/// The options for one of the request's sources, with the flags that its build gives it.
+Options optionsFor(const Request &request, const std::filesystem::path &source) {
+  Options options = request.options;
+  options.source = source;
+  if (request.database.empty()) return options;
+  const CompileCommand command = compileCommandOf(request.database, source);
+  preferNvcc(command.nvcc);
+  options.nvccFlags.insert(options.nvccFlags.begin(), command.flags.begin(), command.flags.end());
+  return options;
+}
+
+std::string optimizeAll(const Request &request, const Services &services) {
+  namespace fs = std::filesystem;
+  const Options &common = request.options;
+  const bool isSeveral = request.sources.size() > 1 || !common.output.has_filename();
+  if (isSeveral && fs::exists(common.output) && !fs::is_directory(common.output))
+    throw UsageError(concat("for several sources -o names a folder, and '", common.output.string(), "' is a file"));
+  if (isSeveral && (common.runArguments || !common.reports.empty() || !common.kernels.empty()))
+    throw UsageError(
+        "--run, --report and --kernel take one source; for several, record the program with 'warpsmith capture'");
+  std::vector<Options> each;
+  for (const fs::path &source : request.sources) {
+    Options &options = each.emplace_back(optionsFor(request, source));
+    if (!isSeveral) continue;
+    options.captureIsShared = true;
+    // Sources of one name in different folders keep the part of their paths that tells them apart.
+    const auto isNamesake = [&](const fs::path &other) { return other.filename() == source.filename(); };
+    options.output /= std::ranges::count_if(request.sources, isNamesake) > 1
+                          ? fs::weakly_canonical(fs::absolute(source)).relative_path()
+                          : source.filename();
+    for (const fs::path &other : request.sources)
+      if (sameFile(options.output, other))
+        throw UsageError(concat("writing '", options.output.string(), "' would overwrite a source"));
+  }
+  std::string summaries;
+  for (const Options &options : each) {
+    if (isSeveral) fs::create_directories(options.output.parent_path());
+    summaries += optimizeSummary(optimize(options, services));
+  }
+  return summaries;
+}
+
+std::string applyTo(const Options &options, Console &console) {
+  checkPaths(options, false);
+  const Applied applied = applyPlan(readPlan(options.plan),
+                                    {options.source, options.nvccFlags, options.architecture, options.strict}, console);
+  writeFileAtomically(options.output, applied.text);
+  return concat("wrote ", options.output.string(), ": ", counted(applied.rewrittenKernels, "kernel"), " rewritten\n");
+}
+
+Result standIn(const Request &request, Console &console) {
+  const Compilation compilation = standInForNvcc(request.program, console);
+  std::cerr << compilation.output << std::flush;
+  return {"", compilation.exitCode};
+}
+
 } // namespace
 
 Result carryOut(const Request &request, const Services &services) {
   switch (request.action) {
-  case Action::Optimize: return {optimizeSummary(optimize(request.options, services))};
-  case Action::Analyze: return {analysisSummary(analyze(request.options, services))};
+  case Action::Optimize: return {optimizeAll(request, services)};
+  case Action::Analyze: return {analysisSummary(analyze(optionsFor(request, request.options.source), services))};
   case Action::Capture: return {capture(request, services.console)};
+  case Action::Apply: return {applyTo(optionsFor(request, request.options.source), services.console)};
+  case Action::Nvcc: return standIn(request, services.console);
   case Action::Rewrites: return {listRewrites()};
   case Action::Doctor: return doctor();
   case Action::Print: break;

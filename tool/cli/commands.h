@@ -9,7 +9,7 @@ namespace warpsmith::tool {
 struct Result {
   /// For standard output.
   std::string text;
-  bool succeeded = true;
+  int status = 0;
 };
 
 /// Throws Error or UsageError.

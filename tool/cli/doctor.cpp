@@ -23,7 +23,7 @@ bool tryPart(Result &result, std::string_view part, const std::function<std::str
     return true;
   } catch (const Error &error) {
     result.text += row(part, concat("does not work: ", error.what()));
-    result.succeeded = false;
+    result.status = 1;
     return false;
   }
 }

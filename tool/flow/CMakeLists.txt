@@ -1,1 +1,1 @@
-warpsmith_library(flow warpsmith_tune warpsmith_edit)
+warpsmith_library(flow warpsmith_tune warpsmith_plan)

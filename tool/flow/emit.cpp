@@ -4,18 +4,11 @@
 #include "rewriters/edit/edit_source.h"
 #include "support/text.h"
 #include "tool/flow/final_check.h"
-#include "tool/report/summary.h"
+#include "tool/plan/variants.h"
 #include "tool/session/profile.h"
 
 namespace warpsmith::tool {
 namespace {
-
-std::string headlineOf(const Session &session, const Job &job, const Choice &choice) {
-  return concat("warpsmith: ", job.source->displayName, choice.variant().schedule.anyAlignment ? " at odd sizes" : "",
-                ", ",
-                choice.times ? describe(*choice.times) + " on " + session.device.name : "unmeasured and unverified",
-                "; ", describe(choice.variant()));
-}
 
 class Emitter {
 public:
@@ -42,7 +35,8 @@ private:
       edit.kernel = job->source;
       for (const Choice &choice : job->choices) {
         edit.variants.push_back(choice.variant());
-        edit.headlines.push_back(headlineOf(session_, *job, choice));
+        edit.headlines.push_back(
+            headlineOf(job->source->displayName, choice.variant(), choice.times, session_.device.name));
       }
     }
     return rewrite::editSource(session_.source, edits);

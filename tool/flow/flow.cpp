@@ -3,6 +3,8 @@
 
 #include "tool/flow/conclude.h"
 #include "tool/flow/emit.h"
+#include "tool/plan/key.h"
+#include "tool/plan/variants.h"
 #include "tool/report/numbers.h"
 #include "tool/session/paths.h"
 #include "tool/session/profile.h"
@@ -78,9 +80,23 @@ void noteWhatIsLeftToDo(const Session &session, const std::vector<Job> &jobs) {
                                 ", since it includes headers from there"));
 }
 
+void writePlan(const Session &session, const std::vector<Job> &jobs) {
+  const Options &options = session.options;
+  PlannedSource source{Plan{options.plan}.nameOf(options.source), session.toolchain.architecture};
+  for (const Job &job : jobs) {
+    PlannedKernel &kernel = source.kernels.emplace_back(PlannedKernel{
+        job.source->displayName, keyOf(*job.source, session.toolchain), session.gpu ? session.device.name : ""});
+    for (const Choice &choice : job.choices)
+      kernel.variants.push_back(planOf(choice.variant(), *job.kernel, choice.tunedOn.sample, choice.times));
+  }
+  updatePlan(options.plan, std::move(source), !options.kernels.empty());
+}
+
 } // namespace
 
 Report optimize(const Options &options, const Services &services) {
+  // A plan that cannot be added to should not cost a whole search.
+  if (std::filesystem::is_regular_file(options.plan)) readPlan(options.plan);
   Session session(options, services);
   std::vector<Job> jobs = classifiedJobs(session);
   // It owns the winners' cubins, which are used until the end.
@@ -91,6 +107,7 @@ Report optimize(const Options &options, const Services &services) {
     warnOfFailures(session.console, job);
   }
   writeFileAtomically(options.output, emitChecked(session, jobs));
+  if (!options.plan.empty()) writePlan(session, jobs);
   noteWhatIsLeftToDo(session, jobs);
   return conclude(session, jobs);
 }

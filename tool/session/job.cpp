@@ -48,7 +48,7 @@ std::vector<const frontend::KernelSource *> selectKernels(const Session &session
 
 void checkCaptureFits(const Session &session) {
   const auto &kernels = session.source.kernels;
-  if (!session.capture || kernels.empty()) return;
+  if (!session.capture || kernels.empty() || session.options.captureIsShared) return;
   if (std::ranges::none_of(kernels, [&](const auto &kernel) { return capturedKernel(session, kernel) != nullptr; }))
     throw Error(concat("the captured program launched none of the kernels of '", session.options.source.string(), "'"));
 }

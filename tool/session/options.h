@@ -19,6 +19,9 @@ struct Options {
   std::filesystem::path source;
   std::filesystem::path output;
   std::vector<std::filesystem::path> reports;
+  /// The plan to write, or to apply; empty if there is none.
+  std::filesystem::path plan;
+  bool strict = false;
   std::vector<std::string> nvccFlags;
   /// As in "sm_90", or empty.
   std::string architecture;
@@ -27,6 +30,8 @@ struct Options {
   std::optional<std::vector<std::string>> runArguments;
   /// An earlier capture, or empty.
   std::filesystem::path capture;
+  /// Whether it serves other sources too, and so need not hold a launch from this one.
+  bool captureIsShared = false;
   bool noGpu = false;
   /// How long the user's program may run.
   std::chrono::duration<double> runTimeout{120};

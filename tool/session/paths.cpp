@@ -69,13 +69,15 @@ std::vector<fs::path> inputsOf(const Options &options) {
 
 fs::path folderOf(const fs::path &file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
-void checkPaths(const Options &options) {
+void checkPaths(const Options &options, bool writesPlan) {
   if (readFile(options.source).find_first_not_of(" \t\r\n") == std::string::npos)
     throw Error(concat("'", options.source.string(), "' is empty"));
 
   std::vector<fs::path> outputs = options.reports;
-  if (!options.output.empty()) outputs.push_back(options.output);
-  const std::vector<fs::path> inputs = inputsOf(options);
+  for (const fs::path &output : {options.output, writesPlan ? options.plan : fs::path()})
+    if (!output.empty()) outputs.push_back(output);
+  std::vector<fs::path> inputs = inputsOf(options);
+  if (!writesPlan) inputs.push_back(options.plan);
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     for (const fs::path &input : inputs)
       if (sameFile(*output, input))

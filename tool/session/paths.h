@@ -7,7 +7,7 @@ namespace warpsmith::tool {
 
 /// Throws UsageError if an output would replace an input or another output, and Error if the source is unreadable or
 /// empty, or an output cannot be written.
-void checkPaths(const Options &options);
+void checkPaths(const Options &options, bool writesPlan = true);
 
 /// Whether the source includes headers from its own folder that a build of the output would not find.
 bool outputNeedsIncludePath(const Options &options, std::string_view sourceText);

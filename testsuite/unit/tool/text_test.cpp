@@ -1,7 +1,7 @@
 // What the tool reads from people and compilers, and what it writes for them.
 #include "rewriters/schedule/catalog.h"
+#include "support/words.h"
 #include "tool/cli/command_line.h"
-#include "tool/cli/words.h"
 #include "tool/report/console.h"
 #include "tool/report/json_report.h"
 #include "tool/report/summary.h"

@@ -1,4 +1,4 @@
-// Splitting the text of --run into arguments.
+// Splitting a command line into arguments.
 #pragma once
 
 #include <optional>
@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-namespace warpsmith::tool {
+namespace warpsmith {
 
 /// Splits at blanks and honours quotes and backslashes as a POSIX shell does, but expands nothing.
 /// Nothing if a quote is left open.
 std::optional<std::vector<std::string>> splitWords(std::string_view text);
 
-} // namespace warpsmith::tool
+} // namespace warpsmith

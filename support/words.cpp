@@ -1,7 +1,7 @@
 // The quoting rules of the POSIX shell.
-#include "tool/cli/words.h"
+#include "support/words.h"
 
-namespace warpsmith::tool {
+namespace warpsmith {
 namespace {
 
 bool isOneOf(char character, std::string_view set) { return set.find(character) != std::string_view::npos; }
@@ -38,4 +38,4 @@ std::optional<std::vector<std::string>> splitWords(std::string_view text) {
   return words;
 }
 
-} // namespace warpsmith::tool
+} // namespace warpsmith

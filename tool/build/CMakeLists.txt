@@ -1,0 +1,2 @@
+warpsmith_library(build warpsmith_plan)
+target_link_libraries(warpsmith_build PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,2 @@
+warpsmith_library(plan warpsmith_session warpsmith_edit)
+target_link_libraries(warpsmith_plan PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,64 @@
+// What tuning chose, in a form from which any machine can make the same code again.
+#pragma once
+
+#include "analysis/ir/evaluate.h"
+#include "rewriters/passes/schedule.h"
+#include "tool/report/report.h"
+
+#include <filesystem>
+
+namespace warpsmith::tool {
+
+/// An ir::Sample whose parameters go by the names that the source gives them. Floats decide nothing, and are left out.
+struct PlannedLaunch {
+  std::array<uint32_t, 3> grid{}, block{};
+  uint64_t sharedBytes = 0;
+  std::map<std::string, int64_t> arguments;
+  std::set<std::string> guessed, changing;
+  /// Each an address and a size.
+  std::vector<std::array<uint64_t, 2>> allocations;
+};
+
+struct PlannedVariant {
+  /// Without its approximations, whose names hold line numbers.
+  rewrite::Schedule schedule;
+  /// Those that are made, by their places among all of the kernel's in the order of the source.
+  std::vector<size_t> approximations;
+  PlannedLaunch launch;
+  std::optional<Times> times;
+  /// A digest of the code that was verified.
+  std::string code;
+};
+
+struct PlannedKernel {
+  std::string name;
+  /// A digest of all that the choice depends on.
+  std::string key;
+  std::string device;
+  std::vector<PlannedVariant> variants;
+};
+
+/// One source file on one architecture.
+struct PlannedSource {
+  /// Relative to the plan's folder.
+  std::string file;
+  std::string architecture;
+  std::vector<PlannedKernel> kernels;
+};
+
+struct Plan {
+  std::filesystem::path path;
+  std::vector<PlannedSource> sources;
+
+  /// What PlannedSource::file would be.
+  std::string nameOf(const std::filesystem::path &source) const;
+};
+
+/// Throws Error if it is missing, damaged, edited or from a newer warpsmith.
+Plan readPlan(const std::filesystem::path &path);
+
+/// Puts the entry in the place of the one for its file and architecture, and keeps the others. With `keepsOthers`,
+/// kernels that it does not name stay too.
+void updatePlan(const std::filesystem::path &path, PlannedSource source, bool keepsOthers);
+
+} // namespace warpsmith::tool

@@ -1,0 +1,83 @@
+#include "tool/plan/variants.h"
+
+#include "rewriters/print/print_cuda.h"
+#include "runtime/compile/cache.h"
+#include "support/text.h"
+#include "tool/report/summary.h"
+#include "tool/search/builder.h"
+
+#include <algorithm>
+
+namespace warpsmith::tool {
+namespace {
+
+/// A parameter that the source leaves unnamed goes by its position.
+std::string labelOf(const ir::Var &parameter) {
+  return parameter->source.empty() ? concat("#", parameter->argument, "+", parameter->byteOffset) : parameter->source;
+}
+
+bool isFloatParameter(const ir::Var &parameter) { return !ir::isMemory(parameter) && ir::isFloat(parameter->type); }
+
+/// All that the schedule could make, in an order that editing comments does not change.
+std::vector<std::string> possibleApproximations(const ir::Kernel &kernel, const ir::Sample &sample,
+                                                rewrite::Schedule schedule) {
+  if (schedule.numerics != rewrite::Numerics::Fast) return {};
+  schedule.approximations.reset();
+  const std::map<std::string, Location> located = rewrite::applySchedule(kernel, sample, schedule).approximations;
+  std::vector<std::string> names;
+  for (const auto &entry : located) names.push_back(entry.first);
+  std::ranges::stable_sort(
+      names, {}, [&](const std::string &name) { return std::pair(located.at(name).file, located.at(name).line); });
+  return names;
+}
+
+} // namespace
+
+PlannedVariant planOf(const rewrite::Variant &variant, const ir::Kernel &kernel, const ir::Sample &sample,
+                      const std::optional<Times> &times) {
+  PlannedVariant planned{.schedule = variant.schedule,
+                         .launch = {sample.grid, sample.block, sample.sharedBytes},
+                         .times = times,
+                         .code = codeDigestOf(variant)};
+  const std::vector<std::string> possible = possibleApproximations(kernel, sample, variant.schedule);
+  for (size_t place = 0; place < possible.size(); ++place)
+    if (variant.approximations.contains(possible[place])) planned.approximations.push_back(place);
+  for (const ir::Var &parameter : kernel.parameters) {
+    if (isFloatParameter(parameter)) continue;
+    planned.launch.arguments[labelOf(parameter)] = sample.values.at(parameter).bits;
+    if (sample.guessed.contains(parameter)) planned.launch.guessed.insert(labelOf(parameter));
+    if (sample.changing.contains(parameter)) planned.launch.changing.insert(labelOf(parameter));
+  }
+  for (const ir::Allocation &allocation : sample.allocations)
+    planned.launch.allocations.push_back({allocation.address, allocation.bytes});
+  return planned;
+}
+
+rewrite::Variant variantOf(const PlannedVariant &planned, const ir::Kernel &kernel) {
+  const PlannedLaunch &launch = planned.launch;
+  ir::Sample sample{launch.grid, launch.block, launch.sharedBytes};
+  for (const ir::Var &parameter : kernel.parameters) {
+    const std::string label = labelOf(parameter);
+    sample.values[parameter] = {ir::ref(parameter)->type, isFloatParameter(parameter) ? 0 : launch.arguments.at(label)};
+    if (launch.guessed.contains(label)) sample.guessed.insert(parameter);
+    if (launch.changing.contains(label)) sample.changing.insert(parameter);
+  }
+  for (const auto &[address, bytes] : launch.allocations) sample.allocations.push_back({address, bytes});
+  rewrite::Schedule schedule = planned.schedule;
+  const std::vector<std::string> possible = possibleApproximations(kernel, sample, schedule);
+  schedule.approximations.emplace();
+  for (const size_t place : planned.approximations) schedule.approximations->insert(possible.at(place));
+  return rewrite::applySchedule(kernel, sample, schedule);
+}
+
+std::string codeDigestOf(const rewrite::Variant &variant) {
+  return runtime::digest(rewrite::printKernel(variant, "kernel", {})).substr(0, 16);
+}
+
+std::string headlineOf(const std::string &kernelName, const rewrite::Variant &variant,
+                       const std::optional<Times> &times, const std::string &device) {
+  return concat("warpsmith: ", kernelName, variant.schedule.anyAlignment ? " at odd sizes" : "", ", ",
+                times ? describe(*times) + " on " + device : "unmeasured and unverified", "; ", describe(variant));
+}
+
+} // namespace warpsmith::tool

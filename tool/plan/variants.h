@@ -1,0 +1,23 @@
+// Between a variant and its entry in a plan.
+#pragma once
+
+#include "rewriters/schedule/variant.h"
+#include "tool/plan/plan.h"
+
+namespace warpsmith::tool {
+
+/// `sample` is the launch that the variant was made for.
+PlannedVariant planOf(const rewrite::Variant &variant, const ir::Kernel &kernel, const ir::Sample &sample,
+                      const std::optional<Times> &times);
+
+/// The kernel must have the key that the plan was made for.
+rewrite::Variant variantOf(const PlannedVariant &planned, const ir::Kernel &kernel);
+
+/// What PlannedVariant::code holds.
+std::string codeDigestOf(const rewrite::Variant &variant);
+
+/// The comment above a variant in the output.
+std::string headlineOf(const std::string &kernelName, const rewrite::Variant &variant,
+                       const std::optional<Times> &times, const std::string &device);
+
+} // namespace warpsmith::tool
