@@ -1,6 +1,7 @@
 add_subdirectory(passes)
 add_subdirectory(memory)
 add_subdirectory(arithmetic)
+add_subdirectory(fusion)
 add_subdirectory(schedule)
 add_subdirectory(print)
 add_subdirectory(edit)

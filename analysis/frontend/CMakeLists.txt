@@ -21,7 +21,8 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpsmith/clang)
 file(CREATE_LINK ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include
   ${PROJECT_BINARY_DIR}/lib/warpsmith/clang/include SYMBOLIC)
 
+add_subdirectory(host)
 add_subdirectory(lift)
 
 warpsmith_library(frontend warpsmith_ir)
-target_link_libraries(warpsmith_frontend PRIVATE warpsmith_clang warpsmith_lift)
+target_link_libraries(warpsmith_frontend PRIVATE warpsmith_clang warpsmith_host warpsmith_lift)

@@ -1,5 +1,6 @@
 #include "analysis/frontend/declaration.h"
 
+#include "analysis/frontend/location.h"
 #include "analysis/frontend/translation_unit.h"
 #include "support/text.h"
 

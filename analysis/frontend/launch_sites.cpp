@@ -2,7 +2,7 @@
 
 #include "analysis/frontend/launch_spelling.h"
 #include "analysis/frontend/launch_values.h"
-#include "analysis/frontend/translation_unit.h"
+#include "analysis/frontend/location.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
@@ -50,6 +50,7 @@ struct Launch {
   bool isSpelled = false;
   /// Whether it needs the compiler to supply default arguments or to deduce template arguments.
   bool needsOverloading = false;
+  const clang::CUDAKernelCallExpr *call = nullptr;
 };
 
 class SiteFinder {
@@ -75,13 +76,18 @@ public:
       if (child != named) scan(child, caller);
   }
 
-  void finish() {
+  SiteTable finish() {
     std::map<std::vector<size_t>, std::vector<Launch *>> byText;
     for (Launch &launch : launches_)
       if (launch.isSpelled) byText[launch.site.spelling.position()].push_back(&launch);
     for (const auto &[position, group] : byText) reconcile(group);
-    for (Launch &launch : launches_)
-      if (launch.kernel) launch.kernel->sites.push_back(std::move(launch.site));
+    SiteTable sites;
+    for (Launch &launch : launches_) {
+      if (!launch.kernel) continue;
+      if (launch.call) sites[launch.call] = {launch.kernel, launch.kernel->sites.size()};
+      launch.kernel->sites.push_back(std::move(launch.site));
+    }
+    return sites;
   }
 
 private:
@@ -103,6 +109,7 @@ private:
     const clang::FunctionTemplateDecl *primary = llvm::cast<clang::FunctionDecl>(name.getDecl())->getPrimaryTemplate();
     const bool isGeneric = primary && isInstantiated(caller);
     Launch &launch = launches_.emplace_back(launchOf(name));
+    launch.call = &call;
     findConstants(call, caller, launch.site);
     if (runsOnDevice(caller)) block(launch, "the launch is in device code");
 
@@ -169,12 +176,12 @@ private:
 
 } // namespace
 
-void findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
-                     const Places &places) {
+SiteTable findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
+                          const Places &places) {
   SiteFinder finder(kernels, preprocessor, places);
   for (const clang::FunctionDecl *function : code.functions) finder.scan(function->getBody(), function);
   for (const clang::VarDecl *global : code.globals) finder.scan(global->getInit(), nullptr);
-  finder.finish();
+  return finder.finish();
 }
 
 } // namespace warpsmith::frontend

@@ -5,6 +5,7 @@
 #include "analysis/frontend/source_file.h"
 
 namespace clang {
+class CUDAKernelCallExpr;
 class FunctionDecl;
 class Preprocessor;
 class VarDecl;
@@ -21,8 +22,11 @@ struct UserCode {
 /// By their canonical declarations.
 using KernelTable = std::map<const clang::FunctionDecl *, KernelSource *>;
 
+/// For each launch of one of those, the kernel and the position among its sites.
+using SiteTable = std::map<const clang::CUDAKernelCallExpr *, std::pair<const KernelSource *, size_t>>;
+
 /// Adds the sites to the kernels, whose `declaration` and `obstacle` are filled in already.
-void findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
-                     const Places &places);
+SiteTable findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
+                          const Places &places);
 
 } // namespace warpsmith::frontend

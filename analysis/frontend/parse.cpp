@@ -1,8 +1,10 @@
 #include "analysis/frontend/parse.h"
 
 #include "analysis/frontend/declaration.h"
+#include "analysis/frontend/host/host.h"
 #include "analysis/frontend/launch_sites.h"
 #include "analysis/frontend/lift/lift.h"
+#include "analysis/frontend/location.h"
 #include "analysis/frontend/tokens.h"
 #include "analysis/frontend/translation_unit.h"
 #include "analysis/ir/walk.h"
@@ -141,7 +143,8 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
     kernel->declaration = std::get<KernelDeclaration>(std::move(described));
     kernel->declaration.definedAt = std::max(kernel->declaration.definedAt, afterGlobalsOf(*kernel, code, places));
   }
-  findLaunchSites(code, table, host.preprocessor(), places);
+  const SiteTable sites = findLaunchSites(code, table, host.preprocessor(), places);
+  source.host = readHostProgram(host.context(), code, sites, source, places, skipped);
   source.scopes = places.scopes();
 }
 

@@ -1,7 +1,7 @@
 // What the front end knows about one .cu file. Nothing here depends on Clang.
 #pragma once
 
-#include "analysis/frontend/spelling.h"
+#include "analysis/frontend/host_program.h"
 #include "analysis/ir/stmt.h"
 
 #include <array>
@@ -48,6 +48,9 @@ struct SourceFile {
   std::set<std::string> macros;
   /// The namespaces and linkage blocks of the file, each before those inside it.
   std::vector<ScopeExtent> scopes;
+  HostProgram host;
+
+  const LaunchSite &siteAt(const SiteRef &where) const { return kernels.at(where.kernel).sites.at(where.site); }
 };
 
 /// Whether two mangled names, from either compiler, mean the same kernel.

@@ -1,6 +1,7 @@
 #include "analysis/frontend/translation_unit.h"
 
 #include "analysis/frontend/chevrons.h"
+#include "analysis/frontend/location.h"
 #include "analysis/frontend/prelude.h"
 #include "support/files.h"
 
@@ -209,12 +210,6 @@ clang::Preprocessor &TranslationUnit::preprocessor() const { return state_->comp
 const std::vector<Span> &TranslationUnit::skipped() const { return state_->skipped; }
 const std::map<const clang::FunctionDecl *, Reason> &TranslationUnit::brokenFunctions() const {
   return state_->errors.tolerated;
-}
-
-Location locationOf(clang::SourceLocation place, const clang::SourceManager &sources) {
-  const clang::PresumedLoc presumed = sources.getPresumedLoc(sources.getFileLoc(place));
-  if (presumed.isInvalid()) return {};
-  return {presumed.getFilename(), presumed.getLine(), presumed.getColumn()};
 }
 
 } // namespace warpsmith::frontend

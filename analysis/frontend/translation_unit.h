@@ -12,8 +12,6 @@ namespace clang {
 class ASTContext;
 class FunctionDecl;
 class Preprocessor;
-class SourceLocation;
-class SourceManager;
 } // namespace clang
 
 namespace warpsmith::frontend {
@@ -41,8 +39,5 @@ private:
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// For a place in a macro's definition, that of the macro's use.
-Location locationOf(clang::SourceLocation place, const clang::SourceManager &sources);
 
 } // namespace warpsmith::frontend

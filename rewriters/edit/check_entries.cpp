@@ -68,20 +68,51 @@ extern "C" int __wrap_cudaGetDriverEntryPointByVersion(const char *, void **) __
 extern "C" int __wrap_cudaGetDriverEntryPointByVersion_ptsz(const char *, void **) __attribute__((alias("warpsmith_entry_point")));
 )";
 
-std::string printEntry(const std::string &entry, const Launcher &launcher) {
+std::string printEntry(const std::string &entry, const std::string &function, size_t arguments) {
   std::vector<std::string> positions;
-  for (size_t i = 0; i < launcher.signature.parameters().size(); ++i) positions.push_back(std::to_string(i));
+  for (size_t i = 0; i < arguments; ++i) positions.push_back(std::to_string(i));
   return concat(kExported, "int ", entry,
                 "(const unsigned *warpsmith_grid, const unsigned *warpsmith_block, size_t warpsmith_shared,\n"
                 "    void *warpsmith_stream, void **warpsmith_arguments) {\n  return warpsmith_call<",
-                join(positions, ", "), ">(", qualifierOf(launcher.kernel().declaration.scope), launcher.name,
+                join(positions, ", "), ">(", function,
                 ", warpsmith_grid, warpsmith_block, warpsmith_shared, warpsmith_stream, warpsmith_arguments);\n}\n");
 }
 
-std::string printGlobals(const std::vector<Launcher> &launchers) {
+/// `way` is "original", "apart" or "chain".
+std::string printChainEntry(const ChainLauncher &chain, const std::string &way, size_t number) {
+  std::vector<std::string> parameters;
+  std::string body = way == "chain" ? chain.className() + " warpsmith_chain;\n" : "";
+  for (const ChainLauncher::Link &link : chain.links()) {
+    const auto add = [&](const frontend::Parameter &type) {
+      std::string name = concat("warpsmith_value_", parameters.size());
+      parameters.push_back(type.typeBefore + name + type.typeAfter);
+      return name;
+    };
+    std::vector<std::string> configuration{add({"", "dim3 "}), add({"", "dim3 "}),
+                                           &link == &chain.links().back() ? "warpsmith_shared" : "0",
+                                           "warpsmith_stream"};
+    std::vector<std::string> values;
+    for (const frontend::Parameter &parameter : link.signature.parameters()) values.push_back(add(parameter));
+    if (way == "chain" || (way == "apart" && link.launcher))
+      body += concat(way == "chain" ? "warpsmith_chain." + link.method : link.launcher->name, "(",
+                     join(configuration, ", "), ", ");
+    else
+      body += concat(link.kernel->name, link.kernel->declaration.templateArguments, "<<<", join(configuration, ", "),
+                     ">>>(");
+    body += join(values, ", ") + ");\n";
+  }
+  const std::string entry = concat("warpsmith_", way, "_", number), function = entry + "_launches";
+  return inScope({}, chain.scope(),
+                 concat("static void ", function,
+                        "(dim3, dim3, size_t warpsmith_shared, cudaStream_t warpsmith_stream, ", join(parameters, ", "),
+                        ") {\n", body, "}\n")) +
+         printEntry(entry, qualifierOf(chain.scope()) + function, parameters.size());
+}
+
+std::string printGlobals(const std::vector<const frontend::KernelSource *> &kernels) {
   std::map<std::string, std::string> sources;
-  for (const Launcher &launcher : launchers)
-    if (const auto *kernel = std::get_if<ir::Kernel>(&launcher.kernel().lifted))
+  for (const frontend::KernelSource *source : kernels)
+    if (const auto *kernel = std::get_if<ir::Kernel>(&source->lifted))
       for (const ir::Var &variable : ir::mentionedIn(kernel->body))
         if (variable->storage == ir::Storage::Device || variable->storage == ir::Storage::Constant)
           sources[variable->symbol] = variable->source;
@@ -95,10 +126,20 @@ std::string printGlobals(const std::vector<Launcher> &launchers) {
 
 } // namespace
 
-std::string printCheckEntries(const std::vector<Launcher> &launchers) {
+std::string printCheckEntries(const std::vector<Launcher> &launchers, const std::vector<ChainLauncher> &chains) {
   std::string text = concat("\n", kUnpacker, kAllocationTable);
-  for (size_t i = 0; i < launchers.size(); ++i) text += printEntry(concat("warpsmith_launch_", i), launchers[i]);
-  return text + printGlobals(launchers);
+  std::vector<const frontend::KernelSource *> kernels;
+  for (const Launcher &launcher : launchers) {
+    text += printEntry(concat("warpsmith_launch_", kernels.size()),
+                       qualifierOf(launcher.kernel().declaration.scope) + launcher.name,
+                       launcher.signature.parameters().size());
+    kernels.push_back(&launcher.kernel());
+  }
+  for (size_t i = 0; i < chains.size(); ++i) {
+    for (const char *way : {"original", "apart", "chain"}) text += printChainEntry(chains[i], way, i);
+    for (const ChainLauncher::Link &link : chains[i].links()) kernels.push_back(link.kernel);
+  }
+  return text + printGlobals(kernels);
 }
 
 } // namespace warpsmith::rewrite

@@ -1,7 +1,10 @@
 #include "rewriters/edit/edit_source.h"
 
+#include "rewriters/edit/audit.h"
 #include "rewriters/edit/check_entries.h"
+#include "rewriters/edit/edit_transfers.h"
 #include "rewriters/edit/redirect.h"
+#include "rewriters/print/helpers.h"
 
 #include <algorithm>
 
@@ -12,25 +15,39 @@ using frontend::LaunchSite;
 
 class Editor {
 public:
-  Editor(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits, bool tracesLines)
-      : source_(source), pool_(source.identifiers) {
+  Editor(const frontend::SourceFile &source, const Edits &edits, bool tracesLines)
+      : source_(source), transfers_(edits.transfers), pool_(source.identifiers) {
+    for (const ChainEdit &chain : edits.chains)
+      for (const frontend::KernelSource *kernel : chain.kernels) pool_.avoid({kernel->name});
     pool_.avoid(source.macros);
     naming_ = {source.macros, pool_.take(Naming().helperNamespace), false, tracesLines};
     helper_ = makeTwoStepHelper(naming_);
-    for (const KernelEdit &edit : edits) {
+    for (const KernelEdit &edit : edits.kernels) {
       if (const std::optional<Reason> &obstacle = edit.kernel->obstacle)
         throw Error(obstacle->text, obstacle->location);
       launchers_.emplace_back(edit, pool_, naming_);
     }
+    for (const ChainEdit &chain : edits.chains) chains_.emplace_back(chain, source, launchers_, pool_, naming_);
   }
 
   EditedSource edit() {
-    for (const Launcher &launcher : launchers_) addLauncher(launcher);
+    const auto isGenerated = [&](const Launcher &launcher) {
+      return std::ranges::any_of(chains_,
+                                 [&](const ChainLauncher &chain) { return chain.generates(launcher.kernel()); });
+    };
+    // Insertions at one place keep this order, and a site that is redirected once stays so.
+    for (const ChainLauncher &chain : chains_) redirectChain(chain);
+    for (const Launcher &launcher : launchers_)
+      if (!isGenerated(launcher)) addLauncher(launcher);
+    for (const ChainLauncher &chain : chains_) addChain(chain);
+    TransferText transfers = editTransfers(source_, transfers_, pool_, naming_);
     std::vector<Redirect> redirects;
     for (const auto &[position, redirect] : redirects_) redirects.push_back(redirect);
-    addHelpers(redirects);
+    addHelpers(redirects, transfers);
     Redirection redirection = redirectLaunches(source_, redirects, helper_, pool_);
     insertions_.insert(insertions_.begin(), redirection.macros.begin(), redirection.macros.end());
+    for (const std::vector<Replacement> *more : {&objects_, &transfers.replacements})
+      redirection.replacements.insert(redirection.replacements.end(), more->begin(), more->end());
     const auto lineAt = [&](size_t offset) {
       return lineDirective(1 + std::count(source_.text.data(), source_.text.data() + offset, '\n'),
                            source_.path.string());
@@ -42,9 +59,11 @@ public:
 
     EditedSource result;
     result.text = applyReplacements(source_.text, std::move(redirection.replacements));
-    if (naming_.tracesLines) result.text.insert(result.text.starts_with("\xef\xbb\xbf") ? 3 : 0, lineAt(0));
+    const size_t top = result.text.starts_with("\xef\xbb\xbf") ? 3 : 0;
+    if (naming_.tracesLines) result.text.insert(top, lineAt(0));
+    if (transfers_.audit != TransferEdits::Audit::None) result.text.insert(top, kAuditPrelude);
     for (const Launcher &launcher : launchers_) result.kernelNames.push_back(launcher.kernelNames);
-    result.checkEntries = printCheckEntries(launchers_);
+    result.checkEntries = printCheckEntries(launchers_, chains_);
     return result;
   }
 
@@ -63,12 +82,36 @@ private:
     return name;
   }
 
-  void redirect(const LaunchSite &site, const Launcher &launcher, const std::string &name) {
-    const std::vector<frontend::Scope> &home = launcher.kernel().declaration.scope;
-    const std::vector<frontend::Scope> here = scopeAt(source_, site.spelling.position().front());
+  std::string nameAt(size_t offset, const std::vector<frontend::Scope> &home, const std::string &name) const {
+    const std::vector<frontend::Scope> here = scopeAt(source_, offset);
     const bool isVisible = std::ranges::mismatch(home, here).in1 == home.end() || qualifierOf(home) == "::";
-    const std::string qualified = (isVisible ? "" : qualifierOf(home)) + name + site.spelling.templateArguments;
-    redirects_.emplace(site.spelling.position(), Redirect{&site.spelling, qualified});
+    return (isVisible ? "" : qualifierOf(home)) + name;
+  }
+
+  void redirect(const LaunchSite &site, const Launcher &launcher, const std::string &name) {
+    const std::string qualified = nameAt(site.spelling.position().front(), launcher.kernel().declaration.scope, name);
+    redirects_.emplace(site.spelling.position(), Redirect{&site.spelling, qualified + site.spelling.templateArguments});
+  }
+
+  void redirectChain(const ChainLauncher &chain) {
+    const size_t start = chain.links().front().launch->statement;
+    objects_.push_back({{start, start},
+                        nameAt(start, chain.scope(), chain.className()) + chain.printObject() +
+                            (naming_.tracesLines ? " " : breakBefore(source_.text, start))});
+    for (const ChainLauncher::Link &link : chain.links()) {
+      const frontend::LaunchSpelling &spelling = source_.siteAt(link.launch->site).spelling;
+      redirects_.emplace(spelling.position(), Redirect{&spelling, chain.objectName() + "." + link.method});
+    }
+  }
+
+  void addChain(const ChainLauncher &chain) {
+    insertions_.push_back({chain.definedAt(), chain.scope(), layOut(chain.printKernels())});
+    for (const Launcher &launcher : launchers_)
+      if (chain.generates(launcher.kernel())) addLauncher(launcher);
+    const bool isNeededEarly = chain.links().front().launch->statement < chain.definedAt();
+    insertions_.push_back(
+        {isNeededEarly ? chain.declaredAt() : chain.definedAt(), chain.scope(), layOut(chain.printClass())});
+    insertions_.push_back({chain.definedAt(), chain.scope(), layOut(chain.printMethods())});
   }
 
   void addLauncher(const Launcher &launcher) {
@@ -89,23 +132,36 @@ private:
     if (!generic.empty()) insert(declaration.declaredAt, launcher, printSpecialization(launcher, generic));
   }
 
-  void addHelpers(const std::vector<Redirect> &redirects) {
+  void addHelpers(const std::vector<Redirect> &redirects, const TransferText &transfers) {
+    std::set<std::string> names = transfers.helpers;
+    for (const ChainLauncher &chain : chains_) {
+      names.insert(kHeldLaunch);
+      for (const HostStep &step : chain.edit().chain->host)
+        if (step.value->op == ir::Op::Call) names.insert(step.value->name);
+    }
     std::vector<const Variant *> variants;
     for (const Launcher &launcher : launchers_)
       for (const Variant &variant : launcher.edit->variants) variants.push_back(&variant);
-    std::string code = printHelpers(variants, naming_);
+    std::string code = printHelpers(variants, names, naming_);
     if (std::ranges::any_of(redirects, [](const Redirect &one) { return one.spelling->needsTwoSteps; }))
       code += (code.empty() ? "" : "\n") + helper_.definition;
-    if (code.empty() || insertions_.empty()) return;
-    const size_t first = std::ranges::min(insertions_, {}, &Insertion::offset).offset;
+    if (code.empty()) return;
+    size_t first = source_.text.size();
+    for (const Insertion &insertion : insertions_) first = std::min(first, insertion.offset);
+    for (const frontend::HostBuffer *buffer : transfers_.pinned) first = std::min(first, buffer->helpersAt);
+    for (const frontend::CopyLoop *loop : transfers_.overlapped) first = std::min(first, loop->helpersAt);
     insertions_.insert(insertions_.begin(), {fileScopeBefore(source_, first), {}, layOut(code)});
   }
 
   const frontend::SourceFile &source_;
+  const TransferEdits &transfers_;
   NamePool pool_;
   Naming naming_;
   TwoStepHelper helper_;
   std::vector<Launcher> launchers_;
+  std::vector<ChainLauncher> chains_;
+  /// The declarations of the chains' objects.
+  std::vector<Replacement> objects_;
   /// By KernelTemplate::identity.
   std::map<std::string, std::string> genericNames_;
   /// By position, since several launches can share their text.
@@ -115,7 +171,7 @@ private:
 
 } // namespace
 
-EditedSource editSource(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits, bool tracesLines) {
+EditedSource editSource(const frontend::SourceFile &source, const Edits &edits, bool tracesLines) {
   return Editor(source, edits, tracesLines).edit();
 }
 

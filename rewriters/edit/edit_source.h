@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/frontend/source_file.h"
+#include "rewriters/fusion/chain.h"
 #include "rewriters/schedule/variant.h"
 
 namespace warpsmith::rewrite {
@@ -14,9 +15,34 @@ struct KernelEdit {
   std::vector<std::string> headlines;
 };
 
+struct ChainEdit {
+  const Chain *chain = nullptr;
+  const frontend::LaunchSequence *sequence = nullptr;
+  /// What sourceOf made of each generated launch. A KernelEdit may name it.
+  std::vector<const frontend::KernelSource *> kernels;
+  std::string headline;
+};
+
+struct TransferEdits {
+  std::vector<const frontend::HostBuffer *> pinned;
+  std::vector<const frontend::CopyLoop *> overlapped;
+  /// Makes a program for checking, not for the user: see audit.h. With Blocking, it copies as the original does.
+  enum class Audit : uint8_t { None, Blocking, Overlapped } audit = Audit::None;
+};
+
+struct Edits {
+  std::vector<KernelEdit> kernels;
+  std::vector<ChainEdit> chains;
+  TransferEdits transfers;
+};
+
+/// A generated kernel, described as if the user had written it after the kernels that it stands for.
+frontend::KernelSource sourceOf(const GeneratedLaunch &launch, const Chain &chain,
+                                const frontend::LaunchSequence &sequence, const frontend::SourceFile &source);
+
 struct EditedSource {
   std::string text;
-  /// For each edit, the names given to its variants' kernels.
+  /// For each kernel's edit, the names given to its variants' kernels.
   std::vector<std::vector<std::string>> kernelNames;
   /// Code to append to `text` so that a shared library built from it lets the worker call each launcher;
   /// check_entries.h lists its functions.
@@ -25,7 +51,6 @@ struct EditedSource {
 
 /// With no edits, the text is the source's own. The same input always gives the same bytes. Throws Error for a kernel
 /// that has an obstacle. With `tracesLines`, #line directives make diagnostics and profiles lead to the source.
-EditedSource editSource(const frontend::SourceFile &source, const std::vector<KernelEdit> &edits,
-                        bool tracesLines = false);
+EditedSource editSource(const frontend::SourceFile &source, const Edits &edits, bool tracesLines = false);
 
 } // namespace warpsmith::rewrite

@@ -21,15 +21,10 @@ std::string argumentList(const std::vector<Parameter> &parameters) {
   return join(arguments, ", ");
 }
 
-/// A comment that stays on its line, whatever `text` holds.
-std::string comment(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' '; }, ' ');
-  text.erase(text.find_last_not_of(" \\") + 1);
-  return "// " + text + "\n";
-}
-
 bool isUsed(const Launcher &launcher) {
-  return std::ranges::any_of(launcher.kernel().sites, [](const frontend::LaunchSite &site) { return !site.obstacle; });
+  // A generated kernel has no symbol yet, and its chain launches it.
+  return launcher.kernel().symbol.empty() ||
+         std::ranges::any_of(launcher.kernel().sites, [](const frontend::LaunchSite &site) { return !site.obstacle; });
 }
 
 std::string printVariant(const Launcher &launcher, size_t index, Naming naming) {
@@ -155,6 +150,12 @@ $Configured<$Parameters...> $configure(void (*$launcher)(dim3, dim3, size_t, cud
   const std::map<std::string, std::string> names = pool.fillIn(text);
   return {naming.helperNamespace + "::" + names.at("configure"), names.at("run"),
           concat("namespace ", naming.helperNamespace, " {\n", text, "}\n")};
+}
+
+std::string comment(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' '; }, ' ');
+  text.erase(text.find_last_not_of(" \\") + 1);
+  return "// " + text + "\n";
 }
 
 std::string qualifierOf(const std::vector<frontend::Scope> &scope) {

@@ -3,7 +3,7 @@
 
 #include "rewriters/edit/edit_source.h"
 #include "rewriters/edit/name_pool.h"
-#include "rewriters/print/print_cuda.h"
+#include "rewriters/print/print_launch.h"
 
 namespace warpsmith::rewrite {
 
@@ -17,6 +17,7 @@ public:
   const std::vector<frontend::Parameter> &parameters() const { return parameters_; }
   /// The list without its parentheses. Default arguments may be given only once.
   std::string declare(bool withDefaults) const;
+
   /// The same with the names left out that `body` does not use, which spares the user warnings.
   std::string declareFor(const std::string &body) const;
   /// All the parameters, as the arguments of a call.
@@ -64,6 +65,9 @@ struct TwoStepHelper {
   std::string definition;
 };
 TwoStepHelper makeTwoStepHelper(const Naming &naming);
+
+/// A comment that stays on its line, whatever `text` holds.
+std::string comment(std::string text);
 
 /// What goes before a name in `scope` so that it is found from anywhere, as in `::filters::`.
 std::string qualifierOf(const std::vector<frontend::Scope> &scope);

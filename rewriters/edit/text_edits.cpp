@@ -91,6 +91,12 @@ std::vector<Replacement> placeInsertions(const frontend::SourceFile &source, con
   return replacements;
 }
 
+std::string breakBefore(std::string_view text, size_t offset) {
+  const size_t before = offset == 0 ? 0 : text.find_last_not_of(" \t", offset - 1);
+  if (before == std::string_view::npos || text[before] != '\n') return " ";
+  return withLineEndingsOf(text, std::string(text.substr(before, offset - before)));
+}
+
 std::vector<Scope> scopeAt(const frontend::SourceFile &source, size_t offset) {
   std::vector<Scope> open;
   for (const frontend::ScopeExtent &extent : source.scopes)

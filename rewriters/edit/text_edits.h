@@ -23,6 +23,9 @@ struct Insertion {
 /// Sets the insertions apart with blank lines and gives them the file's line endings.
 std::vector<Replacement> placeInsertions(const frontend::SourceFile &source, const std::vector<Insertion> &insertions);
 
+/// What separates a new statement from the one at `offset`: a line break and its indentation, if it starts a line.
+std::string breakBefore(std::string_view text, size_t offset);
+
 /// The namespaces and linkage blocks that are open at `offset`, outermost first.
 std::vector<frontend::Scope> scopeAt(const frontend::SourceFile &source, size_t offset);
 

@@ -85,6 +85,13 @@ bool recoverRows(Program &program, size_t position, bool wasFlat) {
   return true;
 }
 
+void recoverAllRows(Program &program) {
+  const bool wasFlat = program.axes.size() == 1;
+  for (size_t position = 0; position < program.axes.size(); ++position)
+    while (program.axes.size() < kMostAxes && recoverRows(program, position, wasFlat)) {
+    }
+}
+
 /// What a warp pays, in sectors a thread, when it runs along the axis.
 double costAsFirst(const std::vector<int64_t> &steps) {
   return std::accumulate(steps.begin(), steps.end(), 0.0, [](double sum, int64_t step) {
@@ -174,13 +181,16 @@ std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis, bool s
   return steps;
 }
 
+void normalizeAxes(Program &program) {
+  recoverAllRows(program);
+  orderAxes(program);
+}
+
 void coalesce(Program &program) {
   std::vector<std::string> notes;
   if (program.axes.size() < kMostAxes && parallelizeFinalLoop(program)) notes.emplace_back("loop to axis");
   const size_t before = program.axes.size();
-  for (size_t position = 0; position < program.axes.size(); ++position)
-    while (program.axes.size() < kMostAxes && recoverRows(program, position, before == 1)) {
-    }
+  recoverAllRows(program);
   const size_t recovered = program.axes.size();
   if (orderAxes(program)) notes.emplace_back("axis swap");
   for (size_t position = program.axes.size() - 1; position-- > 0;) collapse(program, position);

@@ -9,6 +9,9 @@ namespace warpsmith::rewrite {
 
 void coalesce(Program &program);
 
+/// Only recovers rows and orders the axes, which gives nests over the same data the same axes.
+void normalizeAxes(Program &program);
+
 /// The bytes between what neighbours along `axis` access, for each global access, at the middle of the sample.
 std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis, bool storesOnly = false);
 

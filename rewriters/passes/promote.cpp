@@ -104,7 +104,7 @@ private:
   bool needsOldValue(const Place &place) const {
     for (const Stmt &stmt : run_) {
       if (reads(stmt, place)) return true;
-      if (isAt(targetOf(stmt), place)) break;
+      if (!stmt.as<For>() && isAlwaysStored({stmt}, place)) break;
     }
     return false;
   }
@@ -213,13 +213,16 @@ bool promoteArray(Program &program, const Facts &known, const Var &array) {
 
 } // namespace
 
+bool promoteBuffer(Program &program, const Var &buffer) {
+  return promoteBuffer(program, program.facts(), buffer, program.body);
+}
+
 void promote(Program &program) {
   std::vector<std::string> names;
   for (const Var &memory : changedIn(program.body)) {
     if (!isMemory(memory)) continue;
-    const Facts known = program.facts();
-    if (isGlobal(memory) ? promoteBuffer(program, known, memory, program.body)
-                         : memory->storage == Storage::Private && promoteArray(program, known, memory))
+    if (isGlobal(memory) ? promoteBuffer(program, memory)
+                         : memory->storage == Storage::Private && promoteArray(program, program.facts(), memory))
       names.push_back(memory->name);
   }
   if (names.empty()) return program.decline(Rewrite::Promote, "no element of memory is updated repeatedly");

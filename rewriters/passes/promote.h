@@ -8,4 +8,7 @@ namespace warpsmith::rewrite {
 
 void promote(Program &program);
 
+/// For one buffer alone. Returns whether any of its elements now stay in registers.
+bool promoteBuffer(Program &program, const ir::Var &buffer);
+
 } // namespace warpsmith::rewrite

@@ -21,6 +21,7 @@ enum class Rewrite : uint8_t {
   Coalesce,
   SplitBorder,
   Promote,
+  FuseLoops,
   ParallelReduce,
   Lut,
   Hoist,
@@ -35,6 +36,10 @@ enum class Rewrite : uint8_t {
   Privatize,
   Texture,
   BlockSize,
+  FuseKernels,
+  Pack,
+  Pin,
+  Streams,
 };
 
 using RewriteSet = std::set<Rewrite>;

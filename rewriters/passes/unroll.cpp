@@ -82,17 +82,6 @@ bool skipsTaps(const For &loop, const Facts &known, const VarSet &counters) {
   });
 }
 
-Block writtenOut(const For &loop, int64_t trips) {
-  Block result;
-  for (int64_t trip = 0; trip < trips; ++trip) {
-    Block copy = duplicate(loop.body);
-    const int64_t value = *integerValue(loop.begin) + trip * *integerValue(loop.step);
-    substitute(copy, {{loop.counter, integer(loop.counter->type, value)}});
-    append(result, std::move(copy));
-  }
-  return result;
-}
-
 class Unroller {
 public:
   Unroller(Program &program, const Facts &known) : program_(program), known_(known) {}
@@ -151,6 +140,17 @@ private:
 };
 
 } // namespace
+
+Block writtenOut(const For &loop, int64_t trips) {
+  Block result;
+  for (int64_t trip = 0; trip < trips; ++trip) {
+    Block copy = duplicate(loop.body);
+    const int64_t value = *integerValue(loop.begin) + trip * *integerValue(loop.step);
+    substitute(copy, {{loop.counter, integer(loop.counter->type, value)}});
+    append(result, std::move(copy));
+  }
+  return result;
+}
 
 For cutIntoStrips(For &loop, int length, const Facts &known) {
   const Type type = loop.counter->type;

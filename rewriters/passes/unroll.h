@@ -12,6 +12,9 @@ void expandIrregularLoops(Program &program);
 
 void unroll(Program &program);
 
+/// A copy of the body for each trip of a loop with constant bounds.
+ir::Block writtenOut(const ir::For &loop, int64_t trips);
+
 /// Returns a loop over unrolled strips of `length` trips, and leaves `loop`, whose step is 1, with those left over.
 ir::For cutIntoStrips(ir::For &loop, int length, const Facts &known);
 

@@ -1,1 +1,1 @@
-warpsmith_library(print warpsmith_schedule)
+warpsmith_library(print warpsmith_schedule warpsmith_fusion)

@@ -1,17 +1,12 @@
 #include "rewriters/print/helpers.h"
 
 #include "rewriters/passes/host_plan.h"
+#include "rewriters/print/host_helpers.h"
 
 #include <ranges>
 
 namespace warpsmith::rewrite {
 namespace {
-
-struct Helper {
-  const char *name;
-  std::vector<const char *> uses;
-  const char *definition;
-};
 
 // Users' macros are in force here, so names are lower-case or unusual. The code is C++11.
 const std::vector<Helper> kHelpers{
@@ -203,8 +198,10 @@ std::string helperFor(const ir::Transfer &transfer) {
 }
 
 std::string helperDefinitions(std::set<std::string> names) {
+  std::vector<Helper> helpers = kHelpers;
+  helpers.insert(helpers.end(), hostHelpers().begin(), hostHelpers().end());
   std::string text;
-  for (const Helper &helper : kHelpers | std::views::reverse) {
+  for (const Helper &helper : helpers | std::views::reverse) {
     if (!names.contains(helper.name)) continue;
     names.insert(helper.uses.begin(), helper.uses.end());
     text.insert(0, helper.definition);

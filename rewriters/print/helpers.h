@@ -8,6 +8,18 @@ namespace warpsmith::rewrite {
 /// The host function that gives a texture object, or 0.
 inline constexpr const char *kTextureFor = "texture_for";
 
+/// What chains and the rewrites of transfers use.
+inline constexpr const char *kHeldLaunch = "held_launch", *kPinnedMalloc = "pinned_malloc",
+                            *kPinnedCalloc = "pinned_calloc", *kPin = "pin", *kUnpin = "unpin",
+                            *kPinnedScope = "pinned_scope", *kCopyPipeline = "copy_pipeline";
+
+struct Helper {
+  const char *name;
+  /// Helpers that come before it.
+  std::vector<const char *> uses;
+  const char *definition;
+};
+
 /// The helper that carries out a Transfer.
 std::string helperFor(const ir::Transfer &transfer);
 

@@ -21,23 +21,12 @@ struct Naming {
   bool tracesLines = false;
 };
 
-/// The helper functions that these variants call, in their namespace, for file scope. It may be empty.
-std::string printHelpers(const std::vector<const Variant *> &variants, const Naming &naming);
+/// The named helpers and those that the variants call, in their namespace, for file scope. It may be empty.
+std::string printHelpers(const std::vector<const Variant *> &variants, std::set<std::string> names,
+                         const Naming &naming);
 
 /// The variant's kernel, as `static __global__ void name(...)`.
 std::string printKernel(const Variant &variant, const std::string &name, const Naming &naming);
-
-/// What a launcher calls the original's launch configuration. Its other parameters are named as Variable::source says.
-struct LauncherNames {
-  std::string grid, block, sharedBytes, stream;
-  /// The names of all the others.
-  std::vector<std::string> parameters;
-};
-
-/// The body of a function that returns `false` if one of the variant's checks fails, and otherwise launches
-/// `kernelName` and returns `true`.
-std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
-                               const Naming &naming);
 
 /// With its newline.
 std::string lineDirective(size_t line, const std::string &file);

@@ -15,6 +15,7 @@ constexpr auto kCatalog = std::to_array<CatalogEntry>({
     {Rewrite::Coalesce, "coalesce", "swap axes, recover rows from a flat index, collapse axes"},
     {Rewrite::SplitBorder, "split-border", "drop tests and clamps in the interior"},
     {Rewrite::Promote, "promote", "keep global accumulators and small arrays in registers"},
+    {Rewrite::FuseLoops, "fuse-loops", "merge a thread's loops over one range, passing values in registers"},
     {Rewrite::ParallelReduce, "parallel-reduce", "give a warp to each thread that walks a row"},
     {Rewrite::Lut, "lut", "look up a costly function of a small domain in a table"},
     {Rewrite::Hoist, "hoist", "compute once what all threads or all trips would"},
@@ -29,6 +30,10 @@ constexpr auto kCatalog = std::to_array<CatalogEntry>({
     {Rewrite::Privatize, "privatize", "gather contended atomics, and take arrays out of local memory"},
     {Rewrite::Texture, "texture", "read inputs through texture objects"},
     {Rewrite::BlockSize, "block-size", "choose the size and shape of blocks"},
+    {Rewrite::FuseKernels, "fuse-kernels", "run consecutive launches as one kernel"},
+    {Rewrite::Pack, "pack", "keep a buffer between two launches in a narrower type"},
+    {Rewrite::Pin, "pin", "pin host buffers that are copied repeatedly (--transfers)"},
+    {Rewrite::Streams, "streams", "overlap a loop's copies with its kernels (--transfers)"},
 });
 
 } // namespace

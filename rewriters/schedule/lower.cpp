@@ -8,6 +8,7 @@
 #include "rewriters/arithmetic/separate.h"
 #include "rewriters/arithmetic/simd.h"
 #include "rewriters/arithmetic/strength.h"
+#include "rewriters/memory/fuse_loops.h"
 #include "rewriters/memory/parallel_reduce.h"
 #include "rewriters/memory/private_arrays.h"
 #include "rewriters/memory/shuffle.h"
@@ -68,6 +69,7 @@ void runPasses(Program &program) {
   if (wants(Rewrite::SplitBorder)) splitBorder(program);
   if (program.isNest()) makeIndicesExact(program);
   if (wants(Rewrite::Promote)) promote(program);
+  if (wants(Rewrite::FuseLoops)) fuseLoops(program);
   // Unless the interior was narrowed, all of this holds for the points that tiles leave over too.
   if (program.isNest() && !program.applied.contains(Rewrite::SplitBorder)) program.border = program.body;
 

@@ -110,6 +110,8 @@ SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
                     const SpaceOptions &options) {
   if (probe.keepsGeometry || !isOffered(Rewrite::ParallelReduce, options)) return {};
   base.rewrites.insert(Rewrite::ParallelReduce);
+  // A warp keeps its row in registers from loop to loop anyway, and shares out a loop best if it does one thing.
+  if (!options.forced.contains(Rewrite::FuseLoops)) base.rewrites.erase(Rewrite::FuseLoops);
   if (!applySchedule(kernel, sample, base).applied.contains(Rewrite::ParallelReduce)) return {};
   // With several axes, other points share the rows, and a tile does better.
   SeedGroup group{.leads = probe.tileAxes == 1};

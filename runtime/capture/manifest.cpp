@@ -168,6 +168,8 @@ Capture readManifest(const std::string &text, const fs::path &folder) {
   Capture capture{folder};
   root.readOptional("device", capture.device);
   root.readOptional("arch", capture.arch);
+  root.readOptional("transfer_ms", capture.transferMs);
+  root.readOptional("pageable_ms", capture.pageableMs);
   for (const Field &item : root["kernels"].items()) capture.kernels.push_back(readKernel(item, folder));
   return capture;
 }
@@ -244,8 +246,8 @@ Capture readCapture(const fs::path &folder) {
 void writeCapture(const Capture &capture) {
   Json kernels = Json::array();
   for (const CapturedKernel &kernel : capture.kernels) kernels.push_back(toJson(kernel));
-  const Json json = {
-      {"version", formatVersion}, {"device", capture.device}, {"arch", capture.arch}, {"kernels", kernels}};
+  const Json json = {{"version", formatVersion},          {"device", capture.device},          {"arch", capture.arch},
+                     {"transfer_ms", capture.transferMs}, {"pageable_ms", capture.pageableMs}, {"kernels", kernels}};
   writeFileAtomically(capture.folder / manifestName, json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 

@@ -85,6 +85,8 @@ struct Capture {
   std::string arch;
   /// In the order of their first launches.
   std::vector<CapturedKernel> kernels;
+  /// The time of all copies between host and device, and of those from or to memory that is not pinned.
+  double transferMs = 0, pageableMs = 0;
 };
 
 /// Reads `folder`/capture.json. Throws Error if it is missing, damaged, inconsistent or of a newer version.

@@ -111,10 +111,20 @@ void CUPTIAPI onBufferRequested(std::uint8_t **buffer, size_t *size, size_t *mos
   *mostRecords = 0;
 }
 
+void onCopy(const CUpti_ActivityMemcpy6 &copy) {
+  const bool crossesBus =
+      copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD || copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
+  if (!crossesBus || copy.start == 0 || copy.end <= copy.start) return;
+  const bool isPageable =
+      copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE || copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+  state().recorder->copyRan(copy.start, static_cast<double>(copy.end - copy.start) / 1e6, isPageable);
+}
+
 void CUPTIAPI onBufferCompleted(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t *buffer, size_t /*size*/,
                                 size_t used) {
   guarded([&] {
     for (CUpti_Activity *record = nullptr; cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
+      if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) onCopy(*reinterpret_cast<const CUpti_ActivityMemcpy6 *>(record));
       if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
       const auto &run = *reinterpret_cast<const CUpti_ActivityKernel10 *>(record);
       const bool timed = run.start != 0 && run.end > run.start;
@@ -141,8 +151,9 @@ void subscribe() {
   check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED),
         "watch modules");
   // Where the driver allows no tracing, a capture without times is still of use.
-  if (cuptiActivityRegisterCallbacks(onBufferRequested, onBufferCompleted) == CUPTI_SUCCESS)
-    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  if (cuptiActivityRegisterCallbacks(onBufferRequested, onBufferCompleted) != CUPTI_SUCCESS) return;
+  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY);
 }
 
 void initialize() {

@@ -4,7 +4,18 @@
 #include "runtime/inject/pointers.h"
 #include "support/error.h"
 
+#include <algorithm>
+
 namespace warpsmith::runtime {
+namespace {
+
+std::uint64_t now() {
+  std::uint64_t time = 0;
+  cuptiGetTimestamp(&time);
+  return time;
+}
+
+} // namespace
 
 void Recorder::textureCreated(std::uint64_t handle) {
   const std::lock_guard lock(launchMutex_);
@@ -64,9 +75,16 @@ void Recorder::beforeLaunch(CallId id, LaunchCall call) {
   check(cuCtxGetDevice(&device), "query the GPU");
   const std::string name = deviceName(device);
   const std::string arch = deviceArch(device);
-  const std::string cubin = provisional ? "" : snapshot(call);
+  const std::uint64_t start = now();
   {
     const std::lock_guard ledgerLock(ledgerMutex_);
+    snapshotTimes_.push_back({start, UINT64_MAX});
+  }
+  const std::string cubin = provisional ? "" : snapshot(call);
+  const std::uint64_t end = now();
+  {
+    const std::lock_guard ledgerLock(ledgerMutex_);
+    snapshotTimes_.back()[1] = end;
     capture_.device = name;
     capture_.arch = arch;
     if (!provisional) ledger_.complete(id, std::move(call.launch), cubin);
@@ -82,6 +100,14 @@ void Recorder::launchRefused(CallId id) {
 void Recorder::kernelRan(const std::string &kernel, CallId id, double ms) {
   const std::lock_guard lock(ledgerMutex_);
   ledger_.addRun(kernel, id, ms);
+}
+
+void Recorder::copyRan(std::uint64_t start, double ms, bool isPageable) {
+  const std::lock_guard lock(ledgerMutex_);
+  if (std::ranges::any_of(snapshotTimes_, [&](const auto &span) { return span[0] <= start && start <= span[1]; }))
+    return;
+  capture_.transferMs += ms;
+  if (isPageable) capture_.pageableMs += ms;
 }
 
 void Recorder::save() {

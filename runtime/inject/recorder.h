@@ -24,6 +24,9 @@ public:
   void launchRefused(CallId id);
   void kernelRan(const std::string &kernel, CallId id, double ms);
 
+  /// For a copy between host and device. `start` is on CUPTI's clock.
+  void copyRan(std::uint64_t start, double ms, bool isPageable);
+
   /// Writes the manifest as it stands.
   void save();
 
@@ -44,6 +47,8 @@ private:
   std::mutex ledgerMutex_;
   Capture capture_;
   Ledger ledger_;
+  /// When each snapshot began and ended. The copies in between are not the program's.
+  std::vector<std::array<std::uint64_t, 2>> snapshotTimes_;
 };
 
 } // namespace warpsmith::runtime

@@ -28,7 +28,7 @@ double errorOf(const Mismatch &mismatch, const Baseline &baseline) {
 }
 
 bool isTolerated(const Mismatch &mismatch, const Baseline &baseline, const Tolerance &tolerance) {
-  if (mismatch.elements == 0) return true;
+  if (mismatch.elements == 0 || baseline.use.unobserved) return true;
   const BufferUse &use = baseline.use;
   const double largest = valueOf(Element::F64, mismatch.largestDistance);
   if (!isFloat(use.element))

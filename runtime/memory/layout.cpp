@@ -19,7 +19,8 @@ BufferUse merge(const BufferUse &first, const BufferUse &second) {
           first.scramble && second.scramble,
           first.writeOnly && second.writeOnly,
           first.floatAtomics || second.floatAtomics,
-          first.fromFloats || second.fromFloats};
+          first.fromFloats || second.fromFloats,
+          first.unobserved && second.unobserved};
 }
 
 } // namespace

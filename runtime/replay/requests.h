@@ -65,6 +65,8 @@ struct BufferUse {
   bool floatAtomics = false;
   /// Holds integers computed from floats, which may differ by 1 unless numerics are exact.
   bool fromFloats = false;
+  /// Nothing sees what it holds afterwards, so it may hold anything.
+  bool unobserved = false;
 };
 
 enum class Data : std::uint8_t {

@@ -73,7 +73,7 @@ Verdict Reference::verify(const BoundLaunch &candidate, const Tolerance &toleran
     verdict.identical &= mismatch.elements == 0;
     if (!isTolerated(mismatch, baselines_[index], tolerance))
       verdict.differences.push_back(differenceIn(index, mismatch));
-    else if (isFloat(uses_[index].element))
+    else if (isFloat(uses_[index].element) && !uses_[index].unobserved)
       verdict.largestError = std::max(verdict.largestError, errorOf(mismatch, baselines_[index]));
   }
   return verdict;

@@ -100,7 +100,7 @@ void run(const char *input, const char *output) {
     }
   }
   std::cout << std::flush;
-  writeFileAtomically(output, editSource(source, edits).text);
+  writeFileAtomically(output, editSource(source, {edits}).text);
 }
 
 } // namespace

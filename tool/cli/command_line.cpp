@@ -89,6 +89,7 @@ CLI::App *addOptimize(CLI::App &app, Typed &typed, Request &request) {
   command->add_option("--plan", typed.plan, "Also write the choices to this plan, or add them to it")
       ->type_name("FILE");
   addSourceOptions(*command, typed, request);
+  command->add_flag("--transfers", request.options.transfers, "Also pin host buffers, and overlap copies with kernels");
   command->add_option("--budget", typed.budget, "Search time for the whole file")
       ->type_name("SECONDS")
       ->capture_default_str();

@@ -23,15 +23,27 @@ RewriteReport fateOf(const Session &session, const Job &job, const rewrite::Cata
   const std::string name(entry.name);
   for (const Choice &choice : job.choices)
     if (choice.variant().applied.contains(entry.rewrite)) return {name, Fate::Applied};
+  if (job.findings.shipped.contains(entry.rewrite)) return {name, Fate::Applied};
   if (const auto lost = job.findings.bestSpeedup.find(entry.rewrite); lost != job.findings.bestSpeedup.end())
     return {name, Fate::Lost, {}, lost->second};
   if (session.options.output.empty() && job.findings.legal.contains(entry.rewrite)) return {name, Fate::Applicable};
   return {name, Fate::Declined, whyDeclined(session, job, entry.rewrite)};
 }
 
+KernelReport reportOf(const Session &session, const Job &job) {
+  KernelReport kernel = job.report;
+  std::set<std::string> approximations;
+  for (const Choice &choice : job.choices)
+    for (const auto &entry : choice.variant().approximations) approximations.insert(entry.first);
+  kernel.approximations.assign(approximations.begin(), approximations.end());
+  for (const rewrite::CatalogEntry &entry : rewrite::catalog()) kernel.rewrites.push_back(fateOf(session, job, entry));
+  return kernel;
+}
+
 } // namespace
 
-Report conclude(const Session &session, const std::vector<Job> &jobs) {
+Report conclude(const Session &session, const std::vector<Job> &jobs, const std::list<ChainJob> &chains,
+                TransferReport transfers) {
   const Options &options = session.options;
   Report report{.source = options.source,
                 .output = options.output,
@@ -42,15 +54,13 @@ Report conclude(const Session &session, const std::vector<Job> &jobs) {
                 .nvccFlags = options.nvccFlags,
                 .numerics = kNumericsNames.at(static_cast<size_t>(options.numerics)),
                 .tolerance = options.tolerance,
-                .warnings = session.console.warnings()};
-  for (const Job &job : jobs) {
-    KernelReport &kernel = report.kernels.emplace_back(job.report);
-    std::set<std::string> approximations;
-    for (const Choice &choice : job.choices)
-      for (const auto &entry : choice.variant().approximations) approximations.insert(entry.first);
-    kernel.approximations.assign(approximations.begin(), approximations.end());
-    for (const rewrite::CatalogEntry &entry : rewrite::catalog())
-      kernel.rewrites.push_back(fateOf(session, job, entry));
+                .warnings = session.console.warnings(),
+                .transfers = std::move(transfers)};
+  for (const Job &job : jobs) report.kernels.push_back(reportOf(session, job));
+  for (const ChainJob &chain : chains) {
+    if (chain.isDropped) continue;
+    report.chains.push_back(chain.report);
+    for (const Job &job : chain.jobs) report.kernels.emplace_back(reportOf(session, job)).leftAlone.reset();
   }
   for (const std::filesystem::path &path : options.reports) writeFileAtomically(path, toJson(report));
   return report;

@@ -4,34 +4,50 @@
 #include "rewriters/edit/edit_source.h"
 #include "support/text.h"
 #include "tool/flow/final_check.h"
+#include "tool/host/chain_check.h"
 #include "tool/plan/variants.h"
 #include "tool/session/profile.h"
+
+#include <algorithm>
 
 namespace warpsmith::tool {
 namespace {
 
 class Emitter {
 public:
-  Emitter(Session &session, std::vector<Job> &jobs) : session_(session) {
+  Emitter(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains) : session_(session) {
     for (Job &job : jobs) jobs_.push_back(&job);
+    for (ChainJob &chain : chains) {
+      chains_.push_back(&chain);
+      for (Job &job : chain.jobs) jobs_.push_back(&job);
+    }
   }
 
-  std::string run() {
-    do std::erase_if(jobs_, [](const Job *job) { return job->choices.empty(); });
-    while (!jobs_.empty() && !passes());
-    if (jobs_.empty()) return session_.source.text;
+  Emitted run() {
+    do forgetDropped();
+    while (hasWork() && !passes());
+    if (!hasWork()) return {{}, session_.source.text};
     // Only the times in the comments differ from what was checked.
-    if (session_.gpu) edited_ = edit(jobs_);
+    if (session_.gpu) edited_ = edit(jobs_, chains_);
     for (size_t i = 0; i < jobs_.size(); ++i) listVariants(*jobs_[i], edited_.kernelNames.at(i));
-    return edited_.text;
+    return {editsOf(jobs_, chains_), edited_.text};
   }
 
 private:
-  rewrite::EditedSource edit(const std::vector<Job *> &jobs) const {
-    const Phase phase(session_.console, "edit the source");
-    std::vector<rewrite::KernelEdit> edits;
+  bool hasWork() const { return !jobs_.empty() || !chains_.empty(); }
+
+  void forgetDropped() {
+    for (ChainJob *chain : chains_)
+      for (Job &job : chain->jobs)
+        if (chain->isDropped) job.choices.clear();
+    std::erase_if(chains_, [](const ChainJob *chain) { return chain->isDropped; });
+    std::erase_if(jobs_, [](const Job *job) { return job->choices.empty(); });
+  }
+
+  rewrite::Edits editsOf(const std::vector<Job *> &jobs, const std::vector<ChainJob *> &chains) const {
+    rewrite::Edits edits;
     for (const Job *job : jobs) {
-      rewrite::KernelEdit &edit = edits.emplace_back();
+      rewrite::KernelEdit &edit = edits.kernels.emplace_back();
       edit.kernel = job->source;
       for (const Choice &choice : job->choices) {
         edit.variants.push_back(choice.variant());
@@ -39,7 +55,17 @@ private:
             headlineOf(job->source->displayName, choice.variant(), choice.times, session_.device.name));
       }
     }
-    return rewrite::editSource(session_.source, edits);
+    for (const ChainJob *chain : chains) {
+      rewrite::ChainEdit &edit = edits.chains.emplace_back(rewrite::ChainEdit{&chain->chain, chain->sequence});
+      for (const frontend::KernelSource &kernel : chain->kernels) edit.kernels.push_back(&kernel);
+      edit.headline = headlineOf(chain->report.launches, chain->report.times, session_.device.name);
+    }
+    return edits;
+  }
+
+  rewrite::EditedSource edit(const std::vector<Job *> &jobs, const std::vector<ChainJob *> &chains = {}) const {
+    const Phase phase(session_.console, "edit the source");
+    return rewrite::editSource(session_.source, editsOf(jobs, chains));
   }
 
   StandIn standIn(std::string_view text) {
@@ -50,19 +76,22 @@ private:
     session_.console.progress("checking the rewritten file");
     std::filesystem::path library;
     try {
-      edited_ = edit(jobs_);
+      edited_ = edit(jobs_, chains_);
       const Phase phase(session_.console, "nvcc, rewritten file");
       if (session_.gpu)
         library = buildLibrary();
       else
         standIn(edited_.text).checkSyntax();
     } catch (const std::exception &error) {
-      dropUnbuildable(error);
+      if (chains_.empty()) dropUnbuildable(error);
+      for (ChainJob *chain : chains_) drop(*chain, reasonFrom(error));
       return false;
     }
     bool passed = true;
     for (size_t i = 0; i < jobs_.size() && session_.gpu; ++i) passed = check(i, library) && passed;
-    return passed;
+    if (!passed || !session_.gpu) return passed;
+    for (size_t i = 0; i < chains_.size(); ++i) check(*chains_[i], i, library);
+    return std::ranges::none_of(chains_, &ChainJob::isDropped);
   }
 
   /// The GPU would be idle during the build, so it classifies the winners for as long as that takes.
@@ -115,6 +144,24 @@ private:
     return !fault;
   }
 
+  void check(ChainJob &chain, size_t number, const std::filesystem::path &library) {
+    const Phase phase(session_.console, "final check of " + join(chain.report.launches, ", "));
+    std::string fault;
+    try {
+      fault = checkChain(session_, chain, library, number);
+    } catch (const std::exception &error) {
+      fault = error.what();
+    }
+    if (!fault.empty()) drop(chain, fault);
+  }
+
+  void drop(ChainJob &chain, const std::string &fault) {
+    chain.drop({"the joined launches failed the final check: " + fault, chain.report.location});
+    session_.console.warning(concat("the launches of ", join(chain.report.launches, ", "),
+                                    " stay apart; together they failed the final check: ", fault),
+                             chain.report.location);
+  }
+
   void drop(Job &job, const Fault &fault) {
     const std::string reason = "failed the final check: " + fault.reason;
     for (size_t i = job.choices.size(); i-- > 0;) {
@@ -143,12 +190,15 @@ private:
   Session &session_;
   /// Those that still have choices.
   std::vector<Job *> jobs_;
+  std::vector<ChainJob *> chains_;
   rewrite::EditedSource edited_;
   int builds_ = 0;
 };
 
 } // namespace
 
-std::string emitChecked(Session &session, std::vector<Job> &jobs) { return Emitter(session, jobs).run(); }
+Emitted emitChecked(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains) {
+  return Emitter(session, jobs, chains).run();
+}
 
 } // namespace warpsmith::tool

@@ -1,12 +1,16 @@
-// From the jobs' choices to the text of the output.
+// Turns the choices into the text of the output, keeping only what passes the final check.
 #pragma once
 
-#include "tool/session/job.h"
+#include "tool/host/chain_jobs.h"
 
 namespace warpsmith::tool {
 
-/// nvcc has accepted the text and, with a GPU, each launcher in it has passed the final check. Choices that stood in
-/// the way of that are dropped with a warning; the others are listed in their jobs' reports.
-std::string emitChecked(Session &session, std::vector<Job> &jobs);
+struct Emitted {
+  rewrite::Edits edits;
+  std::string text;
+};
+
+/// Choices and chains that fail are dropped, with a warning.
+Emitted emitChecked(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains);
 
 } // namespace warpsmith::tool

@@ -1,10 +1,12 @@
 // The order of the steps: gather evidence, classify, choose variants, emit and check, report.
 #include "tool/flow/flow.h"
 
+#include "rewriters/print/print_cuda.h"
 #include "tool/flow/conclude.h"
 #include "tool/flow/emit.h"
-#include "tool/plan/key.h"
-#include "tool/plan/variants.h"
+#include "tool/flow/write_plan.h"
+#include "tool/host/transfers.h"
+#include "tool/measure/launches.h"
 #include "tool/report/numbers.h"
 #include "tool/session/paths.h"
 #include "tool/session/profile.h"
@@ -35,10 +37,7 @@ Builder makeBuilder(const Session &session) {
 }
 
 /// Kernels take their turns in the order of their time, and what one leaves of its budget goes to the others.
-void tuneAll(Session &session, Builder &builder, std::vector<Job> &jobs) {
-  const auto end = Clock::now() + std::chrono::duration_cast<Clock::duration>(session.options.budget);
-  std::vector<Job *> queue;
-  for (Job &job : jobs) queue.push_back(&job);
+void tuneAll(Session &session, Builder &builder, std::vector<Job *> queue, Clock::time_point end) {
   std::ranges::stable_sort(queue, std::greater{}, &Job::share);
   double sharesLeft = 0;
   for (Job *job : queue) {
@@ -80,16 +79,50 @@ void noteWhatIsLeftToDo(const Session &session, const std::vector<Job> &jobs) {
                                 ", since it includes headers from there"));
 }
 
-void writePlan(const Session &session, const std::vector<Job> &jobs) {
-  const Options &options = session.options;
-  PlannedSource source{Plan{options.plan}.nameOf(options.source), session.toolchain.architecture};
-  for (const Job &job : jobs) {
-    PlannedKernel &kernel = source.kernels.emplace_back(PlannedKernel{
-        job.source->displayName, keyOf(*job.source, session.toolchain), session.gpu ? session.device.name : ""});
-    for (const Choice &choice : job.choices)
-      kernel.variants.push_back(planOf(choice.variant(), *job.kernel, choice.tunedOn.sample, choice.times));
+/// A generated kernel's rivals are measured against its own plain build. The final check has the real originals.
+void prepareOnGpu(Builder &builder, Job &job) {
+  job.original = {.file = builder.compilePlain(*job.kernel), .name = kCandidateName};
+  for (const ir::Var &global : globalsOf(*job.kernel))
+    if (const runtime::Allocation *variable = capturedVariable(*job.launches.front().captured, global))
+      job.original.globals[rewrite::candidateGlobalName(global)] = variable->symbol;
+}
+
+void chooseFor(Session &session, std::optional<Builder> &builder, const std::vector<Job *> &jobs,
+               Clock::time_point end) {
+  if (builder) tuneAll(session, *builder, jobs, end);
+  for (Job *job : jobs) {
+    if (!builder && !job->isLeftAlone()) attempt(session, *job, "choose", [&] { chooseByModel(session, *job); });
+    warnOfFailures(session.console, *job);
   }
-  updatePlan(options.plan, std::move(source), !options.kernels.empty());
+}
+
+void chooseForChains(Session &session, std::optional<Builder> &builder, std::list<ChainJob> &chains,
+                     Clock::time_point end) {
+  std::vector<Job *> generated;
+  for (ChainJob &chain : chains)
+    for (Job &job : chain.jobs) generated.push_back(&job);
+  for (Job *job : generated) {
+    attempt(session, *job, "model", [&] { classifyByModel(session, *job); });
+    if (builder) attempt(session, *job, "build", [&] { prepareOnGpu(*builder, *job); });
+  }
+  chooseFor(session, builder, generated, end);
+  for (ChainJob &chain : chains)
+    for (const Job &job : chain.jobs)
+      if (!job.isTrusted)
+        chain.drop({"the generated kernel could not be tuned: " + job.report.leftAlone->text, chain.report.location});
+}
+
+void noteShipped(std::list<ChainJob> &chains) {
+  for (ChainJob &chain : chains) {
+    for (size_t i = 0; i < chain.jobs.size() && !chain.isDropped; ++i) {
+      const rewrite::GeneratedLaunch &launch = chain.chain.launches[i];
+      for (const auto &entry : launch.applied) {
+        chain.jobs[i].findings.shipped.insert(entry.first);
+        for (size_t stage = launch.begin; stage < launch.end; ++stage)
+          chain.members[stage]->findings.shipped.insert(entry.first);
+      }
+    }
+  }
 }
 
 } // namespace
@@ -101,15 +134,25 @@ Report optimize(const Options &options, const Services &services) {
   std::vector<Job> jobs = classifiedJobs(session);
   // It owns the winners' cubins, which are used until the end.
   std::optional<Builder> builder;
-  if (session.gpu && !jobs.empty()) tuneAll(session, builder.emplace(makeBuilder(session)), jobs);
-  for (Job &job : jobs) {
-    if (!session.gpu && !job.isLeftAlone()) attempt(session, job, "choose", [&] { chooseByModel(session, job); });
-    warnOfFailures(session.console, job);
-  }
-  writeFileAtomically(options.output, emitChecked(session, jobs));
-  if (!options.plan.empty()) writePlan(session, jobs);
+  if (session.gpu && !jobs.empty()) builder.emplace(makeBuilder(session));
+  const auto budget = std::chrono::duration_cast<Clock::duration>(options.budget);
+  const Clock::time_point end = Clock::now() + budget;
+  std::vector<Job *> queue;
+  for (Job &job : jobs) queue.push_back(&job);
+  // Chains come second, since they need their stages' contractions and have to beat their launchers.
+  chooseFor(session, builder, queue, session.source.host.sequences.empty() ? end : end - budget / 3);
+  std::list<ChainJob> chains = findChains(session, jobs);
+  chooseForChains(session, builder, chains, end);
+
+  Emitted emitted = emitChecked(session, jobs, chains);
+  noteShipped(chains);
+  TransferReport transfers = chooseTransfers(session, jobs, emitted.edits);
+  if (!transfers.pinned.empty() || !transfers.overlapped.empty())
+    emitted.text = rewrite::editSource(session.source, emitted.edits).text;
+  writeFileAtomically(options.output, emitted.text);
+  if (!options.plan.empty()) writePlan(session, jobs, chains, transfers);
   noteWhatIsLeftToDo(session, jobs);
-  return conclude(session, jobs);
+  return conclude(session, jobs, chains, std::move(transfers));
 }
 
 Report analyze(const Options &options, const Services &services) {
@@ -119,7 +162,10 @@ Report analyze(const Options &options, const Services &services) {
     measureAndClassify(session, job, true);
     if (!job.isLeftAlone()) attempt(session, job, "survey", [&] { surveyRewrites(session, job); });
   }
-  return conclude(session, jobs);
+  for (const ChainJob &chain : findChains(session, jobs))
+    for (Job *member : chain.members) member->findings.legal.merge(chain.rewrites());
+  rewrite::Edits none;
+  return conclude(session, jobs, {}, chooseTransfers(session, jobs, none));
 }
 
 } // namespace warpsmith::tool

@@ -4,6 +4,8 @@
 #include "rewriters/edit/edit_source.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "tool/host/chain_jobs.h"
+#include "tool/host/transfers.h"
 #include "tool/plan/key.h"
 #include "tool/plan/variants.h"
 
@@ -42,15 +44,16 @@ private:
     console_.warning(what + "; it is left as written until you tune it again", where);
   }
 
-  Applied apply(const PlannedSource &entry, const frontend::Toolchain &toolchain) const {
-    if (entry.kernels.empty()) return {readFile(application_.source)};
+  Applied apply(const PlannedSource &entry, const frontend::Toolchain &toolchain) {
+    if (entry.kernels.empty() && entry.chains.empty() && entry.pinned.empty() && entry.overlappedLoops == 0)
+      return {readFile(application_.source)};
     const frontend::SourceFile source = frontend::parseSource(application_.source, toolchain);
     for (const PlannedKernel &planned : entry.kernels)
       if (std::ranges::count(source.kernels, planned.name, &frontend::KernelSource::displayName) == 0)
         stale(concat("the plan has a kernel '", planned.name, "', which '", application_.source.string(),
                      "' no longer has"),
               {});
-    std::vector<rewrite::KernelEdit> edits;
+    rewrite::Edits edits;
     for (const frontend::KernelSource &kernel : source.kernels) {
       const auto isNamesake = [&](const PlannedKernel &planned) { return planned.name == kernel.displayName; };
       if (std::ranges::none_of(entry.kernels, isNamesake)) continue;
@@ -59,14 +62,86 @@ private:
       const auto planned = std::ranges::find_if(
           entry.kernels, [&](const PlannedKernel &one) { return isNamesake(one) && one.key == key; });
       if (planned != entry.kernels.end())
-        edits.push_back(editOf(kernel, *planned));
+        edits.kernels.push_back(editOf(kernel, *planned));
       else if (std::ranges::count(source.kernels, kernel.displayName, &frontend::KernelSource::displayName) <=
                std::ranges::count_if(entry.kernels, isNamesake))
         stale(concat("the plan for '", kernel.displayName,
                      "' is stale: the kernel, its launches, the flags or nvcc's release have changed"),
               kernel.location);
     }
-    return {rewrite::editSource(source, edits, application_.tracesLines).text, edits.size()};
+    rewrite::ChainOptions names{.identifiers = source.identifiers, .macros = source.macros};
+    for (const PlannedChain &chain : entry.chains) addChain(chain, source, toolchain, names, edits);
+    edits.transfers = transfersOf(entry, source);
+    const size_t count =
+        edits.kernels.size() + edits.chains.size() + edits.transfers.pinned.size() + edits.transfers.overlapped.size();
+    return {rewrite::editSource(source, edits, application_.tracesLines).text, count};
+  }
+
+  /// The host code is read afresh, so a buffer that it now reads is stored again, and the generated kernel's key
+  /// changes.
+  static std::optional<rewrite::Chain> remake(const PlannedChain &planned, const ChainPlace &place,
+                                              const frontend::SourceFile &source, const frontend::Toolchain &toolchain,
+                                              rewrite::ChainOptions options) {
+    std::vector<rewrite::Stage> stages;
+    for (const PlannedStage &stage : planned.stages) {
+      const frontend::KernelSource &kernel =
+          source.kernels.at(place.first->launches.at(place.second + stages.size()).site.kernel);
+      if (keyOf(kernel, toolchain) != stage.key) return std::nullopt;
+      const auto &lifted = std::get<ir::Kernel>(kernel.lifted);
+      stages.push_back({&lifted, sampleOf(stage.launch, lifted), stage.contraction});
+    }
+    options.allowed = planned.rewrites;
+    options.isEager = planned.isEager;
+    options.packsFirst = planned.packsFirst;
+    std::optional<rewrite::Chain> chain = rewrite::makeChain(*place.first, place.second, stages, options).chain;
+    const auto hasKey = [&](const rewrite::GeneratedLaunch &launch, const PlannedKernel &kernel) {
+      return keyOf({.lifted = launch.kernel}, toolchain) == kernel.key;
+    };
+    return chain && chain->stages.size() == stages.size() &&
+                   std::ranges::equal(chain->launches, planned.kernels, hasKey)
+               ? chain
+               : std::nullopt;
+  }
+
+  void addChain(const PlannedChain &planned, const frontend::SourceFile &source, const frontend::Toolchain &toolchain,
+                rewrite::ChainOptions &options, rewrite::Edits &edits) {
+    std::vector<std::string> names;
+    for (const PlannedStage &stage : planned.stages) names.push_back(stage.name);
+    const std::vector<ChainPlace> places = placesOf(names, source);
+    const ChainPlace place = planned.occurrence < places.size() ? places[planned.occurrence] : ChainPlace();
+    const auto overlaps = [&](const rewrite::ChainEdit &other) {
+      return other.sequence == place.first && other.chain->first < place.second + names.size() &&
+             place.second < other.chain->first + other.chain->stages.size();
+    };
+    const std::optional<rewrite::Chain> remade = place.first && std::ranges::none_of(edits.chains, overlaps)
+                                                     ? remake(planned, place, source, toolchain, options)
+                                                     : std::nullopt;
+    if (!remade)
+      return stale(concat("the plan for the launches of ", join(names, ", "),
+                          " is stale: they, or the code around them, have changed"),
+                   {});
+    const rewrite::Chain &chain = chains_.emplace_back(*remade);
+    rewrite::ChainEdit edit{&chain, place.first, {}, headlineOf(names, planned.times, planned.kernels.at(0).device)};
+    for (const PlannedKernel &entry : planned.kernels) {
+      const frontend::KernelSource &kernel =
+          generated_.emplace_back(rewrite::sourceOf(chain.launches[edit.kernels.size()], chain, *place.first, source));
+      edit.kernels.push_back(&kernel);
+      options.identifiers.insert(kernel.name);
+      if (!entry.variants.empty()) edits.kernels.push_back(editOf(kernel, entry));
+    }
+    edits.chains.push_back(std::move(edit));
+  }
+
+  rewrite::TransferEdits transfersOf(const PlannedSource &entry, const frontend::SourceFile &source) const {
+    TransferReport unused;
+    rewrite::TransferEdits legal = legalTransfers(source, {rewrite::Rewrite::Pin, rewrite::Rewrite::Streams}, unused);
+    std::erase_if(legal.pinned, [&](const frontend::HostBuffer *buffer) {
+      return std::ranges::count(entry.pinned, buffer->name) == 0;
+    });
+    if (entry.overlappedLoops == 0) legal.overlapped.clear();
+    if (legal.pinned.size() == entry.pinned.size() && legal.overlapped.size() == entry.overlappedLoops) return legal;
+    stale("the plan for the host's buffers and copies is stale: that code has changed", {});
+    return {};
   }
 
   rewrite::KernelEdit editOf(const frontend::KernelSource &kernel, const PlannedKernel &planned) const {
@@ -88,6 +163,9 @@ private:
   const Plan &plan_;
   const Application &application_;
   Console &console_;
+  /// What the edits point to.
+  std::list<rewrite::Chain> chains_;
+  std::list<frontend::KernelSource> generated_;
 };
 
 } // namespace

@@ -27,10 +27,24 @@ Enum named(const std::array<const char *, 3> &names, const std::string &name) {
   return static_cast<Enum>(found - names.begin());
 }
 
+Json jsonOf(const rewrite::RewriteSet &rewrites) {
+  std::set<std::string_view> names;
+  for (const rewrite::Rewrite rewrite : rewrites) names.insert(rewrite::nameOf(rewrite));
+  return names;
+}
+
+rewrite::RewriteSet rewritesFrom(const Json &json) {
+  rewrite::RewriteSet rewrites;
+  for (const std::string name : json) {
+    const auto rewrite = rewrite::rewriteNamed(name);
+    if (!rewrite) throw Error("it names the rewrite '" + name + "', which needs a newer warpsmith");
+    rewrites.insert(*rewrite);
+  }
+  return rewrites;
+}
+
 Json jsonOf(const rewrite::Schedule &schedule) {
-  std::set<std::string_view> rewrites;
-  for (const rewrite::Rewrite rewrite : schedule.rewrites) rewrites.insert(rewrite::nameOf(rewrite));
-  return {{"rewrites", rewrites},
+  return {{"rewrites", jsonOf(schedule.rewrites)},
           {"tile", schedule.tile},
           {"block", schedule.block},
           {"unroll", schedule.unroll},
@@ -46,50 +60,96 @@ Json jsonOf(const rewrite::Schedule &schedule) {
 }
 
 rewrite::Schedule scheduleFrom(const Json &json) {
-  rewrite::Schedule schedule{.tile = json.at("tile"),
-                             .unroll = json.at("unroll"),
-                             .repeat = json.at("repeat"),
-                             .anyAlignment = json.at("any_alignment"),
-                             .shufflesEdges = json.at("shuffles_edges"),
-                             .tableHome = named<rewrite::TableHome>(kTableHomes, json.at("table_home")),
-                             .block = json.at("block"),
-                             .smallestLaunch = json.at("smallest_launch"),
-                             .contraction = json.at("contraction"),
-                             .numerics = named<Numerics>(kNumericsNames, json.at("numerics")),
-                             .tableReach = json.at("table_reach"),
-                             .tolerance = json.at("tolerance")};
-  for (const std::string name : json.at("rewrites")) {
-    const auto rewrite = rewrite::rewriteNamed(name);
-    if (!rewrite) throw Error("it names the rewrite '" + name + "', which needs a newer warpsmith");
-    schedule.rewrites.insert(*rewrite);
+  return {.rewrites = rewritesFrom(json.at("rewrites")),
+          .tile = json.at("tile"),
+          .unroll = json.at("unroll"),
+          .repeat = json.at("repeat"),
+          .anyAlignment = json.at("any_alignment"),
+          .shufflesEdges = json.at("shuffles_edges"),
+          .tableHome = named<rewrite::TableHome>(kTableHomes, json.at("table_home")),
+          .block = json.at("block"),
+          .smallestLaunch = json.at("smallest_launch"),
+          .contraction = json.at("contraction"),
+          .numerics = named<Numerics>(kNumericsNames, json.at("numerics")),
+          .tableReach = json.at("table_reach"),
+          .tolerance = json.at("tolerance")};
+}
+
+Json jsonOf(const PlannedLaunch &launch) {
+  return {{"grid", launch.grid},
+          {"block", launch.block},
+          {"shared_bytes", launch.sharedBytes},
+          {"arguments", launch.arguments},
+          {"guessed", launch.guessed},
+          {"changing", launch.changing},
+          {"allocations", launch.allocations}};
+}
+
+PlannedLaunch launchFrom(const Json &json) {
+  return {json.at("grid"),    json.at("block"),    json.at("shared_bytes"), json.at("arguments"),
+          json.at("guessed"), json.at("changing"), json.at("allocations")};
+}
+
+Json jsonOf(const std::optional<Times> &times) { return times ? Json{times->beforeMs, times->afterMs} : Json(); }
+
+std::optional<Times> timesFrom(const Json &json) {
+  return json.is_null() ? std::nullopt : std::optional(Times{json.at(0), json.at(1)});
+}
+
+Json jsonOf(const std::vector<PlannedKernel> &kernels) {
+  Json json = Json::array();
+  for (const PlannedKernel &kernel : kernels) {
+    Json variants = Json::array();
+    for (const PlannedVariant &variant : kernel.variants)
+      variants.push_back({{"schedule", jsonOf(variant.schedule)},
+                          {"approximations", variant.approximations},
+                          {"launch", jsonOf(variant.launch)},
+                          {"ms", jsonOf(variant.times)},
+                          {"code", variant.code}});
+    json.push_back({{"name", kernel.name}, {"key", kernel.key}, {"device", kernel.device}, {"variants", variants}});
   }
-  return schedule;
+  return json;
 }
 
-Json jsonOf(const PlannedVariant &variant) {
-  const PlannedLaunch &launch = variant.launch;
-  return {{"schedule", jsonOf(variant.schedule)},
-          {"approximations", variant.approximations},
-          {"launch",
-           {{"grid", launch.grid},
-            {"block", launch.block},
-            {"shared_bytes", launch.sharedBytes},
-            {"arguments", launch.arguments},
-            {"guessed", launch.guessed},
-            {"changing", launch.changing},
-            {"allocations", launch.allocations}}},
-          {"ms", variant.times ? Json{variant.times->beforeMs, variant.times->afterMs} : Json()},
-          {"code", variant.code}};
+std::vector<PlannedKernel> kernelsFrom(const Json &json) {
+  std::vector<PlannedKernel> kernels;
+  for (const Json &entry : json) {
+    PlannedKernel &kernel = kernels.emplace_back(PlannedKernel{entry.at("name"), entry.at("key"), entry.at("device")});
+    for (const Json &variant : entry.at("variants"))
+      kernel.variants.push_back({scheduleFrom(variant.at("schedule")), variant.at("approximations"),
+                                 launchFrom(variant.at("launch")), timesFrom(variant.at("ms")), variant.at("code")});
+  }
+  return kernels;
 }
 
-PlannedVariant variantFrom(const Json &json) {
-  const Json &launch = json.at("launch"), &times = json.at("ms");
-  return {scheduleFrom(json.at("schedule")),
-          json.at("approximations"),
-          {launch.at("grid"), launch.at("block"), launch.at("shared_bytes"), launch.at("arguments"),
-           launch.at("guessed"), launch.at("changing"), launch.at("allocations")},
-          times.is_null() ? std::nullopt : std::optional(Times{times.at(0), times.at(1)}),
-          json.at("code")};
+Json jsonOf(const PlannedChain &chain) {
+  Json stages = Json::array();
+  for (const PlannedStage &stage : chain.stages)
+    stages.push_back({{"name", stage.name},
+                      {"key", stage.key},
+                      {"launch", jsonOf(stage.launch)},
+                      {"contraction", stage.contraction}});
+  return {{"stages", stages},
+          {"occurrence", chain.occurrence},
+          {"rewrites", jsonOf(chain.rewrites)},
+          {"eager", chain.isEager},
+          {"packs_first", chain.packsFirst},
+          {"ms", jsonOf(chain.times)},
+          {"kernels", jsonOf(chain.kernels)}};
+}
+
+PlannedChain chainFrom(const Json &json) {
+  PlannedChain chain{{},
+                     json.at("occurrence"),
+                     rewritesFrom(json.at("rewrites")),
+                     json.at("eager"),
+                     json.at("packs_first"),
+                     timesFrom(json.at("ms")),
+                     kernelsFrom(json.at("kernels"))};
+  for (const Json &stage : json.at("stages"))
+    chain.stages.push_back(
+        {stage.at("name"), stage.at("key"), launchFrom(stage.at("launch")), stage.at("contraction")});
+  return chain;
 }
 
 std::string textOf(const Json &json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
@@ -100,13 +160,10 @@ std::string checksumOf(Json source) {
 }
 
 Json jsonOf(const PlannedSource &source) {
-  Json json = {{"file", source.file}, {"architecture", source.architecture}, {"kernels", Json::array()}};
-  for (const PlannedKernel &kernel : source.kernels) {
-    Json variants = Json::array();
-    for (const PlannedVariant &variant : kernel.variants) variants.push_back(jsonOf(variant));
-    json["kernels"].push_back(
-        {{"name", kernel.name}, {"key", kernel.key}, {"device", kernel.device}, {"variants", variants}});
-  }
+  Json json = {{"file", source.file}, {"architecture", source.architecture}, {"kernels", jsonOf(source.kernels)}};
+  for (const PlannedChain &chain : source.chains) json["chains"].push_back(jsonOf(chain));
+  if (!source.pinned.empty()) json["pinned"] = source.pinned;
+  if (source.overlappedLoops > 0) json["overlapped_loops"] = source.overlappedLoops;
   json["checksum"] = checksumOf(json);
   return json;
 }
@@ -114,12 +171,24 @@ Json jsonOf(const PlannedSource &source) {
 PlannedSource sourceFrom(const Json &json) {
   PlannedSource source{json.at("file"), json.at("architecture")};
   if (json.at("checksum") != checksumOf(json)) throw Error("its entry for '" + source.file + "' was edited");
-  for (const Json &entry : json.at("kernels")) {
-    PlannedKernel &kernel =
-        source.kernels.emplace_back(PlannedKernel{entry.at("name"), entry.at("key"), entry.at("device")});
-    for (const Json &variant : entry.at("variants")) kernel.variants.push_back(variantFrom(variant));
-  }
+  source.kernels = kernelsFrom(json.at("kernels"));
+  for (const Json &chain : json.value("chains", Json::array())) source.chains.push_back(chainFrom(chain));
+  source.pinned = json.value("pinned", source.pinned);
+  source.overlappedLoops = json.value("overlapped_loops", size_t{0});
   return source;
+}
+
+/// What a tuning of some kernels leaves of the entry before it.
+void keepOthers(const PlannedSource &old, PlannedSource &source) {
+  const auto isRetuned = [tuned = source.kernels](const auto &kernel) {
+    return std::ranges::count(tuned, kernel.name, &PlannedKernel::name) > 0;
+  };
+  for (const PlannedKernel &kernel : old.kernels)
+    if (!isRetuned(kernel)) source.kernels.push_back(kernel);
+  for (const PlannedChain &chain : old.chains)
+    if (std::ranges::none_of(chain.stages, isRetuned)) source.chains.push_back(chain);
+  if (source.pinned.empty()) source.pinned = old.pinned;
+  if (source.overlappedLoops == 0) source.overlappedLoops = old.overlappedLoops;
 }
 
 /// One field a line, with lists of plain values kept on theirs.
@@ -164,9 +233,7 @@ void updatePlan(const fs::path &path, PlannedSource source, bool keepsOthers) {
       fs::is_regular_file(path) ? readPlan(path).sources : std::vector<PlannedSource>();
   const auto placeOf = [](const PlannedSource &entry) { return std::pair(entry.file, entry.architecture); };
   if (const auto old = std::ranges::find(sources, placeOf(source), placeOf); old != sources.end()) {
-    for (const PlannedKernel &kernel : old->kernels)
-      if (keepsOthers && std::ranges::count(source.kernels, kernel.name, &PlannedKernel::name) == 0)
-        source.kernels.push_back(kernel);
+    if (keepsOthers) keepOthers(*old, source);
     sources.erase(old);
   }
   std::erase_if(source.kernels, [](const PlannedKernel &kernel) { return kernel.variants.empty(); });

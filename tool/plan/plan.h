@@ -38,12 +38,34 @@ struct PlannedKernel {
   std::vector<PlannedVariant> variants;
 };
 
+struct PlannedStage {
+  std::string name, key;
+  PlannedLaunch launch;
+  std::vector<uint8_t> contraction;
+};
+
+struct PlannedChain {
+  std::vector<PlannedStage> stages;
+  /// Which of the source's runs of launches of those kernels it is.
+  size_t occurrence = 0;
+  /// As in rewrite::ChainOptions.
+  rewrite::RewriteSet rewrites;
+  bool isEager = false, packsFirst = false;
+  std::optional<Times> times;
+  /// The generated ones.
+  std::vector<PlannedKernel> kernels;
+};
+
 /// One source file on one architecture.
 struct PlannedSource {
   /// Relative to the plan's folder.
   std::string file;
   std::string architecture;
   std::vector<PlannedKernel> kernels;
+  std::vector<PlannedChain> chains;
+  /// The host buffers that are pinned, and how many loops overlap their copies.
+  std::vector<std::string> pinned;
+  size_t overlappedLoops = 0;
 };
 
 struct Plan {

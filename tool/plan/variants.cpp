@@ -7,6 +7,7 @@
 #include "tool/search/builder.h"
 
 #include <algorithm>
+#include <span>
 
 namespace warpsmith::tool {
 namespace {
@@ -33,28 +34,20 @@ std::vector<std::string> possibleApproximations(const ir::Kernel &kernel, const 
 
 } // namespace
 
-PlannedVariant planOf(const rewrite::Variant &variant, const ir::Kernel &kernel, const ir::Sample &sample,
-                      const std::optional<Times> &times) {
-  PlannedVariant planned{.schedule = variant.schedule,
-                         .launch = {sample.grid, sample.block, sample.sharedBytes},
-                         .times = times,
-                         .code = codeDigestOf(variant)};
-  const std::vector<std::string> possible = possibleApproximations(kernel, sample, variant.schedule);
-  for (size_t place = 0; place < possible.size(); ++place)
-    if (variant.approximations.contains(possible[place])) planned.approximations.push_back(place);
+PlannedLaunch planOf(const ir::Kernel &kernel, const ir::Sample &sample) {
+  PlannedLaunch launch{sample.grid, sample.block, sample.sharedBytes};
   for (const ir::Var &parameter : kernel.parameters) {
     if (isFloatParameter(parameter)) continue;
-    planned.launch.arguments[labelOf(parameter)] = sample.values.at(parameter).bits;
-    if (sample.guessed.contains(parameter)) planned.launch.guessed.insert(labelOf(parameter));
-    if (sample.changing.contains(parameter)) planned.launch.changing.insert(labelOf(parameter));
+    launch.arguments[labelOf(parameter)] = sample.values.at(parameter).bits;
+    if (sample.guessed.contains(parameter)) launch.guessed.insert(labelOf(parameter));
+    if (sample.changing.contains(parameter)) launch.changing.insert(labelOf(parameter));
   }
   for (const ir::Allocation &allocation : sample.allocations)
-    planned.launch.allocations.push_back({allocation.address, allocation.bytes});
-  return planned;
+    launch.allocations.push_back({allocation.address, allocation.bytes});
+  return launch;
 }
 
-rewrite::Variant variantOf(const PlannedVariant &planned, const ir::Kernel &kernel) {
-  const PlannedLaunch &launch = planned.launch;
+ir::Sample sampleOf(const PlannedLaunch &launch, const ir::Kernel &kernel) {
   ir::Sample sample{launch.grid, launch.block, launch.sharedBytes};
   for (const ir::Var &parameter : kernel.parameters) {
     const std::string label = labelOf(parameter);
@@ -63,6 +56,33 @@ rewrite::Variant variantOf(const PlannedVariant &planned, const ir::Kernel &kern
     if (launch.changing.contains(label)) sample.changing.insert(parameter);
   }
   for (const auto &[address, bytes] : launch.allocations) sample.allocations.push_back({address, bytes});
+  return sample;
+}
+
+std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, const frontend::SourceFile &source) {
+  std::vector<ChainPlace> places;
+  const auto nameOf = [&](const frontend::SequenceLaunch &launch) {
+    return source.kernels.at(launch.site.kernel).displayName;
+  };
+  for (const frontend::LaunchSequence &sequence : source.host.sequences)
+    for (size_t first = 0; first + names.size() <= sequence.launches.size(); ++first)
+      if (std::ranges::equal(std::span(sequence.launches).subspan(first, names.size()), names, {}, nameOf))
+        places.emplace_back(&sequence, first);
+  return places;
+}
+
+PlannedVariant planOf(const rewrite::Variant &variant, const ir::Kernel &kernel, const ir::Sample &sample,
+                      const std::optional<Times> &times) {
+  PlannedVariant planned{
+      .schedule = variant.schedule, .launch = planOf(kernel, sample), .times = times, .code = codeDigestOf(variant)};
+  const std::vector<std::string> possible = possibleApproximations(kernel, sample, variant.schedule);
+  for (size_t place = 0; place < possible.size(); ++place)
+    if (variant.approximations.contains(possible[place])) planned.approximations.push_back(place);
+  return planned;
+}
+
+rewrite::Variant variantOf(const PlannedVariant &planned, const ir::Kernel &kernel) {
+  const ir::Sample sample = sampleOf(planned.launch, kernel);
   rewrite::Schedule schedule = planned.schedule;
   const std::vector<std::string> possible = possibleApproximations(kernel, sample, schedule);
   schedule.approximations.emplace();

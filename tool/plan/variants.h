@@ -1,10 +1,19 @@
 // Between a variant and its entry in a plan.
 #pragma once
 
+#include "analysis/frontend/source_file.h"
 #include "rewriters/schedule/variant.h"
 #include "tool/plan/plan.h"
 
 namespace warpsmith::tool {
+
+PlannedLaunch planOf(const ir::Kernel &kernel, const ir::Sample &sample);
+ir::Sample sampleOf(const PlannedLaunch &launch, const ir::Kernel &kernel);
+
+/// A sequence, and the position in it where a chain starts.
+using ChainPlace = std::pair<const frontend::LaunchSequence *, size_t>;
+/// Each place where kernels of these names are launched one after another, in the order of the source.
+std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, const frontend::SourceFile &source);
 
 /// `sample` is the launch that the variant was made for.
 PlannedVariant planOf(const rewrite::Variant &variant, const ir::Kernel &kernel, const ir::Sample &sample,

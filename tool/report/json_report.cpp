@@ -118,6 +118,7 @@ Json kernelJson(const KernelReport &kernel) {
   Json json = {{"name", kernel.name},
                {"full_name", kernel.displayName},
                {"location", jsonOf(kernel.location)},
+               {"generated", kernel.isGenerated},
                {"launches", kernel.launches},
                {"time_share", orNull(kernel.timeShare)}};
   json.update(jsonOf(kernel.before));
@@ -136,11 +137,36 @@ Json kernelJson(const KernelReport &kernel) {
   return json;
 }
 
+Json chainJson(const ChainReport &chain) {
+  Json json = {{"location", jsonOf(chain.location)},
+               {"launches", chain.launches},
+               {"kernels", chain.kernels},
+               {"unobserved", chain.unobserved},
+               {"still_stored", listOf(chain.stillStored)},
+               {"apart_ms", orNull(chain.apartMs)}};
+  addTimes(json, chain.times);
+  return json;
+}
+
+Json transfersJson(const TransferReport &transfers) {
+  Json json = {{"transfer_ms", orNull(transfers.transferMs)},
+               {"pageable_ms", orNull(transfers.pageableMs)},
+               {"kernel_ms", orNull(transfers.kernelMs)},
+               {"would_pay", transfers.wouldPay},
+               {"pinned", transfers.pinned},
+               {"overlapped", listOf(transfers.overlapped)},
+               {"declined", listOf(transfers.declined)}};
+  addTimes(json, transfers.times);
+  return json;
+}
+
 } // namespace
 
 std::string toJson(const Report &report) {
   Json kernels = Json::array();
   for (const KernelReport &kernel : report.kernels) kernels.push_back(kernelJson(kernel));
+  Json chains = Json::array();
+  for (const ChainReport &chain : report.chains) chains.push_back(chainJson(chain));
   const Json json = {{"version", kVersion},
                      {"source", report.source},
                      {"output", orNull(report.output)},
@@ -152,6 +178,8 @@ std::string toJson(const Report &report) {
                      {"numerics", report.numerics},
                      {"tolerance", report.tolerance},
                      {"kernels", kernels},
+                     {"chains", chains},
+                     {"transfers", transfersJson(report.transfers)},
                      {"warnings", listOf(report.warnings)}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -66,6 +66,8 @@ struct KernelReport {
   std::string name;
   std::string displayName;
   Location location;
+  /// Whether warpsmith made it for a chain.
+  bool isGenerated = false;
   /// The captured launches, and their share of the time of the file's kernels.
   uint64_t launches = 0;
   std::optional<double> timeShare;
@@ -91,6 +93,31 @@ struct KernelReport {
   std::vector<Hint> hints;
 };
 
+/// Consecutive launches that generated kernels stand in for.
+struct ChainReport {
+  Location location;
+  std::vector<std::string> launches, kernels;
+  /// Buffers that no longer get the original's contents, and why others still do.
+  std::vector<std::string> unobserved;
+  std::vector<Reason> stillStored;
+  /// From the original launches to the generated ones, and the time of the launches optimized one by one.
+  std::optional<Times> times;
+  std::optional<double> apartMs;
+};
+
+struct TransferReport {
+  /// In the captured run: copies between host and device, those of them that use pageable memory, and all kernels.
+  std::optional<double> transferMs, pageableMs, kernelMs;
+  /// Whether --transfers was not given, and is likely to pay.
+  bool wouldPay = false;
+  std::vector<std::string> pinned;
+  std::vector<Location> overlapped;
+  /// Buffers and loops that stay as they are.
+  std::vector<Reason> declined;
+  /// Of the whole process.
+  std::optional<Times> times;
+};
+
 struct Report {
   std::string source;
   /// Empty if no code was written.
@@ -104,6 +131,8 @@ struct Report {
   double tolerance = 0;
   std::vector<KernelReport> kernels;
   std::vector<Reason> warnings;
+  std::vector<ChainReport> chains;
+  TransferReport transfers;
 };
 
 } // namespace warpsmith::tool

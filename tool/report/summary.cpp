@@ -3,6 +3,8 @@
 
 #include "tool/report/numbers.h"
 
+#include <algorithm>
+
 namespace warpsmith::tool {
 namespace {
 
@@ -11,6 +13,7 @@ std::string row(std::string_view label, std::string_view text) {
 }
 
 std::string heading(const KernelReport &kernel) {
+  if (kernel.isGenerated) return kernel.displayName + " (generated)\n";
   return concat(kernel.displayName, " (", kernel.location.file, ":", kernel.location.line, ")\n");
 }
 
@@ -63,6 +66,35 @@ std::string prospects(const KernelReport &kernel) {
   return row("would try", applicable.empty() ? "nothing" : join(applicable, ", ")) + declined;
 }
 
+std::string withPlace(const Reason &reason) { return concat(reason.text, " (", reason.location.text(), ")"); }
+
+std::string chainRows(const ChainReport &chain) {
+  std::string text = concat(join(chain.launches, " -> "), " (", chain.location.file, ":", chain.location.line, ")\n",
+                            row("runs as", join(chain.kernels, " -> ")));
+  if (!chain.unobserved.empty()) text += row("not kept", join(chain.unobserved, ", "));
+  for (const Reason &reason : chain.stillStored) text += row("still stored", withPlace(reason));
+  if (chain.times && chain.apartMs)
+    text += row("time", concat(describe(*chain.times), ", ", decimal(chain.times->beforeMs / chain.times->afterMs, 2),
+                               "x; ", significant(*chain.apartMs), " ms if optimized one by one"));
+  return text;
+}
+
+std::string transferRows(const TransferReport &transfers) {
+  std::string text;
+  if (transfers.transferMs && transfers.kernelMs && *transfers.transferMs > *transfers.kernelMs)
+    text += row("balance", concat(significant(*transfers.transferMs), " ms in copies, ",
+                                  significant(*transfers.kernelMs), " ms in kernels"));
+  if (transfers.wouldPay) text += row("hint", "--transfers would pin or overlap copies that this program repeats");
+  if (!transfers.pinned.empty()) text += row("pinned", join(transfers.pinned, ", "));
+  for (const Location &loop : transfers.overlapped) text += row("overlapped", "the loop at " + loop.text());
+  for (const Reason &reason : transfers.declined) text += row("declined", withPlace(reason));
+  if (transfers.times)
+    text += row("whole run", describe(*transfers.times));
+  else if (!transfers.pinned.empty() || !transfers.overlapped.empty())
+    text += row("whole run", "unmeasured and unverified");
+  return text.empty() ? "" : "transfers\n" + text;
+}
+
 } // namespace
 
 std::string describe(const Times &times) {
@@ -71,7 +103,7 @@ std::string describe(const Times &times) {
 
 std::string optimizeSummary(const Report &report) {
   std::string text;
-  size_t rewritten = 0;
+  size_t rewritten = 0, written = 0;
   for (const KernelReport &kernel : report.kernels) {
     text += heading(kernel);
     text += row("bound", classOf(kernel.before) + (kernel.after ? "; now " + classOf(*kernel.after) : ""));
@@ -84,10 +116,16 @@ std::string optimizeSummary(const Report &report) {
     for (const Reason &kept : kernel.keptExact) text += row("kept exact", kept.text);
     for (const Hint &hint : kernel.hints)
       text += row("hint", concat(hint.change, ": ", decimal(hint.speedup, 1), "x with --numerics ", hint.numerics));
-    rewritten += kernel.variants.empty() ? 0 : 1;
+    const auto joinsChain = [](const RewriteReport &rewrite) {
+      return rewrite.fate == Fate::Applied && (rewrite.name == "fuse-kernels" || rewrite.name == "pack");
+    };
+    if (kernel.isGenerated) continue;
+    ++written;
+    rewritten += !kernel.variants.empty() || std::ranges::any_of(kernel.rewrites, joinsChain) ? 1 : 0;
   }
-  text +=
-      concat("wrote ", report.output, ": ", rewritten, " of ", counted(report.kernels.size(), "kernel"), " rewritten");
+  for (const ChainReport &chain : report.chains) text += chainRows(chain);
+  text += transferRows(report.transfers);
+  text += concat("wrote ", report.output, ": ", rewritten, " of ", counted(written, "kernel"), " rewritten");
   if (rewritten != 0)
     text += report.measured ? ", verified and timed on " + report.device : ", unmeasured and unverified";
   return text + "\n";
@@ -105,7 +143,8 @@ std::string analysisSummary(const Report &report) {
       text += row("uncoalesced", access.location.text() + ": " + access.text());
     text += prospects(kernel);
   }
-  return text;
+  const std::string transfers = transferRows(report.transfers);
+  return text + (transfers.empty() ? "" : "\n") + transfers;
 }
 
 } // namespace warpsmith::tool

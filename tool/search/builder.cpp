@@ -98,6 +98,12 @@ Order Builder::order(const ir::Kernel &kernel, const ir::Sample &sample, const r
   return order;
 }
 
+std::filesystem::path Builder::compilePlain(const ir::Kernel &kernel) {
+  const runtime::Compiled &compiled = shared_->compile(rewrite::printCandidate({.kernel = kernel}));
+  if (!compiled.succeeded()) throw Error("NVRTC rejected it: " + firstErrorIn(compiled.log));
+  return compiled.cubin;
+}
+
 void Builder::anticipate(const ir::Kernel &kernel, const ir::Sample &sample,
                          const std::vector<rewrite::Schedule> &schedules) {
   const auto copy = std::make_shared<const ir::Kernel>(kernel);

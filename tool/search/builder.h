@@ -51,6 +51,8 @@ public:
           std::vector<std::string> nvrtcOptions);
 
   Order order(const ir::Kernel &kernel, const ir::Sample &sample, const rewrite::Schedule &schedule);
+  /// The kernel as it is, with all its parameters. Throws Error if NVRTC rejects it.
+  std::filesystem::path compilePlain(const ir::Kernel &kernel);
   /// Compiles what is likely to be ordered later, while cores are idle.
   void anticipate(const ir::Kernel &kernel, const ir::Sample &sample, const std::vector<rewrite::Schedule> &schedules);
 

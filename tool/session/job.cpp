@@ -109,7 +109,7 @@ void addLaunches(const Session &session, Job &job, const runtime::CapturedKernel
     addGuessedLaunches(job, captured != nullptr ? captured->unreplayable : "the captured run did not launch it");
 }
 
-std::optional<Reason> findObstacle(const Session &session, const Job &job) {
+std::optional<Reason> findObstacle(const Session &session, Job &job) {
   const frontend::KernelSource &source = *job.source;
   if (source.sites.empty()) return Reason{"this file does not launch it", source.location};
   if (std::ranges::all_of(source.sites, [](const auto &site) { return site.obstacle.has_value(); }))
@@ -119,6 +119,7 @@ std::optional<Reason> findObstacle(const Session &session, const Job &job) {
   for (const ObservedLaunch &launch : job.launches) {
     if (std::optional<Reason> race = model::findRace(*job.kernel, launch.sample)) {
       session.console.warning(concat("'", source.displayName, "' is left alone: ", race->text), race->location);
+      job.isTrusted = false;
       return race;
     }
   }
@@ -199,6 +200,7 @@ void attempt(Session &session, Job &job, std::string_view step, const std::funct
     failure = concat("internal error in step '", step, "': ", error.what());
   }
   session.console.warning(concat("'", job.source->displayName, "' is left alone: ", failure), job.source->location);
+  job.isTrusted = false;
   job.leaveAlone(failure);
 }
 

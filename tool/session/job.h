@@ -40,6 +40,8 @@ struct Findings {
   rewrite::RewriteSet legal;
   std::map<rewrite::Rewrite, Reason> declined;
   std::map<rewrite::Rewrite, double> bestSpeedup;
+  /// Rewrites of the host code that are in the output.
+  rewrite::RewriteSet shipped;
 
   void note(const rewrite::Variant &variant);
 };
@@ -54,6 +56,11 @@ struct Job {
   std::vector<ObservedLaunch> launches;
   /// Its claim on the budget. A file's add up to 1.
   double share = 0;
+
+  /// False once it is seen to race, or anything about it has gone wrong.
+  bool isTrusted = true;
+  /// What nvcc was found to make of its multiply-adds.
+  std::vector<uint8_t> contraction;
 
   /// In the order in which the launcher tries them.
   std::vector<Choice> choices;

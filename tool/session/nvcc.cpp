@@ -121,6 +121,12 @@ void StandIn::checkSyntax() const {
   require(outcome, "nvcc rejects the rewritten file");
 }
 
+fs::path StandIn::buildProgram() const {
+  fs::path program = fs::path(file_).replace_extension();
+  tool::buildProgram(toolchain_, file_, program);
+  return program;
+}
+
 fs::path StandIn::buildLibrary() const {
   fs::path library = fs::path(file_).replace_extension(".so");
   const Words step = {

@@ -29,6 +29,7 @@ public:
   void checkSyntax() const;
   /// A shared library that holds only what its exported functions need, so not main().
   std::filesystem::path buildLibrary() const;
+  std::filesystem::path buildProgram() const;
 
 private:
   frontend::Toolchain toolchain_;

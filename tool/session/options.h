@@ -40,6 +40,8 @@ struct Options {
   std::vector<std::string> kernels;
   rewrite::RewriteSet allowed;
   rewrite::RewriteSet forced;
+  /// Whether the host's allocations and copies may be rewritten too.
+  bool transfers = false;
   Numerics numerics = Numerics::Exact;
   double tolerance = 1e-5;
   std::chrono::duration<double> budget{60};

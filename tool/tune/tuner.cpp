@@ -82,7 +82,7 @@ private:
       return;
     }
     const bool isFirst = searches_++ == 0, isFast = space_.numerics == rewrite::Numerics::Fast;
-    if (isFirst) space_.contraction = findContraction(place);
+    if (isFirst) job_.contraction = space_.contraction = findContraction(place);
     if (isFirst && isFast) space_.approximations = findApproximations(place, space_);
     const Probe odd = oddProbe(job_, place.launch);
     rewrite::SpaceOptions oddSpace = space_;

@@ -40,7 +40,7 @@ protected:
       }
       edits.push_back({&kernel, {variant}, {"warpsmith: " + kernel.displayName + "\nstill the comment \\"}});
     }
-    return editSource(source, edits);
+    return editSource(source, {edits});
   }
 
   void expectCompiles(const std::string &text) const {

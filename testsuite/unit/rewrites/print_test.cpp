@@ -98,10 +98,10 @@ TEST(Print, TheUsersNamesDoNotHideCudasFunctions) {
 
 TEST(Print, EmitsOnlyTheHelpersInUse) {
   const Rewritten kernel("line_usual", line(), {.rewrites = {Coarsen, Vectorize}, .tile = {4, 1, 1}});
-  EXPECT_THAT(printHelpers({&kernel.variant}, {}),
+  EXPECT_THAT(printHelpers({&kernel.variant}, {}, {}),
               AllOf(HasSubstr("vector_of"), HasSubstr("void load_wide"), HasSubstr("bool valid_geometry"),
                     Not(HasSubstr("unpack")), Not(HasSubstr("separate_allocations"))));
-  EXPECT_EQ(printHelpers({}, {}), "");
+  EXPECT_EQ(printHelpers({}, {}, {}), "");
 }
 
 TEST(Print, ACandidateDeclaresTheUsersGlobals) {

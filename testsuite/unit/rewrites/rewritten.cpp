@@ -1,7 +1,7 @@
 #include "testsuite/unit/rewrites/rewritten.h"
 
 #include "analysis/ir/walk.h"
-#include "rewriters/print/print_cuda.h"
+#include "rewriters/print/print_launch.h"
 #include "rewriters/schedule/catalog.h"
 #include "support/text.h"
 #include "testsuite/unit/model/kernels.h"

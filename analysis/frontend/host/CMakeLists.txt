@@ -1,0 +1,2 @@
+warpsmith_library(host warpsmith_ir)
+target_link_libraries(warpsmith_host PRIVATE warpsmith_clang)

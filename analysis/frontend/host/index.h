@@ -1,0 +1,89 @@
+// The user's host code, indexed so that it can be walked upwards and from a declaration to its uses.
+#pragma once
+
+#include "analysis/frontend/launch_sites.h"
+
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
+
+namespace warpsmith::frontend::host {
+
+using clang::CallExpr;
+using clang::Expr;
+using clang::FunctionDecl;
+using clang::Stmt;
+using clang::VarDecl;
+using llvm::dyn_cast;
+using llvm::dyn_cast_or_null;
+using llvm::isa;
+
+class Index {
+public:
+  /// All of these must outlive it.
+  Index(const clang::ASTContext &context, const UserCode &code, const SiteTable &sites, const SourceFile &source,
+        const Places &places, const std::vector<Span> &skipped);
+
+  const clang::ASTContext &context;
+  const SourceFile &source;
+  /// Those that may run on the host.
+  std::vector<const FunctionDecl *> functions;
+  /// In the order of the source.
+  std::vector<const CallExpr *> calls;
+
+  /// Null at the top of a body or an initializer.
+  const Stmt *parentOf(const Stmt &statement) const;
+  /// The nearest that is not a parenthesis or a cast.
+  const Stmt *userOf(const Stmt &statement) const;
+  const FunctionDecl *functionOf(const Stmt &statement) const;
+  /// The variable whose whole initializer it is, or null.
+  const VarDecl *initializedBy(const Stmt &statement) const;
+  /// Null for a parameter or a global.
+  const Stmt *declarationOf(const VarDecl &variable) const;
+  const std::vector<const clang::DeclRefExpr *> &mentionsOf(const clang::Decl &declaration) const;
+  /// Nothing if it may be called from another file or through a pointer.
+  std::optional<std::vector<const CallExpr *>> callersOf(const FunctionDecl &function) const;
+  bool contains(const Stmt &outer, const Stmt &inner) const;
+  /// Those of its own function, the innermost first.
+  std::vector<const Stmt *> loopsAround(const Stmt &statement) const;
+  /// Whether the variable may be reached through a pointer or a reference, other than by CUDA's allocators.
+  bool isAliased(const VarDecl &variable) const;
+  /// Whether code that these flags leave out has the name.
+  bool isInSkippedCode(const std::string &name) const { return skippedWords_.contains(name); }
+
+  std::optional<SiteRef> siteOf(const clang::CUDAKernelCallExpr &launch) const;
+  Location locate(const Stmt &statement) const;
+  /// Its text, if the file itself spells it, if only in a macro's argument, and no template shares it.
+  std::optional<Span> spanOf(const Stmt &statement) const;
+  /// Where the statement, or the macro that it comes from, starts in the file.
+  std::optional<size_t> startOf(const Stmt &statement) const;
+
+  /// A place for declarations that is before the statement's function.
+  size_t placeBefore(const Stmt &statement) const;
+
+private:
+  void add(const Stmt *statement, const Stmt *parent, const FunctionDecl *function);
+
+  const SiteTable &sites_;
+  const Places &textPlaces_;
+  llvm::DenseMap<const Stmt *, std::pair<const Stmt *, const FunctionDecl *>> places_;
+  llvm::DenseMap<const Stmt *, const VarDecl *> initializers_;
+  llvm::DenseMap<const VarDecl *, const Stmt *> declarations_;
+  std::map<const clang::Decl *, std::vector<const clang::DeclRefExpr *>> mentions_;
+  std::set<std::string> skippedWords_;
+};
+
+/// The name of the function that it calls, if that comes from a system header or the compiler; otherwise empty.
+llvm::StringRef libraryCallee(const CallExpr &call);
+/// The definition that certainly runs, or null.
+const FunctionDecl *definitionCalled(const CallExpr &call);
+/// The variable that the expression is, parentheses and implicit conversions aside, or null.
+const VarDecl *variableIn(const Expr &expression);
+bool isLoop(const Stmt &statement);
+/// Visits the statement and all inside it, until `matches` is true for one, which it returns.
+const Stmt *findIn(const Stmt *statement, const std::function<bool(const Stmt &)> &matches);
+/// Whether a variable declared in the block could be jumped past, or statements be run out of order.
+bool hasJumps(const clang::CompoundStmt &block);
+/// Whether a value of the type holds a pointer.
+bool holdsPointer(clang::QualType type);
+
+} // namespace warpsmith::frontend::host

@@ -1,0 +1,87 @@
+// What the host code does around its launches, as far as rewrites across launches need to know.
+#pragma once
+
+#include "analysis/frontend/spelling.h"
+#include "support/error.h"
+
+namespace warpsmith::frontend {
+
+/// The positions of a kernel in SourceFile::kernels, and of a site among that kernel's.
+struct SiteRef {
+  size_t kernel = 0;
+  size_t site = 0;
+};
+
+/// An allocation that launches of one sequence are given.
+struct DeviceBuffer {
+  std::string name;
+  /// The first and the last launch of the sequence that are given it.
+  size_t first = 0, last = 0;
+  /// What may see its contents, other than those launches in the same run of the sequence.
+  std::optional<Reason> observer;
+};
+
+struct SequenceArgument {
+  /// Within a sequence, equal numbers stand for values that are spelled alike. That is a hint and proves nothing.
+  int value = 0;
+  /// The buffer of the sequence that it certainly points into.
+  std::optional<size_t> buffer;
+};
+
+struct SequenceLaunch {
+  SiteRef site;
+  /// Numbers as in SequenceArgument::value.
+  int grid = 0, block = 0;
+  std::vector<SequenceArgument> arguments;
+  /// Whether the host waits for the GPU between the launch before and this one.
+  bool followsWait = false;
+  /// The start of the statement that holds it, before which a variable can be declared.
+  size_t statement = 0;
+};
+
+/// Two or more launches of one block of statements. Nothing between them can tell if the earlier ones start late.
+struct LaunchSequence {
+  std::vector<SequenceLaunch> launches;
+  std::vector<DeviceBuffer> buffers;
+};
+
+/// Host memory that is copied to or from the device again and again.
+struct HostBuffer {
+  enum class Kind : uint8_t { Malloc, Calloc, New, Vector };
+
+  std::string name;
+  Location location;
+  /// Set if it cannot be pinned; the rest is then meaningless.
+  std::optional<Reason> obstacle;
+  Kind kind = Kind::Malloc;
+  /// The name of malloc or calloc, the new-expression, or the statement that declares the vector.
+  Span allocation;
+  /// The number of elements, in the new-expression.
+  Span count;
+  /// The operand of each free or delete that it may reach.
+  std::vector<Span> releases;
+  /// A place for declarations that comes before all of those.
+  size_t helpersAt = 0;
+};
+
+/// A loop that copies between host and device, and launches kernels.
+struct CopyLoop {
+  Location location;
+  /// Set if its trips cannot overlap; the rest is then meaningless.
+  std::optional<Reason> obstacle;
+  Span statement;
+  /// The names in its calls of cudaMemcpy and cudaDeviceSynchronize.
+  std::vector<Span> copies, waits;
+  /// A place for declarations before its function.
+  size_t helpersAt = 0;
+};
+
+struct HostProgram {
+  std::vector<LaunchSequence> sequences;
+  /// Launches that start a new sequence, or none, with what separates them from the launch before.
+  std::vector<std::pair<SiteRef, Reason>> interruptions;
+  std::vector<HostBuffer> hostBuffers;
+  std::vector<CopyLoop> copyLoops;
+};
+
+} // namespace warpsmith::frontend

@@ -1,0 +1,80 @@
+#include "rewriters/edit/edit_transfers.h"
+
+#include "rewriters/edit/audit.h"
+#include "rewriters/print/helpers.h"
+#include "support/text.h"
+
+namespace warpsmith::rewrite {
+namespace {
+
+using frontend::HostBuffer;
+using frontend::Span;
+
+class TransferEditor {
+public:
+  TransferEditor(const frontend::SourceFile &source, NamePool &pool, const Naming &naming)
+      : source_(source), pool_(pool), naming_(naming) {}
+
+  TransferText result;
+
+  void pin(const HostBuffer &buffer) {
+    const Span &span = buffer.allocation;
+    switch (buffer.kind) {
+    case HostBuffer::Kind::Malloc: result.replacements.push_back({span, helper(kPinnedMalloc)}); break;
+    case HostBuffer::Kind::Calloc: result.replacements.push_back({span, helper(kPinnedCalloc)}); break;
+    case HostBuffer::Kind::New:
+      wrap(span, kPin, ", " + source_.text.substr(buffer.count.begin, buffer.count.end - buffer.count.begin));
+      break;
+    case HostBuffer::Kind::Vector:
+      insert(span.end, concat(breakAt(span.begin), "const ", helper(kPinnedScope), " ",
+                              pool_.take("pinned_" + buffer.name), "(", buffer.name, ");"));
+      break;
+    }
+    for (const Span &operand : buffer.releases)
+      if (released_.insert(operand.begin).second) wrap(operand, kUnpin, "");
+  }
+
+  void overlap(const frontend::CopyLoop &loop, TransferEdits::Audit audit) {
+    const std::string name = pool_.take("copies"), lineBreak = breakAt(loop.statement.begin);
+    std::string type = audit == TransferEdits::Audit::Blocking ? kBlockingCopies : helper(kCopyPipeline);
+    if (audit != TransferEdits::Audit::None) type = concat(kAuditedCopies, "<", type, ">");
+    insert(loop.statement.begin, concat(type, " ", name, ";", lineBreak));
+    for (const Span &callee : loop.copies) result.replacements.push_back({callee, name + ".copy"});
+    for (const Span &callee : loop.waits) result.replacements.push_back({callee, name + ".synchronize"});
+    insert(loop.statement.end, concat(lineBreak, name, ".finish();"));
+  }
+
+private:
+  std::string helper(const char *name) {
+    result.helpers.insert(name);
+    return concat(naming_.helperNamespace, "::", name);
+  }
+
+  std::string breakAt(size_t statement) const {
+    return naming_.tracesLines ? " " : breakBefore(source_.text, statement);
+  }
+  void insert(size_t offset, std::string text) { result.replacements.push_back({{offset, offset}, std::move(text)}); }
+
+  void wrap(const Span &span, const char *function, const std::string &more) {
+    insert(span.begin, helper(function) + "(");
+    insert(span.end, more + ")");
+  }
+
+  const frontend::SourceFile &source_;
+  NamePool &pool_;
+  const Naming &naming_;
+  std::set<size_t> released_;
+};
+
+} // namespace
+
+TransferText editTransfers(const frontend::SourceFile &source, const TransferEdits &edits, NamePool &pool,
+                           const Naming &naming) {
+  TransferEditor editor(source, pool, naming);
+  if (edits.audit != TransferEdits::Audit::Blocking)
+    for (const HostBuffer *buffer : edits.pinned) editor.pin(*buffer);
+  for (const frontend::CopyLoop *loop : edits.overlapped) editor.overlap(*loop, edits.audit);
+  return std::move(editor.result);
+}
+
+} // namespace warpsmith::rewrite

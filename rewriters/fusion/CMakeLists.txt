@@ -1,0 +1,1 @@
+warpsmith_library(fusion warpsmith_passes)

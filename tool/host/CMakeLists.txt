@@ -1,0 +1,1 @@
+warpsmith_library(host_code warpsmith_session warpsmith_edit)

@@ -1,0 +1,160 @@
+#include "tool/host/chain_jobs.h"
+
+#include "rewriters/schedule/catalog.h"
+#include "support/text.h"
+#include "tool/report/summary.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace warpsmith::tool {
+namespace {
+
+using rewrite::Rewrite;
+
+constexpr std::array kChainRewrites{Rewrite::FuseKernels, Rewrite::Pack};
+
+Job *jobOf(const Session &session, std::vector<Job> &jobs, const frontend::SiteRef &site) {
+  const auto job = std::ranges::find(jobs, &session.source.kernels.at(site.kernel), &Job::source);
+  return job == jobs.end() ? nullptr : &*job;
+}
+
+void decline(Job *job, Rewrite rewrite, const Reason &reason) {
+  if (job) job->findings.declined.try_emplace(rewrite, reason);
+}
+
+runtime::Argument argumentOf(const void *value, size_t bytes) {
+  runtime::Argument argument{.bytes = std::vector<uint8_t>(bytes)};
+  std::memcpy(argument.bytes.data(), value, bytes);
+  return argument;
+}
+
+runtime::CapturedLaunch wholeLaunchOf(const std::vector<runtime::CapturedLaunch> &stages) {
+  runtime::CapturedLaunch whole{
+      .sharedBytes = stages.back().sharedBytes, .allocations = stages.back().allocations, .count = UINT64_MAX};
+  for (const runtime::CapturedLaunch &stage : stages) {
+    for (const runtime::Dim3 &sides : {stage.grid, stage.block})
+      whole.arguments.push_back(argumentOf(sides.data(), sizeof sides));
+    whole.arguments.insert(whole.arguments.end(), stage.arguments.begin(), stage.arguments.end());
+    whole.count = std::min(whole.count, stage.count);
+  }
+  return whole;
+}
+
+runtime::CapturedLaunch capturedLaunchOf(const rewrite::GeneratedLaunch &launch, const runtime::CapturedLaunch &whole) {
+  const ir::Sample &sample = launch.sample;
+  runtime::CapturedLaunch captured{sample.grid, sample.block,      static_cast<uint32_t>(sample.sharedBytes),
+                                   {},          whole.allocations, whole.count};
+  for (const ir::Var &parameter : launch.kernel.parameters) {
+    const ir::Scalar &value = sample.values.at(parameter);
+    runtime::Argument &argument = captured.arguments.emplace_back(argumentOf(&value.bits, ir::sizeOf(value.type)));
+    if (ir::isMemory(parameter) && whole.allocationAt(value.bits)) argument.pointers = {0};
+  }
+  return captured;
+}
+
+void addJobs(const Session &session, ChainJob &job) {
+  const bool isCaptured = !job.stages.captured.empty();
+  if (isCaptured) job.whole = wholeLaunchOf(job.stages.captured);
+  for (const rewrite::GeneratedLaunch &launch : job.chain.launches) {
+    const frontend::KernelSource &source =
+        job.kernels.emplace_back(rewrite::sourceOf(launch, job.chain, *job.sequence, session.source));
+    Job &generated = job.jobs.emplace_back(Job{.source = &source, .kernel = &std::get<ir::Kernel>(source.lifted)});
+    generated.report = {
+        .name = source.name, .displayName = source.name, .location = source.location, .isGenerated = true};
+    generated.launches.push_back(
+        {launch.sample, isCaptured ? &job.captured.emplace_back(capturedLaunchOf(launch, job.whole)) : nullptr});
+    for (size_t stage = launch.begin; stage < launch.end; ++stage) generated.share += job.members[stage]->share;
+    job.report.kernels.push_back(source.name);
+  }
+}
+
+void startReport(const Session &session, ChainJob &job) {
+  job.report.location = session.source.siteAt(job.sequence->launches.at(job.chain.first).site).location;
+  for (const Job *member : job.members) job.report.launches.push_back(member->source->displayName);
+  for (const auto &[buffer, name] : job.chain.unobserved) job.report.unobserved.push_back(name);
+  job.report.stillStored = job.chain.stillStored;
+}
+
+/// Returns how many launches it dealt with.
+size_t chainFrom(Session &session, std::vector<Job> &jobs, const frontend::LaunchSequence &sequence, size_t first,
+                 const rewrite::ChainOptions &options, std::list<ChainJob> &chains) {
+  Stages stages = stagesOf(session, jobs, sequence, first);
+  rewrite::Chaining chaining;
+  if (stages.stages.size() > 1) chaining = rewrite::makeChain(sequence, first, stages.stages, options);
+  const size_t length = chaining.chain ? chaining.chain->stages.size() : 1;
+  for (const Rewrite rewrite : kChainRewrites) {
+    std::optional<Reason> reason =
+        chaining.declined.contains(rewrite) ? chaining.declined.at(rewrite) : stages.obstacle;
+    if (!reason || first + length == sequence.launches.size()) continue;
+    if (reason->location.line == 0)
+      reason->location = session.source.siteAt(sequence.launches[first + length].site).location;
+    session.console.log(concat("  no ", rewrite::nameOf(rewrite), " at ", reason->location.text(), ": ", reason->text));
+    for (const size_t side : {first + length - 1, first + length})
+      decline(jobOf(session, jobs, sequence.launches[side].site), rewrite, *reason);
+  }
+  if (!chaining.chain) return 1;
+  stages.stages.resize(length);
+  stages.captured.resize(std::min(length, stages.captured.size()));
+  ChainJob &job = chains.emplace_back(ChainJob{&sequence, options, std::move(stages), std::move(*chaining.chain)});
+  for (size_t stage = 0; stage < length; ++stage)
+    job.members.push_back(jobOf(session, jobs, sequence.launches[first + stage].site));
+  addJobs(session, job);
+  startReport(session, job);
+  return length;
+}
+
+} // namespace
+
+void ChainJob::drop(const Reason &reason) {
+  isDropped = true;
+  for (Job *member : members)
+    for (const Rewrite rewrite : rewrites()) member->findings.declined[rewrite] = reason;
+}
+
+rewrite::RewriteSet ChainJob::rewrites() const {
+  rewrite::RewriteSet applied;
+  for (const rewrite::GeneratedLaunch &launch : chain.launches)
+    for (const auto &entry : launch.applied) applied.insert(entry.first);
+  return applied;
+}
+
+std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs) {
+  const Options &given = session.options;
+  std::list<ChainJob> chains;
+  if (!given.allowed.contains(Rewrite::FuseKernels) && !given.allowed.contains(Rewrite::Pack)) return chains;
+  const Phase phase(session.console, "find chains");
+  rewrite::ChainOptions options{given.allowed, session.gpu || given.forced.contains(Rewrite::FuseKernels),
+                                session.source.identifiers, session.source.macros};
+  // Fusion leaves nothing to pack, so it gives way if only packing is forced.
+  options.packsFirst = given.forced.contains(Rewrite::Pack) && !given.forced.contains(Rewrite::FuseKernels);
+  for (const frontend::LaunchSequence &sequence : session.source.host.sequences) {
+    for (size_t first = 0; first + 1 < sequence.launches.size();) {
+      try {
+        first += chainFrom(session, jobs, sequence, first, options, chains);
+      } catch (const std::exception &error) {
+        session.console.warning(concat("internal error while joining launches: ", error.what()),
+                                session.source.siteAt(sequence.launches[first++].site).location);
+      }
+      if (!chains.empty())
+        options.identifiers.insert(chains.back().report.kernels.begin(), chains.back().report.kernels.end());
+    }
+  }
+  for (const Rewrite rewrite : kChainRewrites) {
+    for (const auto &[site, reason] : session.source.host.interruptions)
+      decline(jobOf(session, jobs, site), rewrite, reason);
+    for (const ChainJob &chain : chains)
+      for (Job *member : chain.members)
+        decline(member, rewrite, {"another rewrite joins its launch to the next", chain.report.location});
+    for (Job &job : jobs) decline(&job, rewrite, {"no other launch leads up to one of its own", job.source->location});
+  }
+  return chains;
+}
+
+std::string headlineOf(const std::vector<std::string> &launches, const std::optional<Times> &times,
+                       const std::string &device) {
+  return concat("warpsmith: makes the launches of ", join(launches, ", "), " together, ",
+                times ? describe(*times) + " on " + device : "unmeasured and unverified");
+}
+
+} // namespace warpsmith::tool
