@@ -69,6 +69,37 @@ void collectSlacks(const Expr &condition, const Facts &known, std::vector<Polyno
   }
 }
 
+/// Proves values non-negative where a load is made, with checks at launch if need be.
+struct Prover {
+  const Facts &known;
+  const facts::Assumer &assumer;
+  /// Non-negative there, from the conditions around the load.
+  std::vector<Polynomial> slacks{0};
+
+  bool holds(const Polynomial &value) const {
+    const auto isProved = [&](const Polynomial &slack) { return known.provesNonNegative(value - slack); };
+    if (std::ranges::any_of(slacks, isProved)) return true;
+    Polynomial goal = value;
+    for (const Expr &atom : value.atoms()) {
+      // A minimum or a maximum is one of its operands.
+      const auto holdsAt = [&](const Expr &operand) { return holds(value.replaced(atom, known.valueOf(operand))); };
+      if ((atom->op == Op::Min || atom->op == Op::Max) && known.isStable(atom) &&
+          std::ranges::all_of(atom->operands, holdsAt))
+        return true;
+      // The same claim about an integer, with the room that a quotient's rounding needs.
+      const Expr divisor = isQuotient(atom) && !Facts::isUniform(atom) ? divisorOf(atom) : nullptr;
+      if (const int64_t factor = divisor ? integerValue(divisor).value_or(0) : 0; factor > 1)
+        goal = value * factor + (factor - 1);
+    }
+    const auto isAssumed = [&](const Polynomial &claim) {
+      return known.assuming(assumer, [&] { return known.holdsNonNegative(claim); });
+    };
+    return std::ranges::any_of(slacks | std::views::reverse,
+                               [&](const Polynomial &slack) { return isAssumed(value - slack); }) ||
+           isAssumed(goal);
+  }
+};
+
 /// Splits an offset into indices. A constant is a few rows and columns either way, or channels of a point.
 Source decompose(Polynomial offset, const Layout &layout) {
   Source source{std::vector<Polynomial>(layout.strides.size())};
@@ -189,18 +220,12 @@ Product productOf(Program &work, const Nest &producer, const Var &buffer) {
 Source sourceOf(Program &work, const Expr &load, const std::vector<Expr> &conditions, const Product &product,
                 const Nest &producer, const Facts &known) {
   const facts::Assumer assumer = work.requiring(known, "later launches read only what earlier ones wrote");
-  std::vector<Polynomial> slacks{0};
+  Prover prover{known, assumer};
   const Source source = *known.assuming(assumer, [&] {
-    for (const Expr &condition : conditions) collectSlacks(condition, known, slacks);
+    for (const Expr &condition : conditions) collectSlacks(condition, known, prover.slacks);
     return std::optional(decompose(known.offsetOf(load) - product.layout.base, product.layout));
   });
-  const auto holds = [&](const Polynomial &value) {
-    const auto isProved = [&](const Polynomial &slack) { return known.provesNonNegative(value - slack); };
-    const auto isAssumed = [&](const Polynomial &slack) {
-      return known.assuming(assumer, [&] { return known.holdsNonNegative(value - slack); });
-    };
-    return std::ranges::any_of(slacks, isProved) || std::ranges::any_of(slacks | std::views::reverse, isAssumed);
-  };
+  const auto holds = [&](const Polynomial &value) { return prover.holds(value); };
   const int size = sizeOf(product.type);
   bool wasWritten = load->type == product.type && source.place.content() % size == 0;
   if (const auto place = source.place.asConstant())

@@ -14,7 +14,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from result_files import difference
@@ -25,6 +25,8 @@ SUITES = [ROOT / "examples", ROOT / "testsuite" / "traps", ROOT / "testsuite" / 
 TIMEOUT_S = 240
 # Each takes the place of the core rewrites' way of moving data, so it is forced in a run of its own.
 ALTERNATIVES = ["parallel-reduce", "tile", "texture"]
+# These change the host code, and chains take the place of the launchers that the other runs test.
+ACROSS = ["fuse-kernels", "pack", "pin", "streams"]
 
 
 class Failure(Exception):
@@ -41,6 +43,7 @@ class Program:
     fast: list[str]  # kernels whose generated versions must run when every rewrite is forced
     turn: int  # where its share of the single rewrites starts
     inexact: bool = False  # whether looser numerics change its code
+    across: list[str] = field(default_factory=list)  # those of ACROSS that must apply to it
 
     @property
     def includes(self) -> list[str]:
@@ -88,7 +91,7 @@ class Checker:
         shutil.rmtree(self.work, ignore_errors=True)
         self.work.mkdir(parents=True)
         self.capture = self.work / "capture"
-        self.seen = {program.source.read_bytes()}
+        self.ran: dict[bytes, list[str]] = {program.source.read_bytes(): []}  # what compare() gave for each text
         original = self.build(program.source, "original")
         self.expected = {program.capture: self.run(original, program.capture, CPU_RUNNER_CAPTURE=str(self.capture))}
         self.expected |= {arguments: self.run(original, arguments) for arguments in program.others}
@@ -116,7 +119,7 @@ class Checker:
                 rounded = self.program.racy or not exact
                 if problem := difference(expected.result, actual.result, self.program.kind, rounded):
                     raise Failure(f"{source} [{arguments}] in {order} order: {problem}")
-                launched[arguments] = [kernel for kernel in actual.kernels if "_fast" in kernel]
+                launched[arguments] = [kernel for kernel in actual.kernels if kernel not in expected.kernels]
         fast_sets = sum(map(bool, launched.values()))
         print(f"  {name}: same results; generated kernels ran on {fast_sets} of {len(launched)} argument sets")
         return launched[self.program.capture]
@@ -126,7 +129,7 @@ class Checker:
         output, report, names = self.work / f"{name}.cu", self.work / f"{name}.json", ",".join(rewrites)
         command: list[str | Path] = [self.tools / "warpsmith", "optimize", self.program.source, "-o", output]
         command += ["--no-gpu", "--capture", self.capture, "--only", names, "--force", names, "--report", report]
-        command += ["--numerics", numerics]
+        command += ["--numerics", numerics, "--transfers"]
         # The original runs without contraction, so the output must not pin any.
         call([*command, "--", "-arch=sm_90", "-fmad=false", *self.program.includes])
         applied = {rewrite for kernel in json.loads(report.read_text())["kernels"] for rewrite in kernel["applied"]}
@@ -135,25 +138,33 @@ class Checker:
     def check_forced(self, name: str, rewrites: list[str], required: list[str], numerics: str = "exact") -> list[str]:
         """Return the rewrites that were applied."""
         output, applied = self.optimize(name, rewrites, numerics)
-        ran: list[str] = []
-        if (text := output.read_bytes()) in self.seen:
+        if (text := output.read_bytes()) in self.ran:
             print(f"  {name}: no new code")
         else:
-            self.seen.add(text)
-            ran = self.compare(output, name, numerics == "exact")
-            if applied and not ran:
-                raise Failure(f"{output}: no generated kernel ran on the captured arguments")
+            self.ran[text] = self.compare(output, name, numerics == "exact")
+        ran = self.ran[text]
+        if set(applied) - {"pin", "streams"} and not ran:
+            raise Failure(f"{output}: no generated kernel ran on the captured arguments")
         if missing := [kernel for kernel in required if not any(f"{kernel}_fast" in symbol for symbol in ran)]:
             raise Failure(f"{output}: no generated version of {', '.join(missing)} ran; see {name}.json beside it")
         return applied
+
+    def check_across(self, rewrites: list[str]) -> None:
+        if missing := set(self.program.across) - set(self.check_forced("across", rewrites, [])):
+            raise Failure(f"{', '.join(sorted(missing))} did not apply; see {self.work / 'across.json'}")
+        for chain in json.loads((self.work / "across.json").read_text())["chains"]:
+            if not any(chain["kernels"][0] in symbol for symbol in self.ran[(self.work / "across.cu").read_bytes()]):
+                raise Failure(f"{self.work / 'across.cu'}: the chain of {', '.join(chain['launches'])} did not run")
 
     def check_rewrites(self, share: int | None) -> None:
         """Try alone `share` of the rewrites that apply, or, given None, every rewrite there is."""
         listing = call([self.tools / "warpsmith", "rewrites"]).splitlines()
         rewrites = [line.split()[0] for line in listing if line[:1].islower()]
-        core = [rewrite for rewrite in rewrites if rewrite not in ALTERNATIVES]
+        core = [rewrite for rewrite in rewrites if rewrite not in ALTERNATIVES + ACROSS]
         applied = self.check_forced("core", core, self.program.fast)
         applied += [rewrite for rewrite in self.check_forced("all", rewrites, []) if rewrite not in applied]
+        if self.program.across:
+            self.check_across([*core, *self.program.across])
         for numerics in ("reorder", "fast") * self.program.inexact:
             self.check_forced(numerics, [*core, "parallel-reduce"], [], numerics)
         if share is not None:

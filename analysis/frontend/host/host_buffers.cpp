@@ -4,6 +4,7 @@
 #include "analysis/frontend/host/pointers.h"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/Basic/SourceManager.h>
 
 namespace warpsmith::frontend::host {
 namespace {
@@ -109,6 +110,7 @@ std::optional<Reason> readVector(const Index &index, const VarDecl &vector, cons
 } // namespace
 
 std::vector<HostBuffer> findHostBuffers(const Index &index) {
+  const clang::SourceManager &sources = index.context.getSourceManager();
   std::vector<HostBuffer> buffers;
   std::vector<std::pair<const Stmt *, const VarDecl *>> seen;
   for (const CallExpr *copy : index.calls) {
@@ -116,6 +118,8 @@ std::vector<HostBuffer> findHostBuffers(const Index &index) {
     for (const Origin &origin : pointer ? originsOf(index, *pointer).known : std::vector<Origin>()) {
       const bool isVector = origin.kind == Origin::Kind::Vector;
       const Stmt *allocation = isVector ? index.declarationOf(*origin.cell.variable) : origin.allocation;
+      // One of a header is no business of this file's.
+      if (allocation && !sources.isInMainFile(sources.getExpansionLoc(allocation->getBeginLoc()))) continue;
       const std::pair identity(allocation, isVector ? origin.cell.variable : nullptr);
       if (!allocation || origin.kind == Origin::Kind::Device || llvm::is_contained(seen, identity) ||
           !isRepeatedAlone(index, *copy, *allocation))

@@ -200,7 +200,7 @@ public:
     if (const VarDecl *variable = index_.initializedBy(value)) return intoCell(Cell{variable}, value);
     const Stmt *parent = index_.parentOf(value);
     if (!parent) return escape(value);
-    if (const auto *cast = dyn_cast<clang::CastExpr>(parent); cast && cast->getType()->isBooleanType()) return;
+    if (isDiscardedBy(*parent)) return;
     if (isa<clang::ParenExpr, clang::CastExpr, clang::ConditionalOperator, clang::ExprWithCleanups>(parent))
       return llvm::cast<Expr>(parent)->getType()->isPointerType() ? ofValue(*llvm::cast<Expr>(parent)) : escape(value);
     if (const auto *binary = dyn_cast<clang::BinaryOperator>(parent)) return inBinary(*binary, value);
@@ -214,6 +214,13 @@ public:
 
 private:
   void escape(const Expr &value) { uses.push_back({Use::Kind::Escape, &value, &value}); }
+
+  bool isDiscardedBy(const Stmt &parent) const {
+    if (const auto *cast = dyn_cast<clang::CastExpr>(&parent))
+      return cast->getType()->isBooleanType() || cast->getType()->isVoidType();
+    return isLoop(parent) || isa<clang::IfStmt>(parent) ||
+           (isa<clang::CompoundStmt>(parent) && !llvm::isa_and_nonnull<clang::StmtExpr>(index_.parentOf(parent)));
+  }
 
   void ofElement(const Expr &element) {
     const auto *parent = dyn_cast_or_null<Expr>(index_.parentOf(element));
@@ -237,9 +244,7 @@ private:
     if (isa<clang::CUDAKernelCallExpr>(call) || !libraryCallee(call).empty()) {
       uses.push_back({Use::Kind::Argument, &call, &value});
       // Such as memcpy, which returns its target.
-      if (call.getType()->isPointerType() &&
-          llvm::isa_and_nonnull<Expr, clang::DeclStmt, clang::ReturnStmt>(index_.parentOf(call)))
-        ofValue(call);
+      if (call.getType()->isPointerType()) ofValue(call);
       return;
     }
     const FunctionDecl *callee = isa<clang::CXXOperatorCallExpr>(call) ? nullptr : definitionCalled(call);

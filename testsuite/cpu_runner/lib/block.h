@@ -10,6 +10,9 @@ namespace cpu_runner {
 
 enum class Order { Forward, Reverse };
 
+/// What CPU_RUNNER_ORDER asks for.
+Order chosenOrder();
+
 /// The coordinates of the `index`th element of `extent`, x fastest.
 uint3 coordinates(uint64_t index, dim3 extent);
 

@@ -1,15 +1,9 @@
-// Device queries, streams and events. All work is done by the time its call returns, so there is nothing to wait for.
+// Device queries.
 #include "testsuite/cpu_runner/lib/device.h"
 
 #include "testsuite/cpu_runner/lib/common.h"
 
 #include <algorithm>
-#include <chrono>
-
-struct CUstream_st {};
-struct CUevent_st {
-  std::chrono::steady_clock::time_point time;
-};
 
 namespace cpu_runner {
 namespace {
@@ -24,12 +18,6 @@ cudaError_t give(T *result, Value value) {
   return cudaSuccess;
 }
 
-template <typename T>
-cudaError_t destroy(T *handle) {
-  delete handle;
-  return cudaSuccess;
-}
-
 } // namespace
 
 size_t dynamicSharedLimit() { return sharedLimit; }
@@ -41,7 +29,7 @@ using namespace cpu_runner;
 cudaError_t cudaGetDeviceCount(int *count) { return give(count, 1); }
 cudaError_t cudaGetDevice(int *device) { return give(device, 0); }
 cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : report(cudaErrorInvalidDevice); }
-cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+
 cudaError_t cudaDeviceReset() { return cudaSuccess; }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
@@ -76,26 +64,4 @@ cudaError_t cudaFuncSetAttribute(const void *, cudaFuncAttribute attribute, int 
   if (size_t(value) > kMaxSharedBytes) return report(cudaErrorInvalidValue);
   sharedLimit = std::max(sharedLimit, size_t(value));
   return cudaSuccess;
-}
-
-cudaError_t cudaStreamCreate(cudaStream_t *stream) { return give(stream, new CUstream_st); }
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) { return cudaStreamCreate(stream); }
-cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
-cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaStreamQuery(cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus *status) {
-  return give(status, cudaStreamCaptureStatusNone);
-}
-
-cudaError_t cudaEventCreate(cudaEvent_t *event) { return give(event, new CUevent_st); }
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) { return cudaEventCreate(event); }
-cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
-  return give(&event->time, std::chrono::steady_clock::now());
-}
-cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
-cudaError_t cudaEventQuery(cudaEvent_t) { return cudaSuccess; }
-cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t begin, cudaEvent_t end) {
-  return give(ms, std::chrono::duration<float, std::milli>(end->time - begin->time).count());
 }

@@ -6,6 +6,7 @@
 #include "testsuite/cpu_runner/lib/device.h"
 #include "testsuite/cpu_runner/lib/memory.h"
 #include "testsuite/cpu_runner/lib/record.h"
+#include "testsuite/cpu_runner/lib/streams.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -34,13 +35,6 @@ thread_local std::vector<Configuration> pending;
 std::vector<std::span<char>> &sharedVariables() {
   static std::vector<std::span<char>> variables;
   return variables;
-}
-
-Order chosenOrder() {
-  const char *value = std::getenv("CPU_RUNNER_ORDER");
-  std::string_view name = value ? value : "forward";
-  if (name != "forward" && name != "reverse") fail("CPU_RUNNER_ORDER must be forward or reverse");
-  return name == "forward" ? Order::Forward : Order::Reverse;
 }
 
 uint64_t volume(dim3 extent) { return uint64_t(extent.x) * extent.y * extent.z; }
@@ -87,7 +81,15 @@ void runGrid(const Configuration &configuration, ThreadBody body) {
 
 } // namespace
 
-bool configure(dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t) {
+Order chosenOrder() {
+  const char *value = std::getenv("CPU_RUNNER_ORDER");
+  std::string_view name = value ? value : "forward";
+  if (name != "forward" && name != "reverse") fail("CPU_RUNNER_ORDER must be forward or reverse");
+  return name == "forward" ? Order::Forward : Order::Reverse;
+}
+
+bool configure(dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t stream) {
+  catchUp(stream);
   pending.push_back({grid, block, sharedBytes});
   return false;
 }

@@ -1,7 +1,11 @@
 #include "testsuite/cpu_runner/lib/memory.h"
 
 #include "testsuite/cpu_runner/lib/common.h"
+#include "testsuite/cpu_runner/lib/streams.h"
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -9,6 +13,7 @@
 #include <string_view>
 
 #include <cuda.h>
+#include <sanitizer/allocator_interface.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -24,6 +29,19 @@ struct Heap {
   std::mutex mutex;
   std::map<uintptr_t, size_t> blocks;
 };
+
+/// The host memory that is registered. It is a plain array, since the hook on free() looks at it.
+std::array<std::atomic<uintptr_t>, 64> pinnedBegins, pinnedEnds;
+
+std::optional<size_t> pinnedAt(const volatile void *address) {
+  for (size_t i = 0; i < pinnedBegins.size(); ++i)
+    if (pinnedBegins[i] <= uintptr_t(address) && uintptr_t(address) < pinnedEnds[i]) return i;
+  return std::nullopt;
+}
+
+void onFree(const volatile void *address) {
+  if (pinnedAt(address)) fail("memory is freed while it is registered");
+}
 
 /// Programs may allocate and free in the constructors and destructors of globals.
 Heap &heap() {
@@ -94,8 +112,32 @@ cudaError_t cudaMallocHost(void **pointer, size_t bytes) { return cudaMalloc(poi
 cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned) { return cudaMalloc(pointer, bytes); }
 cudaError_t cudaFreeAsync(void *pointer, cudaStream_t) { return cudaFree(pointer); }
 cudaError_t cudaFreeHost(void *pointer) { return cudaFree(pointer); }
-cudaError_t cudaHostRegister(void *, size_t, unsigned) { return cudaSuccess; }
-cudaError_t cudaHostUnregister(void *) { return cudaSuccess; }
+
+cudaError_t cudaHostRegister(void *address, size_t bytes, unsigned) {
+  [[maybe_unused]] static const int hooks =
+      __sanitizer_install_malloc_and_free_hooks([](const volatile void *, size_t) {}, onFree);
+  std::lock_guard lock(heap().mutex);
+  if (pinnedAt(address)) return report(cudaErrorHostMemoryAlreadyRegistered);
+  auto slot = size_t(std::find(pinnedEnds.begin(), pinnedEnds.end(), 0U) - pinnedEnds.begin());
+  if (slot == pinnedEnds.size() || std::getenv("CPU_RUNNER_NO_PINNING")) return report(cudaErrorMemoryAllocation);
+  pinnedBegins[slot] = uintptr_t(address);
+  pinnedEnds[slot] = uintptr_t(address) + bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void *address) {
+  std::optional<size_t> slot = pinnedAt(address);
+  if (!slot || pinnedBegins[*slot] != uintptr_t(address)) return report(cudaErrorHostMemoryNotRegistered);
+  pinnedEnds[*slot] = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address) {
+  *attributes = {pinnedAt(address)                  ? cudaMemoryTypeHost
+                 : allocationAt(uintptr_t(address)) ? cudaMemoryTypeDevice
+                                                    : cudaMemoryTypeUnregistered};
+  return cudaSuccess;
+}
 
 cudaError_t cudaMemset(void *target, int value, size_t bytes) {
   if (bytes == 0) return cudaSuccess;
@@ -105,7 +147,8 @@ cudaError_t cudaMemset(void *target, int value, size_t bytes) {
   return cudaSuccess;
 }
 
-cudaError_t cudaMemsetAsync(void *target, int value, size_t bytes, cudaStream_t) {
+cudaError_t cudaMemsetAsync(void *target, int value, size_t bytes, cudaStream_t stream) {
+  catchUp(stream);
   return cudaMemset(target, value, bytes);
 }
 
@@ -120,8 +163,11 @@ cudaError_t cudaMemcpy(void *target, const void *source, size_t bytes, cudaMemcp
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, cudaMemcpyKind kind, cudaStream_t) {
-  return cudaMemcpy(target, source, bytes, kind);
+cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+  enqueue(stream, [=] { cudaMemcpy(target, source, bytes, kind); });
+  // A copy of pageable memory is done with it when the call returns.
+  if (!pinnedAt(source) && !pinnedAt(target)) catchUp(stream);
+  return cudaSuccess;
 }
 
 cudaError_t cudaMemcpy2D(void *target, size_t targetPitch, const void *source, size_t sourcePitch, size_t rowBytes,
@@ -134,7 +180,8 @@ cudaError_t cudaMemcpy2D(void *target, size_t targetPitch, const void *source, s
 }
 
 cudaError_t cudaMemcpy2DAsync(void *target, size_t targetPitch, const void *source, size_t sourcePitch, size_t rowBytes,
-                              size_t rows, cudaMemcpyKind kind, cudaStream_t) {
+                              size_t rows, cudaMemcpyKind kind, cudaStream_t stream) {
+  catchUp(stream);
   return cudaMemcpy2D(target, targetPitch, source, sourcePitch, rowBytes, rows, kind);
 }
 

@@ -1,0 +1,179 @@
+#!/usr/bin/env python3
+"""Write random sequences of launches, let warpsmith join them, and compare the results on the CPU runner."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from stages import KINDS, POINTWISE, Stage, StageWriter
+
+HERE = Path(__file__).resolve().parent
+BATCH = 20
+LEAST_SHARE_JOINED = 0.3
+# Width, height, and a mode: 1 cuts some grids short, 2 makes some buffers one, 3 changes sizes between runs.
+CAPTURED = "48 24 0"
+OTHERS = ["37 19 0", "24 24 0", "3 2 0", "1 1 0", "48 24 1", "37 19 2", "48 24 2", "48 24 3"]
+SCHEDULES = [
+    "fuse-kernels,pack",
+    "pack,specialize,coarsen,vectorize",
+    "fuse-kernels,pack,specialize,coalesce,split-border,unroll,coarsen,vectorize,separate,privatize,promote,fuse-loops",
+]
+PRELUDE = """#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+template <typename T> std::vector<T> noise(int count, unsigned seed) {
+  std::vector<T> values(count);
+  for (T &value : values) value = (T)((seed = seed * 1664525 + 1013904223) >> 24);
+  return values;
+}
+
+void show(int scene, const void *device, size_t bytes) {
+  std::vector<unsigned char> host(bytes);
+  cudaMemcpy(host.data(), device, bytes, cudaMemcpyDeviceToHost);
+  unsigned digest = 0;
+  for (unsigned char byte : host) digest = digest * 31 + byte;
+  printf("%d %x\\n", scene, digest);
+}
+"""
+
+
+class Scene:
+    """A function that allocates buffers, runs one sequence twice, and prints digests of some of the buffers."""
+
+    def __init__(self, number: int) -> None:
+        self.number, self.rng = number, random.Random(number)
+        self.channels = self.rng.choice([1, 1, 1, 3])
+        self.types = [self.some_type(), self.some_type()]
+        self.kernels: list[str] = []
+        self.steps: list[str] = []
+        latest = 0
+        for _ in range(self.rng.choice([2, 2, 3, 4])):
+            latest = self.add_stage(latest)
+        self.shown = {latest} | {buffer for buffer in range(len(self.types)) if self.rng.random() < 0.2}
+
+    def some_type(self) -> str:
+        return self.rng.choice(["int", "int", "float", "float", "unsigned char", "short", "double"])
+
+    def size(self, buffer: int) -> str:
+        return f"count * sizeof({self.types[buffer]})"
+
+    def add_stage(self, latest: int) -> int:
+        rng, kind = self.rng, self.rng.choice(KINDS)
+        a, b = latest if rng.random() < 0.85 else 0, rng.randrange(len(self.types))
+        # A thread of "sometimes" or "gather" reads one channel for all, so neither works in place.
+        may_repeat = kind in POINTWISE and kind != "sometimes"
+        reusable = [i for i, name in enumerate(self.types) if (may_repeat or i not in (a, b)) and (kind != "tally" or name == "int")]
+        reuses = bool(reusable) and rng.random() < 0.25
+        out = rng.choice(reusable) if reuses else len(self.types)
+        if not reuses:
+            self.types.append("int" if kind == "tally" else self.some_type())
+        stage = StageWriter(rng, self.types[out], self.channels).write(f"k{self.number}_{len(self.kernels)}", kind)
+        parameters = f"const {self.types[a]} *a, const {self.types[b]} *b, {self.types[out]} *out, int w, int h, int n"
+        self.kernels.append(f"__global__ void {stage.name}({parameters}) {{\n  {stage.body}\n}}")
+        target = f"b{out}"
+        twins = [i for i, name in enumerate(self.types) if name == self.types[out] and i not in (a, b, out)]
+        if twins and rng.random() < 0.2:
+            target = f"mode == 2 ? b{rng.choice(twins)} : b{out}"
+        self.steps += [self.launch(stage, f"b{a}, b{b}, {target}"), *self.interlude()]
+        return out
+
+    def launch(self, stage: Stage, buffers: str) -> str:
+        cut = self.rng.choice(["", "", "", " - (mode == 1)", " + 1", " - (mode == 3 && run == 1)"])
+        grid = [f"({count} + {side - 1}) / {side}" for count, side in zip(stage.threads, stage.block, strict=True)]
+        configuration = f"dim3({grid[0]}{cut}, {grid[1]}), dim3{stage.block}, {stage.shared}"
+        sizes = self.rng.choice(["w, h, n"] * 6 + ["w, h, w * h", "width, height, width * height"])
+        return f"{stage.name}<<<{configuration}>>>({buffers}, {sizes});"
+
+    def interlude(self) -> list[str]:
+        buffer = self.rng.randrange(len(self.types))
+        choices = [
+            f'printf("{self.number} error %d\\n", (int)cudaGetLastError());',
+            "cudaDeviceSynchronize();",
+            f"cudaMemset(b{buffer}, 0, {self.size(buffer)});",
+            f"show({self.number}, b{buffer}, {self.size(buffer)});",
+            "if (mode == 3 && run == 1) continue;",
+        ]
+        return self.rng.choices(choices, [4, 3, 2, 0.5, 1], k=self.rng.choice([0, 0, 1, 2]))
+
+    def text(self) -> str:
+        lines = [*self.kernels, f"void scene{self.number}(int width, int height, int mode) {{"]
+        lines.append(f"  const int count = width * height * {self.channels};")
+        for buffer, name in enumerate(self.types):
+            data = f"noise<{name}>(count, {buffer}).data()"
+            lines.append(f"  {name} *b{buffer}; cudaMalloc(&b{buffer}, {self.size(buffer)});")
+            lines.append(f"  cudaMemcpy(b{buffer}, {data}, {self.size(buffer)}, cudaMemcpyHostToDevice);")
+        shrink = self.rng.choice(["", "", "", " - (mode == 3 ? run * 9 : 0)"])
+        lines += ["  for (int run = 0; run < 2; run++) {", f"    int w = width, h = height{shrink}, n = w * h;"]
+        lines += [f"    {step}" for step in self.steps]
+        lines += ["  }", f'  printf("{self.number} error %d\\n", (int)cudaGetLastError());']
+        lines += [f"  show({self.number}, b{buffer}, {self.size(buffer)});" for buffer in sorted(self.shown)]
+        return "\n".join([*lines, "}"])
+
+
+def call(command: list[str | Path], **variables: str) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=500)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(map(str, command))} exited {done.returncode}\n{done.stderr[:3000]}")
+    return done
+
+
+def check(numbers: range, tools: Path, folder: Path, tally: Counter[str]) -> None:
+    source, output, report = folder / "scenes.cu", folder / "output.cu", folder / "report.json"
+    calls = "".join(f"  scene{number}(atoi(argv[1]), atoi(argv[2]), atoi(argv[3]));\n" for number in numbers)
+    scenes = "\n\n".join(Scene(number).text() for number in numbers)
+    source.write_text(f"{PRELUDE}\n{scenes}\n\nint main(int, char **argv) {{\n{calls}}}\n")
+    shutil.rmtree(folder / "capture", ignore_errors=True)
+    call([tools / "cpu-nvcc", source, "-o", folder / "original"])
+    call([folder / "original", *CAPTURED.split()], CPU_RUNNER_CAPTURE=str(folder / "capture"))
+    rewrites = SCHEDULES[numbers[0] // BATCH % len(SCHEDULES)]
+    options: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", rewrites, "--force", rewrites]
+    done = call([tools / "warpsmith", "optimize", source, "-o", output, *options, "--report", report, "--", "-fmad=false"])
+    findings = [line for line in done.stderr.splitlines() if "warning:" in line]
+    call([tools / "cpu-nvcc", output, "-o", folder / "output"])
+    log = folder / "kernels.log"
+    log.write_text("")
+    for turn, arguments in enumerate([CAPTURED, *OTHERS]):
+        expected = call([folder / "original", *arguments.split()]).stdout.splitlines()
+        order = "reverse" if turn % 2 else "forward"
+        actual = call([folder / "output", *arguments.split()], CPU_RUNNER_ORDER=order, CPU_RUNNER_LOG=str(log)).stdout
+        pairs = zip(expected, actual.splitlines(), strict=True)
+        findings += sorted({f"scene {want.split()[0]} differs on {arguments}" for want, got in pairs if want != got})
+    for chain in json.loads(report.read_text())["chains"]:
+        tally["chains"] += 1
+        tally["chains that ran"] += chain["kernels"][0] in log.read_text()
+        tally["chains that pack"] += len(chain["kernels"]) > 1
+        tally["buffers that are not kept"] += len(chain["unobserved"])
+    tally["findings"] += len(findings)
+    print(*(f"{finding}\n" for finding in findings), sep="", end="", flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="the number of the first sequence, which is also its seed")
+    parser.add_argument("count", type=int, nargs="?", default=1, help="how many sequences to try")
+    parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
+    options = parser.parse_args()
+    folder = options.build / "testsuite" / "fuzz" / f"sequences-{options.first}"
+    folder.mkdir(parents=True, exist_ok=True)
+    tally: Counter[str] = Counter()
+    end = options.first + options.count
+    for start in range(options.first, end, BATCH):
+        check(range(start, min(start + BATCH, end)), options.build / "bin", folder, tally)
+    for what, count in sorted(tally.items()):
+        print(f"{count:6} {what}")
+    if options.count >= 3 * BATCH and tally["chains that ran"] < LEAST_SHARE_JOINED * options.count:
+        sys.exit("too few sequences ran as chains")
+    return 1 if tally["findings"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
