@@ -28,8 +28,23 @@ struct SequenceArgument {
   std::optional<size_t> buffer;
 };
 
+/// A function that does nothing but set up and make one launch, and one call of it.
+struct WrapperCall {
+  std::string name;
+  /// From its first keyword to its closing brace, and the offset behind its opening parenthesis.
+  Span definition;
+  size_t parameters = 0;
+  /// A place for declarations after it.
+  size_t definedAt = 0;
+  /// In the call: the name, and the offset behind the opening parenthesis.
+  Span callee;
+  size_t arguments = 0;
+};
+
 struct SequenceLaunch {
   SiteRef site;
+  /// The site's, or that of the call of its wrapper.
+  Location location;
   /// Numbers as in SequenceArgument::value.
   int grid = 0, block = 0;
   std::vector<SequenceArgument> arguments;
@@ -37,6 +52,8 @@ struct SequenceLaunch {
   bool followsWait = false;
   /// The start of the statement that holds it, before which a variable can be declared.
   size_t statement = 0;
+  /// Set if that statement calls a function that holds the site.
+  std::optional<WrapperCall> wrapper;
 };
 
 /// Two or more launches of one block of statements. Nothing between them can tell if the earlier ones start late.

@@ -5,6 +5,7 @@
 #include "rewriters/edit/edit_transfers.h"
 #include "rewriters/edit/redirect.h"
 #include "rewriters/print/helpers.h"
+#include "support/text.h"
 
 #include <algorithm>
 
@@ -46,16 +47,14 @@ public:
     addHelpers(redirects, transfers);
     Redirection redirection = redirectLaunches(source_, redirects, helper_, pool_);
     insertions_.insert(insertions_.begin(), redirection.macros.begin(), redirection.macros.end());
-    for (const std::vector<Replacement> *more : {&objects_, &transfers.replacements})
-      redirection.replacements.insert(redirection.replacements.end(), more->begin(), more->end());
-    const auto lineAt = [&](size_t offset) {
-      return lineDirective(1 + std::count(source_.text.data(), source_.text.data() + offset, '\n'),
-                           source_.path.string());
-    };
+
     for (Replacement &placed : placeInsertions(source_, insertions_)) {
       if (naming_.tracesLines) placed.text += lineAt(placed.span.begin);
       redirection.replacements.push_back(std::move(placed));
     }
+
+    for (const std::vector<Replacement> *more : {&objects_, &transfers.replacements})
+      redirection.replacements.insert(redirection.replacements.end(), more->begin(), more->end());
 
     EditedSource result;
     result.text = applyReplacements(source_.text, std::move(redirection.replacements));
@@ -100,8 +99,37 @@ private:
                             (naming_.tracesLines ? " " : breakBefore(source_.text, start))});
     for (const ChainLauncher::Link &link : chain.links()) {
       const frontend::LaunchSpelling &spelling = source_.siteAt(link.launch->site).spelling;
-      redirects_.emplace(spelling.position(), Redirect{&spelling, chain.objectName() + "." + link.method});
+      const Redirect redirect{&spelling, chain.objectName() + "." + link.method};
+      if (link.launch->wrapper)
+        copyWrapper(*link.launch->wrapper, redirect, chain.objectName());
+      else
+        redirects_.emplace(spelling.position(), redirect);
     }
+  }
+
+  /// The function stays as it is for its other callers. This call gets a copy, which leaves its launch with the chain.
+  void copyWrapper(const frontend::WrapperCall &wrapper, const Redirect &redirect, const std::string &object) {
+    const std::string name = pool_.take(wrapper.name + "_via"), type = pool_.take("chain_t");
+    Redirection redirection = redirectLaunches(source_, {redirect}, helper_, pool_);
+    const size_t begin = wrapper.definition.begin;
+    redirection.replacements.push_back(
+        {{0, wrapper.parameters},
+         concat("template <typename ", type, ">\n", naming_.tracesLines ? lineAt(begin) : "", "static void ", name, "(",
+                type, " &", object, ", ")});
+    const std::string copy =
+        applyReplacements(source_.text.substr(0, wrapper.definition.end), redirection.replacements);
+    insertions_.insert(insertions_.end(), redirection.macros.begin(), redirection.macros.end());
+    insertions_.push_back(
+        {wrapper.definedAt, scopeAt(source_, begin + 1),
+         comment("warpsmith: " + wrapper.name + ", for one call whose launch is part of a chain") + copy + "\n"});
+    objects_.push_back({{wrapper.callee.begin, wrapper.arguments}, concat(name, "(", object, ", ")});
+    // This may have been its only call.
+    if (copiedWrappers_.insert(begin).second) objects_.push_back({{begin, begin}, "__attribute__((unused)) "});
+  }
+
+  std::string lineAt(size_t offset) const {
+    return lineDirective(1 + std::count(source_.text.data(), source_.text.data() + offset, '\n'),
+                         source_.path.string());
   }
 
   void addChain(const ChainLauncher &chain) {
@@ -160,8 +188,9 @@ private:
   TwoStepHelper helper_;
   std::vector<Launcher> launchers_;
   std::vector<ChainLauncher> chains_;
-  /// The declarations of the chains' objects.
+  /// The declarations of the chains' objects, and the edits that hand those to wrappers.
   std::vector<Replacement> objects_;
+  std::set<size_t> copiedWrappers_;
   /// By KernelTemplate::identity.
   std::map<std::string, std::string> genericNames_;
   /// By position, since several launches can share their text.

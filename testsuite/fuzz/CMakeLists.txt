@@ -5,4 +5,6 @@ target_link_libraries(fuzz_driver PRIVATE warpsmith_edit)
 
 add_test(NAME fuzz.slice COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 180
                                  --build ${PROJECT_BINARY_DIR})
-set_tests_properties(fuzz.slice PROPERTIES LABELS fuzz TIMEOUT 600)
+add_test(NAME fuzz.sequences COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 60
+                                     --build ${PROJECT_BINARY_DIR})
+set_tests_properties(fuzz.slice fuzz.sequences PROPERTIES LABELS fuzz TIMEOUT 600)

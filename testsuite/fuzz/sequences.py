@@ -54,6 +54,7 @@ class Scene:
         self.channels = self.rng.choice([1, 1, 1, 3])
         self.types = [self.some_type(), self.some_type()]
         self.kernels: list[str] = []
+        self.wrappers: list[str] = []
         self.steps: list[str] = []
         latest = 0
         for _ in range(self.rng.choice([2, 2, 3, 4])):
@@ -83,7 +84,12 @@ class Scene:
         twins = [i for i, name in enumerate(self.types) if name == self.types[out] and i not in (a, b, out)]
         if twins and rng.random() < 0.2:
             target = f"mode == 2 ? b{rng.choice(twins)} : b{out}"
-        self.steps += [self.launch(stage, f"b{a}, b{b}, {target}"), *self.interlude()]
+        step = self.launch(stage, f"b{a}, b{b}, {target}")
+        if rng.random() < 0.3:
+            rest = "int width, int height, int mode, int run"
+            self.wrappers.append(f"void run_{stage.name}({parameters}, {rest}) {{ {self.launch(stage, 'a, b, out')} }}")
+            step = f"run_{stage.name}(b{a}, b{b}, {target}, w, h, n, width, height, mode, run);"
+        self.steps += [step, *self.interlude()]
         return out
 
     def launch(self, stage: Stage, buffers: str) -> str:
@@ -105,7 +111,7 @@ class Scene:
         return self.rng.choices(choices, [4, 3, 2, 0.5, 1], k=self.rng.choice([0, 0, 1, 2]))
 
     def text(self) -> str:
-        lines = [*self.kernels, f"void scene{self.number}(int width, int height, int mode) {{"]
+        lines = [*self.kernels, *self.wrappers, f"void scene{self.number}(int width, int height, int mode) {{"]
         lines.append(f"  const int count = width * height * {self.channels};")
         for buffer, name in enumerate(self.types):
             data = f"noise<{name}>(count, {buffer}).data()"

@@ -99,8 +99,14 @@ void chooseFor(Session &session, std::optional<Builder> &builder, const std::vec
 void chooseForChains(Session &session, std::optional<Builder> &builder, std::list<ChainJob> &chains,
                      Clock::time_point end) {
   std::vector<Job *> generated;
-  for (ChainJob &chain : chains)
-    for (Job &job : chain.jobs) generated.push_back(&job);
+  for (ChainJob &chain : chains) {
+    double share = 0;
+    for (const Job &job : chain.jobs) share += job.share;
+    if (builder && share < kNegligibleShare && session.options.forced.empty())
+      chain.drop({"these launches take too little of the file's time to be worth joining", chain.report.location});
+    for (Job &job : chain.jobs)
+      if (!chain.isDropped) generated.push_back(&job);
+  }
   for (Job *job : generated) {
     attempt(session, *job, "model", [&] { classifyByModel(session, *job); });
     if (builder) attempt(session, *job, "build", [&] { prepareOnGpu(*builder, *job); });
@@ -140,7 +146,7 @@ Report optimize(const Options &options, const Services &services) {
   std::vector<Job *> queue;
   for (Job &job : jobs) queue.push_back(&job);
   // Chains come second, since they need their stages' contractions and have to beat their launchers.
-  chooseFor(session, builder, queue, session.source.host.sequences.empty() ? end : end - budget / 3);
+  chooseFor(session, builder, queue, session.source.host.sequences.empty() ? end : end - budget / 5);
   std::list<ChainJob> chains = findChains(session, jobs);
   chooseForChains(session, builder, chains, end);
 

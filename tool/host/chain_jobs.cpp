@@ -69,8 +69,8 @@ void addJobs(const Session &session, ChainJob &job) {
   }
 }
 
-void startReport(const Session &session, ChainJob &job) {
-  job.report.location = session.source.siteAt(job.sequence->launches.at(job.chain.first).site).location;
+void startReport(ChainJob &job) {
+  job.report.location = job.sequence->launches.at(job.chain.first).location;
   for (const Job *member : job.members) job.report.launches.push_back(member->source->displayName);
   for (const auto &[buffer, name] : job.chain.unobserved) job.report.unobserved.push_back(name);
   job.report.stillStored = job.chain.stillStored;
@@ -87,8 +87,7 @@ size_t chainFrom(Session &session, std::vector<Job> &jobs, const frontend::Launc
     std::optional<Reason> reason =
         chaining.declined.contains(rewrite) ? chaining.declined.at(rewrite) : stages.obstacle;
     if (!reason || first + length == sequence.launches.size()) continue;
-    if (reason->location.line == 0)
-      reason->location = session.source.siteAt(sequence.launches[first + length].site).location;
+    if (reason->location.line == 0) reason->location = sequence.launches[first + length].location;
     session.console.log(concat("  no ", rewrite::nameOf(rewrite), " at ", reason->location.text(), ": ", reason->text));
     for (const size_t side : {first + length - 1, first + length})
       decline(jobOf(session, jobs, sequence.launches[side].site), rewrite, *reason);
@@ -100,7 +99,7 @@ size_t chainFrom(Session &session, std::vector<Job> &jobs, const frontend::Launc
   for (size_t stage = 0; stage < length; ++stage)
     job.members.push_back(jobOf(session, jobs, sequence.launches[first + stage].site));
   addJobs(session, job);
-  startReport(session, job);
+  startReport(job);
   return length;
 }
 
@@ -134,12 +133,14 @@ std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs) {
         first += chainFrom(session, jobs, sequence, first, options, chains);
       } catch (const std::exception &error) {
         session.console.warning(concat("internal error while joining launches: ", error.what()),
-                                session.source.siteAt(sequence.launches[first++].site).location);
+                                sequence.launches[first++].location);
       }
       if (!chains.empty())
         options.identifiers.insert(chains.back().report.kernels.begin(), chains.back().report.kernels.end());
     }
   }
+  for (const auto &[site, reason] : session.source.host.interruptions)
+    session.console.log(concat("  no chain across ", reason.location.text(), ": ", reason.text));
   for (const Rewrite rewrite : kChainRewrites) {
     for (const auto &[site, reason] : session.source.host.interruptions)
       decline(jobOf(session, jobs, site), rewrite, reason);

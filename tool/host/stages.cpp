@@ -154,7 +154,7 @@ Stages stagesOf(const Session &session, const std::vector<Job> &jobs, const fron
   for (size_t i = first; i < sequence.launches.size() && !obstacle; ++i) {
     const frontend::SequenceLaunch &launch = sequence.launches[i];
     const frontend::KernelSource &kernel = session.source.kernels.at(launch.site.kernel);
-    const Location &where = session.source.siteAt(launch.site).location;
+    const Location &where = launch.location;
     const auto job = std::ranges::find(jobs, &kernel, &Job::source);
     if (job == jobs.end())
       obstacle = {"--kernel leaves out '" + kernel.displayName + "'", where};

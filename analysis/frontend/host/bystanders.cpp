@@ -99,10 +99,8 @@ std::string Bystanders::faultOf(const Stmt &statement, const Frame &frame) const
   if (isa<clang::CXXNewExpr, clang::CXXDeleteExpr, clang::AsmStmt, clang::AtomicExpr, clang::LambdaExpr,
           clang::GotoStmt, clang::IndirectGotoStmt, clang::CXXTryStmt, clang::CXXBindTemporaryExpr>(statement))
     return "this statement has effects that are not followed";
-  if (const auto *declarations = dyn_cast<clang::DeclStmt>(&statement))
-    for (const clang::Decl *declaration : declarations->decls())
-      if (const auto *variable = dyn_cast<VarDecl>(declaration); variable && variable->getType().isDestructedType())
-        return "'" + variable->getNameAsString() + "' has a destructor";
+  if (const VarDecl *variable = destructedIn(statement))
+    return "'" + variable->getNameAsString() + "' has a destructor";
   if (!hasWaited) return "";
   // Managed and mapped memory hold what kernels and copies wrote.
   const auto *member = dyn_cast<clang::MemberExpr>(&statement);

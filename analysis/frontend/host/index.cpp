@@ -210,6 +210,15 @@ bool hasJumps(const clang::CompoundStmt &block) {
          findIn(&block, [](const Stmt &statement) { return isa<clang::LabelStmt>(statement); });
 }
 
+const VarDecl *destructedIn(const Stmt &statement) {
+  if (const auto *declarations = dyn_cast<clang::DeclStmt>(&statement))
+    for (const clang::Decl *declaration : declarations->decls())
+      if (const auto *variable = dyn_cast<VarDecl>(declaration);
+          variable && variable->getType().getNonReferenceType().isDestructedType())
+        return variable;
+  return nullptr;
+}
+
 bool holdsPointer(clang::QualType type) {
   const clang::Type *element = type->getBaseElementTypeUnsafe();
   const clang::CXXRecordDecl *record = element->getAsCXXRecordDecl();

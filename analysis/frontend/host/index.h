@@ -59,6 +59,7 @@ public:
 
   /// A place for declarations that is before the statement's function.
   size_t placeBefore(const Stmt &statement) const;
+  size_t placeAfter(const clang::Decl &declaration) const { return textPlaces_.after(declaration); }
 
 private:
   void add(const Stmt *statement, const Stmt *parent, const FunctionDecl *function);
@@ -83,6 +84,8 @@ bool isLoop(const Stmt &statement);
 const Stmt *findIn(const Stmt *statement, const std::function<bool(const Stmt &)> &matches);
 /// Whether a variable declared in the block could be jumped past, or statements be run out of order.
 bool hasJumps(const clang::CompoundStmt &block);
+/// A variable with a destructor that the statement declares, or null.
+const VarDecl *destructedIn(const Stmt &statement);
 /// Whether a value of the type holds a pointer.
 bool holdsPointer(clang::QualType type);
 

@@ -13,10 +13,11 @@ public:
   explicit Invariance(const Index &index) : index_(index) {}
 
   /// Follows the calls from the allocation's function to the launch. False if there is more than one way.
-  bool connect(const Origin &buffer, const Stmt &launch) {
+  bool connect(const Origin &buffer, const Launch &launch) {
     const FunctionDecl *owner = index_.functionOf(*buffer.allocation);
     if (!buffer.cell.variable->hasLocalStorage()) return false;
-    for (const Stmt *place = &launch; place;) {
+    if (launch.call) calls_[index_.functionOf(*launch.site)] = launch.call;
+    for (const Stmt *place = &launch.outermost(); place;) {
       const FunctionDecl *function = index_.functionOf(*place);
       if (!function || findIn(function->getBody(), [](const Stmt &one) { return isa<clang::LabelStmt>(one); }))
         return false;
@@ -104,19 +105,24 @@ private:
   std::map<const FunctionDecl *, const CallExpr *> calls_;
 };
 
-std::optional<Reason> findOtherUse(const Index &index, const Origin &buffer,
-                                   const std::vector<const clang::CUDAKernelCallExpr *> &launches) {
+std::optional<Reason> findOtherUse(const Index &index, const Origin &buffer, const std::vector<Launch> &launches) {
   const std::string name = "'" + buffer.cell.name() + "'";
-  for (const Use &use : usesOf(index, buffer)) {
+  std::set<const Expr *> given;
+  for (const Launch &launch : launches)
+    for (const Expr *argument : launch.site->arguments())
+      // The site of a wrapper serves its other calls too.
+      if (const Expr &outer = givenFor(index, launch, *argument); !launch.call || &outer != argument)
+        given.insert(&outer);
+  for (const Use &use : usesOf(index, buffer, given)) {
     const Location where = index.locate(*use.user);
     const auto *call = use.kind == Use::Kind::Argument ? dyn_cast<CallExpr>(use.user) : nullptr;
     if (!call) return Reason{name + " goes where it cannot be followed", where};
-    if (const auto *launch = dyn_cast<clang::CUDAKernelCallExpr>(call)) {
-      if (!llvm::is_contained(launches, launch)) return Reason{"another launch is given " + name, where};
+    if (given.contains(use.pointer)) {
       if (!originsOf(index, *use.pointer).onlyDevice())
         return Reason{"this pointer may or may not lead to " + name, where};
       continue;
     }
+    if (isa<clang::CUDAKernelCallExpr>(call)) return Reason{"another launch is given " + name, where};
     const llvm::StringRef callee = libraryCallee(*call);
     const bool fills = llvm::is_contained({"cudaMemset", "cudaMemsetAsync", "cudaMemcpy", "cudaMemcpyAsync"}, callee) &&
                        call->getArg(0) == use.pointer;
@@ -127,21 +133,19 @@ std::optional<Reason> findOtherUse(const Index &index, const Origin &buffer,
 
 } // namespace
 
-std::optional<Reason> findObserver(const Index &index, const Origin &buffer,
-                                   const std::vector<const clang::CUDAKernelCallExpr *> &launches) {
+std::optional<Reason> findObserver(const Index &index, const Origin &buffer, const std::vector<Launch> &launches) {
   if (std::optional<Reason> use = findOtherUse(index, buffer, launches)) return use;
   const std::string risk = ", so a later run may read what this one left in '" + buffer.cell.name() + "'";
-  Invariance invariance(index);
-  if (!invariance.connect(buffer, *launches.front()))
-    return Reason{"these launches can be reached in several ways" + risk, index.locate(*launches.front())};
-  for (const clang::CUDAKernelCallExpr *launch : launches) {
-    std::vector<const Expr *> values{launch->getConfig()->getArg(0), launch->getConfig()->getArg(1)};
-    for (const Expr *argument : launch->arguments())
-      if (!argument->getType()->isRealFloatingType() && !argument->getType()->isPointerType())
+  for (const Launch &launch : launches) {
+    Invariance invariance(index);
+    if (!invariance.connect(buffer, launch))
+      return Reason{"this launch can be reached in several ways" + risk, index.locate(launch.outermost())};
+    std::vector<const Expr *> values(launch.site->getConfig()->arg_begin(), launch.site->getConfig()->arg_begin() + 3);
+    for (const Expr *argument : launch.site->arguments()) {
+      const clang::QualType type = argument->getType();
+      if (type->isPointerType() ? llvm::is_contained(originsOf(index, givenFor(index, launch, *argument)).known, buffer)
+                                : !type->isRealFloatingType())
         values.push_back(argument);
-    for (const Expr *argument : launch->arguments()) {
-      const Origins origins = argument->getType()->isPointerType() ? originsOf(index, *argument) : Origins();
-      if (llvm::is_contained(origins.known, buffer)) values.push_back(argument);
     }
     for (const Expr *value : values)
       if (const Stmt *part = invariance.varyingPartOf(*value))

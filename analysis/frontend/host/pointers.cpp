@@ -179,7 +179,7 @@ private:
 
 class UseFinder {
 public:
-  explicit UseFinder(const Index &index) : index_(index) {}
+  UseFinder(const Index &index, const std::set<const Expr *> &unfollowed) : index_(index), unfollowed_(unfollowed) {}
 
   std::vector<Use> uses;
 
@@ -241,7 +241,7 @@ private:
   }
 
   void inCall(const CallExpr &call, const Expr &value) {
-    if (isa<clang::CUDAKernelCallExpr>(call) || !libraryCallee(call).empty()) {
+    if (isa<clang::CUDAKernelCallExpr>(call) || unfollowed_.contains(&value) || !libraryCallee(call).empty()) {
       uses.push_back({Use::Kind::Argument, &call, &value});
       // Such as memcpy, which returns its target.
       if (call.getType()->isPointerType()) ofValue(call);
@@ -255,6 +255,7 @@ private:
   }
 
   const Index &index_;
+  const std::set<const Expr *> &unfollowed_;
   std::set<Cell> seen_;
 };
 
@@ -272,8 +273,8 @@ Origins originsOf(const Index &index, const Expr &pointer) {
   return std::move(finder.origins);
 }
 
-std::vector<Use> usesOf(const Index &index, const Origin &origin) {
-  UseFinder finder(index);
+std::vector<Use> usesOf(const Index &index, const Origin &origin, const std::set<const Expr *> &unfollowed) {
+  UseFinder finder(index, unfollowed);
   if (origin.kind == Origin::Kind::Device)
     finder.intoCell(origin.cell, *origin.allocation);
   else

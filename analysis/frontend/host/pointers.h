@@ -56,7 +56,7 @@ struct Use {
   const Expr *pointer;
 };
 
-/// For an origin on the device or the heap.
-std::vector<Use> usesOf(const Index &index, const Origin &origin);
+/// For an origin on the device or the heap. An argument among `unfollowed` counts as a library's would.
+std::vector<Use> usesOf(const Index &index, const Origin &origin, const std::set<const Expr *> &unfollowed = {});
 
 } // namespace warpsmith::frontend::host

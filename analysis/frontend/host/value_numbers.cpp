@@ -20,6 +20,11 @@ int ValueNumbers::of(const Expr &value) {
   return expressions_.try_emplace({shape, leaves}, next_++).first->second;
 }
 
+void ValueNumbers::enter(const CallExpr &call) {
+  for (const clang::ParmVarDecl *parameter : definitionCalled(call)->parameters())
+    variables_[parameter] = of(*call.getArg(parameter->getFunctionScopeIndex()));
+}
+
 void ValueNumbers::follow(const Stmt &statement) {
   if (const auto *declarations = dyn_cast<clang::DeclStmt>(&statement))
     for (const clang::Decl *declaration : declarations->decls())

@@ -10,6 +10,8 @@ public:
   explicit ValueNumbers(const clang::ASTContext &context) : context_(context) {}
 
   int of(const Expr &value);
+  /// Gives the parameters of the function that it calls the numbers of its arguments.
+  void enter(const CallExpr &call);
   /// Takes note of what the statement declares, assigns or swaps.
   void follow(const Stmt &statement);
 

@@ -83,6 +83,8 @@ TEST(Judge, FollowsTheNumerics) {
   EXPECT_TRUE(isTolerated(offBy(0.5), sums, exact));
   EXPECT_FALSE(isTolerated(offBy(5), sums, exact));
 
+  EXPECT_TRUE(isTolerated(offBy(HUGE_VAL), {{.element = Element::F32, .unobserved = true}}, exact));
+
   const Baseline pixels{{.element = Element::U8, .fromFloats = true}};
   EXPECT_TRUE(isTolerated(offBy(1), pixels, loose));
   EXPECT_FALSE(isTolerated(offBy(2), pixels, loose));

@@ -89,6 +89,12 @@ std::vector<Ran> run(Launch launch) {
   void *library = dlopen(launch.code.file.c_str(), RTLD_LAZY);
   void *entry = library != nullptr ? dlsym(library, launch.code.name.c_str()) : nullptr;
   if (entry == nullptr) throw Error(dlerror());
+  static std::vector<uint64_t> rows;
+  rows.clear();
+  for (const Allocation &allocation : loaded->allocations)
+    rows.insert(rows.end(), {allocation.address, allocation.size});
+  rows.push_back(0);
+  reinterpret_cast<void (*)(const uint64_t *)>(dlsym(library, "warpsmith_allocations"))(rows.data());
   std::vector<void *> arguments;
   for (Argument &argument : launch.arguments) arguments.push_back(argument.bytes.data());
   ran.clear();
@@ -99,7 +105,8 @@ std::vector<Ran> run(Launch launch) {
 
 class FakeGpu final : public Gpu {
 public:
-  FakeGpu(Script script, std::string originalName) : script_(std::move(script)), original_(std::move(originalName)) {}
+  FakeGpu(Script script, std::set<std::string> originalNames)
+      : script_(std::move(script)), originals_(std::move(originalNames)) {}
 
   const DeviceInfo &device() const override { return device_; }
 
@@ -110,25 +117,29 @@ public:
   }
 
   CaseResult defineCase(const Case &definition) override {
-    EXPECT_EQ(run(definition.reference).at(0).kernel, original_);
+    // A generated kernel's reference is its own plain build.
+    const std::string reference = run(definition.reference).at(0).kernel;
+    EXPECT_TRUE(originals_.contains(reference) || (originals_.size() > 1 && reference == "candidate")) << reference;
     cases_.push_back(definition);
     return {.id = static_cast<unsigned>(cases_.size() - 1), .writes = true, .deterministic = !script_.originalRaces};
   }
 
   Verdict verify(unsigned caseId, const Launch &candidate, const Tolerance &) override {
     const Case &definition = cases_.at(caseId);
-    if (run(candidate).at(0).kernel == original_ || !script_.isWrong || !script_.isWrong(candidate, definition))
+    if (originals_.contains(run(candidate).at(0).kernel) || !script_.isWrong || !script_.isWrong(candidate, definition))
       return {};
     return {.differences = {{.text = "a scripted difference"}}};
   }
 
   Timing time(const Launch &launch) override {
-    const Ran kernel = run(launch).at(0);
-    if (kernel.kernel == original_) return {.medianMs = 0.003 + kernel.threads * 1e-7};
     const bool isCandidate = launch.code.kind == Code::Kind::Cubin;
     const double cost =
         isCandidate ? script_.candidateCost * (script_.costOf ? script_.costOf(launch) : 1) : script_.emittedCost;
-    return {.medianMs = 0.005 + kernel.threads * 1e-7 * cost};
+    Timing timing;
+    for (const Ran &kernel : run(launch))
+      timing.medianMs +=
+          originals_.contains(kernel.kernel) ? 0.003 + kernel.threads * 1e-7 : 0.005 + kernel.threads * 1e-7 * cost;
+    return timing;
   }
 
   std::vector<Timing> timeInterleaved(const std::vector<Launch> &launches) override {
@@ -138,7 +149,7 @@ public:
   }
 
   Counters counters(const Launch &launch) override {
-    if (launch.code.name == original_)
+    if (originals_.contains(launch.code.name))
       return {.smPercent = 90, .memoryPercent = 20, .dramPercent = 10, .issuePercent = 90};
     return {.smPercent = 30, .memoryPercent = 85, .dramPercent = 85, .issuePercent = 30};
   }
@@ -151,7 +162,7 @@ public:
 
 private:
   Script script_;
-  std::string original_;
+  std::set<std::string> originals_;
   /// Its memory is so slow that the seeds reach the roofline, which keeps searches short.
   DeviceInfo device_{"Fake GPU", "sm_90", 13000, 132, 2048, 50 << 20, uint64_t{80} << 30, 1.7e9, 1e11};
   std::vector<Case> cases_;
@@ -159,8 +170,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Gpu> makeFakeGpu(Script script, std::string originalName) {
-  return std::make_unique<FakeGpu>(std::move(script), std::move(originalName));
+std::unique_ptr<Gpu> makeFakeGpu(Script script, std::set<std::string> originalNames) {
+  return std::make_unique<FakeGpu>(std::move(script), std::move(originalNames));
 }
 
 } // namespace warpsmith::tool

@@ -5,6 +5,7 @@
 #include "tool/measure/gpu.h"
 
 #include <functional>
+#include <set>
 
 namespace warpsmith::tool {
 
@@ -19,7 +20,7 @@ struct Script {
   std::function<double(const runtime::Launch &)> costOf;
 };
 
-/// Kernels called `originalName` are the original. Libraries must be linked with `-cudart none`.
-std::unique_ptr<Gpu> makeFakeGpu(Script script, std::string originalName);
+/// Kernels with these names are the originals. Libraries must be linked with `-cudart none`.
+std::unique_ptr<Gpu> makeFakeGpu(Script script, std::set<std::string> originalNames);
 
 } // namespace warpsmith::tool

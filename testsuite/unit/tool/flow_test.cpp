@@ -67,7 +67,7 @@ protected:
     runtime::writeCapture({.folder = folder.path(), .kernels = {kernel}});
     WorkPool pool(1); // So that candidates arrive in order.
     const Report report =
-        optimize(options, {console, pool, [&](const auto &) { return makeFakeGpu(script, kSymbol); }});
+        optimize(options, {console, pool, [&](const auto &) { return makeFakeGpu(script, {kSymbol}); }});
     output = readFile(options.output);
     return report.kernels.at(0);
   }
