@@ -97,6 +97,13 @@ public:
 
     const clang::FunctionTemplateDecl *primary = kernel_.getPrimaryTemplate();
     const clang::Decl *first = primary ? primary->getCanonicalDecl()->getTemplatedDecl() : kernel_.getFirstDecl();
+    const clang::SourceManager &sources = context_.getSourceManager();
+    const auto isInFile = [&](const clang::Decl &one) {
+      return sources.isWrittenInMainFile(sources.getExpansionLoc(one.getLocation()));
+    };
+    result.isExternal = !primary && kernel_.isExternallyVisible() && !kernel_.isInlined() &&
+                        (!kernel_.isDefined() || isInFile(kernel_));
+    result.isInHeader = !isInFile(*first);
     result.declaredAt = places_.after(*first);
     result.definedAt = places_.after(writtenForm(kernel_));
     if (primary) {
@@ -182,6 +189,8 @@ private:
     const clang::ParmVarDecl &first = *kernel_.getFirstDecl()->getParamDecl(index);
     const bool isInstance = kernel_.getPrimaryTemplate() != nullptr;
     Parameter result = spell(defined, isInstance ? qualified(defined.getType()) : first.getType());
+    if (!defined.getType()->isIncompleteType())
+      result.bytes = context_.getTypeSizeInChars(defined.getType()).getQuantity();
     if (first.hasDefaultArg() && !first.hasUninstantiatedDefaultArg()) {
       const clang::Expr &value = *first.getDefaultArg();
       clang::Expr::EvalResult folded;

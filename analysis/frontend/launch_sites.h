@@ -17,6 +17,8 @@ namespace warpsmith::frontend {
 struct UserCode {
   std::vector<const clang::FunctionDecl *> functions;
   std::vector<const clang::VarDecl *> globals;
+  /// The first declarations of kernels that it does not define.
+  std::vector<const clang::FunctionDecl *> foreignKernels;
 };
 
 /// By their canonical declarations.

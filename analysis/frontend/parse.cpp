@@ -48,6 +48,9 @@ private:
 
     if (const auto *function = dyn_cast<clang::FunctionDecl>(&declaration))
       if (function->doesThisDeclarationHaveABody()) code.functions.push_back(function);
+    if (const auto *kernel = dyn_cast<clang::FunctionDecl>(&declaration))
+      if (kernel->hasAttr<clang::CUDAGlobalAttr>() && kernel->isFirstDecl() && !kernel->isDefined())
+        code.foreignKernels.push_back(kernel);
     if (const auto *variable = dyn_cast<clang::VarDecl>(&declaration); variable && variable->isFileVarDecl())
       code.globals.push_back(variable);
     // Functions hold their lambdas and local classes.
@@ -125,6 +128,24 @@ size_t afterGlobalsOf(const KernelSource &kernel, const UserCode &code, const Pl
   return place;
 }
 
+void addForeignKernels(const UserCode &code, const Places &places, SourceFile &source, KernelTable &table) {
+  // The table points into it.
+  source.foreignKernels.reserve(code.foreignKernels.size());
+  for (const clang::FunctionDecl *function : code.foreignKernels) {
+    const auto described = describeDeclaration(*function, places);
+    const auto *declaration = std::get_if<KernelDeclaration>(&described);
+    if (!declaration || !declaration->isExternal) continue;
+    const Location location = locationOf(function->getLocation(), function->getASTContext().getSourceManager());
+    table[function] =
+        &source.foreignKernels.emplace_back(KernelSource{.name = function->getNameAsString(),
+                                                         .displayName = displayNameOf(*function),
+                                                         .symbol = symbolOf(*function),
+                                                         .location = location,
+                                                         .lifted = Reason{"another file defines the kernel", location},
+                                                         .declaration = *declaration});
+  }
+}
+
 /// Adds what the host side knows: how the kernels are declared, and where they are launched.
 void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped, SourceFile &source) {
   const UserCode code = UserCodeCollector(host.context()).code;
@@ -143,7 +164,13 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
     kernel->declaration = std::get<KernelDeclaration>(std::move(described));
     kernel->declaration.definedAt = std::max(kernel->declaration.definedAt, afterGlobalsOf(*kernel, code, places));
   }
-  const SiteTable sites = findLaunchSites(code, table, host.preprocessor(), places);
+  addForeignKernels(code, places, source, table);
+  SiteTable sites = findLaunchSites(code, table, host.preprocessor(), places);
+  for (const KernelSource &foreign : source.foreignKernels)
+    std::erase_if(sites, [&](const auto &entry) { return entry.second.first == &foreign; });
+  std::erase_if(source.foreignKernels, [](const KernelSource &kernel) {
+    return std::ranges::all_of(kernel.sites, [](const LaunchSite &site) { return site.obstacle.has_value(); });
+  });
   source.host = readHostProgram(host.context(), code, sites, source, places, skipped);
   source.scopes = places.scopes();
 }

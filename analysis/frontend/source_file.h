@@ -43,6 +43,8 @@ struct SourceFile {
   /// The file's bytes, untouched.
   std::string text;
   std::vector<KernelSource> kernels;
+  /// Those that it launches and another file defines. They have no IR.
+  std::vector<KernelSource> foreignKernels;
   /// Every identifier and macro name in the translation unit; generated names must avoid them.
   std::set<std::string> identifiers;
   std::set<std::string> macros;

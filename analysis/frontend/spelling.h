@@ -36,6 +36,8 @@ struct Parameter {
   std::string typeBefore, typeAfter;
   std::string defaultArgument;
   bool isPack = false;
+  /// Of the argument. It is 0 in a template's own parameters.
+  size_t bytes = 0;
 };
 
 /// The template of which a kernel is an instantiation.
@@ -58,6 +60,10 @@ struct KernelDeclaration {
   std::vector<Parameter> parameters;
   /// Absent for a template that another one cannot imitate.
   std::optional<KernelTemplate> pattern;
+  /// Whether other files can launch it: it is no template, has external linkage, and only this file defines it.
+  bool isExternal = false;
+  /// Whether a header declares it.
+  bool isInHeader = false;
   /// Where the kernel and its parameters' types are first known.
   size_t declaredAt = 0;
   /// Where also its definition and the globals that it uses are known.

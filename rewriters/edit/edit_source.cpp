@@ -61,7 +61,10 @@ public:
     const size_t top = result.text.starts_with("\xef\xbb\xbf") ? 3 : 0;
     if (naming_.tracesLines) result.text.insert(top, lineAt(0));
     if (transfers_.audit != TransferEdits::Audit::None) result.text.insert(top, kAuditPrelude);
-    for (const Launcher &launcher : launchers_) result.kernelNames.push_back(launcher.kernelNames);
+    for (const Launcher &launcher : launchers_) {
+      result.kernelNames.push_back(launcher.kernelNames);
+      result.prototypes.push_back(printOuterPrototype(launcher));
+    }
     result.checkEntries = printCheckEntries(launchers_, chains_);
     return result;
   }

@@ -9,7 +9,8 @@ namespace warpsmith::rewrite {
 
 struct KernelEdit {
   const frontend::KernelSource *kernel = nullptr;
-  /// The launcher runs the first whose checks pass, and otherwise the original.
+  /// The launcher runs the first whose checks pass, and otherwise the original. A foreign kernel has none: its launcher
+  /// calls the one that the kernel's own file exports, if that is linked in.
   std::vector<Variant> variants;
   /// A one-line comment for each variant, without the slashes.
   std::vector<std::string> headlines;
@@ -44,6 +45,8 @@ struct EditedSource {
   std::string text;
   /// For each kernel's edit, the names given to its variants' kernels.
   std::vector<std::vector<std::string>> kernelNames;
+  /// For each kernel's edit, the prototype of the launcher that code elsewhere can call; empty if there is none.
+  std::vector<std::string> prototypes;
   /// Code to append to `text` so that a shared library built from it lets the worker call each launcher;
   /// check_entries.h lists its functions.
   std::string checkEntries;

@@ -27,6 +27,23 @@ bool isUsed(const Launcher &launcher) {
          std::ranges::any_of(launcher.kernel().sites, [](const frontend::LaunchSite &site) { return !site.obstacle; });
 }
 
+bool isForeign(const Launcher &launcher) { return !std::holds_alternative<ir::Kernel>(launcher.kernel().lifted); }
+
+bool isExported(const frontend::KernelSource &kernel) {
+  return kernel.declaration.isExternal && (kernel.sites.empty() || kernel.declaration.isInHeader);
+}
+
+/// Files find it by this name, so it cannot give way to another.
+std::string exportedHead(const Launcher &launcher) {
+  return concat("void warpsmith_launch_", launcher.kernel().name, "(", launcher.signature.declare(false), ")");
+}
+
+std::string printForwarding(const Launcher &launcher) {
+  return concat("void (*const warpsmith_optimized)(", launcher.signature.declareFor(""), ") = warpsmith_launch_",
+                launcher.kernel().name, ";\nif (warpsmith_optimized) return warpsmith_optimized(",
+                launcher.signature.forward(), ");\n");
+}
+
 std::string printVariant(const Launcher &launcher, size_t index, Naming naming) {
   naming.isInNamespace = !launcher.kernel().declaration.scope.empty();
   const KernelEdit &edit = *launcher.edit;
@@ -99,6 +116,13 @@ Launcher::Launcher(const KernelEdit &edit, NamePool &pool, const Naming &naming)
   }
 }
 
+std::string printOuterPrototype(const Launcher &launcher) {
+  const frontend::KernelSource &kernel = launcher.kernel();
+  if (isForeign(launcher) || kernel.symbol.empty()) return "";
+  if (isExported(kernel)) return exportedHead(launcher);
+  return kernel.sites.empty() ? concat("static void ", launcher.name, "(", launcher.signature.declare(true), ")") : "";
+}
+
 std::string printPrototype(const Launcher &launcher) {
   return concat("static void ", launcher.name, "(", launcher.signature.declare(true), ");\n");
 }
@@ -106,11 +130,18 @@ std::string printPrototype(const Launcher &launcher) {
 std::string printDefinitions(const Launcher &launcher, bool hasPrototype, const Naming &naming) {
   std::string text;
   for (size_t i = 0; i < launcher.kernelNames.size(); ++i) text += printVariant(launcher, i, naming);
-  text += concat(isUsed(launcher) ? "" : "[[maybe_unused]] ", "static void ", launcher.name, "(",
-                 launcher.signature.declare(!hasPrototype), ") {\n");
+  if (isForeign(launcher))
+    text += concat(comment("warpsmith: defined if the file with " + launcher.kernel().name + " is optimized too"),
+                   "__attribute__((weak)) ", exportedHead(launcher), ";\n\n");
+  text += concat(isUsed(launcher) || isExported(launcher.kernel()) ? "" : "[[maybe_unused]] ", "static void ",
+                 launcher.name, "(", launcher.signature.declare(!hasPrototype), ") {\n");
   for (const std::string &attempt : launcher.attemptNames)
     text += concat("if (", attempt, "(", launcher.signature.forward(), ")) return;\n");
-  return text + launcher.signature.launchOriginal(launcher.kernel().declaration.templateArguments) + "}\n";
+  if (isForeign(launcher)) text += printForwarding(launcher);
+  text += launcher.signature.launchOriginal(launcher.kernel().declaration.templateArguments) + "}\n";
+  if (isForeign(launcher) || !isExported(launcher.kernel())) return text;
+  return concat(text, "\n// For launches in other files.\n", exportedHead(launcher), " {\n", launcher.name, "(",
+                launcher.signature.forward(), ");\n}\n");
 }
 
 std::string printGenericLauncher(const frontend::KernelSource &kernel, const frontend::KernelTemplate &pattern,

@@ -46,6 +46,8 @@ struct Launcher {
   std::vector<std::string> kernelNames, attemptNames;
 };
 
+/// That of the launcher for code outside the file, or an empty string if the file has all the launches.
+std::string printOuterPrototype(const Launcher &launcher);
 std::string printPrototype(const Launcher &launcher);
 /// The variants' kernels, the functions that try them, and the launcher.
 std::string printDefinitions(const Launcher &launcher, bool hasPrototype, const Naming &naming);

@@ -19,7 +19,7 @@ struct Typed {
   std::vector<std::string> sources;
   std::string output, run, capture, plan, database;
   std::string numerics = kNumericsNames.front();
-  std::vector<std::string> reports, only, skip, force;
+  std::vector<std::string> reports, launches, only, skip, force;
   double budget = Options().budget.count();
   double runTimeout = Options().runTimeout.count();
 };
@@ -41,9 +41,14 @@ void addEvidence(CLI::App &command, Typed &typed, Options &options) {
   CLI::Option *run = command.add_option("--run", typed.run, "Build the file, run it with these arguments, capture it")
                          ->type_name("\"ARGS\"")
                          ->group(group);
-  command.add_option("--capture", typed.capture, "Use what 'warpsmith capture' recorded")
-      ->type_name("DIR")
+  CLI::Option *capture = command.add_option("--capture", typed.capture, "Use what 'warpsmith capture' recorded")
+                             ->type_name("DIR")
+                             ->excludes(run)
+                             ->group(group);
+  addRepeatable(command, "--launch", typed.launches, "For a kernel with no program: \"NAME grid=AxB block=AxB n=1024\"")
+      ->type_name("SPEC")
       ->excludes(run)
+      ->excludes(capture)
       ->group(group);
   command.add_flag("--no-gpu", options.noGpu, "Use the model alone: nothing is measured or verified")
       ->excludes(run)
@@ -72,7 +77,8 @@ void addSource(CLI::App &command, Typed &typed, Request &request, bool takesSeve
 }
 
 void addSourceOptions(CLI::App &command, Typed &typed, Request &request) {
-  addRepeatable(command, "--report", typed.reports, "Write a JSON report")->type_name("FILE");
+  addRepeatable(command, "--report", typed.reports, "Write a report: a page if FILE ends in .html, and otherwise JSON")
+      ->type_name("FILE");
   addRepeatable(command, "--kernel", request.options.kernels, "Work on this kernel only; may be repeated")
       ->type_name("NAME");
   command.add_flag("-v,--verbose", request.verbose, "Log every phase and every candidate");
@@ -206,9 +212,11 @@ void finishSources(const CLI::App &command, const Typed &typed, Request &request
 
 void finishSourceOptions(const CLI::App &command, const Typed &typed, Options &options) {
   if (command.count("--capture") != 0) options.capture = pathFrom(typed.capture, "--capture");
-  for (const std::string &report : typed.reports) {
-    options.reports.push_back(pathFrom(report, "--report"));
-    if (report.ends_with(".html")) throw UsageError("--report writes JSON, not HTML");
+  for (const std::string &report : typed.reports) options.reports.push_back(pathFrom(report, "--report"));
+  for (const std::string &launch : typed.launches) {
+    const auto words = splitWords(launch);
+    if (!words) throw UsageError("--launch: a quote is not closed");
+    options.launches.push_back(*words);
   }
   if (command.count("--run") != 0) {
     options.runArguments = splitWords(typed.run);

@@ -65,9 +65,10 @@ std::string optimizeAll(const Request &request, const Services &services) {
   const bool isSeveral = request.sources.size() > 1 || !common.output.has_filename();
   if (isSeveral && fs::exists(common.output) && !fs::is_directory(common.output))
     throw UsageError(concat("for several sources -o names a folder, and '", common.output.string(), "' is a file"));
-  if (isSeveral && (common.runArguments || !common.reports.empty() || !common.kernels.empty()))
-    throw UsageError(
-        "--run, --report and --kernel take one source; for several, record the program with 'warpsmith capture'");
+  if (isSeveral &&
+      (common.runArguments || !common.reports.empty() || !common.kernels.empty() || !common.launches.empty()))
+    throw UsageError("--run, --launch, --report and --kernel take one source; for several, record the program with "
+                     "'warpsmith capture'");
   std::vector<Options> each;
   for (const fs::path &source : request.sources) {
     Options &options = each.emplace_back(optionsFor(request, source));

@@ -2,6 +2,7 @@
 #include "tool/flow/conclude.h"
 
 #include "rewriters/schedule/catalog.h"
+#include "tool/report/html_report.h"
 #include "tool/report/json_report.h"
 
 namespace warpsmith::tool {
@@ -43,26 +44,29 @@ KernelReport reportOf(const Session &session, const Job &job) {
 } // namespace
 
 Report conclude(const Session &session, const std::vector<Job> &jobs, const std::list<ChainJob> &chains,
-                TransferReport transfers) {
+                Report report) {
   const Options &options = session.options;
-  Report report{.source = options.source,
-                .output = options.output,
-                .measured = session.gpu != nullptr,
-                .device = session.device.name,
-                .architecture = session.toolchain.architecture,
-                .nvccVersion = session.toolchain.nvcc.version,
-                .nvccFlags = options.nvccFlags,
-                .numerics = kNumericsNames.at(static_cast<size_t>(options.numerics)),
-                .tolerance = options.tolerance,
-                .warnings = session.console.warnings(),
-                .transfers = std::move(transfers)};
+  report.source = options.source;
+  report.sourceText = session.source.text;
+  report.output = options.output;
+  report.measured = session.gpu != nullptr;
+  report.device = session.device.name;
+  report.peakGigaflops = session.device.peakFlops() / 1e9;
+  report.peakGigabytesPerSecond = session.device.dramBytesPerSecond / 1e9;
+  report.architecture = session.toolchain.architecture;
+  report.nvccVersion = session.toolchain.nvcc.version;
+  report.nvccFlags = options.nvccFlags;
+  report.numerics = kNumericsNames.at(static_cast<size_t>(options.numerics));
+  report.tolerance = options.tolerance;
+  report.warnings = session.console.warnings();
   for (const Job &job : jobs) report.kernels.push_back(reportOf(session, job));
   for (const ChainJob &chain : chains) {
     if (chain.isDropped) continue;
     report.chains.push_back(chain.report);
     for (const Job &job : chain.jobs) report.kernels.emplace_back(reportOf(session, job)).leftAlone.reset();
   }
-  for (const std::filesystem::path &path : options.reports) writeFileAtomically(path, toJson(report));
+  for (const std::filesystem::path &path : options.reports)
+    writeFileAtomically(path, path.extension() == ".html" ? toHtml(report) : toJson(report));
   return report;
 }
 

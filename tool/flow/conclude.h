@@ -6,7 +6,7 @@
 namespace warpsmith::tool {
 
 /// Accounts for every rewrite of the catalog in every kernel, and writes the report files that were asked for.
-Report conclude(const Session &session, const std::vector<Job> &jobs, const std::list<ChainJob> &chains,
-                TransferReport transfers);
+/// `report` has the fields about the output and the transfers already.
+Report conclude(const Session &session, const std::vector<Job> &jobs, const std::list<ChainJob> &chains, Report report);
 
 } // namespace warpsmith::tool

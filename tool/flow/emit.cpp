@@ -29,7 +29,10 @@ public:
     if (!hasWork()) return {{}, session_.source.text};
     // Only the times in the comments differ from what was checked.
     if (session_.gpu) edited_ = edit(jobs_, chains_);
-    for (size_t i = 0; i < jobs_.size(); ++i) listVariants(*jobs_[i], edited_.kernelNames.at(i));
+    for (size_t i = 0; i < jobs_.size(); ++i) {
+      listVariants(*jobs_[i], edited_.kernelNames.at(i));
+      jobs_[i]->report.launcher = edited_.prototypes.at(i);
+    }
     return {editsOf(jobs_, chains_), edited_.text};
   }
 

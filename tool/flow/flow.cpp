@@ -66,9 +66,9 @@ void warnOfFailures(Console &console, const Job &job) {
                   job.source->location);
 }
 
-void noteWhatIsLeftToDo(const Session &session, const std::vector<Job> &jobs) {
+void noteWhatIsLeftToDo(const Session &session, const std::vector<Job> &jobs, const std::string &output) {
   const Options &options = session.options;
-  if (jobs.empty())
+  if (jobs.empty() && output == session.source.text)
     session.console.note(concat("'", options.source.string(), "' has no kernels; it is copied unchanged"));
   for (const Job &job : jobs)
     for (const frontend::LaunchSite &site : job.source->sites)
@@ -118,6 +118,28 @@ void chooseForChains(Session &session, std::optional<Builder> &builder, std::lis
         chain.drop({"the generated kernel could not be tuned: " + job.report.leftAlone->text, chain.report.location});
 }
 
+/// Only among several sources, one of which may define those kernels. Returns their names.
+std::vector<std::string> forwardForeignLaunches(Session &session, rewrite::Edits &edits) {
+  if (!session.options.captureIsShared || session.source.foreignKernels.empty()) return {};
+  rewrite::Edits trial = edits;
+  std::vector<std::string> names;
+  for (const frontend::KernelSource &kernel : session.source.foreignKernels) {
+    trial.kernels.push_back({&kernel});
+    names.push_back(kernel.displayName);
+  }
+  try {
+    StandIn(session.toolchain, session.options.source, rewrite::editSource(session.source, trial).text,
+            session.scratch.path() / "forwards")
+        .checkSyntax();
+  } catch (const Error &error) {
+    session.console.warning(concat("launches of other files' kernels stay as they are: ", error.what()),
+                            session.source.foreignKernels[0].location);
+    return {};
+  }
+  edits = std::move(trial);
+  return names;
+}
+
 void noteShipped(std::list<ChainJob> &chains) {
   for (ChainJob &chain : chains) {
     for (size_t i = 0; i < chain.jobs.size() && !chain.isDropped; ++i) {
@@ -152,13 +174,15 @@ Report optimize(const Options &options, const Services &services) {
 
   Emitted emitted = emitChecked(session, jobs, chains);
   noteShipped(chains);
-  TransferReport transfers = chooseTransfers(session, jobs, emitted.edits);
-  if (!transfers.pinned.empty() || !transfers.overlapped.empty())
+  Report report{.forwarded = forwardForeignLaunches(session, emitted.edits),
+                .transfers = chooseTransfers(session, jobs, emitted.edits)};
+  if (!report.forwarded.empty() || !report.transfers.pinned.empty() || !report.transfers.overlapped.empty())
     emitted.text = rewrite::editSource(session.source, emitted.edits).text;
   writeFileAtomically(options.output, emitted.text);
-  if (!options.plan.empty()) writePlan(session, jobs, chains, transfers);
-  noteWhatIsLeftToDo(session, jobs);
-  return conclude(session, jobs, chains, std::move(transfers));
+  if (!options.plan.empty()) writePlan(session, jobs, chains, report);
+  noteWhatIsLeftToDo(session, jobs, emitted.text);
+  report.outputText = std::move(emitted.text);
+  return conclude(session, jobs, chains, std::move(report));
 }
 
 Report analyze(const Options &options, const Services &services) {
@@ -171,7 +195,7 @@ Report analyze(const Options &options, const Services &services) {
   for (const ChainJob &chain : findChains(session, jobs))
     for (Job *member : chain.members) member->findings.legal.merge(chain.rewrites());
   rewrite::Edits none;
-  return conclude(session, jobs, {}, chooseTransfers(session, jobs, none));
+  return conclude(session, jobs, {}, {.transfers = chooseTransfers(session, jobs, none)});
 }
 
 } // namespace warpsmith::tool

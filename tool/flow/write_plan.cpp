@@ -38,12 +38,13 @@ PlannedChain plannedChain(const Session &session, const ChainJob &job) {
 } // namespace
 
 void writePlan(const Session &session, const std::vector<Job> &jobs, const std::list<ChainJob> &chains,
-               const TransferReport &transfers) {
+               const Report &report) {
   const Options &options = session.options;
   PlannedSource source{.file = Plan{options.plan}.nameOf(options.source),
                        .architecture = session.toolchain.architecture,
-                       .pinned = transfers.pinned,
-                       .overlappedLoops = transfers.overlapped.size()};
+                       .pinned = report.transfers.pinned,
+                       .overlappedLoops = report.transfers.overlapped.size(),
+                       .forwarded = report.forwarded};
   for (const Job &job : jobs) source.kernels.push_back(plannedKernel(session, job));
   for (const ChainJob &chain : chains)
     if (!chain.isDropped) source.chains.push_back(plannedChain(session, chain));

@@ -6,6 +6,6 @@
 namespace warpsmith::tool {
 
 void writePlan(const Session &session, const std::vector<Job> &jobs, const std::list<ChainJob> &chains,
-               const TransferReport &transfers);
+               const Report &report);
 
 } // namespace warpsmith::tool

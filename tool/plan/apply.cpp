@@ -45,7 +45,8 @@ private:
   }
 
   Applied apply(const PlannedSource &entry, const frontend::Toolchain &toolchain) {
-    if (entry.kernels.empty() && entry.chains.empty() && entry.pinned.empty() && entry.overlappedLoops == 0)
+    if (entry.kernels.empty() && entry.chains.empty() && entry.pinned.empty() && entry.overlappedLoops == 0 &&
+        entry.forwarded.empty())
       return {readFile(application_.source)};
     const frontend::SourceFile source = frontend::parseSource(application_.source, toolchain);
     for (const PlannedKernel &planned : entry.kernels)
@@ -71,6 +72,8 @@ private:
     }
     rewrite::ChainOptions names{.identifiers = source.identifiers, .macros = source.macros};
     for (const PlannedChain &chain : entry.chains) addChain(chain, source, toolchain, names, edits);
+    for (const frontend::KernelSource &kernel : source.foreignKernels)
+      if (std::ranges::count(entry.forwarded, kernel.displayName) > 0) edits.kernels.push_back({&kernel});
     edits.transfers = transfersOf(entry, source);
     const size_t count =
         edits.kernels.size() + edits.chains.size() + edits.transfers.pinned.size() + edits.transfers.overlapped.size();

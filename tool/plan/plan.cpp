@@ -164,6 +164,7 @@ Json jsonOf(const PlannedSource &source) {
   for (const PlannedChain &chain : source.chains) json["chains"].push_back(jsonOf(chain));
   if (!source.pinned.empty()) json["pinned"] = source.pinned;
   if (source.overlappedLoops > 0) json["overlapped_loops"] = source.overlappedLoops;
+  if (!source.forwarded.empty()) json["forwarded"] = source.forwarded;
   json["checksum"] = checksumOf(json);
   return json;
 }
@@ -174,6 +175,7 @@ PlannedSource sourceFrom(const Json &json) {
   source.kernels = kernelsFrom(json.at("kernels"));
   for (const Json &chain : json.value("chains", Json::array())) source.chains.push_back(chainFrom(chain));
   source.pinned = json.value("pinned", source.pinned);
+  source.forwarded = json.value("forwarded", source.forwarded);
   source.overlappedLoops = json.value("overlapped_loops", size_t{0});
   return source;
 }
@@ -187,6 +189,7 @@ void keepOthers(const PlannedSource &old, PlannedSource &source) {
     if (!isRetuned(kernel)) source.kernels.push_back(kernel);
   for (const PlannedChain &chain : old.chains)
     if (std::ranges::none_of(chain.stages, isRetuned)) source.chains.push_back(chain);
+  source.forwarded = old.forwarded;
   if (source.pinned.empty()) source.pinned = old.pinned;
   if (source.overlappedLoops == 0) source.overlappedLoops = old.overlappedLoops;
 }

@@ -66,6 +66,8 @@ struct PlannedSource {
   /// The host buffers that are pinned, and how many loops overlap their copies.
   std::vector<std::string> pinned;
   size_t overlappedLoops = 0;
+  /// As in Report.
+  std::vector<std::string> forwarded;
 };
 
 struct Plan {

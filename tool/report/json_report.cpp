@@ -128,6 +128,7 @@ Json kernelJson(const KernelReport &kernel) {
   addTimes(json, kernel.times);
   json["after"] = kernel.after ? jsonOf(*kernel.after) : Json();
   json["variants"] = listOf(kernel.variants);
+  json["launcher"] = orNull(std::string_view(kernel.launcher));
   json["candidates"] = {{"tried", kernel.candidatesTried}, {"failed", listOf(kernel.failures)}};
   json["verified_on"] = kernel.verifiedOn;
   json["largest_error"] = kernel.verifiedOn.empty() ? Json() : Json(kernel.largestError);
@@ -178,6 +179,7 @@ std::string toJson(const Report &report) {
                      {"numerics", report.numerics},
                      {"tolerance", report.tolerance},
                      {"kernels", kernels},
+                     {"forwarded", report.forwarded},
                      {"chains", chains},
                      {"transfers", transfersJson(report.transfers)},
                      {"warnings", listOf(report.warnings)}};

@@ -49,6 +49,14 @@ struct VariantReport {
   std::optional<Times> times;
 };
 
+struct TimedCandidate {
+  std::vector<std::string> rewrites;
+  /// Equal for those that differ only in their block.
+  size_t code = 0;
+  std::array<uint32_t, 3> block{};
+  double ms = 0;
+};
+
 struct FailedCandidate {
   std::string schedule;
   std::string reason;
@@ -82,7 +90,11 @@ struct KernelReport {
   /// One for each rewrite of the catalog.
   std::vector<RewriteReport> rewrites;
   std::vector<VariantReport> variants;
+  /// The prototype of the launcher that code outside the file can call, or empty.
+  std::string launcher;
   size_t candidatesTried = 0;
+  /// The candidates that were timed on its first launch.
+  std::vector<TimedCandidate> timed;
   std::vector<FailedCandidate> failures;
   /// The launches and data on which the emitted launcher matched the original.
   std::vector<std::string> verifiedOn;
@@ -131,6 +143,11 @@ struct Report {
   double tolerance = 0;
   std::vector<KernelReport> kernels;
   std::vector<Reason> warnings;
+  /// The device's roofs.
+  double peakGigaflops = 0, peakGigabytesPerSecond = 0;
+  std::string sourceText, outputText;
+  /// Kernels of other files whose launches go to those files' launchers.
+  std::vector<std::string> forwarded;
   std::vector<ChainReport> chains;
   TransferReport transfers;
 };

@@ -17,13 +17,6 @@ std::string heading(const KernelReport &kernel) {
   return concat(kernel.displayName, " (", kernel.location.file, ":", kernel.location.line, ")\n");
 }
 
-std::string classOf(const Profile &profile) {
-  const model::Classification &found = profile.classification;
-  const std::string_view resource = model::nameOf(found.resource);
-  return concat(model::nameOf(found.bound), resource.empty() ? "" : concat(" (", resource, ")"), ", from ",
-                found.evidence == model::Evidence::Model ? "the " : "", model::nameOf(found.evidence));
-}
-
 /// The kernel's own location is in the heading already.
 std::string located(const Reason &reason, const KernelReport &kernel) {
   const bool addsNothing = reason.location.line == 0 || reason.location.text() == kernel.location.text();
@@ -97,6 +90,13 @@ std::string transferRows(const TransferReport &transfers) {
 
 } // namespace
 
+std::string classOf(const Profile &profile) {
+  const model::Classification &found = profile.classification;
+  const std::string_view resource = model::nameOf(found.resource);
+  return concat(model::nameOf(found.bound), resource.empty() ? "" : concat(" (", resource, ")"), ", from ",
+                found.evidence == model::Evidence::Model ? "the " : "", model::nameOf(found.evidence));
+}
+
 std::string describe(const Times &times) {
   return concat(significant(times.beforeMs), " -> ", significant(times.afterMs), " ms");
 }
@@ -111,6 +111,7 @@ std::string optimizeSummary(const Report &report) {
     for (const VariantReport &variant : kernel.variants)
       text += row(variant.anyAlignment ? "odd sizes" : "rewrites", variant.schedule);
     text += timeRow(kernel);
+    if (!kernel.launcher.empty()) text += row("call", kernel.launcher);
     if (kernel.largestError > 0)
       text += row("error", concat("at most ", std::setprecision(2), kernel.largestError, " of the largest value"));
     for (const Reason &kept : kernel.keptExact) text += row("kept exact", kept.text);
@@ -124,6 +125,8 @@ std::string optimizeSummary(const Report &report) {
     rewritten += !kernel.variants.empty() || std::ranges::any_of(kernel.rewrites, joinsChain) ? 1 : 0;
   }
   for (const ChainReport &chain : report.chains) text += chainRows(chain);
+  if (!report.forwarded.empty())
+    text += concat("launches of ", join(report.forwarded, ", "), " go to the launchers of other files\n");
   text += transferRows(report.transfers);
   text += concat("wrote ", report.output, ": ", rewritten, " of ", counted(written, "kernel"), " rewritten");
   if (rewritten != 0)

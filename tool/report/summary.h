@@ -13,5 +13,7 @@ std::string analysisSummary(const Report &report);
 
 /// As in "0.325 -> 0.0610 ms".
 std::string describe(const Times &times);
+/// As in "compute (issue slots), from counters".
+std::string classOf(const Profile &profile);
 
 } // namespace warpsmith::tool

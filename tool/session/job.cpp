@@ -6,6 +6,7 @@
 #include "analysis/model/races.h"
 #include "tool/measure/launches.h"
 #include "tool/report/numbers.h"
+#include "tool/session/launch_spec.h"
 
 #include <algorithm>
 
@@ -111,8 +112,16 @@ void addLaunches(const Session &session, Job &job, const runtime::CapturedKernel
 
 std::optional<Reason> findObstacle(const Session &session, Job &job) {
   const frontend::KernelSource &source = *job.source;
-  if (source.sites.empty()) return Reason{"this file does not launch it", source.location};
-  if (std::ranges::all_of(source.sites, [](const auto &site) { return site.obstacle.has_value(); }))
+  const bool isLaunchedElsewhere =
+      job.launches.front().captured ||
+      (source.declaration.isExternal && source.declaration.isInHeader && session.options.captureIsShared);
+  if (source.obstacle) return source.obstacle;
+  if (source.sites.empty() && !isLaunchedElsewhere)
+    return Reason{concat("this file does not launch it; pass --launch \"",
+                         suggestedSpec(source, job.launches.front().sample), "\", with your own values"),
+                  source.location};
+  if (!source.sites.empty() &&
+      std::ranges::all_of(source.sites, [](const auto &site) { return site.obstacle.has_value(); }))
     return source.sites.front().obstacle;
   if (const std::string &obstacle = job.launches.front().obstacle; session.gpu && !obstacle.empty())
     return Reason{"there is no launch to verify it on: " + obstacle, source.location};

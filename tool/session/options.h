@@ -28,6 +28,8 @@ struct Options {
 
   /// Set if the program is to be built, run with these arguments and captured.
   std::optional<std::vector<std::string>> runArguments;
+  /// Launches that the user describes, each as words such as `blur`, `grid=8x4` and `width=128`.
+  std::vector<std::vector<std::string>> launches;
   /// An earlier capture, or empty.
   std::filesystem::path capture;
   /// Whether it serves other sources too, and so need not hold a launch from this one.

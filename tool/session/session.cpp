@@ -4,6 +4,7 @@
 #include "analysis/frontend/parse.h"
 #include "runtime/capture/record.h"
 #include "support/text.h"
+#include "tool/session/launch_spec.h"
 #include "tool/session/paths.h"
 
 #include <algorithm>
@@ -86,7 +87,7 @@ void recordProgram(Session &session, const std::filesystem::path &program) {
 
 void gatherEvidence(Session &session, const Services &services) {
   const Options &options = session.options;
-  const bool wantsGpu = !options.noGpu && (options.runArguments || session.capture);
+  const bool wantsGpu = !options.noGpu && (options.runArguments || session.capture || !options.launches.empty());
   const bool gpuFirst = wantsGpu && !architectureIsSettled(session);
   std::string gpuFailure = gpuFirst ? startGpu(session, services) : "";
   if (session.gpu) chooseToolchain(session, session.gpu->device().arch);
@@ -110,6 +111,9 @@ void gatherEvidence(Session &session, const Services &services) {
   // If both compilers reject the file, nvcc's error is the one that the user knows.
   session.deviceCode = compiled.get();
   session.source = parsed.get();
+  if (!options.launches.empty())
+    session.capture =
+        captureFromSpecs(session.source, options.launches, session.gpu ? session.scratch.path() / "inputs" : "");
   if (session.source.kernels.empty()) return;
   noteEvidence(session, wantsGpu, gpuFailure);
   if (!session.gpu || !options.runArguments) return;

@@ -1,6 +1,7 @@
 // Every candidate gets one line in the verbose log, whatever becomes of it.
 #include "tool/tune/gpu_bench.h"
 
+#include "rewriters/schedule/catalog.h"
 #include "tool/report/numbers.h"
 #include "tool/report/summary.h"
 #include "tool/tune/space.h"
@@ -139,6 +140,11 @@ Trial GpuBench::accept(Candidate candidate, double ms) {
                     .ms = ms,
                     .forced = forcedIn(candidate.variant, place_.session.options),
                     .isElaborate = candidate.variant.hasFixedBlock || !candidate.variant.textures.empty()};
+  if (job.choices.empty() && &place_.launch == job.launches.data()) {
+    TimedCandidate &timed =
+        job.report.timed.emplace_back(TimedCandidate{{}, trial.code, candidate.launch.value().block, ms});
+    for (const auto &entry : candidate.variant.applied) timed.rewrites.emplace_back(rewrite::nameOf(entry.first));
+  }
   measured_.push_back(std::move(candidate));
   return trial;
 }

@@ -1,0 +1,10 @@
+// The report as one page that needs no other file and runs no script.
+#pragma once
+
+#include "tool/report/report.h"
+
+namespace warpsmith::tool {
+
+std::string toHtml(const Report &report);
+
+} // namespace warpsmith::tool
