@@ -3,15 +3,16 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
+toolchain=$root/.toolchain
 
 die() {
   echo "$(basename "$0"): error: $*" >&2
   exit 1
 }
 
-# install_packages PACKAGE... installs those that are missing. Without apt, that is left to the user.
-install_packages() {
-  command -v apt-get >/dev/null || return 0
+# try_apt PACKAGE... installs those that are missing, and fails if it cannot.
+try_apt() {
+  command -v apt-get >/dev/null || return 1
   local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
@@ -19,19 +20,35 @@ install_packages() {
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
   if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "install these packages as root, then try again: ${missing[*]}"
+    command -v sudo >/dev/null || return 1
     apt=(sudo "${apt[@]}")
   fi
   # One unreachable source must not stop us, since the others may have everything.
   "${apt[@]}" update </dev/null >&2 || true
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" </dev/null >&2 || die "could not install ${missing[*]}"
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+install_packages() {
+  try_apt "$@" || die "could not install with apt: $*"
 }
 
 find_cuda() {
   command -v nvcc >/dev/null && return
   local bin=${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/bin
-  [[ -x $bin/nvcc ]] || die "nvcc was not found; install the CUDA Toolkit, and put it on PATH or set CUDA_HOME"
-  export PATH=$bin:$PATH
+  [[ -x $bin/nvcc ]] && export PATH=$bin:$PATH
+}
+
+# Puts all that the build and the tests need into $toolchain, with the CUDA Toolkit if there is none.
+install_from_conda() {
+  local conda packages=(cmake ninja make python 'clangxx=22' 'clangdev=22' 'llvmdev=22' 'lld=22' 'compiler-rt=22' 'lit=22'
+    zlib zstd libxml2-devel nlohmann_json cli11 libboost-devel gtest gmock)
+  find_cuda || packages+=('cuda-version=13.1' cuda-nvcc cuda-nvrtc-dev cuda-cupti-dev cuda-driver-dev 'gxx=14')
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    die "LLVM 22 and the CUDA Toolkit cannot both be had from this system; install micromamba, and they come from conda-forge"
+  echo "Installing into $toolchain" >&2
+  "$conda" create --yes --quiet --prefix "$toolchain" --override-channels --channel conda-forge "${packages[@]}" \
+    </dev/null >&2 || die "could not install from conda-forge: ${packages[*]}"
+  touch "$toolchain/complete"
 }
 
 # locked COMMAND... keeps two scripts from working in the build folder at once.
@@ -43,6 +60,7 @@ locked() {
 # configure ON|OFF says whether the tests are wanted.
 configure() {
   local options=("-DWARPSMITH_TESTS=$1" -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22) kind log
+  if [[ -f $toolchain/complete ]]; then options+=("-DCMAKE_PREFIX_PATH=$toolchain"); fi
   # The tool's time goes into Clang's libraries and nvcc, so higher levels would only lengthen the build.
   options+=(-DCMAKE_CXX_FLAGS=-O1 -DWARPSMITH_UNITY_BUILD=ON)
   for kind in EXE MODULE SHARED; do options+=("-DCMAKE_${kind}_LINKER_FLAGS=-fuse-ld=lld"); done
@@ -51,11 +69,15 @@ configure() {
   log=$(locked cmake -S "$root" -B "$build" -G Ninja "${options[@]}" 2>&1) || die "CMake failed:"$'\n'"$log"
 }
 
-# install_build_packages [PACKAGE...]
+# install_build_packages [PACKAGE...] uses apt where it can, and otherwise conda-forge.
 install_build_packages() {
-  find_cuda
-  install_packages cmake ninja-build g++ clang-22 lld-22 libclang-22-dev llvm-22-dev libzstd-dev zlib1g-dev \
-    nlohmann-json3-dev libcli11-dev "$@"
+  if [[ ! -f $toolchain/complete ]]; then
+    find_cuda && try_apt cmake ninja-build g++ clang-22 lld-22 libclang-22-dev llvm-22-dev libzstd-dev zlib1g-dev \
+      nlohmann-json3-dev libcli11-dev "$@" && return
+    install_from_conda
+  fi
+  export PATH=$toolchain/bin:$PATH
+  find_cuda || die "nvcc was not found; remove $toolchain to have it installed"
 }
 
 prepare_tool() {

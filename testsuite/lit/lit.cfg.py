@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 from pathlib import Path
 
 import lit.formats
@@ -22,3 +23,5 @@ config.substitutions += [
     ("%build", shlex.quote(config.build_folder)),
     ("%testsuite", shlex.quote(str(root / "testsuite"))),
 ]
+if shutil.which("chromium"):
+    config.available_features.add("chromium")

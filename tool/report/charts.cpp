@@ -116,10 +116,13 @@ std::string timeChart(const Report &report) {
 std::string blockHeatMap(const KernelReport &kernel) {
   if (kernel.timed.empty()) return "";
   const TimedCandidate &best = *std::ranges::min_element(kernel.timed, {}, &TimedCandidate::ms);
+  // The shades span at least this, so that noise does not look like a difference.
+  double range = 0.1;
   std::set<uint32_t> widths;
   std::map<std::pair<uint32_t, uint32_t>, std::map<uint32_t, double>> rows;
   for (const TimedCandidate &candidate : kernel.timed) {
     if (candidate.code != best.code) continue;
+    range = std::max(range, candidate.ms / best.ms - 1);
     widths.insert(candidate.block[0]);
     rows[{candidate.block[2], candidate.block[1]}][candidate.block[0]] = candidate.ms;
   }
@@ -133,7 +136,7 @@ std::string blockHeatMap(const KernelReport &kernel) {
       const double ratio = times.contains(width) ? times.at(width) / best.ms : 0;
       cells += ratio == 0 ? element("td")
                           : element(concat("td style='background:hsl(212 75% ",
-                                           decimal(std::min(62 + 70 * (ratio - 1), 97.0), 0), "%)'"),
+                                           decimal(62 + 35 * (ratio - 1) / range, 0), "%)'"),
                                     decimal(ratio, 2));
     }
     table += element("tr", cells);

@@ -1,0 +1,424 @@
+// Unsharp mask on interleaved RGB bytes.
+#include "workload.h"
+
+__global__ void sharpen(unsigned char *in, unsigned char *out, int width, int height, int radius,
+                        float strength) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x;
+  int y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x >= width || y >= height) return;
+
+  for (int c = 0; c < 3; c++) {
+    int sum = 0;
+    for (int dy = -radius; dy <= radius; dy++) {
+      for (int dx = -radius; dx <= radius; dx++) {
+        int nx = min(max(x + dx, 0), width - 1);
+        int ny = min(max(y + dy, 0), height - 1);
+        sum += in[(ny * width + nx) * 3 + c];
+      }
+    }
+    float blurred = sum * (1.0f / ((2 * radius + 1) * (2 * radius + 1)));
+    float pixel = in[(y * width + x) * 3 + c];
+    float sharp = pixel + strength * (pixel - blurred);
+    out[(y * width + x) * 3 + c] = (unsigned char)fminf(fmaxf(sharp, 0.0f), 255.0f);
+  }
+}
+
+namespace warpsmith {
+
+template <typename item_t, int bytes>
+struct __attribute__((aligned(bytes), may_alias)) vector_of {
+  item_t item[bytes / sizeof(item_t)];
+};
+
+// Copies `count` elements in aligned accesses of `bytes` bytes.
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void load_wide(item_t *to, const item_t *from) {
+  const int each = bytes / sizeof(item_t);
+#pragma unroll
+  for (int at = 0; at < count; at += each) {
+    const vector_of<item_t, bytes> part = *(const vector_of<item_t, bytes> *)(from + at);
+#pragma unroll
+    for (int i = 0; i < each; ++i)
+      to[at + i] = part.item[i];
+  }
+}
+
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void store_wide(item_t *to, const item_t *from) {
+  const int each = bytes / sizeof(item_t);
+#pragma unroll
+  for (int at = 0; at < count; at += each) {
+    vector_of<item_t, bytes> part;
+#pragma unroll
+    for (int i = 0; i < each; ++i)
+      part.item[i] = from[at + i];
+    *(vector_of<item_t, bytes> *)(to + at) = part;
+  }
+}
+
+// Takes 8- or 16-bit elements out of 32-bit words.
+template <int count, typename item_t>
+__device__ __forceinline__ void unpack(item_t *to, const unsigned *words) {
+  const int each = 4 / sizeof(item_t);
+#pragma unroll
+  for (int i = 0; i < count; ++i)
+    to[i] = (item_t)(words[i / each] >> (i % each * 32 / each) & (0xffffffffu >> (32 - 32 / each)));
+}
+
+// Puts 8- or 16-bit elements into 32-bit words.
+template <int count, typename item_t>
+__device__ __forceinline__ void pack(unsigned *words, const item_t *from) {
+#pragma unroll
+  for (int i = 0; i < count * (int)sizeof(item_t) / 4; ++i) {
+    const item_t *part = from + i * (4 / (int)sizeof(item_t));
+    words[i] = sizeof(item_t) == 2
+                   ? __byte_perm(part[0], part[1], 0x5410)
+                   : __byte_perm(__byte_perm(part[0], part[1], 0x40),
+                                 __byte_perm(part[2 / sizeof(item_t)], part[3 / sizeof(item_t)], 0x40), 0x5410);
+  }
+}
+
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void load_packed(item_t *to, const item_t *from) {
+  unsigned words[count * sizeof(item_t) / 4];
+  load_wide<count * sizeof(item_t) / 4, bytes>(words, (const unsigned *)from);
+  unpack<count>(to, words);
+}
+
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void store_packed(item_t *to, const item_t *from) {
+  unsigned words[count * sizeof(item_t) / 4];
+  pack<count>(words, from);
+  store_wide<count * sizeof(item_t) / 4, bytes>((unsigned *)to, words);
+}
+
+// Reads from any address through the aligned words around it.
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void load_shifted(item_t *to, const item_t *from) {
+  const int spanned = (count * sizeof(item_t) + 6) / 4;
+  const unsigned lead = (unsigned long long)from % 4;
+  unsigned words[spanned + 1] = {};
+  load_wide<spanned, bytes>(words, (const unsigned *)((const char *)from - lead));
+#pragma unroll
+  for (int i = 0; i < spanned; ++i)
+    words[i] = __funnelshift_r(words[i], words[i + 1], 8 * lead);
+  unpack<count>(to, words);
+}
+
+// Writes to any address: up to the next aligned word in small pieces, then whole words, then what is left.
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void store_shifted(item_t *to, const item_t *from) {
+  typedef vector_of<unsigned short, 2> two_bytes;
+  const int last = count * sizeof(item_t) / 4 - 1;
+  const unsigned head = (0 - (unsigned long long)to) % 4, tail = 4 - head;
+  unsigned words[last + 1];
+  pack<count>(words, from);
+  unsigned char *first = (unsigned char *)to, *rest = first + head + 4 * last;
+  if (head & 1) *first = (unsigned char)words[0];
+  if (head & 2) ((two_bytes *)(first + (head & 1)))->item[0] = (unsigned short)(words[0] >> 8 * (head & 1));
+#pragma unroll
+  for (int i = 0; i < last; ++i)
+    words[i] = __funnelshift_r(words[i], words[i + 1], 8 * head);
+  store_wide<last, bytes>((unsigned *)(first + head), words);
+  words[last] >>= 8 * head;
+  if (tail & 4) store_wide<1, bytes>((unsigned *)rest, words + last);
+  if (tail & 2) ((two_bytes *)rest)->item[0] = (unsigned short)words[last];
+  if (tail & 1) rest[tail & 2] = (unsigned char)(words[last] >> 8 * (tail & 2));
+}
+
+static inline bool valid_geometry(dim3 grid, dim3 block) {
+  return grid.x - 1 < 0x7fffffffu && grid.y - 1 < 65535u && grid.z - 1 < 65535u && block.x - 1 < 1024u &&
+         block.y - 1 < 1024u && block.z - 1 < 64u && block.x * block.y * block.z <= 1024u;
+}
+
+} // namespace warpsmith
+
+// warpsmith: sharpen, 0.325 -> 0.0570 ms on NVIDIA H100 80GB HBM3; specialize radius=1, split-border, unroll, separate sum, coarsen 4x6, vectorize 4 bytes, block-size 32x4
+static __global__ void __launch_bounds__(256)
+    sharpen_fast(const unsigned char *in, unsigned char *out, int width, int height, float strength, int x_end,
+                 int y_end, int x_tiles, int y_tiles, int border_points, int border_slices) {
+  if (blockIdx.y >= (unsigned)border_slices) {
+    const int tile_x = (int)(blockIdx.x * blockDim.x + threadIdx.x);
+    const int tile_y = (int)((blockIdx.y - (unsigned)border_slices) * blockDim.y + threadIdx.y);
+    if (tile_x < x_tiles && tile_y < y_tiles) {
+      const int x0 = (tile_x + 1) * 4;
+      const int y0 = tile_y * 6 + 1;
+      unsigned char out_tile[72];
+      unsigned char in_window[160];
+#pragma unroll
+      for (int row = 0; row < 8; ++row) {
+        warpsmith::load_packed<20, 4>(&in_window[row * 20],
+                                      &in[(long long)(y0 + row - 1) * width * 3 + (long long)x0 * 3 - 4]);
+      }
+#pragma unroll
+      for (int lane_y = 0; lane_y < 6; ++lane_y) {
+#pragma unroll
+        for (int lane_x = 0; lane_x < 4; ++lane_x) {
+#pragma unroll
+          for (int c = 0; c < 3; ++c) {
+            int sum = 0;
+#pragma unroll
+            for (int dy = -1; dy < 2; ++dy) {
+              int sum_row = 0;
+#pragma unroll
+              for (int dx = -1; dx < 2; ++dx) {
+                sum_row += in_window[c + dy * 20 + dx * 3 + lane_x * 3 + lane_y * 20 + 24];
+              }
+              sum += sum_row;
+            }
+            const float blurred_factor = (float)sum;
+            const unsigned char pixel_key = in_window[c + lane_x * 3 + lane_y * 20 + 24];
+            const float pixel = pixel_key;
+            const float sharp = __fmaf_rn(strength, __fmaf_rn(-blurred_factor, 1.0f / 9.0f, pixel), pixel);
+            out_tile[c + lane_x * 3 + lane_y * 12] = (unsigned char)fminf(fmaxf(sharp, 0.0f), 255.0f);
+          }
+        }
+      }
+#pragma unroll
+      for (int row = 0; row < 6; ++row) {
+        warpsmith::store_packed<12, 4>(&out[(long long)(y0 + row) * width * 3 + (long long)x0 * 3],
+                                       &out_tile[row * 12]);
+      }
+    }
+  } else {
+    int point = (int)(((blockIdx.y * gridDim.x + blockIdx.x) * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x);
+    if (point < border_points) {
+      int x = 0;
+      int y = 0;
+      if (point < (y_end - y_tiles * 6) * x_end) {
+        x = point % x_end;
+        y = point / x_end;
+        if (y >= 1) {
+          y += y_tiles * 6;
+        }
+      } else {
+        point -= (y_end - y_tiles * 6) * x_end;
+        x = point % (x_end - x_tiles * 4);
+        if (x >= 4) {
+          x += x_tiles * 4;
+        }
+        y = point / (x_end - x_tiles * 4) + 1;
+      }
+      for (int c = 0; c < 3; ++c) {
+        int sum = 0;
+        for (int dy = -1; dy < 2; ++dy) {
+          for (int dx = -1; dx < 2; ++dx) {
+            const int nx = min(max(x + dx, 0), width - 1);
+            const int ny = min(max(y + dy, 0), height - 1);
+            sum += in[(ny * width + nx) * 3 + c];
+          }
+        }
+        const float blurred_factor = (float)sum;
+        const float pixel = in[(y * width + x) * 3 + c];
+        const float sharp = __fmaf_rn(strength, __fmaf_rn(-blurred_factor, 1.0f / 9.0f, pixel), pixel);
+        out[(y * width + x) * 3 + c] = (unsigned char)fminf(fmaxf(sharp, 0.0f), 255.0f);
+      }
+    }
+  }
+}
+
+static bool try_sharpen_fast(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, unsigned char *in,
+                             unsigned char *out, int width, int height, int radius, float strength) {
+  // Requires that CUDA reports errors as it would for the original.
+  if (shared > 0 || !warpsmith::valid_geometry(grid, block)) return false;
+  // Requires that the launch is the one that the kernel was specialised for.
+  if (radius != 1) return false;
+  // Requires that positions fit an int.
+  if ((long long)grid.x * block.x > 2147418112) return false;
+  const long long x_end = ::min((long long)grid.x * block.x, (long long)width);
+  // Requires that the launch has the shape that the kernel was written for.
+  if (block.z != 1 || grid.z != 1) return false;
+  const long long y_end = ::min((long long)grid.y * block.y, (long long)height);
+  const long long x_inner_end = ::min(x_end, (long long)width - 1);
+  const long long y_inner_end = ::min(y_end, (long long)height - 1);
+  const long long out_from = (long long)out + ((long long)width * 3 + 3);
+  // Requires that there is work.
+  if (x_end <= 0 || y_end <= 0 || x_inner_end < 2 || y_inner_end < 2) return false;
+  const long long out_to = (long long)out + ((y_inner_end - 1) * width * 3 + x_inner_end * 3);
+  const long long in_from = (long long)in;
+  const long long in_to = (long long)in + (y_inner_end * width * 3 + x_inner_end * 3 + 3);
+  // Requires that the buffers do not overlap.
+  if (out_to > in_from && in_to > out_from) return false;
+  const long long x_tiles = (x_inner_end - 5) / 4;
+  // Requires that wide accesses are aligned.
+  if (((long long)width & 3) != 0 || ((long long)out & 3) != 0 || ((long long)in & 3) != 0) return false;
+  const long long y_tiles = (y_inner_end - 1) / 6;
+  const long long blocks_x = (x_tiles + 31) / 32;
+  const long long blocks_y = (y_tiles + 3) / 4;
+  // Requires that there is a whole tile.
+  if (x_tiles <= 0 || y_tiles <= 0) return false;
+  const long long border_points = y_end * x_end - y_tiles * x_tiles * 24;
+  // Requires that positions fit an int.
+  if (blocks_x * 128 + border_points > 2147418112) return false;
+  const long long border_slices = (blocks_x * 128 + border_points - 1) / (blocks_x * 128);
+  // Requires that CUDA accepts the new grid.
+  if (blocks_y + border_slices > 65535) return false;
+  // Requires that most threads of the new launch have a whole tile.
+  if (y_tiles * x_tiles * 48 < y_end * x_end || x_tiles * 2 < 32) return false;
+  // Requires that the launch is large enough to gain.
+  if (y_end * x_end < 228096) return false;
+  sharpen_fast<<<dim3((unsigned)blocks_x, (unsigned)(blocks_y + border_slices)), dim3(32, 4), shared, stream>>>(
+      (const unsigned char *)in, (unsigned char *)out, width, height, strength, (int)x_end, (int)y_end, (int)x_tiles,
+      (int)y_tiles, (int)border_points, (int)border_slices);
+  return true;
+}
+
+// warpsmith: sharpen at odd sizes, 0.324 -> 0.0705 ms on NVIDIA H100 80GB HBM3; specialize radius=1, split-border, unroll, separate sum, coarsen 8x2, vectorize 4 bytes, block-size 32x4
+static __global__ void __launch_bounds__(256)
+    sharpen_fast_2(const unsigned char *in, unsigned char *out, int width, int height, float strength, int x_end,
+                   int y_end, int x_tiles, int y_tiles, int border_points, int border_slices) {
+  if (blockIdx.y >= (unsigned)border_slices) {
+    const int tile_x = (int)(blockIdx.x * blockDim.x + threadIdx.x);
+    const int tile_y = (int)((blockIdx.y - (unsigned)border_slices) * blockDim.y + threadIdx.y);
+    if (tile_x < x_tiles && tile_y < y_tiles) {
+      const int x0 = (tile_x + 1) * 8;
+      const int y0 = tile_y * 2 + 1;
+      unsigned char out_tile[48];
+      unsigned char in_window[120];
+#pragma unroll
+      for (int row = 0; row < 4; ++row) {
+        warpsmith::load_shifted<30, 4>(&in_window[row * 30],
+                                       &in[(long long)(y0 + row - 1) * width * 3 + (long long)x0 * 3 - 3]);
+      }
+#pragma unroll
+      for (int lane_y = 0; lane_y < 2; ++lane_y) {
+#pragma unroll
+        for (int lane_x = 0; lane_x < 8; ++lane_x) {
+#pragma unroll
+          for (int c = 0; c < 3; ++c) {
+            int sum = 0;
+#pragma unroll
+            for (int dy = -1; dy < 2; ++dy) {
+              int sum_row = 0;
+#pragma unroll
+              for (int dx = -1; dx < 2; ++dx) {
+                sum_row += in_window[c + dy * 30 + dx * 3 + lane_x * 3 + lane_y * 30 + 33];
+              }
+              sum += sum_row;
+            }
+            const float blurred_factor = (float)sum;
+            const unsigned char pixel_key = in_window[c + lane_x * 3 + lane_y * 30 + 33];
+            const float pixel = pixel_key;
+            const float sharp = __fmaf_rn(strength, __fmaf_rn(-blurred_factor, 1.0f / 9.0f, pixel), pixel);
+            out_tile[c + lane_x * 3 + lane_y * 24] = (unsigned char)fminf(fmaxf(sharp, 0.0f), 255.0f);
+          }
+        }
+      }
+#pragma unroll
+      for (int row = 0; row < 2; ++row) {
+        warpsmith::store_shifted<24, 4>(&out[(long long)(y0 + row) * width * 3 + (long long)x0 * 3],
+                                        &out_tile[row * 24]);
+      }
+    }
+  } else {
+    int point = (int)(((blockIdx.y * gridDim.x + blockIdx.x) * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x);
+    if (point < border_points) {
+      int x = 0;
+      int y = 0;
+      if (point < (y_end - y_tiles * 2) * x_end) {
+        x = point % x_end;
+        y = point / x_end;
+        if (y >= 1) {
+          y += y_tiles * 2;
+        }
+      } else {
+        point -= (y_end - y_tiles * 2) * x_end;
+        x = point % (x_end - x_tiles * 8);
+        if (x >= 8) {
+          x += x_tiles * 8;
+        }
+        y = point / (x_end - x_tiles * 8) + 1;
+      }
+      for (int c = 0; c < 3; ++c) {
+        int sum = 0;
+        for (int dy = -1; dy < 2; ++dy) {
+          for (int dx = -1; dx < 2; ++dx) {
+            const int nx = min(max(x + dx, 0), width - 1);
+            const int ny = min(max(y + dy, 0), height - 1);
+            sum += in[(ny * width + nx) * 3 + c];
+          }
+        }
+        const float blurred_factor = (float)sum;
+        const float pixel = in[(y * width + x) * 3 + c];
+        const float sharp = __fmaf_rn(strength, __fmaf_rn(-blurred_factor, 1.0f / 9.0f, pixel), pixel);
+        out[(y * width + x) * 3 + c] = (unsigned char)fminf(fmaxf(sharp, 0.0f), 255.0f);
+      }
+    }
+  }
+}
+
+static bool try_sharpen_fast_2(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, unsigned char *in,
+                               unsigned char *out, int width, int height, int radius, float strength) {
+  // Requires that CUDA reports errors as it would for the original.
+  if (shared > 0 || !warpsmith::valid_geometry(grid, block)) return false;
+  // Requires that the launch is the one that the kernel was specialised for.
+  if (radius != 1) return false;
+  // Requires that positions fit an int.
+  if ((long long)grid.x * block.x > 2147418112) return false;
+  const long long x_end = ::min((long long)grid.x * block.x, (long long)width);
+  // Requires that the launch has the shape that the kernel was written for.
+  if (block.z != 1 || grid.z != 1) return false;
+  const long long y_end = ::min((long long)grid.y * block.y, (long long)height);
+  const long long x_inner_end = ::min(x_end, (long long)width - 1);
+  const long long y_inner_end = ::min(y_end, (long long)height - 1);
+  const long long out_from = (long long)out + ((long long)width * 3 + 3);
+  // Requires that there is work.
+  if (x_end <= 0 || y_end <= 0 || x_inner_end < 2 || y_inner_end < 2) return false;
+  const long long out_to = (long long)out + ((y_inner_end - 1) * width * 3 + x_inner_end * 3);
+  const long long in_from = (long long)in;
+  const long long in_to = (long long)in + (y_inner_end * width * 3 + x_inner_end * 3 + 3);
+  const long long x_tiles = (x_inner_end - 10) / 8;
+  // Requires that the buffers do not overlap.
+  if (out_to > in_from && in_to > out_from) return false;
+  const long long y_tiles = (y_inner_end - 1) / 2;
+  const long long blocks_x = (x_tiles + 31) / 32;
+  const long long blocks_y = (y_tiles + 3) / 4;
+  // Requires that there is a whole tile.
+  if (x_tiles <= 0 || y_tiles <= 0) return false;
+  const long long border_points = y_end * x_end - y_tiles * x_tiles * 16;
+  // Requires that positions fit an int.
+  if (blocks_x * 128 + border_points > 2147418112) return false;
+  const long long border_slices = (blocks_x * 128 + border_points - 1) / (blocks_x * 128);
+  // Requires that CUDA accepts the new grid.
+  if (blocks_y + border_slices > 65535) return false;
+  // Requires that most threads of the new launch have a whole tile.
+  if (y_tiles * x_tiles * 32 < y_end * x_end || x_tiles * 2 < 32) return false;
+  // Requires that the launch is large enough to gain.
+  if (y_end * x_end < 222827) return false;
+  sharpen_fast_2<<<dim3((unsigned)blocks_x, (unsigned)(blocks_y + border_slices)), dim3(32, 4), shared, stream>>>(
+      (const unsigned char *)in, (unsigned char *)out, width, height, strength, (int)x_end, (int)y_end, (int)x_tiles,
+      (int)y_tiles, (int)border_points, (int)border_slices);
+  return true;
+}
+
+static void launch_sharpen(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, unsigned char *in,
+                           unsigned char *out, int width, int height, int radius, float strength) {
+  if (try_sharpen_fast(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
+  if (try_sharpen_fast_2(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
+  sharpen<<<grid, block, shared, stream>>>(in, out, width, height, radius, strength);
+}
+
+int main(int argc, char **argv) {
+  Options options{argc, argv};
+  Random random(options);
+  int width = options.integer("width", 4896), height = options.integer("height", 4188);
+  int radius = options.integer("radius", 1);
+  float strength = options.real("strength", 2.3f);
+  std::vector<unsigned char> image = random.image(width, height, 3);
+  unsigned char *d_in, *d_out;
+  CHECK(cudaMalloc(&d_in, image.size()));
+  CHECK(cudaMalloc(&d_out, image.size()));
+  CHECK(cudaMemcpy(d_in, image.data(), image.size(), cudaMemcpyHostToDevice));
+  CHECK(cudaMemset(d_out, 0, image.size()));
+  dim3 block(16, 16);
+  dim3 grid((width + block.x - 1) / block.x, (height + block.y - 1) / block.y);
+
+  Stopwatch watch;
+  for (int rep = 0; rep < options.integer("reps", 9); ++rep) {
+    watch.start();
+    launch_sharpen(grid, block, 0, 0, d_in, d_out, width, height, radius, strength);
+    watch.stop();
+  }
+  watch.print();
+  save(options, d_out, image.size());
+}
