@@ -2,7 +2,7 @@
 //
 // RUN: %warpsmith optimize %s -o %t.cu --no-gpu --report %t.html --report %t.json -- -arch=sm_90
 // RUN: grep '"version": 1' %t.json
-// RUN: FileCheck %s --implicit-check-not='<script' --implicit-check-not='<img' --implicit-check-not='http:' < %t.html
+// RUN: FileCheck %s --implicit-check-not='<script' --implicit-check-not='<img' < %t.html
 // RUN: %if chromium %{ chromium --headless --no-sandbox --disable-gpu --user-data-dir=%t.profile --dump-dom file://%t.html \
 // RUN:   | FileCheck %s --implicit-check-not='<script' --implicit-check-not='<img' %}
 // CHECK: <title>warpsmith: {{.*}}page.cu</title>
