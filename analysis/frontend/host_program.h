@@ -4,6 +4,8 @@
 #include "analysis/frontend/spelling.h"
 #include "support/error.h"
 
+#include <cstdint>
+
 namespace warpsmith::frontend {
 
 /// The positions of a kernel in SourceFile::kernels, and of a site among that kernel's.

@@ -1,5 +1,6 @@
 #include "runtime/toolkit/cubin.h"
 
+#include <cstdint>
 #include <cstring>
 #include <elf.h>
 

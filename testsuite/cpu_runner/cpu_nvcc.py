@@ -73,7 +73,7 @@ class Toolchain:
         return subprocess.run(command, input=source, stdout=subprocess.PIPE, encoding="latin-1", check=True).stdout
 
     def precompile(self) -> None:
-        self.clang("-x", "c++-header", "-fpch-instantiate-templates", PRELUDE, "-o", self.header)
+        self.clang("-c", "-x", "c++-header", "-fpch-instantiate-templates", PRELUDE, "-o", self.header)
         self.macros.write_text(self.clang("-x", "c++", "-E", "-dM", PRELUDE) + KEYWORDS, encoding="latin-1")
 
     def compile(self, source: Path, output: Path, flags: list[str]) -> None:

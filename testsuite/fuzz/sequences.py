@@ -72,7 +72,11 @@ class Scene:
         a, b = latest if rng.random() < 0.85 else 0, rng.randrange(len(self.types))
         # A thread of "sometimes" or "gather" reads one channel for all, so neither works in place.
         may_repeat = kind in POINTWISE and kind != "sometimes"
-        reusable = [i for i, name in enumerate(self.types) if (may_repeat or i not in (a, b)) and (kind != "tally" or name == "int")]
+        reusable = [
+            i
+            for i, name in enumerate(self.types)
+            if (may_repeat or i not in (a, b)) and (kind != "tally" or name == "int")
+        ]
         reuses = bool(reusable) and rng.random() < 0.25
         out = rng.choice(reusable) if reuses else len(self.types)
         if not reuses:
@@ -142,7 +146,9 @@ def check(numbers: range, tools: Path, folder: Path, tally: Counter[str]) -> Non
     call([folder / "original", *CAPTURED.split()], CPU_RUNNER_CAPTURE=str(folder / "capture"))
     rewrites = SCHEDULES[numbers[0] // BATCH % len(SCHEDULES)]
     options: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", rewrites, "--force", rewrites]
-    done = call([tools / "warpsmith", "optimize", source, "-o", output, *options, "--report", report, "--", "-fmad=false"])
+    done = call(
+        [tools / "warpsmith", "optimize", source, "-o", output, *options, "--report", report, "--", "-fmad=false"]
+    )
     findings = [line for line in done.stderr.splitlines() if "warning:" in line]
     call([tools / "cpu-nvcc", output, "-o", folder / "output"])
     log = folder / "kernels.log"

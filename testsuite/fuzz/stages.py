@@ -45,7 +45,9 @@ class StageWriter:
 
     def mix(self, pixel: str) -> str:
         a, b = self.read("a", pixel), self.read("b", pixel)
-        return self.rng.choice([f"{a} * 3 + 1", f"{a} + {b}", f"{a} > 90 ? {b} : 7", f"abs({a} - {b})", f"{a} + ({pixel})"])
+        return self.rng.choice(
+            [f"{a} * 3 + 1", f"{a} + {b}", f"{a} > 90 ? {b} : 7", f"abs({a} - {b})", f"{a} + ({pixel})"]
+        )
 
     def guarded(self, statement: str) -> str:
         forms = [f"if (x < w && y < h) {statement}", f"if (x >= w || y >= h) return; {statement}"]
@@ -97,7 +99,8 @@ class StageWriter:
             loop = f"for (int j = 0; j < w; j++) {self.store('i * w + j', 's', add)}"
             return f"int i = {INDEX}, s = 0; if (i < h) {loop}"
         if kind == "tally":
-            return f"int i = {INDEX}; if (i < n) atomicAdd(&out[{self.rng.choice(['0', f'({first} & 7) % n'])}], {first} & 15);"
+            cell = self.rng.choice(["0", f"({first} & 7) % n"])
+            return f"int i = {INDEX}; if (i < n) atomicAdd(&out[{cell}], {first} & 15);"
         if kind == "tree":
             return (
                 f"extern __shared__ int part[]; int i = {INDEX}; part[threadIdx.x] = i < n ? {first} & 63 : 0;"

@@ -27,7 +27,11 @@ struct Typed {
 /// Each use takes one value, so that the option does not swallow the source file after it.
 CLI::Option *addRepeatable(CLI::App &command, const std::string &name, std::vector<std::string> &values,
                            const std::string &help) {
-  return command.add_option(name, values, help)->allow_extra_args(false);
+  // A list option would read `[a]` as a list, in newer releases of CLI11.
+  return command
+      .add_option_function<std::string>(
+          name, [&values](const std::string &value) { values.push_back(value); }, help)
+      ->trigger_on_parse();
 }
 
 CLI::Option *addTimeout(CLI::App &command, Typed &typed) {
@@ -58,7 +62,7 @@ void addEvidence(CLI::App &command, Typed &typed, Options &options) {
 
 void addRewriteChoice(CLI::App &command, Typed &typed) {
   const auto add = [&](const std::string &name, std::vector<std::string> &names, const std::string &help) {
-    addRepeatable(command, name, names, help)->delimiter(',')->type_name("A,B")->group("Rewrites");
+    command.add_option(name, names, help)->allow_extra_args(false)->delimiter(',')->type_name("A,B")->group("Rewrites");
   };
   add("--only", typed.only, "Try only these; 'warpsmith rewrites' lists them");
   add("--skip", typed.skip, "Do not try these");

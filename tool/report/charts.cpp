@@ -134,10 +134,11 @@ std::string blockHeatMap(const KernelReport &kernel) {
     std::string cells = element("th", sides.second, sides.first == 1 ? "" : concat("x", sides.first));
     for (const uint32_t width : widths) {
       const double ratio = times.contains(width) ? times.at(width) / best.ms : 0;
-      cells += ratio == 0 ? element("td")
-                          : element(concat("td style='background:hsl(212 75% ",
-                                           decimal(62 + 35 * (ratio - 1) / range, 0), "%)'"),
-                                    decimal(ratio, 2));
+      cells +=
+          ratio == 0
+              ? element("td")
+              : element(concat("td style='background:hsl(212 75% ", decimal(62 + 35 * (ratio - 1) / range, 0), "%)'"),
+                        decimal(ratio, 2));
     }
     table += element("tr", cells);
   }

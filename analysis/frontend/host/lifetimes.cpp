@@ -111,7 +111,7 @@ std::optional<Reason> findOtherUse(const Index &index, const Origin &buffer, con
   for (const Launch &launch : launches)
     for (const Expr *argument : launch.site->arguments())
       // The site of a wrapper serves its other calls too.
-      if (const Expr &outer = givenFor(index, launch, *argument); !launch.call || &outer != argument)
+      if (const Expr &outer = givenFor(index, launch, argument); !launch.call || &outer != argument)
         given.insert(&outer);
   for (const Use &use : usesOf(index, buffer, given)) {
     const Location where = index.locate(*use.user);
@@ -143,7 +143,7 @@ std::optional<Reason> findObserver(const Index &index, const Origin &buffer, con
     std::vector<const Expr *> values(launch.site->getConfig()->arg_begin(), launch.site->getConfig()->arg_begin() + 3);
     for (const Expr *argument : launch.site->arguments()) {
       const clang::QualType type = argument->getType();
-      if (type->isPointerType() ? llvm::is_contained(originsOf(index, givenFor(index, launch, *argument)).known, buffer)
+      if (type->isPointerType() ? llvm::is_contained(originsOf(index, givenFor(index, launch, argument)).known, buffer)
                                 : !type->isRealFloatingType())
         values.push_back(argument);
     }

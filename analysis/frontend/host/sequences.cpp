@@ -66,7 +66,7 @@ private:
     for (const Launch &launch : launches_) {
       for (const Expr *argument : launch.site->arguments()) {
         const Origins given =
-            holdsPointer(argument->getType()) ? originsOf(index_, givenFor(index_, launch, *argument)) : Origins();
+            holdsPointer(argument->getType()) ? originsOf(index_, givenFor(index_, launch, argument)) : Origins();
         if (given.unknown || llvm::is_contained(given.known, filled.known[0])) return false;
       }
     }
@@ -130,7 +130,7 @@ private:
                          .statement = *index_.startOf(statement),
                          .wrapper = std::move(wrapper)};
     for (const Expr *argument : launch.site->arguments())
-      entry.arguments.push_back({numbers_.of(*argument), bufferOf(givenFor(index_, launch, *argument))});
+      entry.arguments.push_back({numbers_.of(*argument), bufferOf(givenFor(index_, launch, argument))});
     sequence_.launches.push_back(std::move(entry));
     launches_.push_back(launch);
   }

@@ -76,12 +76,12 @@ std::optional<Wrapping> wrappingIn(const Index &index, const Stmt &statement) {
   return Wrapping{{asLaunch(**llvm::find_if(steps, launches)), call}, *text, steps};
 }
 
-const Expr &givenFor(const Index &index, const Launch &launch, const Expr &argument) {
+const Expr &givenFor(const Index &index, const Launch &launch, const Expr *argument) {
   const auto *parameter =
-      launch.call ? dyn_cast_or_null<clang::ParmVarDecl>(variableIn(*argument.IgnoreParenCasts())) : nullptr;
+      launch.call ? dyn_cast_or_null<clang::ParmVarDecl>(variableIn(*argument->IgnoreParenCasts())) : nullptr;
   const auto isPassedOn = [&](const Stmt *mention) { return index.userOf(*mention) == launch.site; };
   if (!parameter || parameter->getType()->isReferenceType() || !llvm::all_of(index.mentionsOf(*parameter), isPassedOn))
-    return argument;
+    return *argument;
   return *launch.call->getArg(parameter->getFunctionScopeIndex());
 }
 

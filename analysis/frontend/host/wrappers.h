@@ -29,6 +29,6 @@ std::optional<Wrapping> wrappingIn(const Index &index, const Stmt &statement);
 
 /// What the caller passes, if the launch's argument is a parameter of its wrapper that serves nothing else. Otherwise
 /// the argument itself.
-const Expr &givenFor(const Index &index, const Launch &launch, const Expr &argument);
+const Expr &givenFor(const Index &index, const Launch &launch, const Expr *argument);
 
 } // namespace warpsmith::frontend::host

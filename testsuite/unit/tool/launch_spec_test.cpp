@@ -19,8 +19,10 @@ __global__ void pick(const float *in, const int *where, const short *table, floa
   for (int k = 0; k < 300; ++k) sum += in[i + k - 1] * weights[k % 3];
   out[2 * i] = same[2 * i] + sum;
 })");
-  const frontend::SourceFile source = frontend::parseSource(folder.path() / "kernel.cu", frontend::makeToolchain({}, "sm_90"));
-  const runtime::Capture capture = captureFromSpecs(source, {{"grid=4", "block=256", "n=1000", "same=out", "spare=4096"}}, folder.path() / "inputs");
+  const frontend::SourceFile source =
+      frontend::parseSource(folder.path() / "kernel.cu", frontend::makeToolchain({}, "sm_90"));
+  const runtime::Capture capture =
+      captureFromSpecs(source, {{"grid=4", "block=256", "n=1000", "same=out", "spare=4096"}}, folder.path() / "inputs");
   const runtime::CapturedLaunch &launch = capture.kernels.at(0).launches.at(0);
   EXPECT_EQ(launch.replayObstacle(), "");
   const auto addressOf = [&](size_t argument) { return launch.arguments.at(argument).addressAt(0); };
@@ -36,7 +38,9 @@ __global__ void pick(const float *in, const int *where, const short *table, floa
   EXPECT_EQ(addressOf(4), addressOf(3));
   EXPECT_EQ(bytesFrom(5), 4096);
   EXPECT_EQ(launch.allocations.back().symbol, "weights");
-  const auto contentsOf = [&](size_t argument) { return readFile(capture.folder / launch.allocationAt(addressOf(argument))->contents); };
+  const auto contentsOf = [&](size_t argument) {
+    return readFile(capture.folder / launch.allocationAt(addressOf(argument))->contents);
+  };
   EXPECT_EQ(contentsOf(1), std::string(4000, '\0'));
   EXPECT_NE(contentsOf(0).find_first_not_of('\0'), std::string::npos);
 }
