@@ -34,8 +34,7 @@ public:
                                                   const clang::DeclRefExpr &name, bool isGeneric) const {
     const SourceLocation open = written(launch.getConfig()->getBeginLoc());
     const SourceLocation close = written(launch.getConfig()->getRParenLoc());
-    if (!sources_.isWrittenInMainFile(sources_.getExpansionLoc(open)))
-      return "the launch is in a header, and only the file itself is rewritten";
+    if (!sources_.isWrittenInMainFile(sources_.getExpansionLoc(open))) return kLaunchIsInHeader;
     LaunchSpelling spelling;
     const std::optional<Text> text = trace(open, spelling.macros);
     if (!text || sources_.getFileID(close) != text->id) return kScattered;

@@ -3,6 +3,7 @@
 #include "analysis/frontend/declaration.h"
 #include "analysis/frontend/host/host.h"
 #include "analysis/frontend/launch_sites.h"
+#include "analysis/frontend/launch_spelling.h"
 #include "analysis/frontend/lift/lift.h"
 #include "analysis/frontend/location.h"
 #include "analysis/frontend/tokens.h"
@@ -146,8 +147,28 @@ void addForeignKernels(const UserCode &code, const Places &places, SourceFile &s
   }
 }
 
+/// A file as it was parsed, and what a second parse with copies of headers needs to know.
+struct Reading {
+  SourceFile source;
+  std::vector<Inclusion> inclusions;
+  std::set<std::filesystem::path> launchingHeaders;
+
+  void noteHeaderLaunches(const KernelSource &kernel) {
+    for (const LaunchSite &site : kernel.sites)
+      if (site.obstacle && site.obstacle->text == kLaunchIsInHeader) launchingHeaders.insert(site.location.file);
+  }
+
+  std::set<std::filesystem::path> headers() const {
+    std::set<std::filesystem::path> all = source.copies.headers;
+    for (const Inclusion &inclusion : inclusions) all.insert(std::filesystem::weakly_canonical(inclusion.header));
+    return all;
+  }
+};
+
 /// Adds what the host side knows: how the kernels are declared, and where they are launched.
-void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped, SourceFile &source) {
+void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped, Reading &reading) {
+  SourceFile &source = reading.source;
+  reading.inclusions = host.inclusions();
   const UserCode code = UserCodeCollector(host.context()).code;
   const Places places(host.context(), source.text, skipped);
   KernelTable table;
@@ -166,8 +187,12 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
   }
   addForeignKernels(code, places, source, table);
   SiteTable sites = findLaunchSites(code, table, host.preprocessor(), places);
-  for (const KernelSource &foreign : source.foreignKernels)
+  for (const KernelSource &kernel : source.kernels)
+    if (!kernel.obstacle && std::holds_alternative<ir::Kernel>(kernel.lifted)) reading.noteHeaderLaunches(kernel);
+  for (const KernelSource &foreign : source.foreignKernels) {
+    reading.noteHeaderLaunches(foreign);
     std::erase_if(sites, [&](const auto &entry) { return entry.second.first == &foreign; });
+  }
   std::erase_if(source.foreignKernels, [](const KernelSource &kernel) {
     return std::ranges::all_of(kernel.sites, [](const LaunchSite &site) { return site.obstacle.has_value(); });
   });
@@ -182,12 +207,10 @@ void addNames(const TranslationUnit &unit, SourceFile &source) {
   }
 }
 
-} // namespace
-
-SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolchain) {
-  SourceFile source;
-  source.path = path;
-  source.text = readFile(path);
+Reading read(SourceFile unread, const Toolchain &toolchain) {
+  Reading reading{std::move(unread)};
+  SourceFile &source = reading.source;
+  const std::filesystem::path &path = source.path;
   source.identifiers = identifiersIn(source.text); // Also those that conditional directives leave out.
 
   // The two sides see the same code unless the user's files ask which side reads them, or device code is relocatable:
@@ -211,8 +234,25 @@ SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolc
     skipped.insert(skipped.end(), host->skipped().begin(), host->skipped().end());
     addNames(*host, source);
   }
-  readHostSide(host ? *host : device, skipped, source);
-  return source;
+  readHostSide(host ? *host : device, skipped, reading);
+  return reading;
+}
+
+} // namespace
+
+SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolchain) {
+  const std::string text = readFile(path);
+  Reading plain = read({path, text, text}, toolchain);
+  if (plain.launchingHeaders.empty()) return std::move(plain.source);
+  const std::optional<TextWithCopies> copied = copyHeaders(path, text, plain.inclusions, plain.launchingHeaders);
+  if (!copied) return std::move(plain.source);
+  try {
+    Reading whole = read({path, text, copied->text, copied->copies}, toolchain);
+    // A copy's own includes may lead elsewhere from the source's folder.
+    return std::move(whole.headers() == plain.headers() ? whole.source : plain.source);
+  } catch (const Error &) {
+    return std::move(plain.source);
+  }
 }
 
 } // namespace warpsmith::frontend

@@ -1,6 +1,7 @@
 // What the front end knows about one .cu file. Nothing here depends on Clang.
 #pragma once
 
+#include "analysis/frontend/header_copies.h"
 #include "analysis/frontend/host_program.h"
 #include "analysis/ir/stmt.h"
 
@@ -41,7 +42,10 @@ struct KernelSource {
 struct SourceFile {
   std::filesystem::path path;
   /// The file's bytes, untouched.
+  std::string original;
+  /// What all offsets refer to: the same, with copies of the headers that hold launches.
   std::string text;
+  HeaderCopies copies;
   std::vector<KernelSource> kernels;
   /// Those that it launches and another file defines. They have no IR.
   std::vector<KernelSource> foreignKernels;

@@ -124,6 +124,38 @@ private:
   std::set<unsigned> seen_;
 };
 
+class InclusionRecorder : public clang::PPCallbacks {
+public:
+  InclusionRecorder(const clang::Preprocessor &preprocessor, std::vector<Inclusion> &inclusions)
+      : preprocessor_(preprocessor), inclusions_(inclusions) {}
+
+  void InclusionDirective(clang::SourceLocation hash, const clang::Token &, llvm::StringRef, bool,
+                          clang::CharSourceRange name, clang::OptionalFileEntryRef file, llvm::StringRef,
+                          llvm::StringRef, const clang::Module *, bool,
+                          clang::SrcMgr::CharacteristicKind kind) override {
+    isRecorded_ = file && !clang::SrcMgr::isSystem(kind) && file->getName() != kPreludePath;
+    if (!file || !isRecorded_) return;
+    const clang::SourceManager &sources = preprocessor_.getSourceManager();
+    const clang::OptionalFileEntryRef includer = sources.getFileEntryRefForID(sources.getFileID(hash));
+    clang::SourceLocation end = name.getEnd();
+    if (name.getBegin().isMacroID())
+      end = clang::Lexer::getLocForEndOfToken(sources.getExpansionRange(name.getBegin()).getEnd(), 0, sources,
+                                              preprocessor_.getLangOpts());
+    inclusions_.push_back({includer && !sources.isInSystemHeader(hash) ? includer->getName().str() : "",
+                           file->getName().str(),
+                           {sources.getFileOffset(hash), sources.getFileOffset(end)}});
+  }
+
+  void FileSkipped(const clang::FileEntryRef &, const clang::Token &, clang::SrcMgr::CharacteristicKind) override {
+    if (isRecorded_) inclusions_.back().isEntered = false;
+  }
+
+private:
+  const clang::Preprocessor &preprocessor_;
+  std::vector<Inclusion> &inclusions_;
+  bool isRecorded_ = false;
+};
+
 std::vector<std::string> commandLine(const std::filesystem::path &path, const Toolchain &toolchain, Side side) {
   const std::filesystem::path resources = installRoot() / "lib/warpsmith/clang";
   if (!std::filesystem::exists(resources / "include/__clang_cuda_runtime_wrapper.h"))
@@ -168,6 +200,7 @@ std::shared_ptr<clang::CompilerInvocation> makeInvocation(const std::vector<std:
 struct TranslationUnit::State {
   ErrorCollector errors;
   std::vector<Span> skipped;
+  std::vector<Inclusion> inclusions;
   std::unique_ptr<clang::CompilerInstance> compiler;
   clang::SyntaxOnlyAction action;
   bool begun = false;
@@ -197,6 +230,7 @@ TranslationUnit::TranslationUnit(const std::filesystem::path &path, const std::s
     preprocessor().addPPCallbacks(std::make_unique<IdentitySwitch>(preprocessor(), toolchain));
     preprocessor().addPPCallbacks(
         std::make_unique<FileWatcher>(compiler.getSourceManager(), state_->skipped, onSideTest));
+    preprocessor().addPPCallbacks(std::make_unique<InclusionRecorder>(preprocessor(), state_->inclusions));
     if (llvm::Error failure = state_->action.Execute()) throw Error(llvm::toString(std::move(failure)), {path});
   }
   if (const std::optional<Reason> &error = state_->errors.first) throw Error(error->text, error->location);
@@ -208,6 +242,7 @@ TranslationUnit::~TranslationUnit() = default;
 clang::ASTContext &TranslationUnit::context() const { return state_->compiler->getASTContext(); }
 clang::Preprocessor &TranslationUnit::preprocessor() const { return state_->compiler->getPreprocessor(); }
 const std::vector<Span> &TranslationUnit::skipped() const { return state_->skipped; }
+const std::vector<Inclusion> &TranslationUnit::inclusions() const { return state_->inclusions; }
 const std::map<const clang::FunctionDecl *, Reason> &TranslationUnit::brokenFunctions() const {
   return state_->errors.tolerated;
 }

@@ -1,7 +1,7 @@
 // Runs Clang over one side of a CUDA file, made to see what nvcc sees.
 #pragma once
 
-#include "analysis/frontend/spelling.h"
+#include "analysis/frontend/header_copies.h"
 #include "analysis/frontend/toolchain.h"
 #include "support/error.h"
 
@@ -32,6 +32,7 @@ public:
   clang::Preprocessor &preprocessor() const;
   /// The parts of the file that conditional directives left out.
   const std::vector<Span> &skipped() const;
+  const std::vector<Inclusion> &inclusions() const;
   /// Errors in the bodies of system headers' functions. They are tolerated, but those bodies cannot be trusted.
   const std::map<const clang::FunctionDecl *, Reason> &brokenFunctions() const;
 

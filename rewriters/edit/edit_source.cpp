@@ -56,6 +56,8 @@ public:
     for (const std::vector<Replacement> *more : {&objects_, &transfers.replacements})
       redirection.replacements.insert(redirection.replacements.end(), more->begin(), more->end());
 
+    finishCopies(redirection.replacements);
+
     EditedSource result;
     result.text = applyReplacements(source_.text, std::move(redirection.replacements));
     const size_t top = result.text.starts_with("\xef\xbb\xbf") ? 3 : 0;
@@ -131,8 +133,25 @@ private:
   }
 
   std::string lineAt(size_t offset) const {
-    return lineDirective(1 + std::count(source_.text.data(), source_.text.data() + offset, '\n'),
-                         source_.path.string());
+    frontend::HeaderCopies::Marker last{.file = source_.path};
+    for (const auto &marker : source_.copies.markers)
+      if (marker.span.end <= offset) last = marker;
+    const char *text = source_.text.data();
+    return lineDirective(last.line + std::count(text + last.span.end, text + offset, '\n'), last.file);
+  }
+
+  /// If no edit falls in a copied header, the directives come back.
+  void finishCopies(std::vector<Replacement> &replacements) const {
+    const frontend::HeaderCopies &copies = source_.copies;
+    const bool areEdited = std::ranges::any_of(copies.splices, [&](const auto &splice) {
+      return std::ranges::any_of(replacements, [&](const Replacement &edit) {
+        return splice.span.begin < edit.span.end && edit.span.begin < splice.span.end;
+      });
+    });
+    if (!areEdited)
+      for (const auto &splice : copies.splices) replacements.push_back({splice.span, splice.directive});
+    else if (!naming_.tracesLines)
+      for (const auto &marker : copies.markers) replacements.push_back({marker.span, ""});
   }
 
   void addChain(const ChainLauncher &chain) {

@@ -137,6 +137,7 @@ private:
     arguments_[at] = folder / source.filename();
     writeFileAtomically(arguments_[at], applied.text);
     swapped_.emplace_back(arguments_[at], source);
+    copiedHeaders_.merge(applied.copiedHeaders);
   }
 
   static fs::path dependencyFileOf(const Words &arguments, const fs::path &source) {
@@ -145,7 +146,7 @@ private:
     return !named.empty() ? named : (output.empty() ? source.filename() : fs::path(output)).replace_extension(".d");
   }
 
-  /// The copies are gone after this run. The object depends on the sources, and on the plan.
+  /// The copies are gone after this run. The object depends on the sources, the headers in them, and the plan.
   void mendDependencies(const fs::path &file) const {
     if (!fs::is_regular_file(file)) return;
     std::string text = readFile(file);
@@ -154,9 +155,14 @@ private:
         text.replace(at, escaped(copy).size(), escaped(source));
     size_t end = text.find('\n');
     while (end != std::string::npos && end > 0 && text[end - 1] == '\\') end = text.find('\n', end + 1);
-    text.insert(std::min(end, text.size()), " \\\n    " + escaped(plan_));
-    // An empty rule lets make go on if the plan is removed.
-    if (hasAny(arguments_, {"-MP", "--generate-dependency-targets"})) text += concat("\n", escaped(plan_), ":\n");
+    end = std::min(end, text.size());
+    std::set<fs::path> more = copiedHeaders_;
+    more.insert(plan_);
+    for (const fs::path &input : more) {
+      text.insert(end, " \\\n    " + escaped(input));
+      // An empty rule lets make go on if the file is removed.
+      if (hasAny(arguments_, {"-MP", "--generate-dependency-targets"})) text += concat("\n", escaped(input), ":\n");
+    }
     writeFileAtomically(file, text);
   }
 
@@ -166,6 +172,7 @@ private:
   bool isStrict_ = false;
   /// Each copy with its source.
   std::vector<std::pair<fs::path, fs::path>> swapped_;
+  std::set<fs::path> copiedHeaders_;
 };
 
 } // namespace

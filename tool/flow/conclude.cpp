@@ -47,7 +47,7 @@ Report conclude(const Session &session, const std::vector<Job> &jobs, const std:
                 Report report) {
   const Options &options = session.options;
   report.source = options.source;
-  report.sourceText = session.source.text;
+  report.sourceText = session.source.original;
   report.output = options.output;
   report.measured = session.gpu != nullptr;
   report.device = session.device.name;

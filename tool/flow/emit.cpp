@@ -26,7 +26,7 @@ public:
   Emitted run() {
     do forgetDropped();
     while (hasWork() && !passes());
-    if (!hasWork()) return {{}, session_.source.text};
+    if (!hasWork()) return {{}, session_.source.original};
     // Only the times in the comments differ from what was checked.
     if (session_.gpu) edited_ = edit(jobs_, chains_);
     for (size_t i = 0; i < jobs_.size(); ++i) {

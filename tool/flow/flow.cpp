@@ -68,13 +68,13 @@ void warnOfFailures(Console &console, const Job &job) {
 
 void noteWhatIsLeftToDo(const Session &session, const std::vector<Job> &jobs, const std::string &output) {
   const Options &options = session.options;
-  if (jobs.empty() && output == session.source.text)
+  if (jobs.empty() && output == session.source.original)
     session.console.note(concat("'", options.source.string(), "' has no kernels; it is copied unchanged"));
   for (const Job &job : jobs)
     for (const frontend::LaunchSite &site : job.source->sites)
       if (site.obstacle && !job.choices.empty())
         session.console.note("the original still runs here: " + site.obstacle->text, site.location);
-  if (outputNeedsIncludePath(options, session.source.text))
+  if (outputNeedsIncludePath(options, output))
     session.console.note(concat("build the output with -I", std::quoted(folderOf(options.source).string()),
                                 ", since it includes headers from there"));
 }

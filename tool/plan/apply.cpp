@@ -77,7 +77,7 @@ private:
     edits.transfers = transfersOf(entry, source);
     const size_t count =
         edits.kernels.size() + edits.chains.size() + edits.transfers.pinned.size() + edits.transfers.overlapped.size();
-    return {rewrite::editSource(source, edits, application_.tracesLines).text, count};
+    return {rewrite::editSource(source, edits, application_.tracesLines).text, count, source.copies.headers};
   }
 
   /// The host code is read afresh, so a buffer that it now reads is stored again, and the generated kernel's key

@@ -20,6 +20,8 @@ struct Application {
 struct Applied {
   std::string text;
   size_t rewrittenKernels = 0;
+  /// The text may hold these in place of their directives.
+  std::set<std::filesystem::path> copiedHeaders;
 };
 
 /// The entries for the file, the highest architecture first.

@@ -16,7 +16,7 @@ Location Lifter::locate(clang::SourceLocation where) const {
   where = sources.getExpansionLoc(where);
   // Inside a library function, the user's call is the place to point at.
   if (where.isInvalid() || (frame_ && frame_->caller && sources.isInSystemHeader(where))) return emitter_.location;
-  const clang::PresumedLoc presumed = sources.getPresumedLoc(where, false);
+  const clang::PresumedLoc presumed = sources.getPresumedLoc(where);
   return {presumed.getFilename(), presumed.getLine(), presumed.getColumn()};
 }
 
