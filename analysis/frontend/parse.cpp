@@ -107,7 +107,10 @@ KernelSource readKernel(const clang::FunctionDecl &function, const TranslationUn
   kernel.symbol = symbolOf(function);
   kernel.location = locationOf(function.getLocation(), device.context().getSourceManager());
   std::set<const clang::FunctionDecl *> seen;
-  if (const std::optional<Reason> error = findBrokenCallee(function.getBody(), device, seen))
+  if (const auto own = device.brokenFunctions().find(function.getCanonicalDecl());
+      own != device.brokenFunctions().end())
+    kernel.lifted = Reason{"Clang cannot parse it: " + own->second.text, own->second.location};
+  else if (const std::optional<Reason> error = findBrokenCallee(function.getBody(), device, seen))
     kernel.lifted = *error;
   else
     kernel.lifted = liftKernel(function, device.context());

@@ -33,10 +33,6 @@ template <class __T> __device__ void __stwb(__T *, __remove_cv(__T));
 __device__ float2 atomicAdd(float2 *, float2);
 __device__ float4 atomicAdd(float4 *, float4);
 
-// This is a double in nvcc and a float in Clang's headers, which lose to an overload with enable_if.
-__device__ double pow(float, int) __attribute__((enable_if(true, "")));
-namespace std { using ::pow; }
-
 enum __nv_order { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE,
                   __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST };
 enum __nv_scope { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER,

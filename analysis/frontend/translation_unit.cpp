@@ -5,6 +5,7 @@
 #include "analysis/frontend/prelude.h"
 #include "support/files.h"
 
+#include <clang/Basic/DiagnosticSema.h>
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendActions.h>
@@ -30,7 +31,10 @@ public:
       const clang::SourceManager &sources = diagnostic.getSourceManager();
       error.location = locationOf(diagnostic.getLocation(), sources);
       const clang::FunctionDecl *function = compiler->hasSema() ? compiler->getSema().getCurFunctionDecl() : nullptr;
-      if (level != clang::DiagnosticsEngine::Fatal && function && sources.isInSystemHeader(function->getLocation())) {
+      // nvcc ignores the constructor of a __shared__ object, with a warning.
+      const bool isKnownGap = diagnostic.getID() == clang::diag::err_shared_var_init;
+      if (level != clang::DiagnosticsEngine::Fatal && function &&
+          (isKnownGap || sources.isInSystemHeader(function->getLocation()))) {
         tolerated.emplace(function->getCanonicalDecl(), error);
         return;
       }
@@ -156,8 +160,17 @@ private:
   bool isRecorded_ = false;
 };
 
+std::filesystem::path resourceFolder() { return installRoot() / "lib/warpsmith/clang"; }
+
+std::filesystem::path toolkitHeader(const Toolchain &toolchain, const char *name) {
+  for (const std::filesystem::path folder : toolchain.deviceArguments)
+    if (std::error_code error; exists(folder / "cuda_runtime_api.h", error) && exists(folder / name, error))
+      return absolute(folder / name);
+  return {};
+}
+
 std::vector<std::string> commandLine(const std::filesystem::path &path, const Toolchain &toolchain, Side side) {
-  const std::filesystem::path resources = installRoot() / "lib/warpsmith/clang";
+  const std::filesystem::path resources = resourceFolder();
   if (!std::filesystem::exists(resources / "include/__clang_cuda_runtime_wrapper.h"))
     throw Error("this installation lacks Clang's headers, which belong in " + (resources / "include").string());
   // Clang knows no family architectures such as sm_100f.
@@ -220,6 +233,10 @@ TranslationUnit::TranslationUnit(const std::filesystem::path &path, const std::s
   state_->errors.compiler = &compiler;
   clang::PreprocessorOptions &files = compiler.getPreprocessorOpts();
   files.addRemappedFile(kPreludePath, llvm::MemoryBuffer::getMemBufferCopy(kPrelude).release());
+  // Clang's headers include "cuda.h" unasked, and must not get a namesake from the user's folders.
+  if (const std::filesystem::path header = toolkitHeader(toolchain, "cuda.h"); !header.empty())
+    files.addRemappedFile((resourceFolder() / "include/cuda.h").string(),
+                          llvm::MemoryBuffer::getMemBufferCopy("#include \"" + header.string() + "\"\n").release());
   files.addRemappedFile(words.back(), llvm::MemoryBuffer::getMemBufferCopy(joinChevrons(text), words.back()).release());
   compiler.createVirtualFileSystem();
   compiler.createDiagnostics(&state_->errors, false);

@@ -33,7 +33,7 @@ public:
   /// The parts of the file that conditional directives left out.
   const std::vector<Span> &skipped() const;
   const std::vector<Inclusion> &inclusions() const;
-  /// Errors in the bodies of system headers' functions. They are tolerated, but those bodies cannot be trusted.
+  /// Errors that are tolerated, mostly in system headers. The bodies that hold them cannot be trusted.
   const std::map<const clang::FunctionDecl *, Reason> &brokenFunctions() const;
 
 private:

@@ -101,6 +101,9 @@ enum class Op : uint8_t {
   Call,       ///< A pure CUDA function of scalars, such as `expf` or `__popc`, whose `name` fixes its types.
 };
 
+/// Calls that give one result of `sincos`, for floats and doubles alike. It need not agree with `sin` and `cos`.
+inline constexpr const char *kPairedSine = "paired_sine", *kPairedCosine = "paired_cosine";
+
 struct Node;
 using Expr = std::shared_ptr<const Node>;
 

@@ -91,12 +91,14 @@ std::string ChainLauncher::printKernels() const {
 }
 
 std::string ChainLauncher::printRecord(const Link &link) const {
-  std::string text =
-      concat("struct ", link.record,
-             " {\ndim3 launch_grid, launch_block;\nsize_t launch_shared;\ncudaStream_t launch_stream;\n");
-  for (const frontend::Parameter &parameter : link.signature.parameters())
+  std::string text = "dim3 launch_grid, launch_block;\nsize_t launch_shared;\ncudaStream_t launch_stream;\n";
+  for (const frontend::Parameter &parameter : link.signature.parameters()) {
+    // A member may not share its name with a type that its struct names without a scope.
+    if (parameter.name == "dim3") text.insert(0, "::");
     text += concat(parameter.typeBefore, parameter.name, parameter.typeAfter, ";\n");
-  return concat(text, "};\n", naming_.helperNamespace, "::", kHeldLaunch, "<", link.record, "> ", link.member, ";\n");
+  }
+  return concat("struct ", link.record, " {\n", text, "};\n", naming_.helperNamespace, "::", kHeldLaunch, "<",
+                link.record, "> ", link.member, ";\n");
 }
 
 std::string ChainLauncher::printSiteMethod(size_t stage) const {

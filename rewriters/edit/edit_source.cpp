@@ -186,6 +186,7 @@ private:
     std::set<std::string> names = transfers.helpers;
     for (const ChainLauncher &chain : chains_) {
       names.insert(kHeldLaunch);
+      for (const GeneratedLaunch &launch : chain.edit().chain->launches) names.merge(helpersOf(launch.kernel.body));
       for (const HostStep &step : chain.edit().chain->host)
         if (step.value->op == ir::Op::Call) names.insert(step.value->name);
     }

@@ -145,7 +145,7 @@ private:
         if (known && known->observer) throw Refusal(known->observer->text, known->observer->location);
         if (!isDead(buffer)) throw Refusal(concat("other code may see ", buffer->name));
         Nest producer = open_, consumer = next;
-        notes.push_back(concat(known->name, " as ", spelling(packBuffer(work_, producer, consumer, buffer))));
+        notes.push_back(concat(known->name, " as ", packBuffer(work_, producer, consumer, buffer, options_->mayHalve)));
         open_ = std::move(producer);
         next = std::move(consumer);
         chain_.unobserved[buffer] = known->name;

@@ -66,6 +66,8 @@ struct ChainOptions {
   /// Names that generated kernels and their parameters must avoid.
   std::set<std::string> identifiers, macros;
   bool packsFirst = false;
+  /// Whether `pack` may round floats to half precision.
+  bool mayHalve = false;
 };
 
 struct Chaining {

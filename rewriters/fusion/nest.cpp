@@ -124,6 +124,7 @@ Expr withGeometryOf(const StageVariables &variables, const Expr &expr) {
 }
 
 Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const StageVariables &variables) {
+  if (!kernel.assertions.empty()) throw Refusal("the kernel has an assertion", kernel.location);
   work.sample.grid = stage.sample.grid;
   work.sample.block = stage.sample.block;
   Program program(kernel, work.sample, work.schedule);

@@ -1,5 +1,7 @@
 #include "rewriters/fusion/pack.h"
 
+#include "analysis/facts/magnitude.h"
+#include "analysis/ir/half.h"
 #include "rewriters/fusion/layout.h"
 #include "support/text.h"
 
@@ -10,6 +12,9 @@ namespace warpsmith::rewrite {
 namespace {
 
 using namespace ir;
+
+/// The largest half is 65504; the rest is room for rounding.
+constexpr double kSafeForHalves = 60000;
 
 /// Tells whether every value of an expression survives the way through one narrower type.
 class Fit {
@@ -60,7 +65,8 @@ private:
   VarSet seen_;
 };
 
-Type narrowestType(Program &work, const Nest &producer, const Product &product) {
+/// Nothing stands for half precision.
+std::optional<Type> narrowestType(Program &work, const Nest &producer, const Product &product, bool mayHalve) {
   const Facts known = enter(work, producer);
   Location where;
   for (const Type narrow : {Type::U8, Type::I8, Type::U16, Type::I16, Type::U32, Type::I32, Type::F32}) {
@@ -73,6 +79,9 @@ Type narrowestType(Program &work, const Nest &producer, const Product &product) 
     };
     if (!anyStmt(producer.body, overflows)) return narrow;
   }
+  if (mayHalve && product.type == Type::F32 &&
+      facts::largestStored(producer.body, product.buffer, known) <= kSafeForHalves)
+    return std::nullopt;
   throw Refusal(concat("the values of ", product.buffer->name, " are not known to fit a narrower type"), where);
 }
 
@@ -84,20 +93,24 @@ Expr narrowed(const Expr &access, Type narrow) {
 
 } // namespace
 
-Type packBuffer(Program &work, Nest &producer, Nest &consumer, const Var &buffer) {
+std::string_view packBuffer(Program &work, Nest &producer, Nest &consumer, const Var &buffer, bool mayHalve) {
   if (buffersWrittenIn(consumer.body).contains(buffer)) throw Refusal(concat("both launches write ", buffer->name));
   const Product product = productOf(work, producer, buffer);
-  const Type narrow = narrowestType(work, producer, product);
+  const std::optional<Type> exact = narrowestType(work, producer, product, mayHalve);
+  const Type narrow = exact.value_or(Type::U16);
+  const auto convert = [&](Type type, const char *function, const Expr &value) {
+    return exact ? cast(type, value) : halfCall(kHalf, type, function, {value});
+  };
   const Facts known = enter(work, consumer);
   replaceLoads(consumer.body, buffer, [&](const LoadSite &site) {
     sourceOf(work, site.load, site.conditions, product, producer, known);
-    return cast(product.type, narrowed(site.load, narrow));
+    return convert(product.type, "__half2float", narrowed(site.load, narrow));
   });
   editEachStmt(producer.body, [&](Stmt &stmt) {
     if (auto *store = stmt.as<Store>(); store && store->target->variable == buffer)
-      *store = {narrowed(store->target, narrow), cast(narrow, store->value)};
+      *store = {narrowed(store->target, narrow), convert(narrow, "__float2half_rn", store->value)};
   });
-  return narrow;
+  return exact ? spelling(narrow) : kHalf.type;
 }
 
 } // namespace warpsmith::rewrite

@@ -1,5 +1,7 @@
 #include "rewriters/print/helpers.h"
 
+#include "analysis/ir/half.h"
+#include "analysis/ir/walk.h"
 #include "rewriters/passes/host_plan.h"
 #include "rewriters/print/host_helpers.h"
 
@@ -113,6 +115,30 @@ __device__ __forceinline__ void store_shifted(item_t *to, const item_t *from) {
   if (tail & 1) rest[tail & 2] = (unsigned char)(words[last] >> 8 * (tail & 2));
 }
 )"},
+    {ir::kPairedSine, {}, R"(
+__device__ __forceinline__ float paired_sine(float angle) {
+  float sine, cosine;
+  sincosf(angle, &sine, &cosine);
+  return sine;
+}
+__device__ __forceinline__ double paired_sine(double angle) {
+  double sine, cosine;
+  sincos(angle, &sine, &cosine);
+  return sine;
+}
+)"},
+    {ir::kPairedCosine, {}, R"(
+__device__ __forceinline__ float paired_cosine(float angle) {
+  float sine, cosine;
+  sincosf(angle, &sine, &cosine);
+  return cosine;
+}
+__device__ __forceinline__ double paired_cosine(double angle) {
+  double sine, cosine;
+  sincos(angle, &sine, &cosine);
+  return cosine;
+}
+)"},
     {kValidGeometry, {}, R"(
 static inline bool valid_geometry(dim3 grid, dim3 block) {
   return grid.x - 1 < 0x7fffffffu && grid.y - 1 < 65535u && grid.z - 1 < 65535u && block.x - 1 < 1024u &&
@@ -195,6 +221,20 @@ std::string helperFor(const ir::Transfer &transfer) {
   const bool isPacked = ir::sizeOf(transfer.memory->type) < 4 && transfer.width >= 4;
   const char *kind = !transfer.aligned ? "shifted" : isPacked ? "packed" : "wide";
   return std::string(transfer.toMemory ? "store_" : "load_") + kind;
+}
+
+bool isHelperCall(const ir::Expr &node) { return node->name == ir::kPairedSine || node->name == ir::kPairedCosine; }
+
+std::set<std::string> helpersOf(const ir::Block &body) {
+  std::set<std::string> names;
+  ir::forEachStmt(body, [&](const ir::Stmt &stmt) {
+    if (const auto *transfer = stmt.as<ir::Transfer>()) names.insert(helperFor(*transfer));
+  });
+  ir::forEachNode(body, [&](const ir::Expr &node) {
+    if (isHelperCall(node)) names.insert(node->name);
+    if (const std::optional<ir::HalfCall> call = ir::asHalfCall(node)) names.emplace(call->format->header);
+  });
+  return names;
 }
 
 std::string helperDefinitions(std::set<std::string> names) {

@@ -13,18 +13,13 @@ namespace {
 
 using namespace ir;
 
-std::set<std::string> deviceHelpers(const Variant &variant) {
-  std::set<std::string> names;
-  forEachStmt(variant.kernel.body, [&](const Stmt &stmt) {
-    if (const auto *transfer = stmt.as<Transfer>()) names.insert(helperFor(*transfer));
-  });
-  return names;
-}
-
 std::string inNamespace(const std::set<std::string> &helpers, const std::string &name) {
-  return helpers.empty()
-             ? ""
-             : concat("namespace ", name, " {\n", helperDefinitions(helpers), "\n} // namespace ", name, "\n");
+  std::string text;
+  for (const std::string &header : helpers)
+    if (header.ends_with(".h")) text += concat("#include <", header, ">\n");
+  const std::string definitions = helperDefinitions(helpers);
+  return definitions.empty() ? text
+                             : concat(text, "namespace ", name, " {\n", definitions, "\n} // namespace ", name, "\n");
 }
 
 } // namespace
@@ -36,7 +31,7 @@ std::string printCandidate(const Variant &variant) {
                           .readOnly = variant.readOnly,
                           .standsAlone = true,
                           .tablesAreConstant = variant.schedule.tableHome == TableHome::Constant};
-  std::string text = inNamespace(deviceHelpers(variant), style.naming.helperNamespace);
+  std::string text = inNamespace(helpersOf(variant.kernel.body), style.naming.helperNamespace);
   for (const Var &global : mentionedIn(variant.kernel.body)) {
     if (global->storage != Storage::Device && global->storage != Storage::Constant) continue;
     text += concat("extern \"C\" { ", global->storage == Storage::Device ? "__device__" : "__constant__", " __align__(",
@@ -49,7 +44,7 @@ std::string printCandidate(const Variant &variant) {
 std::string printHelpers(const std::vector<const Variant *> &variants, std::set<std::string> names,
                          const Naming &naming) {
   for (const Variant *variant : variants) {
-    names.merge(deviceHelpers(*variant));
+    names.merge(helpersOf(variant->kernel.body));
     if (!variant->textures.empty()) names.insert(kTextureFor);
     for (const HostStep &step : variant->host)
       if (step.value->op == Op::Call) names.insert(step.value->name);

@@ -1,5 +1,7 @@
 #include "rewriters/print/print_expr.h"
 
+#include "analysis/ir/half.h"
+#include "rewriters/print/helpers.h"
 #include "support/text.h"
 
 #include <array>
@@ -127,6 +129,26 @@ ExprPrinter::Text ExprPrinter::callText(const std::string &name, const std::vect
   return {concat(names_.callee(name), "(", join(texts, ", "), ")"), kPrimary};
 }
 
+ExprPrinter::Text ExprPrinter::functionText(const Expr &call) const {
+  if (isHelperCall(call)) return callText(concat(helperNamespace, "::", call->name), call->operands);
+  const std::optional<HalfCall> half = asHalfCall(call);
+  if (!half) return callText(call->name, call->operands);
+  const HalfFormat &format = *half->format;
+  std::vector<std::string> texts;
+  for (const Expr &argument : call->operands) {
+    const std::string bits = print(argument);
+    const std::optional<HalfCall> inner = asHalfCall(argument);
+    if (argument->type != Type::U16)
+      texts.push_back(bits);
+    else if (inner && inner->format == &format)
+      texts.push_back(bits.substr(format.toBits.size() + 1, bits.size() - format.toBits.size() - 2));
+    else
+      texts.push_back(concat(format.fromBits, "(", bits, ")"));
+  }
+  const std::string value = concat(names_.callee(half->function), "(", join(texts, ", "), ")");
+  return {call->type == Type::U16 ? concat(format.toBits, "(", value, ")") : value, kPrimary};
+}
+
 ExprPrinter::Text ExprPrinter::binaryText(const Expr &expr) const {
   Expr left = expr->operands[0], right = expr->operands[1];
   Op op = expr->op;
@@ -184,7 +206,7 @@ ExprPrinter::Text ExprPrinter::text(const Expr &expr) const {
             kChoice};
   case Op::Fma: return callText(single ? "__fmaf_rn" : "__fma_rn", operands);
   case Op::RoundedMul: return callText(single ? "__fmul_rn" : "__dmul_rn", operands);
-  case Op::Call: return callText(expr->name, operands);
+  case Op::Call: return functionText(expr);
   default: return binaryText(expr);
   }
 }

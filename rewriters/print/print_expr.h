@@ -19,6 +19,7 @@ public:
 
   /// Memory that the kernel only reads, whose casts keep the const.
   ir::VarSet constant;
+  std::string helperNamespace;
 
 private:
   struct Text {
@@ -32,6 +33,7 @@ private:
   Text binaryText(const ir::Expr &expr) const;
   Text loadText(const ir::Expr &load) const;
   Text callText(const std::string &name, const std::vector<ir::Expr> &arguments) const;
+  Text functionText(const ir::Expr &call) const;
   std::string baseOf(const ir::Var &memory) const;
   std::string pointerTo(ir::Type type, const ir::Var &memory) const;
 

@@ -32,9 +32,9 @@ public:
   KernelPrinter(const Kernel &kernel, const KernelStyle &style)
       : kernel_(kernel), style_(style), names_(style.naming.macros, style.naming.isInNamespace), expressions_(names_),
         changed_(changedIn(kernel.body)) {
-    names_.reserve(style.naming.helperNamespace);
+    names_.reserve(expressions_.helperNamespace = style.naming.helperNamespace);
     forEachNode(kernel.body, [&](const Expr &node) {
-      if (node->op == Op::Call) names_.reserve(node->name);
+      if (node->op == Op::Call) names_.reserve(node->name.substr(0, node->name.find(' ')));
       if (node->op == Op::Load && !changed_.contains(node->variable)) expressions_.constant.insert(node->variable);
     });
   }

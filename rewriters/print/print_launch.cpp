@@ -6,6 +6,8 @@
 #include "rewriters/print/print_kernel.h"
 #include "support/text.h"
 
+#include <algorithm>
+
 namespace warpsmith::rewrite {
 namespace {
 
@@ -18,7 +20,8 @@ class HostPrinter {
 public:
   HostPrinter(const Naming &naming, const std::vector<std::string> &taken, const std::string &grid,
               const std::string &block)
-      : naming_(naming), geometry_{grid, block}, names_(naming.macros, true), expressions_(names_, block, grid) {
+      : naming_(naming), geometry_{grid, block}, names_(naming.macros, true), expressions_(names_, block, grid),
+        hidesDim3_(std::ranges::count(taken, "dim3") > 0) {
     names_.reserve(naming.helperNamespace);
     for (const std::string &name : taken) names_.reserve(name);
   }
@@ -70,11 +73,16 @@ public:
                                : expressions_.print(value);
   }
 
-  std::string dimensions(const std::array<Expr, 3> &sizes) const {
+  /// May add a declaration to `statements`.
+  std::string dimensions(const std::array<Expr, 3> &sizes, std::string &statements) {
     std::vector<std::string> texts;
     for (const Expr &size : sizes) texts.push_back(expressions_.printConverted(cast(Type::U32, size)));
     while (texts.size() > 1 && texts.back() == "1") texts.pop_back();
-    return "dim3(" + join(texts, ", ") + ")";
+    if (!hidesDim3_) return "dim3(" + join(texts, ", ") + ")";
+    // Where a parameter hides the type, nvcc cannot compile a temporary of it, however that is spelled.
+    const std::string name = names_.claim("sides");
+    statements += concat("::dim3 ", name, "(", join(texts, ", "), ");\n");
+    return name;
   }
 
 private:
@@ -105,6 +113,7 @@ private:
   std::vector<std::string> geometry_;
   Names names_;
   ExprPrinter expressions_;
+  bool hidesDim3_;
 };
 
 void bindParameters(const Variant &variant, HostPrinter &printer) {
@@ -135,9 +144,10 @@ std::string printGuardedLaunch(const Variant &variant, const std::string &kernel
     arguments.push_back(printer.argument(variant.kernel, parameter, parameter, variant.arguments[i]));
   }
   for (const TextureBinding &texture : variant.textures) arguments.push_back(printer.obtain(texture, text));
-  return concat(text, kernelName, "<<<", variant.keepsGeometry ? names.grid : printer.dimensions(variant.grid), ", ",
-                variant.keepsGeometry ? names.block : printer.dimensions(variant.block), ", ", names.sharedBytes, ", ",
-                names.stream, ">>>(", join(arguments, ", "), ");\nreturn true;\n");
+  const std::string grid = variant.keepsGeometry ? names.grid : printer.dimensions(variant.grid, text);
+  const std::string block = variant.keepsGeometry ? names.block : printer.dimensions(variant.block, text);
+  return concat(text, kernelName, "<<<", grid, ", ", block, ", ", names.sharedBytes, ", ", names.stream, ">>>(",
+                join(arguments, ", "), ");\nreturn true;\n");
 }
 
 std::string printGuardedChain(const Chain &chain, const ChainNames &names, const Naming &naming) {
@@ -155,9 +165,9 @@ std::string printGuardedChain(const Chain &chain, const ChainNames &names, const
     for (const Var &variable : launch.arguments)
       arguments.push_back(
           printer.argument(launch.kernel, launch.kernel.parameters[arguments.size()], variable, ir::ref(variable)));
-    const std::string configuration =
-        concat(printer.dimensions(launch.grid), ", ", printer.dimensions(launch.block), ", ",
-               launch.passesSharedBytes ? names.sharedBytes.back() : "0", ", ", names.streams[0]);
+    const std::string grid = printer.dimensions(launch.grid, text), block = printer.dimensions(launch.block, text);
+    const std::string configuration = concat(
+        grid, ", ", block, ", ", launch.passesSharedBytes ? names.sharedBytes.back() : "0", ", ", names.streams[0]);
     text += names.launchers[i].empty() ? concat(launch.kernel.name, "<<<", configuration, ">>>(")
                                        : concat(names.launchers[i], "(", configuration, ", ");
     text += join(arguments, ", ") + ");\n";

@@ -76,6 +76,10 @@ void dropUnusedDefinitions(Variant &variant) {
   variant.host = std::move(kept);
 }
 
+Variant neverLaunched(const Program &program) {
+  return {.schedule = program.schedule, .host = {{.value = boolean(false)}}, .declined = program.declined};
+}
+
 /// The sample with what the launcher defines, up to the first requirement that fails.
 std::pair<Sample, bool> runPlan(const Variant &variant, Sample sample) {
   const bool passed = std::ranges::all_of(variant.host, [&](const HostStep &step) { return runStep(step, sample); });
@@ -87,6 +91,11 @@ std::pair<Sample, bool> runPlan(const Variant &variant, Sample sample) {
 Variant applySchedule(const Kernel &original, const Sample &sample, const Schedule &schedule) {
   Program program(original, sample, schedule);
   requireLaunchable(program);
+  for (const Expr &assertion : original.assertions) {
+    if (program.require(assertion, "the kernel's assertions hold")) continue;
+    for (const Rewrite rewrite : schedule.rewrites) program.decline(rewrite, "the launch fails an assertion");
+    return neverLaunched(program);
+  }
   runPasses(program);
 
   Variant variant{.keepsGeometry = !program.isNest()};
@@ -96,7 +105,7 @@ Variant applySchedule(const Kernel &original, const Sample &sample, const Schedu
   if (!geometry) {
     for (const auto &[rewrite, detail] : program.applied)
       program.decline(rewrite, "the launch has no whole tile, or needs a larger grid than CUDA allows");
-    return {.schedule = schedule, .host = {{.value = boolean(false)}}, .declined = program.declined};
+    return neverLaunched(program);
   }
   variant.grid = geometry->grid;
   variant.block = geometry->block;

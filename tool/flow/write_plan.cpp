@@ -18,6 +18,7 @@ PlannedChain plannedChain(const Session &session, const ChainJob &job) {
   PlannedChain chain{.rewrites = job.options.allowed,
                      .isEager = job.options.isEager,
                      .packsFirst = job.options.packsFirst,
+                     .mayHalve = job.options.mayHalve,
                      .times = job.report.times};
   std::erase_if(chain.rewrites, [](rewrite::Rewrite rewrite) {
     return rewrite != rewrite::Rewrite::Specialize && rewrite != rewrite::Rewrite::FuseKernels &&

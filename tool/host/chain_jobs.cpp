@@ -14,6 +14,9 @@ using rewrite::Rewrite;
 
 constexpr std::array kChainRewrites{Rewrite::FuseKernels, Rewrite::Pack};
 
+/// The relative error of rounding to a half.
+constexpr double kHalfPrecision = 1.0 / 2048;
+
 Job *jobOf(const Session &session, std::vector<Job> &jobs, const frontend::SiteRef &site) {
   const auto job = std::ranges::find(jobs, &session.source.kernels.at(site.kernel), &Job::source);
   return job == jobs.end() ? nullptr : &*job;
@@ -127,6 +130,9 @@ std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs) {
                                 session.source.identifiers, session.source.macros};
   // Fusion leaves nothing to pack, so it gives way if only packing is forced.
   options.packsFirst = given.forced.contains(Rewrite::Pack) && !given.forced.contains(Rewrite::FuseKernels);
+  // The error depends on what the consumer makes of the values, so only a measurement or the user can accept it.
+  options.mayHalve = given.numerics == rewrite::Numerics::Fast && given.tolerance >= kHalfPrecision &&
+                     (session.gpu || given.forced.contains(Rewrite::Pack));
   for (const frontend::LaunchSequence &sequence : session.source.host.sequences) {
     for (size_t first = 0; first + 1 < sequence.launches.size();) {
       try {

@@ -96,6 +96,7 @@ private:
     options.allowed = planned.rewrites;
     options.isEager = planned.isEager;
     options.packsFirst = planned.packsFirst;
+    options.mayHalve = planned.mayHalve;
     std::optional<rewrite::Chain> chain = rewrite::makeChain(*place.first, place.second, stages, options).chain;
     const auto hasKey = [&](const rewrite::GeneratedLaunch &launch, const PlannedKernel &kernel) {
       return keyOf({.lifted = launch.kernel}, toolchain) == kernel.key;

@@ -64,6 +64,7 @@ std::string keyOf(const frontend::KernelSource &source, const frontend::Toolchai
   Fingerprint print;
   for (const Var &parameter : kernel->parameters) print.add(parameter);
   print.add(kernel->body);
+  for (const Expr &assertion : kernel->assertions) print.add(assertion);
   std::set<std::string> sites;
   for (const frontend::LaunchSite &site : source.sites)
     if (!site.obstacle) sites.insert(whatItFixes(site));

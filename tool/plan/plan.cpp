@@ -129,13 +129,9 @@ Json jsonOf(const PlannedChain &chain) {
                       {"key", stage.key},
                       {"launch", jsonOf(stage.launch)},
                       {"contraction", stage.contraction}});
-  return {{"stages", stages},
-          {"occurrence", chain.occurrence},
-          {"rewrites", jsonOf(chain.rewrites)},
-          {"eager", chain.isEager},
-          {"packs_first", chain.packsFirst},
-          {"ms", jsonOf(chain.times)},
-          {"kernels", jsonOf(chain.kernels)}};
+  return {{"stages", stages},          {"occurrence", chain.occurrence},  {"rewrites", jsonOf(chain.rewrites)},
+          {"eager", chain.isEager},    {"packs_first", chain.packsFirst}, {"may_halve", chain.mayHalve},
+          {"ms", jsonOf(chain.times)}, {"kernels", jsonOf(chain.kernels)}};
 }
 
 PlannedChain chainFrom(const Json &json) {
@@ -144,6 +140,7 @@ PlannedChain chainFrom(const Json &json) {
                      rewritesFrom(json.at("rewrites")),
                      json.at("eager"),
                      json.at("packs_first"),
+                     json.value("may_halve", false),
                      timesFrom(json.at("ms")),
                      kernelsFrom(json.at("kernels"))};
   for (const Json &stage : json.at("stages"))

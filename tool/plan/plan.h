@@ -50,7 +50,7 @@ struct PlannedChain {
   size_t occurrence = 0;
   /// As in rewrite::ChainOptions.
   rewrite::RewriteSet rewrites;
-  bool isEager = false, packsFirst = false;
+  bool isEager = false, packsFirst = false, mayHalve = false;
   std::optional<Times> times;
   /// The generated ones.
   std::vector<PlannedKernel> kernels;

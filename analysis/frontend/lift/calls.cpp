@@ -1,7 +1,9 @@
 #include "analysis/frontend/lift/lifter.h"
 
+#include "analysis/frontend/lift/half_calls.h"
 #include "analysis/frontend/lift/intrinsics.h"
 #include "analysis/structure/arithmetic.h"
+#include "analysis/structure/assertions.h"
 #include "support/text.h"
 
 #include <clang/Basic/Builtins.h>
@@ -116,7 +118,21 @@ std::optional<Value> Lifter::libraryCall(const CallExpr &expr, const FunctionDec
     objects_.write(objects_.target(values[0].at(0)), expressions[1]->getType(), values.at(1));
     return Value{};
   }
-  if (name == "__sincosf") return fastSineAndCosine(expr);
+  // Only the first is defined as the two separate functions.
+  if (name == "__sincosf") return sineAndCosine(expr, "__sinf", "__cosf");
+  if (name == "sincosf" || name == "sincos") return sineAndCosine(expr, ir::kPairedSine, ir::kPairedCosine);
+  if (name == kFailedAssertion) {
+    emitter_.emit(ir::Effect{ir::EffectKind::Fence, name});
+    return Value{};
+  }
+  if (const ir::HalfFormat *format = halfFormatOf(callee, types_)) {
+    std::vector<ir::Expr> operands;
+    for (const Value &argument : arguments(callee, expressions, nullptr, false)) {
+      if (!argument.at(0).scalar) emitter_.decline("uses a half that was never set");
+      operands.push_back(argument[0].scalar);
+    }
+    return Value{{callOnHalves(*format, name, std::move(operands), types_.elementOf(expr.getType()))}};
+  }
   if (name == "__builtin_expect" || name == "__builtin_assume_aligned") return value(expressions[0]);
   if (name == "__builtin_assume") return Value{};
   const bool isCast = name == "move" || name == "forward" || name == "as_const";
@@ -141,12 +157,12 @@ std::optional<Value> Lifter::libraryCall(const CallExpr &expr, const FunctionDec
   return Value{{convert(type, result)}};
 }
 
-/// Unlike sincosf, this is defined as the two separate functions.
-Value Lifter::fastSineAndCosine(const CallExpr &expr) {
+Value Lifter::sineAndCosine(const CallExpr &expr, const char *sine, const char *cosine) {
   const Value operands = emitter_.hold(joined(arguments(*expr.getDirectCallee(), argumentsOf(expr), nullptr, false)));
-  for (const auto &[position, name] : {std::pair(1, "__sinf"), std::pair(2, "__cosf")})
-    objects_.write(objects_.target(operands.at(position)), context_.FloatTy,
-                   {{ir::call(ir::Type::F32, name, {operands[0].scalar})}});
+  const ir::Expr &angle = operands.at(0).scalar;
+  for (const auto &[position, name] : {std::pair(1, sine), std::pair(2, cosine)})
+    objects_.write(objects_.target(operands.at(position)), expr.getArg(0)->getType(),
+                   {{ir::call(angle->type, name, {angle})}});
   return {};
 }
 
@@ -206,6 +222,8 @@ Value Lifter::inlineCall(const FunctionDecl &callee, const std::vector<Value> &v
   } catch (const Error &) {
     // What goes on inside a library means nothing to the user.
     if (!isLibrary) throw;
+    if (callee.getQualifiedNameAsString().starts_with("cooperative_groups::"))
+      throw Error("the kernel uses cooperative groups beyond a block's `sync`", site);
     throw Error(concat("the kernel calls `", name, "`, which is not modelled"), site);
   }
 }

@@ -199,7 +199,10 @@ Value Lifter::conversion(const CastExpr &cast) {
   case CK_ToVoid: discard(operand); return {};
   case CK_NullToPointer: discard(operand); return pointerTo({});
   case CK_ArrayToPointerDecay: return pointerTo(place(operand));
-  case CK_PointerToBoolean: return {{objects_.isNonNull(pointer(operand))}};
+  case CK_PointerToBoolean:
+    // As in `assert(n > 0 && "why")`.
+    if (isa<StringLiteral>(operand->IgnoreParenImpCasts())) return {{ir::boolean(true)}};
+    return {{objects_.isNonNull(pointer(operand))}};
   case CK_PointerToIntegral: return {{convert(types_.scalar(cast.getType()), objects_.address(pointer(operand)))}};
   case CK_IntegralToPointer: emitter_.decline("makes a pointer from an integer");
   case CK_FunctionToPointerDecay: emitter_.decline("uses a pointer to a function");

@@ -1,6 +1,8 @@
 #include "analysis/frontend/lift/lift.h"
 
+#include "analysis/frontend/lift/half_calls.h"
 #include "analysis/frontend/lift/lifter.h"
+#include "analysis/structure/assertions.h"
 #include "analysis/structure/tidy.h"
 #include "analysis/structure/verify.h"
 #include "support/text.h"
@@ -29,7 +31,7 @@ void Lifter::declineNode(const clang::Stmt &node) const {
   if (isa<clang::GotoStmt, clang::IndirectGotoStmt, clang::LabelStmt>(node)) emitter_.decline("uses goto");
   if (isa<clang::CXXNewExpr, clang::CXXDeleteExpr>(node)) emitter_.decline("allocates memory");
   if (isa<clang::CXXBindTemporaryExpr>(node)) emitter_.decline("uses an object with a destructor");
-  if (isa<clang::StringLiteral, clang::PredefinedExpr>(node)) emitter_.decline("uses a string, as assert does");
+  if (isa<clang::StringLiteral, clang::PredefinedExpr>(node)) emitter_.decline("uses a string");
   if (isa<clang::SwitchCase>(node)) emitter_.decline("has a case label inside another statement");
   emitter_.decline(concat("uses a construct that is not modelled (", node.getStmtClassName(), ")"));
 }
@@ -62,6 +64,11 @@ ir::Kernel Lifter::kernel(const clang::FunctionDecl &function) {
 
 ir::Kernel Lifter::finish(ir::Kernel lifted) {
   structure::tidy(lifted.body, emitter_.temporaries);
+  if (const std::optional<Location> assertion = structure::takeAssertions(lifted))
+    throw Error("the kernel asserts something that a launcher cannot check beforehand", *assertion);
+  if (!lifted.assertions.empty()) structure::tidy(lifted.body, emitter_.temporaries);
+  if (const std::optional<Location> product = roundHalfProducts(lifted.body))
+    throw Error("the kernel multiplies and adds in half precision, which compilers may or may not fuse", *product);
   structure::recognizeCountedLoops(lifted.body, unrolling_, emitter_.temporaries);
   structure::tidy(lifted.body, emitter_.temporaries);
   if (const std::optional<Reason> flaw = structure::findFlaw(lifted))

@@ -114,7 +114,7 @@ private:
   Value call(const clang::CallExpr &expr);
   Value construct(const clang::CXXConstructExpr &expr, clang::QualType type);
   std::optional<Value> libraryCall(const clang::CallExpr &expr, const clang::FunctionDecl &callee);
-  Value fastSineAndCosine(const clang::CallExpr &expr);
+  Value sineAndCosine(const clang::CallExpr &expr, const char *sine, const char *cosine);
   std::optional<Value> standardExtreme(const clang::CallExpr &expr);
   Value effect(const clang::CallExpr &expr, const std::string &name, ir::EffectKind kind);
   std::vector<Value> arguments(const clang::FunctionDecl &callee, llvm::ArrayRef<const clang::Expr *> expressions,

@@ -68,7 +68,8 @@ TEST(Parse, ReadsHeadersAndToleratesErrorsInSystemFunctions) {
   const SourceFile source = parseSource(folder.path() / "main.cu", makeToolchain({"-isystem", system}));
   ASSERT_THAT(namesOf(source), ElementsAre("own", "user"));
   EXPECT_TRUE(std::holds_alternative<ir::Kernel>(source.kernels[0].lifted));
-  EXPECT_THAT(obstacleOf(source.kernels[0].sites.at(0)), HasSubstr("header"));
+  EXPECT_EQ(obstacleOf(source.kernels[0].sites.at(0)), "");
+  EXPECT_EQ(source.kernels[0].sites.at(0).location.line, 3U);
   EXPECT_THAT(std::get<Reason>(source.kernels[1].lifted).text, HasSubstr("__only_nvcc_knows"));
 }
 

@@ -7,7 +7,8 @@ namespace warpsmith::test {
 namespace {
 
 constexpr std::string_view kDeclarations =
-    "union Bits { int i; float f; }; struct Flags { int low : 3; }; struct Padded { int i; char c; }; "
+    "#include <cuda_fp16.h>\nunion Bits { int i; float f; }; struct Flags { int low : 3; }; struct Padded { int i; "
+    "char c; }; "
     "struct Owner { __device__ ~Owner() {} }; struct Shape { __device__ virtual int area() { return 1; } }; "
     "struct Two { int x, y; }; struct Self { int x, *p; __device__ Self() : x(1), p(&x) {} }; "
     "struct __attribute__((packed)) Packed { char c; int i; }; __device__ int external(int);\n";
@@ -22,7 +23,13 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
       {"volatile int *p = a; b[0] = *p;", "volatile"},
       {"asm(\"exit;\");", "inline assembly"},
       {"printf(\"%d\", n);", "`printf`"},
-      {"assert(n > 0);", "assert"},
+      {"assert(a[0] > 0);", "cannot check beforehand"},
+      {"assert(threadIdx.x < n);", "cannot check beforehand"},
+      {"assert(n * 0.5f > 1);", "cannot check beforehand"},
+      {"for (int i = 0; i < 4; ++i) assert(i < n);", "cannot check beforehand"},
+      {"half *h = (half *)a; h[0] = h[1] * h[2] + h[3];", "may or may not fuse"},
+      {"half2 *h = (half2 *)a; h[0] = __hadd2(h[1], h[2]);", "`__half2`"},
+      {"__shared__ Self self; a[0] = self.x;", "Clang cannot parse"},
       {"a[0] = clock();", "`clock`"},
       {"a[0] = tex1Dfetch<int>(n, 0);", "`tex1Dfetch`"},
       {"a[0] = external(n);", "no body"},
@@ -56,7 +63,7 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
     const auto *reason = std::get_if<Reason>(&file.kernels[i].lifted);
     ASSERT_NE(reason, nullptr) << cases[i].body;
     EXPECT_THAT(reason->text, testing::HasSubstr(cases[i].reason));
-    EXPECT_EQ(reason->location.line, i + 2) << cases[i].body;
+    EXPECT_EQ(reason->location.line, i + 3) << cases[i].body;
   }
 }
 

@@ -1,0 +1,60 @@
+#include "analysis/frontend/lift/half_calls.h"
+
+#include "analysis/ir/walk.h"
+#include "analysis/structure/arithmetic.h"
+
+#include <clang/AST/Decl.h>
+
+namespace warpsmith::frontend::lift {
+namespace {
+
+bool callsOnHalves(const ir::Expr &node, std::string_view function) {
+  const std::optional<ir::HalfCall> call = ir::asHalfCall(node);
+  return call && call->function.starts_with(function) && !call->function.ends_with("_rn");
+}
+
+} // namespace
+
+const ir::HalfFormat *halfFormatOf(const clang::FunctionDecl &function, const Types &types) {
+  std::vector<clang::QualType> signature{function.getReturnType()};
+  for (const clang::ParmVarDecl *parameter : function.parameters()) signature.push_back(parameter->getType());
+  const llvm::StringRef name = function.getName();
+  const ir::HalfFormat *found = nullptr;
+  for (const clang::QualType type : signature) {
+    if (const clang::RecordDecl *record = type->getAsRecordDecl()) {
+      const ir::HalfFormat *format = ir::halfFormatOf(record->getName());
+      if (!format || (found && found != format)) return nullptr;
+      found = format;
+    } else if (const auto scalar = types.asScalar(type);
+               !scalar || (scalar == ir::Type::U16 && !name.contains("_as_"))) {
+      return nullptr;
+    }
+  }
+  // The headers' own helpers are not there under every compiler.
+  return name.starts_with("__internal") ? nullptr : found;
+}
+
+ir::Expr callOnHalves(const ir::HalfFormat &format, const std::string &name, std::vector<ir::Expr> arguments,
+                      ir::Type result) {
+  if (name.find("_as_") != std::string::npos) return structure::convert(result, arguments.at(0));
+  return ir::halfCall(format, result, name, std::move(arguments));
+}
+
+std::optional<Location> roundHalfProducts(ir::Block &body) {
+  const auto multiplies = [](const ir::Expr &node) { return callsOnHalves(node, "__hmul"); };
+  const bool adds = ir::anyNode(
+      body, [](const ir::Expr &node) { return callsOnHalves(node, "__hadd") || callsOnHalves(node, "__hsub"); });
+  std::optional<Location> product;
+  ir::forEachStmt(body, [&](const ir::Stmt &stmt) {
+    for (const ir::Expr &expr : ir::expressionsOf(stmt))
+      if (adds && !product && ir::anyNode(expr, multiplies)) product = stmt.location;
+  });
+  ir::transform(body, [](const ir::Expr &node) {
+    const std::optional<ir::HalfCall> call = ir::asHalfCall(node);
+    return call && call->function == "__hmul" ? ir::halfCall(*call->format, node->type, "__hmul_rn", node->operands)
+                                              : node;
+  });
+  return product;
+}
+
+} // namespace warpsmith::frontend::lift
