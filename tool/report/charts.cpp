@@ -1,5 +1,6 @@
 #include "tool/report/charts.h"
 
+#include "tool/report/contributions.h"
 #include "tool/report/markup.h"
 #include "tool/report/numbers.h"
 
@@ -146,20 +147,11 @@ std::string blockHeatMap(const KernelReport &kernel) {
 }
 
 std::string contributionChart(const KernelReport &kernel) {
-  std::vector<std::pair<double, std::string>> gains;
-  for (const RewriteReport &rewrite : kernel.rewrites) {
-    double with = INFINITY, without = INFINITY;
-    for (const TimedCandidate &candidate : kernel.timed) {
-      double &best = std::ranges::count(candidate.rewrites, rewrite.name) > 0 ? with : without;
-      best = std::min(best, candidate.ms);
-    }
-    if (std::isfinite(with) && std::isfinite(without)) gains.emplace_back(without / with, rewrite.name);
-  }
-  std::ranges::sort(gains, std::greater{});
+  const std::vector<Contribution> gains = contributionsOf(kernel);
   std::string table;
-  for (const auto &[gain, name] : gains)
+  for (const auto &[name, gain] : gains)
     table += element("tr", element("th", name),
-                     element("td", bar(gain > 1 ? "after" : "before", gain / gains[0].first, decimal(gain, 2) + "x")));
+                     element("td", bar(gain > 1 ? "after" : "before", gain / gains[0].gain, decimal(gain, 2) + "x")));
   return gains.empty()
              ? ""
              : figure("What each rewrite is worth", element("table class='bars'", table),

@@ -1,6 +1,7 @@
 // Every field is always present, and null where it is not known.
 #include "tool/report/json_report.h"
 
+#include "tool/report/contributions.h"
 #include <nlohmann/json.hpp>
 
 namespace warpsmith::tool {
@@ -85,6 +86,8 @@ Json jsonOf(const model::UncoalescedAccess &access) {
 
 Json jsonOf(const FailedCandidate &failure) { return {{"schedule", failure.schedule}, {"reason", failure.reason}}; }
 
+Json jsonOf(const Contribution &one) { return {{"rewrite", one.rewrite}, {"gain", one.gain}}; }
+
 Json jsonOf(const Hint &hint) {
   return {{"change", hint.change},
           {"location", jsonOf(hint.location)},
@@ -130,6 +133,7 @@ Json kernelJson(const KernelReport &kernel) {
   json["variants"] = listOf(kernel.variants);
   json["launcher"] = orNull(std::string_view(kernel.launcher));
   json["candidates"] = {{"tried", kernel.candidatesTried}, {"failed", listOf(kernel.failures)}};
+  json["contributions"] = listOf(contributionsOf(kernel));
   json["verified_on"] = kernel.verifiedOn;
   json["largest_error"] = kernel.verifiedOn.empty() ? Json() : Json(kernel.largestError);
   json["approximations"] = kernel.approximations;
