@@ -47,6 +47,7 @@ int main(int argc, char **argv) {
   float *table = upload(random.floats(n, -4, 4)), *pooled = results.zeros<float>(n);
   activation *embedded = upload(std::vector<activation>(n)), *summed = upload(std::vector<activation>(n));
   half *active = upload(std::vector<half>(n));
+  const half slope = 0.1f;
   dim3 block(16, 16), grid((width + 15) / 16, (height + 15) / 16);
 
   Stopwatch watch;
@@ -54,7 +55,7 @@ int main(int argc, char **argv) {
     watch.start();
     embed<<<(n + 255) / 256, 256>>>(table, embedded, height, width);
     residual<<<(n + 255) / 256, 256>>>(embedded, embedded, summed, n);
-    leaky<<<(n + 255) / 256, 256>>>(summed, active, half(0.1f), n);
+    leaky<<<(n + 255) / 256, 256>>>(summed, active, slope, n);
     pool<<<grid, block>>>(active, pooled, width, height);
     watch.stop();
   }
