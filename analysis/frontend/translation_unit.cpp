@@ -1,6 +1,7 @@
 #include "analysis/frontend/translation_unit.h"
 
 #include "analysis/frontend/chevrons.h"
+#include "analysis/frontend/imitate_nvcc.h"
 #include "analysis/frontend/location.h"
 #include "analysis/frontend/prelude.h"
 #include "support/files.h"
@@ -17,8 +18,6 @@ namespace warpsmith::frontend {
 namespace {
 
 constexpr const char *kPreludePath = "/warpsmith/prelude.h";
-/// An identity macro's value is kept under this prefix until it is needed.
-constexpr const char *kStoredPrefix = "__warpsmith_stored";
 
 class ErrorCollector : public clang::DiagnosticConsumer {
 public:
@@ -47,52 +46,6 @@ public:
   std::map<const clang::FunctionDecl *, Reason> tolerated;
 };
 
-/// The user's code has to take the branches that it takes under nvcc, while system headers work only if they know that
-/// Clang reads them. So the macros that identify the compiler are exchanged whenever one kind of file gives way to the
-/// other.
-class IdentitySwitch : public clang::PPCallbacks {
-public:
-  IdentitySwitch(clang::Preprocessor &preprocessor, const Toolchain &toolchain) : preprocessor_(preprocessor) {
-    for (const char *name : {"__clang__", "__clang_major__", "__clang_minor__", "__llvm__", "__CUDA__", "__NVPTX__"})
-      hidden_[name] = nullptr;
-    for (const auto &[name, value] : toolchain.identityMacros) hidden_[name] = nullptr;
-  }
-
-  void FileChanged(clang::SourceLocation place, FileChangeReason, clang::SrcMgr::CharacteristicKind kind,
-                   clang::FileID) override {
-    const clang::SourceManager &sources = preprocessor_.getSourceManager();
-    const bool isFile = sources.getFileEntryRefForID(sources.getFileID(place)).has_value();
-    const bool isSystem = clang::SrcMgr::isSystem(kind);
-    if (!started_) {
-      // The command line's definitions are complete when the first header is entered.
-      started_ = isFile && isSystem;
-      for (auto &[name, macro] : hidden_)
-        macro = preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(kStoredPrefix + name));
-    } else if (inUserCode_ != (isFile && !isSystem)) {
-      inUserCode_ = !inUserCode_;
-      exchange(place);
-    }
-  }
-
-private:
-  void exchange(clang::SourceLocation place) {
-    for (auto &[name, macro] : hidden_) {
-      clang::IdentifierInfo *identifier = preprocessor_.getIdentifierInfo(name);
-      clang::MacroInfo *shown = std::exchange(macro, preprocessor_.getMacroInfo(identifier));
-      if (shown)
-        preprocessor_.appendDefMacroDirective(identifier, shown, place);
-      else if (macro)
-        preprocessor_.appendMacroDirective(identifier, new (preprocessor_.getPreprocessorAllocator())
-                                                           clang::UndefMacroDirective(place));
-    }
-  }
-
-  clang::Preprocessor &preprocessor_;
-  std::map<std::string, clang::MacroInfo *> hidden_;
-  bool started_ = false;
-  bool inUserCode_ = false;
-};
-
 bool testsSide(std::string_view text) { return text.find("__CUDA_ARCH_") != std::string_view::npos; }
 
 /// Prepares the user's headers before Clang reads them, and notes what is skipped in the file itself.
@@ -112,9 +65,6 @@ public:
     if (joined != buffer->getBuffer())
       sources_.overrideFileContents(*file, llvm::MemoryBuffer::getMemBufferCopy(joined, file->getName()));
   }
-
-  /// Clang's CUDA headers include this one, which a toolkit without cuRAND lacks.
-  bool FileNotFound(llvm::StringRef name) override { return name == "curand_mtgp32_kernel.h"; }
 
   void SourceRangeSkipped(clang::SourceRange range, clang::SourceLocation) override {
     if (sources_.isWrittenInMainFile(range.getBegin()))
@@ -162,13 +112,6 @@ private:
 
 std::filesystem::path resourceFolder() { return installRoot() / "lib/warpsmith/clang"; }
 
-std::filesystem::path toolkitHeader(const Toolchain &toolchain, const char *name) {
-  for (const std::filesystem::path folder : toolchain.deviceArguments)
-    if (std::error_code error; exists(folder / "cuda_runtime_api.h", error) && exists(folder / name, error))
-      return absolute(folder / name);
-  return {};
-}
-
 std::vector<std::string> commandLine(const std::filesystem::path &path, const Toolchain &toolchain, Side side) {
   const std::filesystem::path resources = resourceFolder();
   if (!std::filesystem::exists(resources / "include/__clang_cuda_runtime_wrapper.h"))
@@ -184,8 +127,7 @@ std::vector<std::string> commandLine(const std::filesystem::path &path, const To
   words.insert(words.end(), {"-isystem", (resources / "include/cuda_wrappers").string()});
   words.insert(words.end(), {"-include", "__clang_cuda_runtime_wrapper.h", "-include", kPreludePath});
   words.emplace_back(side == Side::Device ? "--cuda-device-only" : "--cuda-host-only");
-  for (const auto &[name, value] : toolchain.identityMacros)
-    words.push_back((llvm::Twine("-D") + kStoredPrefix + name + "=" + value).str());
+  std::ranges::move(imitationFlags(toolchain), std::back_inserter(words));
   const std::vector<std::string> &own = side == Side::Device ? toolchain.deviceArguments : toolchain.hostArguments;
   words.insert(words.end(), own.begin(), own.end());
   words.push_back(path.string().starts_with('-') ? "./" + path.string() : path.string());
@@ -233,10 +175,9 @@ TranslationUnit::TranslationUnit(const std::filesystem::path &path, const std::s
   state_->errors.compiler = &compiler;
   clang::PreprocessorOptions &files = compiler.getPreprocessorOpts();
   files.addRemappedFile(kPreludePath, llvm::MemoryBuffer::getMemBufferCopy(kPrelude).release());
-  // Clang's headers include "cuda.h" unasked, and must not get a namesake from the user's folders.
-  if (const std::filesystem::path header = toolkitHeader(toolchain, "cuda.h"); !header.empty())
-    files.addRemappedFile((resourceFolder() / "include/cuda.h").string(),
-                          llvm::MemoryBuffer::getMemBufferCopy("#include \"" + header.string() + "\"\n").release());
+  for (const auto &[name, contents] : standInHeaders())
+    files.addRemappedFile((resourceFolder() / "include" / name).string(),
+                          llvm::MemoryBuffer::getMemBufferCopy(contents).release());
   files.addRemappedFile(words.back(), llvm::MemoryBuffer::getMemBufferCopy(joinChevrons(text), words.back()).release());
   compiler.createVirtualFileSystem();
   compiler.createDiagnostics(&state_->errors, false);
@@ -244,7 +185,7 @@ TranslationUnit::TranslationUnit(const std::filesystem::path &path, const std::s
   state_->begun =
       compiler.createTarget() && state_->action.BeginSourceFile(compiler, compiler.getFrontendOpts().Inputs.front());
   if (state_->begun) {
-    preprocessor().addPPCallbacks(std::make_unique<IdentitySwitch>(preprocessor(), toolchain));
+    imitateNvcc(preprocessor(), toolchain);
     preprocessor().addPPCallbacks(
         std::make_unique<FileWatcher>(compiler.getSourceManager(), state_->skipped, onSideTest));
     preprocessor().addPPCallbacks(std::make_unique<InclusionRecorder>(preprocessor(), state_->inclusions));

@@ -73,6 +73,29 @@ TEST(Parse, ReadsHeadersAndToleratesErrorsInSystemFunctions) {
   EXPECT_THAT(std::get<Reason>(source.kernels[1].lifted).text, HasSubstr("__only_nvcc_knows"));
 }
 
+TEST(Parse, SeesOnlyTheToolkitsHeadersThatNvccSees) {
+  const TemporaryFolder folder;
+  writeFileAtomically(folder.path() / "bare.cu", R"(
+#if defined(CUDA_VERSION) || defined(CUDART_PI_F) || defined(THREAD_NUM) || defined(INT32_MAX)
+#error a macro has leaked
+#endif
+struct CUdevice {};
+__global__ void bare(int *p) { *p = N; })");
+  EXPECT_THAT(namesOf(parseSource(folder.path() / "bare.cu", makeToolchain({"-DN=4"}))), ElementsAre("bare"));
+  writeFileAtomically(folder.path() / "asked.cu", R"(
+#include <cuda.h>
+#include <math_constants.h>
+#if __has_include(<curand_kernel.h>)
+#include <curand_kernel.h>
+#endif
+CUdevice device;
+#if CUDA_VERSION >= 12000 && !defined(__CUDA_ARCH__)
+float pi = CUDART_PI_F;
+#endif
+__global__ void asked(float *p) { p[threadIdx.x] = CUDART_PI_F; })");
+  EXPECT_THAT(namesOf(parseSource(folder.path() / "asked.cu", makeToolchain({}))), ElementsAre("asked"));
+}
+
 TEST(Parse, ReportsAnErrorWithItsLocation) {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder.path() / "broken.cu";
