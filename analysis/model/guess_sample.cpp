@@ -1,5 +1,6 @@
 #include "analysis/model/guess_sample.h"
 
+#include "analysis/model/conflicts.h"
 #include "analysis/model/domain.h"
 #include "analysis/model/parameter_roles.h"
 
@@ -64,6 +65,7 @@ public:
     grow();
     if (accessesInMiddle() == 0 && changeOneRole()) grow();
     widenStrides();
+    shrinkToFixedRows();
     sizeDynamicSharedMemory();
     return sample_;
   }
@@ -185,6 +187,16 @@ private:
       strideFactor_ = factor;
       resize(side_);
     }
+  }
+
+  /// Where each thread walks a row of a length that the source fixes, a larger guess makes threads collide.
+  void shrinkToFixedRows() {
+    const auto collides = [&] { return findConflict(tracer_, sample_, findDomain(tracer_, sample_), {}).has_value(); };
+    if (extentOf(sample_)[1] > 1 || !collides()) return;
+    const int64_t largest = side_;
+    resize(kSmallestSide);
+    if (collides()) return resize(largest);
+    for (resize(largest / 2); side_ > kSmallestSide && collides();) resize(side_ / 2);
   }
 
   void sizeDynamicSharedMemory() {

@@ -1,7 +1,7 @@
 #include "rewriters/passes/coalesce.h"
 
-#include "rewriters/passes/grid_stride.h"
 #include "rewriters/passes/guards.h"
+#include "rewriters/passes/loop_to_axis.h"
 #include "rewriters/passes/merge_indices.h"
 #include "rewriters/passes/simplify_expr.h"
 #include "support/text.h"
@@ -188,7 +188,7 @@ void normalizeAxes(Program &program) {
 
 void coalesce(Program &program) {
   std::vector<std::string> notes;
-  if (program.axes.size() < kMostAxes && parallelizeFinalLoop(program)) notes.emplace_back("loop to axis");
+  if (program.axes.size() < kMostAxes && loopToAxis(program)) notes.emplace_back("loop to axis");
   const size_t before = program.axes.size();
   recoverAllRows(program);
   const size_t recovered = program.axes.size();

@@ -165,11 +165,19 @@ bool promoteBuffer(Program &program, const Facts &known, const Var &buffer, Bloc
     return true;
   }
   bool further = false;
-  for (Stmt &stmt : block)
-    for (Block *inner : blocksOf(stmt)) further |= promoteBuffer(program, known, buffer, *inner);
+  const bool isOneStatement = last - first == 1;
+  const Location where = first->location;
+  for (size_t i = block.size(); i-- > 0;) {
+    if (!block[i].as<For>() || isOneStatement) {
+      for (Block *inner : blocksOf(block[i])) further |= promoteBuffer(program, known, buffer, *inner);
+    } else if (Block alone{block[i]}; promoteBuffer(program, known, buffer, alone)) {
+      // What stood in the way lies outside this loop.
+      block.insert(block.erase(block.begin() + static_cast<ptrdiff_t>(i)), alone.begin(), alone.end());
+      further = true;
+    }
+  }
   if (!further)
-    program.decline(Rewrite::Promote, concat(buffer->name, " stays in memory: ", std::get<std::string>(result)),
-                    first->location);
+    program.decline(Rewrite::Promote, concat(buffer->name, " stays in memory: ", std::get<std::string>(result)), where);
   return further;
 }
 

@@ -31,7 +31,7 @@ class Frame:
         self.size_type = dice.pick("int", "int", self.index_type, self.index_type, self.index_type, "unsigned", "long")
         self.scalar_type = dice.pick("int", "int", "int", "unsigned", "size_t", "size_t", "long long", "short")
         self.radius = dice.pick("1", "1", "2", "r", "r", "3" if self.rank < 3 else "1")
-        self.shape = dice.pick(*["direct"] * 6, "flat", "flat", "strided", "flat strided", "rows", "serial")
+        self.shape = dice.pick(*["direct"] * 6, "flat", "flat", "strided", "flat strided", "rows", *["serial"] * 2)
         self.guard = dice.pick("if", "if", "if", "return", "return", "nested", "none")
         # Whether positions keep `radius` away from the edges.
         self.interior = dice.chance(0.25)
@@ -155,7 +155,12 @@ class Frame:
         axes = range(1, self.rank)
         self.lines += [f"{self.index_type} {POSITIONS[axis]} = {self.thread_index(axis - 1)};" for axis in axes]
         self.keep_if([self.below(POSITIONS[axis], EXTENTS[axis]) for axis in axes])
-        self.open(f"for ({self.index_type} x = {self.dice.pick(0, 0, 1, 'r')}; x < w; ++x)")
+        begin, end = self.dice.pick(
+            *[(begin, "w") for begin in ("0", "0", "1", "r", "y", "y + r")],
+            ("0", "min((int)w, (int)y * 5)"),
+            ("y * 2", "min((int)w, (int)y * 2 + 32)"),
+        )
+        self.open(f"for ({self.index_type} x = {begin}; x < {end}; ++x)")
         self.in_loop = True
 
     def give_blocks_rows(self) -> None:

@@ -64,15 +64,17 @@ bool standsFor(const runtime::CapturedLaunch &a, const runtime::CapturedLaunch &
 }
 
 void capture(const char *folder, const std::string &name, runtime::CapturedLaunch launch) {
+  // The manifest is written after every launch, and a pivot makes each one different.
+  constexpr size_t kMostLaunches = 8;
   static runtime::Capture manifest{folder};
   auto kernel = std::ranges::find(manifest.kernels, name, &runtime::CapturedKernel::name);
   if (kernel == manifest.kernels.end()) kernel = manifest.kernels.insert(kernel, {name});
   ++kernel->count;
   auto same = std::ranges::find_if(kernel->launches, [&](const auto &known) { return standsFor(known, launch); });
-  if (same == kernel->launches.end())
-    kernel->launches.push_back(std::move(launch));
-  else
+  if (same != kernel->launches.end())
     ++same->count;
+  else if (kernel->launches.size() < kMostLaunches)
+    kernel->launches.push_back(std::move(launch));
   std::filesystem::create_directories(folder);
   runtime::writeCapture(manifest);
 }

@@ -227,6 +227,34 @@ TEST(Coalesce, MakesAnAxisOfALoopWithIndependentTrips) {
   EXPECT_THAT(Rewritten("scans_row", perRow(1024, 512), {.rewrites = {Coalesce}}).variant.threads, ElementsAre(512));
 }
 
+Launch rowsOfSquare(int64_t side) { return line(side).with("w", side).with("h", 9); }
+
+TEST(Coalesce, MakesAnAxisOfATrianglesRow) {
+  for (const std::string &name : kernelsStartingWith("triangle_")) {
+    const Rewritten kernel(name, rowsOfSquare(512), everything({2, 2, 1}));
+    EXPECT_THAT(kernel.outcome(Coalesce), StartsWith("loop to axis")) << name;
+    EXPECT_EQ(kernel.compareOn(rowsOfSquare(37)), kSame) << name;
+  }
+  const Rewritten mirrored("triangle_mirrored", rowsOfSquare(512), everything({1, 1, 1}));
+  EXPECT_EQ(mirrored.outcome(Promote), "out");
+  // Rows that run into each other make mirrored elements meet.
+  EXPECT_FALSE(mirrored.accepts(rowsOfSquare(512).with("w", 300)));
+}
+
+TEST(Coalesce, MakesAnAxisOfAChunk) {
+  const auto chunks = [](int64_t n) { return line((n + 63) / 64).with("n", n).with("w", 64).with("h", 1); };
+  for (const std::string &name : kernelsStartingWith("chunk_")) {
+    const Rewritten kernel(name, chunks(1 << 20), everything({4, 1, 1}));
+    EXPECT_THAT(kernel.outcome(Coalesce), StartsWith("loop to axis + axis swap")) << name;
+    EXPECT_EQ(kernel.compareOn(chunks(1000)), kSame) << name;
+  }
+}
+
+TEST(Coalesce, KeepsALoopWhoseTripsMeet) {
+  for (const std::string &name : kernelsStartingWith("tangled_"))
+    EXPECT_THAT(Rewritten(name, rowsOfSquare(512), {.rewrites = {Coalesce}}).variant.threads, ElementsAre(512)) << name;
+}
+
 TEST(Coalesce, CollapsesAxesThatActAsOne) {
   const Rewritten kernel("copy_image", image(), everything({4, 1, 1}));
   EXPECT_EQ(kernel.outcome(Coalesce), "collapse");

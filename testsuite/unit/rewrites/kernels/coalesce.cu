@@ -94,3 +94,38 @@ IMAGE(scans_row) {
   if (y < h)
     for (int x = 1; x < w; x++) out[y * w + x] = out[y * w + x - 1] + in[y * w + x];
 }
+
+#define SIZED(name) __global__ void name(const float *in, float *out, int w, int h, int n)
+// A thread for each of the n rows of a square.
+#define SQUARE_ROW(name, ...)                                                                                          \
+  SIZED(name) {                                                                                                        \
+    ELEMENT(i);                                                                                                        \
+    __VA_ARGS__;                                                                                                       \
+  }
+SQUARE_ROW(triangle_lower, for (int j = 0; j <= i; j++) out[i * w + j] = in[j * w + i])
+SQUARE_ROW(triangle_upper, for (size_t j = i + 1; j < w; ++j) out[j + (size_t)w * i] += in[j] * in[i])
+SQUARE_ROW(triangle_mirrored, for (int j = i; j < w; j++) {
+  out[i * w + j] = 0;
+  for (int k = 0; k < h; k++) out[i * w + j] += in[k * w + i] * in[k * w + j];
+  out[j * w + i] = out[i * w + j];
+})
+SQUARE_ROW(triangle_and_diagonal, out[i * w + i] = 1;
+           for (int j = i + 1; j < w; j++) out[j * w + i] = out[i * w + j] = in[i] - in[j])
+SQUARE_ROW(triangle_over_its_pivot, for (int j = i + 1; j < w; j++) out[i * w + j] *= out[i * w + i])
+SQUARE_ROW(tangled_with_the_diagonal, out[i * w + i] = 1; for (int j = i; j < w; j++) out[i * w + j] += in[j])
+SQUARE_ROW(tangled_with_its_pivot, for (int j = i; j < w; j++) out[i * w + j] *= out[i * w + i])
+SQUARE_ROW(tangled_by_a_shift, for (int j = i + 1; j < w; j++) out[j * w + i] = out[i * w + j] = out[i * w + j - 1])
+SQUARE_ROW(tangled_by_a_mirror, for (int j = 0; j < w; j++) out[i * w + j] += out[i * w + w - 1 - j])
+SQUARE_ROW(tangled_by_a_half, for (int j = i; j < w; j++) out[i * w + j / 2] += in[j])
+SQUARE_ROW(tangled_by_a_declaration, out[i * w] = in[i]; float first = out[i * w];
+           for (int j = 1; j < w; j++) out[i * w + j] = first)
+SQUARE_ROW(tangled_by_a_later_store, for (int j = i; j < w; j++) out[i * w + j] = in[j]; out[i * w + w - 1] = 0)
+SIZED(chunk_clamped) {
+  int first = GLOBAL_X * 64, end = min(first + 64, n);
+  for (int j = first; j < end; j++) out[j] = in[j] + 1;
+}
+SIZED(chunk_whole) {
+  unsigned chunk = GLOBAL_X;
+  if (chunk < n / w)
+    for (unsigned j = chunk * w; j < (chunk + 1) * w; j++) out[j] = in[j] + 1;
+}
