@@ -8,3 +8,10 @@ add_test(NAME fuzz.slice COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR
 add_test(NAME fuzz.sequences COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 60
                                      --build ${PROJECT_BINARY_DIR})
 set_tests_properties(fuzz.slice fuzz.sequences PROPERTIES LABELS fuzz TIMEOUT 600)
+
+# Few kernels show a missing overlap check, so that fault takes too long to find here.
+foreach(fault short-halo no-alignment-check)
+  add_test(NAME fuzz.finds-${fault} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 30
+                                            --plant ${fault} --build ${PROJECT_BINARY_DIR})
+  set_tests_properties(fuzz.finds-${fault} PROPERTIES LABELS fuzz TIMEOUT 600)
+endforeach()

@@ -13,10 +13,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from faults import FAULTS, plant
 from kernel import Kernel, program
 from launches import launches
 
 HERE = Path(__file__).resolve().parent
+HEADERS = ("harness.h", "launch.h")
 BATCH = 30
 LAUNCHES = 8
 TIME_LIMIT_S = 240
@@ -55,10 +57,11 @@ def execute(command: list[str | Path], lines: list[str], **variables: str) -> tu
 class Batch:
     """Kernels that share a program. One that stops a step is reported, and the others go on without it."""
 
-    def __init__(self, numbers: range, build: Path, folder: Path, tally: Tally) -> None:
+    def __init__(self, numbers: range, options: argparse.Namespace, folder: Path, tally: Tally) -> None:
         self.kernels = {number: Kernel(number) for number in numbers}
         self.launches = {number: launches(kernel, LAUNCHES) for number, kernel in self.kernels.items()}
-        self.tools, self.folder, self.tally = build / "bin", folder, tally
+        self.tools, self.options, self.folder, self.tally = options.build / "bin", options, folder, tally
+        self.defined: list[str] = []  # launches whose original has no undefined behaviour
         self.source, self.output, self.binary = folder / "original.cu", folder / "output.cu", folder / "program"
 
     def check(self) -> None:
@@ -68,6 +71,14 @@ class Batch:
         (self.folder / "launches.txt").write_text("".join(pending))
         while pending:
             pending = self.run(pending)
+        if self.options.export and self.kernels:
+            self.export(self.options.export / str(min(self.kernels)))
+
+    def export(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in (self.output, *(HERE / header for header in HEADERS)):
+            shutil.copy(file, folder)
+        (folder / "launches.txt").write_text("".join(self.defined))
 
     def drop(self, number: int, what: str) -> None:
         self.tally.report(number, what)
@@ -88,6 +99,8 @@ class Batch:
                 del self.kernels[int(number)]
             else:
                 self.drop(int(number), f"rewriting failed: {detail or failure}")
+        if self.options.plant and not failure:
+            self.output.write_text(plant(self.options.plant, self.output.read_text()))
         return not failure
 
     def compile(self) -> bool:
@@ -114,6 +127,7 @@ class Batch:
         failed = set()
         for index, (line, result) in enumerate(zip(lines, results, strict=False)):
             number, crashed = int(line.split()[0]), failure and index == len(results) - 1
+            self.defined += [line] if result else []
             if crashed and not result:
                 self.tally.counts["launches whose original has undefined behaviour"] += 1
                 failed.add(number)
@@ -137,18 +151,22 @@ def main() -> int:
     parser.add_argument("first", type=int, help="the number of the first kernel, which is also its seed")
     parser.add_argument("count", type=int, nargs="?", default=1, help="how many kernels to try")
     parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
+    parser.add_argument("--plant", choices=FAULTS, help="put this fault into the output, and fail unless it is found")
+    parser.add_argument("--export", type=Path, metavar="FOLDER", help="keep each program and its launches, for a GPU")
     options = parser.parse_args()
-    folder = options.build / "testsuite" / "fuzz" / str(options.first)
+    folder = options.build / "testsuite" / "fuzz" / f"{options.first}{options.plant or ''}"
     folder.mkdir(parents=True, exist_ok=True)
-    for header in ("harness.h", "launch.h"):
+    for header in HEADERS:
         shutil.copy(HERE / header, folder)
     tally, end = Tally(), options.first + options.count
     for start in range(options.first, end, BATCH):
-        Batch(range(start, min(start + BATCH, end)), options.build, folder, tally).check()
+        Batch(range(start, min(start + BATCH, end)), options, folder, tally).check()
     for what, count in sorted(tally.counts.items()):
         print(f"{count:6} {what}")
     print("by rewrite:", ", ".join(f"{name} {count}" for name, count in sorted(tally.rewrites.items())))
     print(f"{tally.findings} findings in {options.count} kernels; the last program is in {folder}")
+    if options.plant:
+        return 0 if tally.findings else 1
     generated = tally.counts["launches that ran a generated kernel"]
     if options.count >= BATCH and generated < LEAST_SHARE_GENERATED * options.count * LAUNCHES:
         sys.exit("too few launches ran a generated kernel")

@@ -4,15 +4,23 @@
 
 #include "launch.h"
 
-#include <cstring>
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
 
 namespace fuzz {
 
 class Memory {
 public:
   explicit Memory(const Launch &launch) : launch_(launch), state_(launch.seed) {
-    for (int i = 0; i < kBuffers; ++i) cudaMalloc((void **)&allocations_[i], launch.bytesOf(i));
-    for (int i = 0; i < kBuffers; ++i) fill(i);
+    std::vector<char> contents[kBuffers];
+    for (int i = 0; i < kBuffers; ++i) contents[i].resize(launch.bytesOf(i));
+    for (const Buffer &buffer : launch.buffers) fill(buffer, contents[buffer.allocation].data() + buffer.offset);
+    for (int i = 0; i < kBuffers; ++i) {
+      cudaMalloc((void **)&allocations_[i], contents[i].size());
+      if (!contents[i].empty())
+        cudaMemcpy(allocations_[i], contents[i].data(), contents[i].size(), cudaMemcpyHostToDevice);
+    }
   }
   Memory(const Memory &) = delete;
   ~Memory() {
@@ -25,20 +33,29 @@ public:
 
   void reportDifference(const Memory &other) const {
     for (int i = 0; i < kBuffers; ++i) {
-      const long bytes = launch_.bytesOf(i);
-      if (bytes == 0 || std::memcmp(allocations_[i], other.allocations_[i], bytes) == 0) continue;
-      long at = 0;
-      while (allocations_[i][at] == other.allocations_[i][at]) ++at;
+      const std::vector<char> own = download(i), others = other.download(i);
+      if (own == others) continue;
+      const long at = std::mismatch(own.begin(), own.end(), others.begin()).first - own.begin();
       std::printf("differs at byte %ld of allocation %d\n", at, i);
       return;
     }
   }
 
 private:
+  std::vector<char> download(int allocation) const {
+    std::vector<char> bytes(launch_.bytesOf(allocation));
+    if (!bytes.empty() &&
+        cudaMemcpy(bytes.data(), allocations_[allocation], bytes.size(), cudaMemcpyDeviceToHost) != cudaSuccess) {
+      std::puts("differs in that the GPU has faulted");
+      std::exit(1);
+    }
+    return bytes;
+  }
+
   /// Wide integers stay small, so that the kernels' signed arithmetic seldom overflows.
-  __attribute__((no_sanitize("address", "undefined"))) void fill(int buffer) {
-    const long element = launch_.buffers[buffer].element, size = element < 0 ? -element : element;
-    for (char *at = (*this)[buffer], *end = at + launch_.buffers[buffer].bytes; at < end; at += size) {
+  __attribute__((no_sanitize("address", "undefined"))) void fill(const Buffer &buffer, char *start) {
+    const long element = buffer.element, size = element < 0 ? -element : element;
+    for (char *at = start, *end = at + buffer.bytes; at < end; at += size) {
       state_ = state_ * 6364136223846793005UL + 1442695040888963407UL;
       const long value = long(state_ >> 53) - 700;
       if (element == -4) *(float *)at = value / 7.0f;
