@@ -5,6 +5,7 @@
 #include "tool/flow/conclude.h"
 #include "tool/flow/emit.h"
 #include "tool/flow/write_plan.h"
+#include "tool/host/rivals.h"
 #include "tool/host/transfers.h"
 #include "tool/measure/launches.h"
 #include "tool/report/numbers.h"
@@ -116,6 +117,7 @@ void chooseForChains(Session &session, std::optional<Builder> &builder, std::lis
     for (const Job &job : chain.jobs)
       if (!job.isTrusted)
         chain.drop({"the generated kernel could not be tuned: " + job.report.leftAlone->text, chain.report.location});
+  dropSlowerRivals(chains);
 }
 
 /// Only among several sources, one of which may define those kernels. Returns their names.

@@ -106,6 +106,28 @@ size_t chainFrom(Session &session, std::vector<Job> &jobs, const frontend::Launc
   return length;
 }
 
+bool isRepeat(const ChainJob &job, const std::list<ChainJob> &chains) {
+  return std::ranges::any_of(chains, [&](const ChainJob &other) {
+    return &other != &job && other.sequence == job.sequence && other.chain.first == job.chain.first &&
+           other.members.size() == job.members.size() && other.jobs.size() == job.jobs.size();
+  });
+}
+
+void chainSequence(Session &session, std::vector<Job> &jobs, const frontend::LaunchSequence &sequence,
+                   rewrite::ChainOptions &options, std::list<ChainJob> &chains) {
+  for (size_t first = 0; first + 1 < sequence.launches.size();) {
+    try {
+      first += chainFrom(session, jobs, sequence, first, options, chains);
+    } catch (const std::exception &error) {
+      session.console.warning(concat("internal error while joining launches: ", error.what()),
+                              sequence.launches[first++].location);
+    }
+    if (!chains.empty() && isRepeat(chains.back(), chains)) chains.pop_back();
+    if (!chains.empty())
+      options.identifiers.insert(chains.back().report.kernels.begin(), chains.back().report.kernels.end());
+  }
+}
+
 } // namespace
 
 void ChainJob::drop(const Reason &reason) {
@@ -134,16 +156,12 @@ std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs) {
   options.mayHalve = given.numerics == rewrite::Numerics::Fast && given.tolerance >= kHalfPrecision &&
                      (session.gpu || given.forced.contains(Rewrite::Pack));
   for (const frontend::LaunchSequence &sequence : session.source.host.sequences) {
-    for (size_t first = 0; first + 1 < sequence.launches.size();) {
-      try {
-        first += chainFrom(session, jobs, sequence, first, options, chains);
-      } catch (const std::exception &error) {
-        session.console.warning(concat("internal error while joining launches: ", error.what()),
-                                sequence.launches[first++].location);
-      }
-      if (!chains.empty())
-        options.identifiers.insert(chains.back().report.kernels.begin(), chains.back().report.kernels.end());
-    }
+    chainSequence(session, jobs, sequence, options, chains);
+    if (!session.gpu || given.forced.contains(Rewrite::FuseKernels)) continue;
+    // An eager chain may recompute too much, so the one that the model would make runs against it.
+    options.isEager = false;
+    chainSequence(session, jobs, sequence, options, chains);
+    options.isEager = true;
   }
   for (const auto &[site, reason] : session.source.host.interruptions)
     session.console.log(concat("  no chain across ", reason.location.text(), ": ", reason.text));

@@ -33,7 +33,8 @@ struct ChainJob {
   rewrite::RewriteSet rewrites() const;
 };
 
-/// The longest chains of each sequence. What stood in the way of others goes into the jobs' findings.
+/// The longest chains of each sequence. With a GPU they may overlap; see rivals.h. What stood in the way of others goes
+/// into the jobs' findings.
 std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs);
 
 /// The kernel's comment in the output.

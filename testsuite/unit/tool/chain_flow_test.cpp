@@ -102,6 +102,32 @@ TEST_F(ChainFlow, IsVerifiedAndTimedAgainstTheOriginalLaunches) {
   EXPECT_THAT(console.warnings(), testing::IsEmpty());
 }
 
+class RivalChains : public ChainFlow {
+protected:
+  /// Here `peak` is a window that is worth recomputing only if the GPU says so.
+  RivalChains() {
+    std::string text = kTwoSteps;
+    const std::string_view body = "out[i] = fmaxf(in[i], in[max(i - 1, 0)]);";
+    text.replace(text.find(body), body.size(),
+                 "{ float m = 0; for (int k = 0; k < 50; ++k) m += in[min(i + k, n - 1)]; out[i] = m; }");
+    writeFileAtomically(options.source, text);
+  }
+};
+
+TEST_F(RivalChains, TheEagerOneStaysIfItIsFaster) {
+  EXPECT_THAT(run().chains,
+              testing::ElementsAre(testing::Field(&ChainReport::kernels, testing::ElementsAre("step_step_peak"))));
+}
+
+TEST_F(RivalChains, TheCautiousOneStaysIfRecomputingIsSlow) {
+  script.costOf = [&](const runtime::Launch &) {
+    const std::string text = log.str();
+    return text.substr(text.rfind("classifying ")).starts_with("classifying step_step_peak") ? 20 : 1;
+  };
+  EXPECT_THAT(run().chains,
+              testing::ElementsAre(testing::Field(&ChainReport::kernels, testing::ElementsAre("step_step"))));
+}
+
 TEST_F(ChainFlow, IsDroppedIfWrong) {
   script.isWrong = [](const runtime::Launch &launch, const runtime::Case &definition) {
     return launch.code.name == "warpsmith_chain_0" && definition.data == runtime::Data::Special;
