@@ -135,6 +135,14 @@ bool sameFile(const fs::path &first, const fs::path &second) {
 
 fs::path installRoot() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
 
+void requireRoom(const fs::path &folder, uintmax_t mebibytes) {
+  std::error_code error;
+  const fs::space_info disk = fs::space(folder, error);
+  if (!error && disk.capacity > 0 && disk.available >> 20 < mebibytes)
+    throw Error(concat("the disk of '", folder.string(), "' has only ", disk.available >> 20, " MiB free, and ",
+                       mebibytes, " are needed"));
+}
+
 TemporaryFolder::TemporaryFolder()
     : undo_([this] { path_ = makeTemporaryFolder(); }, [this] { removeFolder(path_); }) {}
 

@@ -23,6 +23,9 @@ bool sameFile(const std::filesystem::path &first, const std::filesystem::path &s
 /// The folder that holds bin/ and lib/warpsmith/, found from the running executable.
 std::filesystem::path installRoot();
 
+/// Throws Error unless the folder's disk has this much free, or does not say.
+void requireRoom(const std::filesystem::path &folder, uintmax_t mebibytes);
+
 /// A fresh folder that is removed with its contents on destruction or on an interrupt.
 class TemporaryFolder {
 public:

@@ -2,6 +2,7 @@
 
 #include "analysis/frontend/nvcc_flags.h"
 #include "support/error.h"
+#include "support/files.h"
 #include "support/process.h"
 
 #include <algorithm>
@@ -221,6 +222,10 @@ Nvcc findNvcc() {
 }
 
 Toolchain makeToolchain(const Words &flags, const std::string &preferredArchitecture) {
+  // On a full disk, nvcc fails in ways that look like faults of the flags or the code.
+  constexpr uintmax_t kMebibytesForNvcc = 32;
+  std::error_code none;
+  requireRoom(fs::temp_directory_path(none), kMebibytesForNvcc);
   const SortedFlags sorted = sortFlags(flags);
   Toolchain toolchain;
   toolchain.nvcc = findNvcc();

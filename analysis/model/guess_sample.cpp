@@ -192,11 +192,12 @@ private:
   /// Where each thread walks a row of a length that the source fixes, a larger guess makes threads collide.
   void shrinkToFixedRows() {
     const auto collides = [&] { return findConflict(tracer_, sample_, findDomain(tracer_, sample_), {}).has_value(); };
-    if (extentOf(sample_)[1] > 1 || !collides()) return;
-    const int64_t largest = side_;
-    resize(kSmallestSide);
+    // A race of its own may need two blocks to show.
+    const int64_t largest = side_, smallest = 2 * int64_t{sample_.block[0]};
+    if (largest <= smallest || extentOf(sample_)[1] > 1 || !collides()) return;
+    resize(smallest);
     if (collides()) return resize(largest);
-    for (resize(largest / 2); side_ > kSmallestSide && collides();) resize(side_ / 2);
+    for (resize(largest / 2); side_ > smallest && collides();) resize(std::max(side_ / 2, smallest));
   }
 
   void sizeDynamicSharedMemory() {

@@ -1,6 +1,7 @@
 #include "rewriters/arithmetic/data_flow.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -35,11 +36,13 @@ VarSet steeringVariables(const Block &body) {
     if (node->op == Op::Load) add(node->operands[0]);
     if (isPartial(node)) add(node->operands[1]);
   });
+  std::vector<const Stmt *> statements;
+  forEachStmt(body, [&](const Stmt &stmt) { statements.push_back(&stmt); });
   for (size_t before = SIZE_MAX; before != steering.size();) {
     before = steering.size();
-    forEachStmt(body, [&](const Stmt &stmt) {
-      if (steers(stmt, steering)) std::ranges::for_each(expressionsOf(stmt), add);
-    });
+    // Backwards, so that one pass follows a whole chain of definitions.
+    for (const Stmt *stmt : statements | std::views::reverse)
+      if (steers(*stmt, steering)) std::ranges::for_each(expressionsOf(*stmt), add);
   }
   return steering;
 }

@@ -40,6 +40,7 @@ public:
 
 private:
   Expr entryFor(const Expr &formula) {
+    if (hasLoad(formula) || !anyNode(formula, isCostly)) return nullptr;
     const auto inputs = inputsOf(formula);
     // One division costs a thread less than a barrier would.
     const auto isWorthIt = [&](const Expr &node) {

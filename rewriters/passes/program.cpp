@@ -32,6 +32,20 @@ std::vector<Polynomial> contenders(std::vector<Polynomial> candidates, int sign,
   return candidates;
 }
 
+/// Of bounds that differ by a constant, keeps the greatest if `sign` is 1 and the least if it is -1.
+void keepTightest(std::vector<Polynomial> &bounds, int sign) {
+  std::vector<Polynomial> kept;
+  for (const Polynomial &bound : bounds) {
+    const auto rival =
+        std::ranges::find_if(kept, [&](const Polynomial &other) { return (bound - other).asConstant().has_value(); });
+    if (rival == kept.end())
+      kept.push_back(bound);
+    else if ((bound - *rival).constantTerm() * sign > 0)
+      *rival = bound;
+  }
+  bounds = std::move(kept);
+}
+
 Expr extreme(Op op, const std::vector<Polynomial> &candidates) {
   Expr result = hostExpr(candidates.front());
   for (size_t i = 1; i < candidates.size(); ++i) result = binary(op, result, hostExpr(candidates[i]));
@@ -190,6 +204,8 @@ Var Program::name(const std::string &name, const Expr &value) {
 
 bool Program::settle(Span &span, const std::string &name) {
   const Facts known({}, context());
+  keepTightest(span.starts, 1);
+  keepTightest(span.limits, -1);
   const auto bound = [&](Polynomial &current, const std::vector<Polynomial> &all, Op op, const char *suffix) {
     const int sign = op == Op::Max ? 1 : -1;
     std::vector<Polynomial> candidates{current};

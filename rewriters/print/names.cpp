@@ -1,20 +1,21 @@
 #include "rewriters/print/names.h"
 
-#include "support/text.h"
-
-#include <algorithm>
-
 namespace warpsmith::rewrite {
+
+void Names::reserve(const std::string &name) { inUse_.insert(taken_.emplace_back(name)); }
+
+void Names::closeScope(size_t scope) {
+  for (; taken_.size() > scope; taken_.pop_back()) inUse_.erase(inUse_.find(taken_.back()));
+}
 
 std::string Names::claim(const std::string &wanted) {
   static const std::set<std::string> kReserved{"threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize",
                                                "min",       "max",      "dim3",     "this"};
   const std::string stem = wanted.empty() ? "value" : wanted;
   std::string name = stem;
-  for (int number = 2; kReserved.contains(name) || macros_.contains(name) || std::ranges::count(taken_, name) > 0;
-       ++number)
-    name = concat(stem, stem.ends_with('_') ? "" : "_", number);
-  taken_.push_back(name);
+  for (int number = 2; kReserved.contains(name) || macros_.contains(name) || inUse_.contains(name); ++number)
+    name = stem + (stem.ends_with('_') ? "" : "_") + std::to_string(number);
+  reserve(name);
   return name;
 }
 

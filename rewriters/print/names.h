@@ -3,6 +3,8 @@
 
 #include "analysis/ir/expr.h"
 
+#include <unordered_set>
+
 namespace warpsmith::rewrite {
 
 class Names {
@@ -10,7 +12,7 @@ public:
   /// `mayBeHidden` says that the user's own names may hide CUDA's functions.
   Names(const std::set<std::string> &macros, bool mayBeHidden) : macros_(macros), mayBeHidden_(mayBeHidden) {}
 
-  void reserve(const std::string &name) { taken_.push_back(name); }
+  void reserve(const std::string &name);
   /// Binds the variable to exactly this text.
   void bind(const ir::Var &variable, std::string text) { names_[variable] = std::move(text); }
   /// Takes `wanted`, with a number if need be, until the current scope ends.
@@ -22,12 +24,14 @@ public:
   std::string callee(const std::string &name) const;
 
   size_t openScope() const { return taken_.size(); }
-  void closeScope(size_t scope) { taken_.resize(scope); }
+  void closeScope(size_t scope);
 
 private:
   const std::set<std::string> &macros_;
   bool mayBeHidden_;
+  /// The same names, in the order in which they were taken and for looking up.
   std::vector<std::string> taken_;
+  std::unordered_multiset<std::string> inUse_;
   ir::VarMap<std::string> names_;
 };
 

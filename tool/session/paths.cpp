@@ -70,6 +70,9 @@ std::vector<fs::path> inputsOf(const Options &options) {
 fs::path folderOf(const fs::path &file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
 void checkPaths(const Options &options, bool writesPlan) {
+  constexpr uintmax_t kMostMebibytes = 64;
+  if (std::error_code error; fs::file_size(options.source, error) > kMostMebibytes << 20 && !error)
+    throw Error(concat("'", options.source.string(), "' is larger than the limit of ", kMostMebibytes, " MiB"));
   if (readFile(options.source).find_first_not_of(" \t\r\n") == std::string::npos)
     throw Error(concat("'", options.source.string(), "' is empty"));
 

@@ -3,6 +3,7 @@
 #include "analysis/frontend/lift/half_calls.h"
 #include "analysis/frontend/lift/lifter.h"
 #include "analysis/structure/assertions.h"
+#include "analysis/structure/limits.h"
 #include "analysis/structure/tidy.h"
 #include "analysis/structure/verify.h"
 #include "support/text.h"
@@ -64,6 +65,7 @@ ir::Kernel Lifter::kernel(const clang::FunctionDecl &function) {
 
 ir::Kernel Lifter::finish(ir::Kernel lifted) {
   structure::tidy(lifted.body, emitter_.temporaries);
+  if (const std::optional<Reason> excess = structure::findExcess(lifted)) throw Error(excess->text, excess->location);
   if (const std::optional<Location> assertion = structure::takeAssertions(lifted))
     throw Error("the kernel asserts something that a launcher cannot check beforehand", *assertion);
   if (!lifted.assertions.empty()) structure::tidy(lifted.body, emitter_.temporaries);

@@ -5,6 +5,8 @@
 #include <cstring>
 
 void __syncthreads();
+/// What a thread_block's sync comes to. Only barrier 0 is modelled.
+inline void __barrier_sync(unsigned) { __syncthreads(); }
 int __syncthreads_count(int predicate);
 int __syncthreads_and(int predicate);
 int __syncthreads_or(int predicate);

@@ -53,6 +53,13 @@ TEST_F(Files, OneFileIsRecognisedUnderAnyName) {
   EXPECT_FALSE(sameFile(at("file"), at("unborn")));
 }
 
+TEST(Room, AFullDiskIsNamed) {
+  const TemporaryFolder folder;
+  EXPECT_NO_THROW(requireRoom(folder.path(), 1));
+  EXPECT_THAT([&] { requireRoom(folder.path(), uintmax_t{1} << 44); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("MiB free")));
+}
+
 TEST(TemporaryFolder, GoesWithItsContents) {
   fs::path path;
   {
