@@ -44,6 +44,8 @@ struct Variable {
   int argument = -1;
   int byteOffset = 0;
   bool isRestrict = false;
+  /// For a Private array that only a rare path uses, and that is worth no faster home.
+  bool isSeldomUsed = false;
   /// Set by makeVariable. It orders variables by creation, so that output does not depend on addresses.
   uint64_t id = 0;
 };

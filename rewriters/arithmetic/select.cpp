@@ -157,7 +157,7 @@ void swapsToMinMax(Program &program) {
   });
   if (!found)
     return program.decline(Rewrite::Select, "no branch swaps two integers into order, or only sets a few scalars");
-  program.applied[Rewrite::Select] = "";
+  program.applied.try_emplace(Rewrite::Select);
   simplify(program);
 }
 

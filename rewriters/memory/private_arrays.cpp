@@ -21,7 +21,7 @@ void noteArray(Program &program, const Var &array, const char *how) {
 
 bool declaresArrayIndexedByData(const Block &block, size_t at, const Facts &known) {
   const Var array = block[at].as<Declare>() ? declaredBy(block[at]) : nullptr;
-  return array && array->storage == Storage::Private && isIndexedByData(block, array, known);
+  return array && array->storage == Storage::Private && !array->isSeldomUsed && isIndexedByData(block, array, known);
 }
 
 /// Whether it changed the block. The facts are then out of date.

@@ -7,27 +7,76 @@ namespace {
 
 using namespace ir;
 
-/// What the statement adds to its variable, if that is the variable's only change and the same on every trip.
-Expr incrementOf(const Stmt &stmt, const For &loop) {
-  const auto *assign = stmt.as<Assign>();
-  if (!assign || !isInteger(assign->variable->type)) return nullptr;
-  const Expr &value = assign->value, self = ir::ref(assign->variable);
-  Expr amount;
-  if (value->op == Op::Add && same(value->operands[1], self)) amount = value->operands[0];
-  if (value->op == Op::Add && same(value->operands[0], self)) amount = value->operands[1];
-  if (value->op == Op::Sub && same(value->operands[0], self)) amount = unary(Op::Neg, value->operands[1]);
-  if (!amount || hasLoad(amount)) return nullptr;
-
+/// What differs from trip to trip, and the number of statements that set `variable`.
+std::pair<VarSet, int> changesIn(const For &loop, const Var &variable) {
   VarSet varying = changedIn(loop.body);
   varying.insert(loop.counter);
   int changes = 0;
   forEachStmt(loop.body, [&](const Stmt &other) {
     if (const Var declared = declaredBy(other)) varying.insert(declared);
-    if (declaredBy(other) == assign->variable ||
-        (other.as<Assign>() && other.as<Assign>()->variable == assign->variable))
-      ++changes;
+    if (declaredBy(other) == variable || (other.as<Assign>() && other.as<Assign>()->variable == variable)) ++changes;
   });
+  return {varying, changes};
+}
+
+/// The value that the statement at `at` assigns, through the body's earlier names for sums. Those depend on nothing
+/// that the loop changes but that statement's own variable, which still has its value from the start of the trip.
+Expr assignedAt(const For &loop, size_t at) {
+  const Assign &assign = *loop.body[at].as<Assign>();
+  VarSet changed = changedIn(loop.body);
+  changed.erase(assign.variable);
+  constexpr size_t kMostNames = 4;
+  VarMap<Expr> names;
+  Expr value = assign.value;
+  for (size_t i = at; i-- > 0 && names.size() < kMostNames;) {
+    const auto *declare = loop.body[i].as<Declare>();
+    if (!declare || !declare->value || !mentions(value, {declare->variable}) || hasLoad(declare->value) ||
+        changed.contains(declare->variable) || mentions(declare->value, changed))
+      continue;
+    names[declare->variable] = declare->value;
+    value = substitute(value, names);
+  }
+  return value;
+}
+
+/// What is left of a sum without the variable, if it has that once and with a plus sign.
+Expr withoutTerm(const Expr &sum, const Expr &self) {
+  if (same(sum, self)) return integer(sum->type, 0);
+  if (sum->op != Op::Add && sum->op != Op::Sub) return nullptr;
+  const Expr &left = sum->operands[0], &right = sum->operands[1];
+  if (const Expr rest = withoutTerm(left, self))
+    return integerValue(rest) != 0 ? binary(sum->op, rest, right) : sum->op == Op::Add ? right : unary(Op::Neg, right);
+  return sum->op == Op::Add && same(right, self) ? left : nullptr;
+}
+
+/// What the statement adds to its variable, if that is the variable's only change and the same on every trip.
+Expr incrementAt(const For &loop, size_t at) {
+  const auto *assign = loop.body[at].as<Assign>();
+  if (!assign || !isInteger(assign->variable->type)) return nullptr;
+  const Expr self = ir::ref(assign->variable);
+  Expr amount = withoutTerm(assign->value, self);
+  if (!amount) amount = withoutTerm(assignedAt(loop, at), self);
+  if (!amount || hasLoad(amount) || sizeOf(amount->type) < 4) return nullptr;
+  const auto [varying, changes] = changesIn(loop, assign->variable);
   return changes == 1 && !mentions(amount, varying) ? amount : nullptr;
+}
+
+/// Takes out an assignment of which only the last trip's counts, and returns that.
+std::optional<Stmt> sinkOne(For &loop) {
+  const int64_t trips = tripsOf(loop).value_or(0);
+  for (size_t at = 0; at < loop.body.size() && trips > 0; ++at) {
+    const auto *assign = loop.body[at].as<Assign>();
+    if (!assign || !isInteger(assign->variable->type)) continue;
+    const int64_t last = *integerValue(loop.begin) + (trips - 1) * *integerValue(loop.step);
+    const Expr value = substitute(assignedAt(loop, at), {{loop.counter, integer(loop.counter->type, last)}});
+    const auto [varying, changes] = changesIn(loop, assign->variable);
+    const auto readsIt = [&](const Expr &node) { return node->variable == assign->variable; };
+    if (changes != 1 || hasLoad(value) || mentions(value, varying) || anyNode(loop.body, readsIt)) continue;
+    Stmt after{Assign{assign->variable, value}, loop.body[at].location};
+    loop.body.erase(loop.body.begin() + static_cast<ptrdiff_t>(at));
+    return after;
+  }
+  return std::nullopt;
 }
 
 /// Returns the assignment that gives the variable its value after the loop.
@@ -35,7 +84,7 @@ std::optional<Stmt> removeOne(For &loop) {
   const auto step = integerValue(loop.step);
   if (!step || *step < 1) return std::nullopt;
   for (size_t at = 0; at < loop.body.size(); ++at) {
-    const Expr amount = incrementOf(loop.body[at], loop);
+    const Expr amount = incrementAt(loop, at);
     if (!amount) continue;
     const Var variable = loop.body[at].as<Assign>()->variable;
     const Type type = loop.counter->type;
@@ -64,6 +113,7 @@ bool removeInductions(Block &body) {
     for (size_t at = 0; at < block.size(); ++at) {
       while (auto *loop = block[at].as<For>()) {
         std::optional<Stmt> final = removeOne(*loop);
+        if (!final) final = sinkOne(*loop);
         if (!final) break;
         block.insert(block.begin() + static_cast<ptrdiff_t>(at) + 1, std::move(*final));
         changed = true;

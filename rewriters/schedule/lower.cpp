@@ -7,6 +7,7 @@
 #include "rewriters/arithmetic/select.h"
 #include "rewriters/arithmetic/separate.h"
 #include "rewriters/arithmetic/simd.h"
+#include "rewriters/arithmetic/sorts.h"
 #include "rewriters/arithmetic/strength.h"
 #include "rewriters/memory/fuse_loops.h"
 #include "rewriters/memory/parallel_reduce.h"
@@ -59,6 +60,7 @@ void runPasses(Program &program) {
   simplify(program);
   if (wants(Rewrite::Specialize)) specialize(program);
   if (wants(Rewrite::Constant)) shareConstantTables(program);
+  if (wants(Rewrite::Select)) sortsToNetworks(program);
   if (wants(Rewrite::Select)) swapsToMinMax(program);
   if (wants(Rewrite::Shuffle)) shuffleTrees(program);
 
@@ -68,6 +70,8 @@ void runPasses(Program &program) {
   if (wants(Rewrite::Unroll)) expandIrregularLoops(program);
   if (wants(Rewrite::SplitBorder)) splitBorder(program);
   if (program.isNest()) makeIndicesExact(program);
+  // A window that the border cuts short has a fixed size only in the interior.
+  if (wants(Rewrite::Select) && program.applied.contains(Rewrite::SplitBorder)) sortsToNetworks(program);
   if (wants(Rewrite::Promote)) promote(program);
   if (wants(Rewrite::FuseLoops)) fuseLoops(program);
   // Unless the interior was narrowed, all of this holds for the points that tiles leave over too.

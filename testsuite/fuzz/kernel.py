@@ -334,7 +334,7 @@ void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *
         return lines
 
     def sort(self, scope: Scope, _depth: int) -> Lines:
-        dice, array, size, kind = self.dice, self.name("sorted"), self.dice.pick(2, 3, 5), self.values.types["a"]
+        dice, array, size, kind = self.dice, self.name("sorted"), self.dice.pick(2, 3, 4, 5, 9), self.values.types["a"]
         lines = [f"{kind} {array}[{size}] = {{}};"]
         lines += [f"{array}[{i}] = {self.values.neighbour(scope)};" for i in range(size) if dice.chance(0.9)]
         first, second, loops = dice.pick(
@@ -350,7 +350,10 @@ void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *
         sinking = f"for (int q = p; q > 0 && {below} {order} {array}[q]; --q)"
         sinking += f" {{ {saved} t = {below}; {below} = {array}[q]; {array}[q] = t; }}"
         exchange = [f"{loops} if ({low} {order} {high}) {swap}"]
-        return lines + dice.pick(exchange, exchange, exchange, insertion, [each, sinking])
+        selection = [f"for (int p = 0; p < {dice.pick(size, size // 2 + 1, size // 2)}; ++p) {{", "int m = p;"]
+        selection += [f"for (int q = p + 1; q < {size}; ++q) if ({array}[q] {order} {array}[m]) m = q;"]
+        selection += [f"{saved} t = {array}[p]; {array}[p] = {array}[m]; {array}[m] = t;", "}"]
+        return lines + dice.pick(exchange, exchange, insertion, [each, sinking], selection)
 
     def table(self, scope: Scope, _depth: int) -> Lines:
         dice, array = self.dice, self.name("weights")

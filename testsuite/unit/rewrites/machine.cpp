@@ -25,6 +25,7 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   const auto whole = [&](int64_t value) { return Scalar::ofInteger(call.type, value); };
   const int64_t a = arguments.front().bits, b = arguments.at(arguments.size() > 1 ? 1 : 0).bits;
   const auto halves = [&](auto pick) { return whole(pick(a & 0xffff, b & 0xffff) | pick(a >> 16, b >> 16) << 16); };
+  if (is("__float_as_int")) return whole(std::bit_cast<int32_t>(static_cast<float>(arguments[0].asDouble())));
   if (is("abs")) return whole(std::abs(a));
   if (is("__umul24")) return whole((a & 0xffffff) * (b & 0xffffff));
   if (is("__mul24")) return whole((a << 40 >> 40) * (b << 40 >> 40));

@@ -75,13 +75,13 @@ TEST(Select, TurnsEverySpellingOfASwapIntoMinimumAndMaximum) {
   for (const std::string &name : names) {
     SCOPED_TRACE(name);
     const Rewritten kernel(name, line(), {.rewrites = {Select}});
-    EXPECT_EQ(kernel.outcome(Select), "");
+    EXPECT_EQ(kernel.outcome(Select), name == "order_two" ? "" : "network for 1 of 3");
     EXPECT_THAT(kernel.code(), AllOf(HasSubstr("min("), HasSubstr("max("), Not(HasSubstr("if (v["))));
     EXPECT_EQ(kernel.compareOn(line(200)), kSame);
   }
 }
 
-TEST(Select, DeclinesFloatsAndBranchesThatDoAnythingElse) {
+TEST(Select, DeclinesDoublesAndBranchesThatDoAnythingElse) {
   for (const std::string &name : kernelsStartingWith("unswapped_"))
     EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Select}}).outcome(Select), HasSubstr("no branch swaps")) << name;
 }
