@@ -2,6 +2,7 @@
 
 #include "rewriters/passes/dead_code.h"
 #include "rewriters/passes/simplify.h"
+#include "rewriters/passes/simplify_expr.h"
 #include "rewriters/passes/trips.h"
 
 #include <algorithm>
@@ -17,6 +18,22 @@ For *finalLoop(Block &body) {
   return !body.empty() && std::all_of(body.begin(), body.end() - 1, declares) ? loopWithoutState(body.back()) : nullptr;
 }
 
+/// Drops a guard around the final loop that only asks whether the loop makes a trip.
+void dropGuardOfFirstTrip(Program &program) {
+  If *guard = program.body.empty() ? nullptr : program.body.back().as<If>();
+  const For *loop = guard && guard->otherwise.empty() && guard->then.size() == 1 ? guard->then[0].as<For>() : nullptr;
+  if (!loop) return;
+  const Facts known = program.facts();
+  const auto isRisky = [](const Expr &node) { return node->op == Op::Div || node->op == Op::Rem; };
+  const auto asksJustThat = [&] {
+    return slackOf(guard->condition, known) == known.valueOf(loop->end) - known.valueOf(loop->begin) - 1;
+  };
+  if (!known.isStable(guard->condition) || anyNode(loop->step, isRisky) ||
+      !known.assuming(program.requiring(known, "indices do not wrap around"), asksJustThat))
+    return;
+  program.body.back() = Stmt(guard->then[0]);
+}
+
 /// Replaces the final loop by one trip of it, with its counter at `position`.
 void keepOneTrip(Block &body, const Expr &position) {
   For loop = std::move(*body.back().as<For>());
@@ -27,6 +44,7 @@ void keepOneTrip(Block &body, const Expr &position) {
 
 /// Leaves the program in no useful state if it fails.
 std::optional<LoopAxis> convertOne(Program &program) {
+  dropGuardOfFirstTrip(program);
   For *loop = finalLoop(program.body);
   if (!loop) return std::nullopt;
   const Facts known = program.facts();

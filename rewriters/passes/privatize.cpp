@@ -12,6 +12,8 @@ namespace {
 
 using namespace ir;
 
+constexpr int64_t kLikelyBins = 1024;
+
 Expr neutralOf(Op op, Type type) {
   if (isFloat(type)) return constant(Scalar::ofFloat(type, 0));
   const facts::Interval range = facts::Interval::of(type);
@@ -98,6 +100,8 @@ private:
     facts::Interval reach;
     for (const Effect *atomic : atomics) reach = hull(reach, known_.rangeOf(atomic->target->operands[0]));
     if (reach.within({0, kSharedBudget / 4 - 1})) return static_cast<int64_t>(reach.high) + 1;
+    // With no capture the size is unknown. Counting is most likely into few bins, and any others stay global.
+    if (program_.sample.guessed.contains(memory_) && integerValue(atomics[0]->arguments[0])) return kLikelyBins;
     const auto address = evaluate(ir::ref(memory_), program_.sample);
     const Allocation *allocation = address ? program_.sample.allocationAt(address->bits) : nullptr;
     return allocation ? static_cast<int64_t>(allocation->address + allocation->bytes - address->bits) /

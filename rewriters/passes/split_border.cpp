@@ -64,10 +64,31 @@ private:
   facts::Assumer requiring_;
 };
 
+/// `at & (size - 1)` leaves `at` alone between 0 and `size`, if that is a power of two. This spells that test out.
+void exposeWrapsByMask(Program &program) {
+  const Facts known = program.facts();
+  transform(program.body, [&](const Expr &node) {
+    for (size_t side = 0; side < 2 && node->op == Op::And && isInteger(node->type); ++side) {
+      const Expr &at = node->operands[side], &mask = node->operands[1 - side];
+      const Polynomial size = known.residueOf(mask) + 1;
+      if (size.terms().size() != 1 || size.asConstant() || !Facts::isUniform(size) || !known.dependsOnAxis(at) ||
+          !known.isStable(at))
+        continue;
+      const Expr wide = cast(Type::I64, known.expand(mask)), zero = integer(Type::I64, 0);
+      const Expr carried = binary(Op::And, wide, binary(Op::Add, wide, integer(Type::I64, 1)));
+      if (!program.require(binary(Op::Eq, carried, zero), "a size that wraps by a mask is a power of two")) continue;
+      return select(binary(Op::LogicalAnd, binary(Op::Ge, at, integer(at->type, 0)), binary(Op::Le, at, mask)), at,
+                    node);
+    }
+    return node;
+  });
+}
+
 } // namespace
 
 void splitBorder(Program &program) {
   Program split = program;
+  exposeWrapsByMask(split);
   std::vector<Span> spans;
   for (const Axis &axis : split.axes) spans.push_back(axis.interior);
   simplify(split, [&](const Facts &known) { return Narrower(split, known, spans); });

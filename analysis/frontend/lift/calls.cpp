@@ -197,6 +197,9 @@ Value Lifter::effect(const CallExpr &expr, const std::string &name, ir::EffectKi
       made.arguments.push_back(convert(scalarType, values[i].at(0).scalar));
     }
   }
+  // With no bound below the type's, it wraps as a sum does.
+  if (made.name == "atomicInc" && ir::integerValue(made.arguments.at(0)) == UINT32_MAX)
+    std::tie(made.name, made.arguments[0]) = std::pair("atomicAdd", ir::integer(ir::Type::U32, 1));
   Value result;
   if (!expr.getType()->isVoidType()) {
     made.result = ir::makeLocal(kind == ir::EffectKind::Atomic ? "old" : "received", types_.scalar(expr.getType()));

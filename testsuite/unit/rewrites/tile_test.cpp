@@ -34,6 +34,15 @@ TEST(SplitBorder, EveryKindOfBorderLeavesAPlainInterior) {
   }
 }
 
+TEST(SplitBorder, SeesThroughAMaskIfTheSizeIsAPowerOfTwo) {
+  const Rewritten kernel("wrap_by_mask", image(), everything({4, 2, 1}));
+  EXPECT_THAT(kernel.interior(), HasSubstr("load_wide<"));
+  EXPECT_EQ(kernel.compareOn(image(32, 8)), kSame);
+  EXPECT_FALSE(kernel.accepts(image(48, 8)));
+  EXPECT_THAT(Rewritten("wrap_by_mask", image(1000, 500), everything({4, 2, 1})).outcome(SplitBorder),
+              StartsWith("declined"));
+}
+
 TEST(SplitBorder, TheBorderKeepsTheUsersExpressions) {
   const Rewritten kernel("blur", image(), {.rewrites = {SplitBorder}});
   EXPECT_THAT(kernel.variant.threads, ElementsAre(1020, 508));
@@ -198,7 +207,7 @@ TEST(AllRewrites, KeepTheResultsOfEverydayKernels) {
 TEST(AllRewrites, KeepTheResultsOfSpellingsThatSomeCannotSeeThrough) {
   for (const auto &[prefix, sample, launch] : {std::tuple{"rough_line_", line(), line(603)},
                                                {"rough_radius_", line(), line(203)},
-                                               {"rough_swap_", line(), line(203)},
+                                               {"unsorted_", line(), line(203)},
                                                {"rough_stride_", line(), line(700).on({2, 1, 1}, {256, 1, 1})},
                                                {"rough_border_", image(), image(32, 8)},
                                                {"rough_window_", image(), image(32, 8)}})

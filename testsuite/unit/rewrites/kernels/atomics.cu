@@ -15,6 +15,7 @@ ATOMIC(total_bits, unsigned, atomicXor(out, in[i] * i); atomicAnd(out + 1, in[i]
 
 ATOMIC(bins_usual, unsigned, atomicAdd(&out[in[i]], 1))
 ATOMIC(bins_pointer, int, int bin = in[i] / 16; atomicAdd(out + bin, 1))
+ATOMIC(bins_incremented, unsigned, atomicInc(&out[in[i]], 0xffffffff))
 ATOMIC(bins_channels, int, for (int k = 0; k < 3; k++) atomicAdd(&out[k * 256 + in[3 * i + k]], 1))
 ATOMIC(bins_weighted, float, atomicAdd(&out[in[i] >> 2], in[i + 1]))
 ATOMIC(bins_latest, int, atomicMax(&out[in[i]], i))

@@ -72,7 +72,7 @@ BORDER(border_wrap_twice) {
   PIXEL(x, y);
   SUM_WINDOW(sum += in[((y + dy) % h + h) % h * w + ((x + dx) % w + w) % w]);
 }
-BORDER(rough_border_wrap_by_mask) {
+BORDER(wrap_by_mask) {
   PIXEL(x, y);
   SUM_WINDOW(sum += in[((y + dy) & (h - 1)) * w + ((x + dx) & (w - 1))]);
 }

@@ -147,7 +147,7 @@ STRIDE(stride_size_t_narrow_step) {
 STRIDE(stride_constant_block) {
   for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += 256 * gridDim.x) out[i] = 2 * in[i];
 }
-STRIDE(rough_stride_guarded) {
+STRIDE(stride_guarded) {
   int first = GLOBAL_X;
   if (first >= n) return;
   for (int i = first; i < n; i += blockDim.x * gridDim.x) out[i] = 2 * in[i];
