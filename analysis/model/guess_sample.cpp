@@ -17,7 +17,8 @@ using namespace ir;
 constexpr int64_t kSmallestSide = 64;
 constexpr int64_t kLargestSide = int64_t{1} << 24;
 /// Sizes double until the launch has this many threads, elements in one buffer, or accesses in all.
-constexpr double kEnoughThreads = 0x1p23;
+/// The first is a square and a cube, so that a flat launch is guessed to match one over an image or a volume.
+constexpr double kEnoughThreads = 0x1p24;
 constexpr double kEnoughElements = 0x1p25;
 constexpr double kEnoughAccesses = 0x1p32;
 constexpr uint64_t kBufferSpacing = uint64_t{1} << 40;

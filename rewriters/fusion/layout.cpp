@@ -13,6 +13,7 @@ namespace {
 
 using namespace ir;
 
+constexpr int kMostCases = 4;
 constexpr const char *kApart = "no two threads touch one element";
 
 Location whereIs(const Expr &access) { return access->location ? *access->location : Location(); }
@@ -69,23 +70,32 @@ void collectSlacks(const Expr &condition, const Facts &known, std::vector<Polyno
   }
 }
 
+/// A clamp or a mirror as a Select, or null.
+Expr asChoice(const Expr &atom) {
+  if (atom->op == Op::Select) return atom;
+  if (atom->op != Op::Min && atom->op != Op::Max && atom->name != "abs") return nullptr;
+  const Expr &a = atom->operands.front(), &b = atom->operands.back();
+  if (atom->op == Op::Call) return select(binary(Op::Lt, a, integer(a->type, 0)), unary(Op::Neg, a), a);
+  return select(binary(atom->op == Op::Min ? Op::Lt : Op::Gt, a, b), a, b);
+}
+
 /// Proves values non-negative where a load is made, with checks at launch if need be.
 struct Prover {
   const Facts &known;
   const facts::Assumer &assumer;
   /// Non-negative there, from the conditions around the load.
   std::vector<Polynomial> slacks{0};
+  /// How many choices have been split into their cases on the way here.
+  int cases = 0;
 
   bool holds(const Polynomial &value) const {
     const auto isProved = [&](const Polynomial &slack) { return known.provesNonNegative(value - slack); };
     if (std::ranges::any_of(slacks, isProved)) return true;
     Polynomial goal = value;
     for (const Expr &atom : value.atoms()) {
-      // A minimum or a maximum is one of its operands.
-      const auto holdsAt = [&](const Expr &operand) { return holds(value.replaced(atom, known.valueOf(operand))); };
-      if ((atom->op == Op::Min || atom->op == Op::Max) && known.isStable(atom) &&
-          std::ranges::all_of(atom->operands, holdsAt))
+      if (const Expr choice = asChoice(atom); choice && known.isStable(atom) && holdsEitherWay(value, atom, choice))
         return true;
+      if (atom->op == Op::Rem && known.isStable(atom) && holdsForRemainder(value, atom)) return true;
       // The same claim about an integer, with the room that a quotient's rounding needs.
       const Expr divisor = isQuotient(atom) && !Facts::isUniform(atom) ? divisorOf(atom) : nullptr;
       if (const int64_t factor = divisor ? integerValue(divisor).value_or(0) : 0; factor > 1)
@@ -97,6 +107,26 @@ struct Prover {
     return std::ranges::any_of(slacks | std::views::reverse,
                                [&](const Polynomial &slack) { return isAssumed(value - slack); }) ||
            isAssumed(goal);
+  }
+
+  /// A value that is linear in the remainder is least at one end of its range.
+  bool holdsForRemainder(const Polynomial &value, const Expr &atom) const {
+    const Prover inside{known, assumer, slacks, cases + 1};
+    const Polynomial largest = known.valueOf(atom->operands[1]) - 1;
+    return cases < kMostCases && value.coefficientOf(atom) && inside.holds(largest) &&
+           inside.holds(value.replaced(atom, largest)) && inside.holds(value.replaced(atom, 0)) &&
+           (inside.holds(value.replaced(atom, -largest)) || inside.holds(known.valueOf(atom->operands[0])));
+  }
+
+  bool holdsEitherWay(const Polynomial &value, const Expr &atom, const Expr &choice) const {
+    return cases < kMostCases &&
+           std::ranges::all_of(
+               std::array{1, 2},
+               [&](int arm) {
+                 Prover inside{known, assumer, slacks, cases + 1};
+                 collectSlacks(arm == 1 ? choice->operands[0] : negate(choice->operands[0]), known, inside.slacks);
+                 return inside.holds(value.replaced(atom, known.valueOf(choice->operands[arm])));
+               });
   }
 };
 

@@ -55,10 +55,12 @@ class StageWriter:
 
     def window(self) -> str:
         rx, ry = self.rng.choice([(1, 0), (0, 1), (1, 1), (2, 1), (4, 3)])
-        border = self.rng.choice(["clamp", "skip", "select", "inside", "wrap", "spill", "fix"])
+        border = self.rng.choice(["clamp", "skip", "select", "inside", "wrap", "spill", "fix", "choose", "mirror"])
         inside, tap = "u >= 0 && u < w && v >= 0 && v < h", self.read("a", "v * w + u")
         add = {
             "clamp": f"s += {self.read('a', 'min(max(v, 0), h - 1) * w + min(max(u, 0), w - 1)')};",
+            "choose": f"u = u < 0 ? 0 : u >= w ? w - 1 : u; v = v > h - 1 ? h - 1 : v < 0 ? 0 : v; s += {tap};",
+            "mirror": f"u = abs(u); if (u >= w) u = max(2 * w - 2 - u, 0); v = min(abs(v), h - 1); s += {tap};",
             "skip": f"if (u < 0 || u >= w || v < 0 || v >= h) continue; s += {tap} * (i + 3);",
             "select": f"s += {inside} ? {tap} : 5;",
             "inside": f"s += {tap};",

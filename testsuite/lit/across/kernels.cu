@@ -44,6 +44,12 @@ OPEN(stencilIntoPointwise) { ALLOCATE; FIRST(tested); SECOND(scale); }
 OPEN(stencilIntoStencil) { ALLOCATE; FIRST(clamped); SECOND(tested); }
 // CHECK-DAG: runs as {{ *}}scale_mirrored{{$}}
 OPEN(intoMirror) { ALLOCATE; FIRST(scale); SECOND(mirrored); }
+KERNEL(chosen, out[HERE] = in[y * w + (x < 1 ? 0 : x + 1 >= w ? w - 1 : x + 1)] - in[abs(y - 1) * w + x])
+// CHECK-DAG: runs as {{ *}}scale_chosen{{$}}
+OPEN(intoChoices) { ALLOCATE; FIRST(scale); SECOND(chosen); }
+KERNEL(wrapped, out[HERE] = in[(y + h - 1) % h * w + ((x - 2) % w + w) % w])
+// CHECK-DAG: runs as {{ *}}scale_wrapped{{$}}
+OPEN(intoWraps) { ALLOCATE; FIRST(scale); SECOND(wrapped); }
 // CHECK-DAG: runs as {{ *}}scale_doubled{{$}}
 OPEN(intoUpsampling) { ALLOCATE; FIRST(scale); SECOND(doubled); }
 // CHECK-DAG: runs as {{ *}}scale_total{{$}}
