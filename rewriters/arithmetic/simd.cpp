@@ -106,9 +106,11 @@ private:
                                                     node->unit == sizeOf(node->type) && isShared(node->operands[0]));
       if (!isPlain) excluded.insert(node->variable);
     });
+    VarSet data;
     for (const Stmt *stmt : settings) {
       const auto [variable, value] = settingOf(*stmt);
-      const bool isIndex = value && !known_.isAssigned(variable) && known_.isStable(value);
+      const bool isIndex = value && !known_.isAssigned(variable) && known_.isStable(value) && !mentions(value, data);
+      if (!isIndex) data.insert(variable);
       if (stmt->as<Declare>() && isInteger(variable->type) && variable->initial.empty() && !isIndex &&
           !excluded.contains(variable))
         ceilings_[variable] = 0;

@@ -111,6 +111,24 @@ Stmt forOrdinaryFloats(Block network, Stmt loop, const Var &array, const std::ve
   return {If{areOrdinary, std::move(network), std::move(fallback)}};
 }
 
+/// Adds the elements that the statement is certain to store, if it is a store or loops of fixed length around some.
+void addStored(const Stmt &stmt, const Var &array, const Facts &known, VarMap<Expr> &counters,
+               std::set<int64_t> &stored) {
+  if (const Expr target = targetOf(stmt); target && target->variable == array && target->type == array->type) {
+    const auto offset = known.offsetOf(substitute(known.expand(target), counters)).asConstant();
+    if (offset && *offset % sizeOf(array->type) == 0) stored.insert(*offset / sizeOf(array->type));
+  }
+  const auto *loop = stmt.as<For>();
+  const int64_t trips =
+      loop && changedIn(loop->body).contains(array) && counters.size() < 2 ? tripsOf(*loop).value_or(0) : 0;
+  for (int64_t trip = 0; trip < std::min<int64_t>(trips, kMostSorted); ++trip) {
+    counters[loop->counter] =
+        integer(loop->counter->type, *integerValue(loop->begin) + trip * *integerValue(loop->step));
+    for (const Stmt &inner : loop->body) addStored(inner, array, known, counters, stored);
+    counters.erase(loop->counter);
+  }
+}
+
 class SortReplacer {
 public:
   explicit SortReplacer(Program &program) : program_(program), known_(program.facts()) {}
@@ -171,13 +189,16 @@ private:
             reads, [&](const Expr &read) { return read->variable != array && changed.contains(read->variable); }))
       return decline("a variable of the sort is used elsewhere");
 
+    std::set<int64_t> refilled;
+    VarMap<Expr> counters;
+    for (size_t i = 0; i < position; ++i) addStored(block[i], array, known_, counters, refilled);
     std::vector<int> elements;
     std::map<int, int> wanted;
     for (const auto &[element, rank] : *ranks) {
       elements.push_back(element);
-      // If the array outlives a trip of a loop around this one, the next trip's sort may read any of it.
-      if (fresh.contains(array) &&
-          std::ranges::none_of(reads, [&](const Expr &read) { return mayRead(read, array, element); }))
+      // The sort may run again, on what it left itself.
+      const bool isLeftOver = !fresh.contains(array) && !refilled.contains(element);
+      if (!isLeftOver && std::ranges::none_of(reads, [&](const Expr &read) { return mayRead(read, array, element); }))
         continue;
       if (!rank) return decline("an element may be read that the loop does not put in order");
       wanted[element] = *rank;

@@ -9,6 +9,7 @@
 #include "rewriters/arithmetic/simd.h"
 #include "rewriters/arithmetic/sorts.h"
 #include "rewriters/arithmetic/strength.h"
+#include "rewriters/arithmetic/whole_sums.h"
 #include "rewriters/memory/fuse_loops.h"
 #include "rewriters/memory/parallel_reduce.h"
 #include "rewriters/memory/private_arrays.h"
@@ -67,6 +68,7 @@ void runPasses(Program &program) {
   liftIfWanted(program);
   if (wants(Rewrite::Coalesce)) coalesce(program);
   if (program.isNest()) program.border = program.body;
+  if (wants(Rewrite::Separate)) sumWholeNumbersAsInts(program);
   if (wants(Rewrite::Unroll)) expandIrregularLoops(program);
   if (wants(Rewrite::SplitBorder)) splitBorder(program);
   if (program.isNest()) makeIndicesExact(program);

@@ -181,6 +181,15 @@ TEST(Separate, TakesIntegerReductionsRowByRow) {
   }
 }
 
+TEST(Separate, SumsSmallWholeFloatsAsInts) {
+  for (const std::string &name : kernelsStartingWith("whole_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, image(), {.rewrites = {Unroll, Separate}});
+    EXPECT_THAT(kernel.outcome(Separate), StartsWith("total as int"));
+    EXPECT_EQ(kernel.compareOn(image(17, 9)), kSame);
+  }
+}
+
 TEST(Separate, DeclinesWhereTheOrderMatters) {
   for (const std::string &name : kernelsStartingWith("ordered_"))
     EXPECT_THAT(Rewritten(name, image(), {.rewrites = {Unroll, Separate}}).outcome(Separate),

@@ -173,7 +173,7 @@ TEST(Vectorize, SaysWhyNot) {
 }
 
 TEST(Simd, PacksTwoLanesOfMinimaAndMaxima) {
-  for (const char *name : {"window_minimum", "window_maximum_by_if", "image_median"}) {
+  for (const char *name : {"window_minimum", "window_maximum_by_if", "plus_shaped_maximum", "image_median"}) {
     SCOPED_TRACE(name);
     const Rewritten kernel(name, image(), everything({4, 1, 1}));
     EXPECT_EQ(kernel.outcome(Simd), "");

@@ -59,3 +59,13 @@ __global__ void sort_filled_by_a_second_counter(const uchar *in, uchar *out, int
   INSERT(uchar, count);
   out[x] = v[count / 2];
 }
+
+__global__ void sort_for_each_channel(const uchar *in, uchar *out, int n) {
+  ELEMENT(x);
+  uchar v[9];
+  for (int c = 0; c < 3; c++) {
+    for (int k = 0; k < 9; k++) v[k] = in[(x + k) * 3 + c];
+    SELECT(9, 5);
+    out[x * 3 + c] = v[4];
+  }
+}
