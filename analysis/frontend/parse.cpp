@@ -82,6 +82,25 @@ std::string symbolOf(const clang::FunctionDecl &kernel) {
   return symbol;
 }
 
+/// The error in its body, or in that of its template.
+const Reason *errorIn(const clang::FunctionDecl &function, const TranslationUnit &unit) {
+  for (const clang::FunctionDecl *written :
+       {&function, static_cast<const clang::FunctionDecl *>(function.getTemplateInstantiationPattern())})
+    if (written && unit.brokenFunctions().contains(written->getCanonicalDecl()))
+      return &unit.brokenFunctions().at(written->getCanonicalDecl());
+  return nullptr;
+}
+
+/// Statements may be missing from such a function, so nothing can be proved about what the host does.
+bool hasBrokenHostCode(const TranslationUnit &unit) {
+  return std::ranges::any_of(unit.brokenFunctions(), [&](const auto &entry) {
+    const clang::FunctionDecl &function = *entry.first;
+    return !unit.context().getSourceManager().isInSystemHeader(function.getLocation()) &&
+           (function.hasAttr<clang::CUDAHostAttr>() ||
+            (!function.hasAttr<clang::CUDADeviceAttr>() && !function.hasAttr<clang::CUDAGlobalAttr>()));
+  });
+}
+
 /// The error in a function that `statement` calls, directly or not.
 std::optional<Reason> findBrokenCallee(const clang::Stmt *statement, const TranslationUnit &unit,
                                        std::set<const clang::FunctionDecl *> &seen) {
@@ -90,9 +109,8 @@ std::optional<Reason> findBrokenCallee(const clang::Stmt *statement, const Trans
   if (const auto *call = dyn_cast<clang::CallExpr>(statement)) callee = call->getDirectCallee();
   if (const auto *construction = dyn_cast<clang::CXXConstructExpr>(statement)) callee = construction->getConstructor();
   if (callee && seen.insert(callee->getCanonicalDecl()).second) {
-    if (const auto broken = unit.brokenFunctions().find(callee->getCanonicalDecl());
-        broken != unit.brokenFunctions().end())
-      return Reason{"it calls a function that Clang cannot parse: " + broken->second.text, broken->second.location};
+    if (const Reason *error = errorIn(*callee, unit))
+      return Reason{"it calls a function that Clang cannot parse: " + error->text, error->location};
     if (std::optional<Reason> error = findBrokenCallee(callee->getBody(), unit, seen)) return error;
   }
   for (const clang::Stmt *child : statement->children())
@@ -107,9 +125,8 @@ KernelSource readKernel(const clang::FunctionDecl &function, const TranslationUn
   kernel.symbol = symbolOf(function);
   kernel.location = locationOf(function.getLocation(), device.context().getSourceManager());
   std::set<const clang::FunctionDecl *> seen;
-  if (const auto own = device.brokenFunctions().find(function.getCanonicalDecl());
-      own != device.brokenFunctions().end())
-    kernel.lifted = Reason{"Clang cannot parse it: " + own->second.text, own->second.location};
+  if (const Reason *own = errorIn(function, device))
+    kernel.lifted = Reason{"Clang cannot parse it: " + own->text, own->location};
   else if (const std::optional<Reason> error = findBrokenCallee(function.getBody(), device, seen))
     kernel.lifted = *error;
   else
@@ -199,7 +216,7 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
   std::erase_if(source.foreignKernels, [](const KernelSource &kernel) {
     return std::ranges::all_of(kernel.sites, [](const LaunchSite &site) { return site.obstacle.has_value(); });
   });
-  source.host = readHostProgram(host.context(), code, sites, source, places, skipped);
+  if (!hasBrokenHostCode(host)) source.host = readHostProgram(host.context(), code, sites, source, places, skipped);
   source.scopes = places.scopes();
 }
 

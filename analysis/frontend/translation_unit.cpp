@@ -19,6 +19,22 @@ namespace {
 
 constexpr const char *kPreludePath = "/warpsmith/prelude.h";
 
+/// Whether an `asm` statement has begun, on this line or one of the few before it.
+bool isInAssembly(clang::SourceLocation place, const clang::SourceManager &sources) {
+  constexpr size_t kLongestStatement = 2000;
+  const auto [file, offset] = sources.getDecomposedSpellingLoc(place);
+  const llvm::StringRef before = sources.getBufferData(file).take_front(offset).take_back(kLongestStatement);
+  const size_t start = before.rfind("asm");
+  return start != llvm::StringRef::npos && !before.substr(start).contains(");");
+}
+
+/// nvcc takes a __shared__ object with a constructor, a variable-length array with an initialiser, and looser assembly.
+bool isKnownGap(const clang::Diagnostic &error) {
+  return error.getID() == clang::diag::err_shared_var_init ||
+         error.getID() == clang::diag::err_variable_object_no_init ||
+         isInAssembly(error.getLocation(), error.getSourceManager());
+}
+
 class ErrorCollector : public clang::DiagnosticConsumer {
 public:
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic &diagnostic) override {
@@ -30,10 +46,8 @@ public:
       const clang::SourceManager &sources = diagnostic.getSourceManager();
       error.location = locationOf(diagnostic.getLocation(), sources);
       const clang::FunctionDecl *function = compiler->hasSema() ? compiler->getSema().getCurFunctionDecl() : nullptr;
-      // nvcc ignores the constructor of a __shared__ object, with a warning.
-      const bool isKnownGap = diagnostic.getID() == clang::diag::err_shared_var_init;
       if (level != clang::DiagnosticsEngine::Fatal && function &&
-          (isKnownGap || sources.isInSystemHeader(function->getLocation()))) {
+          (isKnownGap(diagnostic) || sources.isInSystemHeader(function->getLocation()))) {
         tolerated.emplace(function->getCanonicalDecl(), error);
         return;
       }

@@ -96,6 +96,31 @@ __global__ void asked(float *p) { p[threadIdx.x] = CUDART_PI_F; })");
   EXPECT_THAT(namesOf(parseSource(folder.path() / "asked.cu", makeToolchain({}))), ElementsAre("asked"));
 }
 
+TEST(Parse, DeclinesOnlyWhatHoldsSomethingThatNvccAloneAccepts) {
+  const TemporaryFolder folder;
+  writeFileAtomically(folder.path() / "loose.cu", R"cuda(
+template <typename T> __device__ void stamp(T *p) {
+  asm volatile("mov.u64 %0, %globaltimer;" : "=l"(*p));
+}
+__global__ void timed(long *p) { stamp(p); }
+__global__ void released(int *p) {
+  asm volatile("st.release.sys.global.u32 [%1], %0;" :: "r"(1) "l"(p) : "memory");
+}
+__global__ void plain(int *p) { p[threadIdx.x] = 1; }
+void run(int *p, int n) {
+  int *kept[n] = {p};
+  plain<<<1, 32>>>(p);
+  plain<<<1, 32>>>(p);
+})cuda");
+  const SourceFile source = parseSource(folder.path() / "loose.cu", makeToolchain({}));
+  ASSERT_THAT(namesOf(source), ElementsAre("timed", "released", "plain"));
+  for (const size_t i : {0, 1})
+    EXPECT_THAT(std::get<Reason>(source.kernels[i].lifted).text, HasSubstr("Clang cannot parse"));
+  EXPECT_TRUE(std::holds_alternative<ir::Kernel>(source.kernels[2].lifted));
+  EXPECT_EQ(source.kernels[2].sites.size(), 2U);
+  EXPECT_TRUE(source.host.sequences.empty());
+}
+
 TEST(Parse, ReportsAnErrorWithItsLocation) {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder.path() / "broken.cu";
