@@ -3,6 +3,7 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -75,7 +76,28 @@ std::vector<Expr> needsOf(const Expr &value) {
   return needs;
 }
 
+/// The largest product of constants in any term.
+double largestFactor(const Expr &value) {
+  if (const auto number = integerValue(value)) return std::abs(static_cast<double>(*number));
+  if (value->op == Op::Mul) return largestFactor(value->operands[0]) * largestFactor(value->operands[1]);
+  double largest = 1;
+  for (const Expr &operand : value->operands) largest = std::max(largest, largestFactor(operand));
+  return largest;
+}
+
+/// A hash's multipliers take a polynomial past 64 bits, where the launcher's arithmetic would not be the analysis's.
+bool mayOverflow(const Expr &node, const Sample &sample) {
+  constexpr double kLargestFactor = 0x1p36, kLargestProduct = 0x1p60;
+  if (node->op != Op::Mul || node->type != Type::I64) return false;
+  const auto sampled = [&](const Expr &factor) {
+    return static_cast<double>(evaluate(factor, sample).value_or(Scalar()).bits);
+  };
+  return largestFactor(node) > kLargestFactor ||
+         std::abs(sampled(node->operands[0]) * sampled(node->operands[1])) > kLargestProduct;
+}
+
 bool isComputable(const Expr &value, const Sample &sample) {
+  if (anyNode(value, [&](const Expr &node) { return mayOverflow(node, sample); })) return false;
   const auto holds = [&](const Expr &need) { return evaluate(need, sample).value_or(Scalar()).bits != 0; };
   return std::ranges::all_of(needsOf(value), holds) && evaluate(value, sample);
 }

@@ -20,6 +20,7 @@ std::vector<Expr> accessesTo(const Var &memory, const Block &block) {
 
 bool areApartAlong(Program &program, const Var &memory, const LoopAxis &loop, const VarSet &varying) {
   const std::vector<Expr> accesses = accessesTo(memory, program.body);
+  if (accesses.empty()) return true;
   const Facts known = program.facts();
   return known.assuming(program.requiring(known, kIndependentTrips), [&] {
     Polynomial anchor;

@@ -76,6 +76,10 @@ BORDER(wrap_by_mask) {
   PIXEL(x, y);
   SUM_WINDOW(sum += in[((y + dy) & (h - 1)) * w + ((x + dx) & (w - 1))]);
 }
+BORDER(rough_border_with_a_hash) {
+  PIXEL(x, y);
+  SUM_WINDOW(sum += in[clampTo(y + dy, 0, h - 1) * w + x] * (((size_t)x * 2654435761u + y * 19349663u) * 2654435761u % 16));
+}
 BORDER(border_mirror) {
   PIXEL(x, y);
   SUM_WINDOW(int u = abs(x + dx), v = abs(y + dy); if (u >= w) u = 2 * w - u - 2; if (v >= h) v = 2 * h - v - 2;

@@ -129,3 +129,7 @@ SIZED(chunk_whole) {
   if (chunk < n / w)
     for (unsigned j = chunk * w; j < (chunk + 1) * w; j++) out[j] = in[j] + 1;
 }
+SQUARE_ROW(triangle_with_a_dead_store, for (int j = i; j < w; j++) {
+  if (j >= 0) out[i * w + j] = 1;
+  else const_cast<float *>(in)[0] = 1;
+})
