@@ -56,11 +56,9 @@ std::optional<size_t> findLoop(Block &body) {
 }
 
 /// Every point repeats the declarations, so none may read what a store around the loop writes.
-bool declarationsRepeat(const Block &body, size_t position) {
-  Block around = body;
-  around.erase(around.begin() + static_cast<ptrdiff_t>(position));
-  const VarSet stored = changedIn(around);
-  return std::ranges::none_of(around, [&](const Stmt &stmt) {
+bool declarationsRepeat(const Block &others) {
+  const VarSet stored = changedIn(others);
+  return std::ranges::none_of(others, [&](const Stmt &stmt) {
     const auto *declare = stmt.as<Declare>();
     return declare && declare->value && mentions(declare->value, stored);
   });
@@ -95,8 +93,10 @@ Block pointOf(Block body, size_t position, const Var &index, const Cover &cover,
 bool loopToAxis(Program &program) {
   Program before = program;
   const std::optional<size_t> position = findLoop(before.body);
-  if (!position || !declarationsRepeat(before.body, *position)) return false;
+  if (!position) return false;
   const For &loop = *before.body[*position].as<For>();
+  const Block others = around(loop, before.body);
+  if (!declarationsRepeat(others)) return false;
   const Facts known = before.facts();
   const std::optional<Cover> cover = known.assuming(before.requiring(known, "indices do not wrap around"),
                                                     [&] { return coverOf(before, known, loop); });
@@ -111,9 +111,7 @@ bool loopToAxis(Program &program) {
       index, {.begin = cover->begin, .end = cover->end, .starts = {cover->begin, 0}, .limits = {cover->end}}));
   simplify(after);
   removeDeadCode(after.body);
-  Block around = before.body;
-  around.erase(around.begin() + static_cast<ptrdiff_t>(*position));
-  const VarSet usedAround = mentionedIn(around);
+  const VarSet usedAround = mentionedIn(others);
   for (const Var &written : changedIn(before.body)) {
     if (!isGlobal(written)) continue;
     if (Program trial = after; !usedAround.contains(written) && tripsAreApart(trial, written, {{index, 1}})) {

@@ -121,6 +121,12 @@ For *loopWithoutState(Stmt &stmt) {
   return std::ranges::any_of(changedIn(loop->body), isCarried) ? nullptr : loop;
 }
 
+Block around(const For &loop, const Block &body) {
+  Block others;
+  std::ranges::copy_if(body, std::back_inserter(others), [&](const Stmt &stmt) { return stmt.as<For>() != &loop; });
+  return others;
+}
+
 bool separateWrittenBuffers(Program &program) {
   const VarSet used = mentionedIn(program.body);
   return std::ranges::all_of(changedIn(program.body), [&](const Var &written) {
@@ -139,12 +145,11 @@ bool tripsAreApart(Program &program, const Var &memory, const std::vector<LoopAx
 }
 
 bool tripsMeetNowhere(Program &program, const Var &memory, const For &loop) {
-  Block around = program.body;
-  std::erase_if(around, [&](const Stmt &stmt) { return declaredBy(stmt) == loop.counter; });
+  const Block others = around(loop, program.body);
   std::vector<Expr> ordered = accessesTo(memory, loop.body);
   const size_t inLoop = ordered.size();
   if (inLoop == 0) return true;
-  std::ranges::copy(accessesTo(memory, around), std::back_inserter(ordered));
+  std::ranges::copy(accessesTo(memory, others), std::back_inserter(ordered));
 
   const Facts known = program.facts();
   const VarSet inner = declaredIn(program.body);
@@ -160,7 +165,7 @@ bool tripsMeetNowhere(Program &program, const Var &memory, const For &loop) {
       const Polynomial row = rowOf(indices[i], length), column = indices[i] - row * length;
       if (!known.holdsNonNegative(column) || !known.holdsNonNegative(length - 1 - column)) return false;
       const auto writesIt = [&](const Stmt &stmt) { return targetOf(stmt) && same(targetOf(stmt), ordered[i]); };
-      elements.push_back({{row, column}, i < inLoop, anyStmt(i < inLoop ? loop.body : around, writesIt)});
+      elements.push_back({{row, column}, i < inLoop, anyStmt(i < inLoop ? loop.body : others, writesIt)});
     }
     for (size_t first = 0; first < inLoop; ++first)
       for (size_t second = first; second < elements.size(); ++second)

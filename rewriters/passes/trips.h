@@ -16,6 +16,9 @@ struct LoopAxis {
 /// The loop that is the statement, if it carries no variable from trip to trip.
 ir::For *loopWithoutState(ir::Stmt &stmt);
 
+/// The body's other statements.
+ir::Block around(const ir::For &loop, const ir::Block &body);
+
 /// Whether no store of the body reaches another buffer that the body uses. May add preconditions, as do the others.
 bool separateWrittenBuffers(Program &program);
 
