@@ -4,6 +4,7 @@
 #include "analysis/frontend/imitate_nvcc.h"
 #include "analysis/frontend/location.h"
 #include "analysis/frontend/prelude.h"
+#include "analysis/frontend/tokens.h"
 #include "support/files.h"
 
 #include <clang/Basic/DiagnosticSema.h>
@@ -24,8 +25,9 @@ bool isInAssembly(clang::SourceLocation place, const clang::SourceManager &sourc
   constexpr size_t kLongestStatement = 2000;
   const auto [file, offset] = sources.getDecomposedSpellingLoc(place);
   const llvm::StringRef before = sources.getBufferData(file).take_front(offset).take_back(kLongestStatement);
-  const size_t start = before.rfind("asm");
-  return start != llvm::StringRef::npos && !before.substr(start).contains(");");
+  const size_t previous = before.rfind(");");
+  const std::set<std::string> words = identifiersIn(before.substr(previous == llvm::StringRef::npos ? 0 : previous));
+  return words.contains("asm") || words.contains("__asm") || words.contains("__asm__");
 }
 
 /// nvcc takes a __shared__ object with a constructor, a variable-length array with an initialiser, and looser assembly.

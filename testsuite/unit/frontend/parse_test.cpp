@@ -121,6 +121,12 @@ void run(int *p, int n) {
   EXPECT_TRUE(source.host.sequences.empty());
 }
 
+TEST(Parse, DoesNotTakeANameForAssembly) {
+  const TemporaryFolder folder;
+  writeFileAtomically(folder.path() / "name.cu", "__global__ void k(int *plasma) { *plasma = missing; }\n");
+  EXPECT_THROW(parseSource(folder.path() / "name.cu", makeToolchain({})), Error);
+}
+
 TEST(Parse, ReportsAnErrorWithItsLocation) {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder.path() / "broken.cu";
