@@ -241,6 +241,12 @@ TEST(Coalesce, MakesAnAxisOfATrianglesRow) {
   EXPECT_FALSE(mirrored.accepts(rowsOfSquare(512).with("w", 300)));
 }
 
+TEST(Coalesce, CopesWithAStoreThatDiesOnTheWay) {
+  const Rewritten kernel("row_with_a_dying_store", rowsOfSquare(512), {.rewrites = {Coalesce}});
+  EXPECT_THAT(kernel.outcome(Coalesce), StartsWith("loop to axis"));
+  EXPECT_EQ(kernel.compareOn(rowsOfSquare(48)), kSame);
+}
+
 TEST(Coalesce, MakesAnAxisOfAChunk) {
   const auto chunks = [](int64_t n) { return line((n + 63) / 64).with("n", n).with("w", 64).with("h", 1); };
   for (const std::string &name : kernelsStartingWith("chunk_")) {

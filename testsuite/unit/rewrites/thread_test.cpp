@@ -71,11 +71,12 @@ TEST(Constant, DeclinesAnArrayThatChangesOrHoldsAnArgument) {
 
 TEST(Select, TurnsEverySpellingOfASwapIntoMinimumAndMaximum) {
   std::vector<std::string> names = kernelsStartingWith("swap_");
+  std::ranges::copy(kernelsStartingWith("single_swap_"), std::back_inserter(names));
   names.emplace_back("order_two");
   for (const std::string &name : names) {
     SCOPED_TRACE(name);
     const Rewritten kernel(name, line(), {.rewrites = {Select}});
-    EXPECT_EQ(kernel.outcome(Select), name == "order_two" ? "" : "network for 1 of 3");
+    EXPECT_EQ(kernel.outcome(Select), name.starts_with("swap_") ? "network for 1 of 3" : "");
     EXPECT_THAT(kernel.code(), AllOf(HasSubstr("min("), HasSubstr("max("), Not(HasSubstr("if (v["))));
     EXPECT_EQ(kernel.compareOn(line(200)), kSame);
   }

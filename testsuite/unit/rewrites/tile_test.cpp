@@ -43,6 +43,15 @@ TEST(SplitBorder, SeesThroughAMaskIfTheSizeIsAPowerOfTwo) {
               StartsWith("declined"));
 }
 
+TEST(SplitBorder, AssumesNothingThatOverflowsInTheLauncher) {
+  for (int rows = 5; rows < 40; ++rows) {
+    const Launch launch = line(rows).with("h", rows);
+    const Rewritten kernel("hashes_its_position", launch, {.rewrites = {SplitBorder}});
+    EXPECT_THAT(kernel.launcher(), Not(HasSubstr("2654435761"))) << rows;
+    EXPECT_EQ(kernel.compareOn(launch), kSame) << rows;
+  }
+}
+
 TEST(SplitBorder, TheBorderKeepsTheUsersExpressions) {
   const Rewritten kernel("blur", image(), {.rewrites = {SplitBorder}});
   EXPECT_THAT(kernel.variant.threads, ElementsAre(1020, 508));

@@ -76,9 +76,10 @@ BORDER(wrap_by_mask) {
   PIXEL(x, y);
   SUM_WINDOW(sum += in[((y + dy) & (h - 1)) * w + ((x + dx) & (w - 1))]);
 }
-BORDER(rough_border_with_a_hash) {
-  PIXEL(x, y);
-  SUM_WINDOW(sum += in[clampTo(y + dy, 0, h - 1) * w + x] * (((size_t)x * 2654435761u + y * 19349663u) * 2654435761u % 16));
+__global__ void hashes_its_position(int *out, size_t h) {
+  size_t y = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+  if (y < h)
+    for (size_t x = 2; x < 16; ++x) out[y * 16 + x] = (x * 2654435761u + y * 19349663u) * 2654435761u % 16;
 }
 BORDER(border_mirror) {
   PIXEL(x, y);

@@ -129,7 +129,8 @@ SIZED(chunk_whole) {
   if (chunk < n / w)
     for (unsigned j = chunk * w; j < (chunk + 1) * w; j++) out[j] = in[j] + 1;
 }
-SQUARE_ROW(triangle_with_a_dead_store, for (int j = i; j < w; j++) {
+// The second store dies once the launcher checks that the new axis starts at 0 or later.
+SQUARE_ROW(row_with_a_dying_store, for (int j = h; j < w; j++) {
   if (j >= 0) out[i * w + j] = 1;
-  else const_cast<float *>(in)[0] = 1;
+  else const_cast<float *>(in)[j] = 1;
 })
