@@ -11,7 +11,7 @@ namespace {
 
 using namespace ir;
 
-/// Enough for a selection sort of 49 values.
+/// Enough for half a selection sort of 81 values.
 constexpr int kMostSteps = 400000;
 
 struct NoSort {};

@@ -1,5 +1,5 @@
-// Proves that code sorts an array, wholly or in part, by whatever method. It runs the code on values of which nothing
-// is known but what comparisons have shown, and takes both ways where that does not decide a comparison.
+// Proves that code sorts an array, wholly or in part, with no pattern to match. It runs the code on values of which
+// nothing is known but what comparisons have shown, and takes both ways where that does not decide a comparison.
 #pragma once
 
 #include "analysis/ir/stmt.h"

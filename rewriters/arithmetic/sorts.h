@@ -1,5 +1,4 @@
-// select: a loop that sorts a small local array, by any method, becomes a network that finds just the values that are
-// read.
+// select: a loop that sorts a small local array becomes a network that finds just the values that are read.
 #pragma once
 
 #include "rewriters/passes/program.h"
