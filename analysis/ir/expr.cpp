@@ -118,6 +118,8 @@ Expr negate(const Expr &condition) {
   return unary(Op::Not, condition);
 }
 
+bool isPairedCall(const Node &node) { return node.name == kPairedSine || node.name == kPairedCosine; }
+
 bool isComparison(Op op) { return op >= Op::Lt && op <= Op::Ne; }
 bool isBuiltin(Op op) { return op >= Op::ThreadIdx && op <= Op::GridDim; }
 

@@ -141,6 +141,8 @@ Expr withOperands(const Expr &expr, std::vector<Expr> operands);
 Expr negate(const Expr &condition);
 
 bool isComparison(Op op);
+/// Whether it is a call of kPairedSine or kPairedCosine.
+bool isPairedCall(const Node &node);
 bool isBuiltin(Op op);
 /// The value of an integer or Bool constant.
 std::optional<int64_t> integerValue(const Expr &expr);

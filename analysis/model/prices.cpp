@@ -36,8 +36,7 @@ Instructions floatWork(Type type, double instructions, double special) {
 Instructions priceOfCall(const Node &call) {
   if (!isFloat(call.type)) return {.integer = 1};
   const bool approximate = call.name.starts_with("__");
-  const bool isPaired = call.name == kPairedSine || call.name == kPairedCosine;
-  const std::string_view name = isPaired ? "sin" : std::string_view(call.name).substr(approximate ? 2 : 0);
+  const std::string_view name = isPairedCall(call) ? "sin" : std::string_view(call.name).substr(approximate ? 2 : 0);
   const auto *function = std::ranges::find_if(kFunctions, [&](const Function &f) { return name.starts_with(f.stem); });
   if (function == kFunctions.end()) return floatWork(call.type, 1, 0);
   if (approximate) return floatWork(call.type, 2, 1);

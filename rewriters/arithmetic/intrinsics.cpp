@@ -79,7 +79,7 @@ private:
 
   Expr approximateCall(const Expr &node) {
     static const std::set<std::string> kEverywhere{"expf", "exp10f", "logf", "log2f", "log10f"};
-    const bool isPaired = node->type == Type::F32 && (node->name == kPairedSine || node->name == kPairedCosine);
+    const bool isPaired = node->type == Type::F32 && isPairedCall(*node);
     const std::string name = !isPaired ? node->name : node->name == kPairedSine ? "sinf" : "cosf";
     if (name == "pow" || name == "powf") return approximatePower(node);
     const bool isCircular = name == "sinf" || name == "cosf";

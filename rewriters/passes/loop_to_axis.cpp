@@ -91,9 +91,9 @@ Block pointOf(Block body, size_t position, const Var &index, const Cover &cover,
 } // namespace
 
 bool loopToAxis(Program &program) {
-  Program before = program;
-  const std::optional<size_t> position = findLoop(before.body);
+  const std::optional<size_t> position = findLoop(program.body);
   if (!position) return false;
+  Program before = program;
   const For &loop = *before.body[*position].as<For>();
   const Block others = around(loop, before.body);
   if (!declarationsRepeat(others)) return false;

@@ -10,6 +10,8 @@ namespace {
 
 using namespace ir;
 
+constexpr const char *kIndependentTrips = "the loop's trips are independent";
+
 std::vector<Expr> accessesTo(const Var &memory, const Block &block) {
   std::vector<Expr> accesses;
   forEachNode(block, [&](const Expr &node) {

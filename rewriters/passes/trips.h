@@ -5,8 +5,6 @@
 
 namespace warpsmith::rewrite {
 
-inline constexpr const char *kIndependentTrips = "the loop's trips are independent";
-
 /// An axis that was a loop, and how far apart one thread's trips were.
 struct LoopAxis {
   ir::Var index;

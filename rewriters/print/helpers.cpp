@@ -223,15 +223,13 @@ std::string helperFor(const ir::Transfer &transfer) {
   return std::string(transfer.toMemory ? "store_" : "load_") + kind;
 }
 
-bool isHelperCall(const ir::Expr &node) { return node->name == ir::kPairedSine || node->name == ir::kPairedCosine; }
-
 std::set<std::string> helpersOf(const ir::Block &body) {
   std::set<std::string> names;
   ir::forEachStmt(body, [&](const ir::Stmt &stmt) {
     if (const auto *transfer = stmt.as<ir::Transfer>()) names.insert(helperFor(*transfer));
   });
   ir::forEachNode(body, [&](const ir::Expr &node) {
-    if (isHelperCall(node)) names.insert(node->name);
+    if (ir::isPairedCall(*node)) names.insert(node->name);
     if (const std::optional<ir::HalfCall> call = ir::asHalfCall(node)) names.emplace(call->format->header);
   });
   return names;

@@ -23,8 +23,6 @@ struct Helper {
 /// The helper that carries out a Transfer.
 std::string helperFor(const ir::Transfer &transfer);
 
-bool isHelperCall(const ir::Expr &node);
-
 /// The helpers that a kernel calls, and the toolkit's headers that it needs.
 std::set<std::string> helpersOf(const ir::Block &body);
 

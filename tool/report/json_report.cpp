@@ -2,6 +2,7 @@
 #include "tool/report/json_report.h"
 
 #include "tool/report/contributions.h"
+
 #include <nlohmann/json.hpp>
 
 namespace warpsmith::tool {

@@ -1,20 +1,13 @@
 // What the libraries' versions of the examples share. Each takes its namesake's options, and saves the same result.
 #pragma once
 
-#include "workload.h"
+#include "../../programs/buffers.h"
 
 template <typename T>
 T *allocate(size_t count) {
   T *device;
   CHECK(cudaMalloc(&device, count * sizeof(T)));
   CHECK(cudaMemset(device, 0, count * sizeof(T)));
-  return device;
-}
-
-template <typename T>
-T *upload(const std::vector<T> &host) {
-  T *device = allocate<T>(host.size());
-  CHECK(cudaMemcpy(device, host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice));
   return device;
 }
 
@@ -38,4 +31,13 @@ void timeCalls(const Options &options, Call call) {
     watch.stop();
   }
   watch.print();
+}
+
+/// For CUB: `call` takes scratch memory and its size. Given none, it only says how much it needs.
+template <typename Call>
+void timeCallsWithScratch(const Options &options, Call call) {
+  size_t bytes = 0;
+  require([&] { return call(nullptr, bytes); });
+  char *scratch = allocate<char>(bytes);
+  timeCalls(options, [&] { return call(scratch, bytes); });
 }

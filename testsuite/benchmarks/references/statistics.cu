@@ -21,15 +21,9 @@ int main(int argc, char **argv) {
   const int width = options.integer("width", 6587), height = options.integer("height", 8336);
   const unsigned char *pixels = upload(Random(options).image(width, height, 1));
   Moments *result = allocate<Moments>(1);
-  char *scratch = nullptr;
-  size_t scratchBytes = 0;
-  const auto call = [&] {
+  timeCallsWithScratch(options, [&](void *scratch, size_t &scratchBytes) {
     return cub::DeviceReduce::TransformReduce(scratch, scratchBytes, pixels, result, width * height, Combine(),
                                               OfPixel(), Moments{});
-  };
-  // With no scratch memory, the call only says how much it needs.
-  require(call);
-  scratch = allocate<char>(scratchBytes);
-  timeCalls(options, call);
+  });
   save(options, result, sizeof(Moments));
 }
