@@ -246,6 +246,9 @@ Reading read(SourceFile unread, const Toolchain &toolchain) {
   const UserCode deviceCode = UserCodeCollector(device.context()).code;
   for (const clang::FunctionDecl *kernel : kernelsIn(deviceCode, device.context().getSourceManager()))
     source.kernels.push_back(readKernel(*kernel, device));
+  for (KernelSource &kernel : source.kernels)
+    if (auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted))
+      lifted->dividesExactly = toolchain.roundsQuotients && !toolchain.flushesDenormals;
   addNames(device, source);
 
   const std::unique_ptr<TranslationUnit> host = hostParse.valid() ? hostParse.get() : nullptr;

@@ -113,10 +113,11 @@ void readArithmetic(const DryRun &steps, Toolchain &toolchain) {
   const auto option = [](const std::string &name, bool on) { return name + (on ? "=true" : "=false"); };
   toolchain.fastMath = has(compiler, "-fast-math");
   toolchain.flushesDenormals = isOn("-ftz");
+  toolchain.roundsQuotients = isOn("-prec_div");
   toolchain.fusesMultiplyAdd = isOn("-fmad");
   if (toolchain.fastMath) toolchain.nvrtcOptions.emplace_back("--use_fast_math");
   append(toolchain.nvrtcOptions,
-         {option("--ftz", toolchain.flushesDenormals), option("--prec-div", isOn("-prec_div")),
+         {option("--ftz", toolchain.flushesDenormals), option("--prec-div", toolchain.roundsQuotients),
           option("--prec-sqrt", isOn("-prec_sqrt")), option("--fmad", toolchain.fusesMultiplyAdd)});
   if (const auto limit = valueOf(steps.assembler, "-maxrregcount="))
     toolchain.nvrtcOptions.push_back("--maxrregcount=" + *limit);

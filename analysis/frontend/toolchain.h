@@ -36,6 +36,7 @@ struct Toolchain {
   std::vector<std::string> nvrtcOptions;
   bool fusesMultiplyAdd = true;
   bool flushesDenormals = false;
+  bool roundsQuotients = true;
   bool fastMath = false;
 
   /// The standard, definitions and include paths with which Clang sees each side as nvcc does.

@@ -118,6 +118,10 @@ Expr negate(const Expr &condition) {
   return unary(Op::Not, condition);
 }
 
+bool isHelperCall(const Node &node) {
+  return isPairedCall(node) || node.name == kDivideWhole || node.name == kDivideNegative || node.name == kDivideAny;
+}
+
 bool isPairedCall(const Node &node) { return node.name == kPairedSine || node.name == kPairedCosine; }
 
 bool isComparison(Op op) { return op >= Op::Lt && op <= Op::Ne; }

@@ -105,6 +105,9 @@ enum class Op : uint8_t {
 
 /// Calls that give one result of `sincos`, for floats and doubles alike. It need not agree with `sin` and `cos`.
 inline constexpr const char *kPairedSine = "paired_sine", *kPairedCosine = "paired_cosine";
+/// Calls that divide floats by way of the divisor's reciprocal. Their names say which dividends they take.
+inline constexpr const char *kDivideWhole = "divide_whole", *kDivideNegative = "divide_negative",
+                            *kDivideAny = "divide_any";
 
 struct Node;
 using Expr = std::shared_ptr<const Node>;
@@ -143,6 +146,8 @@ Expr negate(const Expr &condition);
 bool isComparison(Op op);
 /// Whether it is a call of kPairedSine or kPairedCosine.
 bool isPairedCall(const Node &node);
+/// Whether it calls a function that the output defines.
+bool isHelperCall(const Node &node);
 bool isBuiltin(Op op);
 /// The value of an integer or Bool constant.
 std::optional<int64_t> integerValue(const Expr &expr);

@@ -107,6 +107,8 @@ struct Kernel {
   Block body;
   /// From __launch_bounds__, or 0.
   int maxThreadsPerBlock = 0;
+  /// Whether the user's flags leave float division correctly rounded, denormals included.
+  bool dividesExactly = false;
   /// Bools over the parameters and the launch's sizes. `body` is the user's kernel only where they all hold.
   std::vector<Expr> assertions;
 };

@@ -26,7 +26,7 @@ std::optional<ByteProduct> asByteProduct(const Stmt &stmt, const Facts &known) {
   const bool isFirst = same(sum->operands[0], place);
   Expr term = sum->operands[isFirst ? 1 : 0];
   if (!same(sum->operands[isFirst ? 0 : 1], place)) return std::nullopt;
-  if (term->op == Op::Cast && isInteger(term->operands[0]->type) && sizeOf(term->operands[0]->type) == 4)
+  if (term->op == Op::Cast && isInteger(term->operands[0]->type) && sizeOf(term->operands[0]->type) >= 4)
     term = term->operands[0];
   const Expr a = term->op == Op::Mul ? term->operands[0] : term,
              b = term->op == Op::Mul ? term->operands[1] : integer(term->type, 1);
@@ -98,7 +98,7 @@ void packByteProducts(Program &program) {
   });
   if (!packed) return;
   program.note(Rewrite::Simd, "dp4a");
-  simplify(program);
+  if (program.epilogue.empty()) simplify(program);
 }
 
 } // namespace warpsmith::rewrite

@@ -85,6 +85,49 @@ Expr Formulas::behind(const Expr &expr) const {
   return found == direct_.end() ? expr : behind(found->second);
 }
 
+Signs::Signs(const Block &body) {
+  forEachStmt(body, [&](const Stmt &stmt) {
+    const auto *declare = stmt.as<Declare>();
+    if (declare && declare->value) declaredAs_[declare->variable] = declare->value;
+  });
+  for (const Var &variable : changedIn(body)) declaredAs_.erase(variable);
+}
+
+int Signs::of(const Expr &expr) const {
+  const std::vector<Expr> &operands = expr->operands;
+  if (const auto value = constantOf(expr)) return *value < 0 ? -1 : 1;
+  if (expr->op == Op::Variable) return declaredAs_.contains(expr->variable) ? of(declaredAs_.at(expr->variable)) : 0;
+  if (!isFloat(expr->type) && !isSigned(expr->type)) return 0;
+  if (expr->op == Op::Neg) return -of(operands[0]);
+  if (expr->op == Op::Cast) return isFloat(expr->type) ? of(operands[0]) : 0;
+  if (expr->op == Op::Add) return of(operands[0]) == of(operands[1]) ? of(operands[0]) : 0;
+  if (expr->op == Op::Fma)
+    return of(binary(Op::Mul, operands[0], operands[1])) == of(operands[2]) ? of(operands[2]) : 0;
+  if (expr->op == Op::Div && isFloat(expr->type)) return of(operands[0]) * of(operands[1]);
+  if (expr->name == "fabsf") return 1;
+  if (!isMultiply(expr)) return 0;
+  int sign = 1;
+  std::set<Expr, ByStructure> unpaired;
+  const std::function<void(const Expr &)> add = [&](const Expr &factor) {
+    if (factor->op == Op::Neg) sign = -sign;
+    if (factor->op == Op::Neg || isMultiply(factor))
+      std::ranges::for_each(factor->operands, add);
+    else if (!unpaired.insert(factor).second)
+      unpaired.erase(factor);
+  };
+  add(expr);
+  for (const Expr &factor : unpaired) sign *= of(factor);
+  return sign;
+}
+
+bool isMultiply(const Expr &node) { return node->op == Op::Mul || node->op == Op::RoundedMul; }
+
+std::optional<double> constantOf(const Expr &expr) {
+  if (hasLoad(expr)) return std::nullopt;
+  const auto value = evaluate(expr, [](const Expr &) { return std::nullopt; });
+  return value ? std::optional(value->asDouble()) : std::nullopt;
+}
+
 std::set<Expr, ByStructure> inputsOf(const Expr &expr) {
   const bool isInput = expr->op == Op::Load || isBuiltin(expr->op) ||
                        (expr->op == Op::Variable && expr->variable->storage != Storage::Parameter);

@@ -28,6 +28,22 @@ private:
   ir::VarMap<ir::Expr> direct_, spelled_;
 };
 
+/// What the form of an expression says of its sign.
+class Signs {
+public:
+  explicit Signs(const ir::Block &body);
+
+  /// 1 if it is never negative, -1 if it is never positive, and 0 if that is not known.
+  int of(const ir::Expr &expr) const;
+
+private:
+  ir::VarMap<ir::Expr> declaredAs_;
+};
+
+bool isMultiply(const ir::Expr &node);
+/// The value of an expression that is made of constants.
+std::optional<double> constantOf(const ir::Expr &expr);
+
 /// What an expression depends on besides constants and arguments: variables, loads and built-ins.
 std::set<ir::Expr, ir::ByStructure> inputsOf(const ir::Expr &expr);
 

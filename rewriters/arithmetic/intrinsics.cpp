@@ -21,13 +21,6 @@ constexpr double kLargestExponent = 16;
 Expr single(double value) { return constant(Scalar::ofFloat(Type::F32, value)); }
 Expr magnitudeOf(const Expr &value) { return call(Type::F32, "fabsf", {value}); }
 Expr times(const Expr &a, const Expr &b) { return binary(Op::Mul, a, b); }
-bool isMultiply(const Expr &node) { return node->op == Op::Mul || node->op == Op::RoundedMul; }
-
-std::optional<double> constantOf(const Expr &expr) {
-  if (hasLoad(expr)) return std::nullopt;
-  const auto value = evaluate(expr, [](const Expr &) { return std::nullopt; });
-  return value ? std::optional(value->asDouble()) : std::nullopt;
-}
 
 Expr raised(const Expr &base, int power) {
   if (power == 1) return base;
@@ -53,13 +46,7 @@ void nameArguments(Block &block) {
 
 class Approximator {
 public:
-  explicit Approximator(Program &program) : program_(program), formulas_(program.body) {
-    forEachStmt(program.body, [&](const Stmt &stmt) {
-      const auto *declare = stmt.as<Declare>();
-      if (declare && declare->value) declaredAs_[declare->variable] = declare->value;
-    });
-    for (const Var &variable : changedIn(program.body)) declaredAs_.erase(variable);
-  }
+  explicit Approximator(Program &program) : program_(program), formulas_(program.body), signs_(program.body) {}
 
   Expr visit(const Expr &node, const Location &where) {
     where_ = where;
@@ -142,39 +129,12 @@ private:
     return call(Type::F32, "__fdividef", {times(visit(dividend), scale), times(by, scale)});
   }
 
-  /// 1 if it is never negative, -1 if it is never positive, and 0 if that is not known.
-  int signOf(const Expr &expr) const {
-    const std::vector<Expr> &operands = expr->operands;
-    if (const auto value = constantOf(expr)) return *value < 0 ? -1 : 1;
-    if (expr->op == Op::Variable)
-      return declaredAs_.contains(expr->variable) ? signOf(declaredAs_.at(expr->variable)) : 0;
-    if (expr->op == Op::Neg) return -signOf(operands[0]);
-    if (expr->op == Op::Cast) return isFloat(expr->type) ? signOf(operands[0]) : 0;
-    if (expr->op == Op::Add && (isFloat(expr->type) || isSigned(expr->type)))
-      return signOf(operands[0]) == signOf(operands[1]) ? signOf(operands[0]) : 0;
-    if (expr->op == Op::Fma)
-      return signOf(times(operands[0], operands[1])) == signOf(operands[2]) ? signOf(operands[2]) : 0;
-    if (expr->op == Op::Div && isFloat(expr->type)) return signOf(operands[0]) * signOf(operands[1]);
-    if (expr->name == "fabsf") return 1;
-    if (!isMultiply(expr) || (!isFloat(expr->type) && !isSigned(expr->type))) return 0;
-    int sign = 1;
-    std::set<Expr, ByStructure> unpaired;
-    const std::function<void(const Expr &)> add = [&](const Expr &factor) {
-      if (factor->op == Op::Neg) sign = -sign;
-      if (factor->op == Op::Neg || isMultiply(factor))
-        std::ranges::for_each(factor->operands, add);
-      else if (!unpaired.insert(factor).second)
-        unpaired.erase(factor);
-    };
-    add(expr);
-    for (const Expr &factor : unpaired) sign *= signOf(factor);
-    return sign;
-  }
-
   /// Only where neither can overflow, which the other might make up for.
   Expr mergeExponentials(const Expr &node) {
     const Expr a = formulas_.behind(node->operands[0]), b = formulas_.behind(node->operands[1]);
-    const auto decays = [&](const Expr &factor) { return factor->name == "expf" && signOf(factor->operands[0]) < 0; };
+    const auto decays = [&](const Expr &factor) {
+      return factor->name == "expf" && signs_.of(factor->operands[0]) < 0;
+    };
     if (!decays(a) || !decays(b) || !allows("expf * expf")) return nullptr;
     const Expr merged = call(Type::F32, "__expf", {binary(Op::Add, visit(a->operands[0]), visit(b->operands[0]))});
     return node->op == Op::Fma ? binary(Op::Add, merged, visit(node->operands[2])) : merged;
@@ -182,7 +142,7 @@ private:
 
   Program &program_;
   Formulas formulas_;
-  VarMap<Expr> declaredAs_;
+  Signs signs_;
   Location where_;
 };
 

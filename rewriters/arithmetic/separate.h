@@ -8,6 +8,10 @@ namespace warpsmith::rewrite {
 
 void separateReductions(Program &program);
 
+/// For `strength`: an unrolled loop gathers its part of a 64-bit total in 32 bits, where that fits. Returns whether any
+/// does.
+bool narrowTotals(Program &program);
+
 /// Under `reorder`, a float window that is weighted by a mask in memory is summed row by row if the mask has rank one.
 /// Each block checks that where the mask lives, and otherwise takes the window as it was.
 void separateMasks(Program &program);

@@ -238,7 +238,7 @@ void packLanes(Program &program) {
   if (!packed)
     return program.decline(Rewrite::Simd,
                            "no tile has a chain of minima and maxima of 16-bit values, and no loop sums bytes");
-  program.applied[Rewrite::Simd] = "";
+  program.applied.try_emplace(Rewrite::Simd);
   simplify(program);
 }
 

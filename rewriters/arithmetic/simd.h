@@ -11,4 +11,7 @@ void packLanes(Program &program);
 /// Sums of bytes, and of products of two, take four trips of an unrolled loop in one `__dp4a`.
 void packByteProducts(Program &program);
 
+/// Two sums that grow side by side and stay below 2^16, as a window's red and blue do, share a register.
+void pairSums(Program &program);
+
 } // namespace warpsmith::rewrite

@@ -1,6 +1,10 @@
 #include "rewriters/arithmetic/strength.h"
 
+#include "rewriters/arithmetic/data_flow.h"
+#include "rewriters/arithmetic/small_sums.h"
 #include "support/text.h"
+
+#include <bit>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -102,7 +106,36 @@ private:
   std::map<Expr, std::pair<Expr, Expr>, ByStructure> multipliers_;
 };
 
+/// `dividend / divisor` as the top byte of a product, or null if that could be wrong for a dividend up to `largest`.
+Expr asTopByte(const Expr &dividend, int64_t largest, int64_t divisor) {
+  constexpr int kShift = 24;
+  if (divisor < 3 || divisor >> kShift != 0 || std::has_single_bit(static_cast<uint64_t>(divisor))) return nullptr;
+  const int64_t inverse = (1 << kShift) / divisor + 1, excess = inverse * divisor - (1 << kShift);
+  if (largest * inverse > UINT32_MAX || largest * excess >= 1 << kShift) return nullptr;
+  const Expr product = binary(Op::Mul, cast(Type::U32, dividend), integer(Type::U32, inverse));
+  return cast(dividend->type, binary(Op::Shr, product, integer(Type::I32, kShift)));
+}
+
 } // namespace
+
+void divideSmallSums(Program &program) {
+  const Facts known = program.facts();
+  VarMap<int64_t> largest;
+  editEachBlock(program.body, [&](Block &scope) {
+    for (const SmallSum &sum : smallSumsOf(scope, known)) largest[sum.declaration->variable] = sum.largest;
+  });
+  if (largest.empty()) return;
+  const ExprMap divide = [&](const Expr &node) {
+    const bool isMean = node->op == Op::Div && node->operands[0]->op == Op::Variable &&
+                        largest.contains(node->operands[0]->variable) && integerValue(node->operands[1]);
+    if (!isMean) return withDataOperands(node, divide);
+    const Expr &sum = node->operands[0];
+    const Expr quotient = asTopByte(sum, largest.at(sum->variable), *integerValue(node->operands[1]));
+    if (quotient) program.note(Rewrite::Strength, "mean of " + sum->variable->name);
+    return quotient ? quotient : node;
+  };
+  rewriteData(program.body, [&](const Expr &whole, const Location &) { return divide(whole); });
+}
 
 void reduceStrength(Program &program) {
   StrengthReducer reducer(program);

@@ -8,4 +8,7 @@ namespace warpsmith::rewrite {
 
 void reduceStrength(Program &program);
 
+/// A window's sum of bytes is divided by a constant in one product. It runs while the sums are still scalars.
+void divideSmallSums(Program &program);
+
 } // namespace warpsmith::rewrite

@@ -182,6 +182,7 @@ private:
     for (const GeneratedLaunch &earlier : chain_.launches) taken.insert(earlier.kernel.name);
     launch.kernel.name = freeName(join(names, "_") + (isFused ? "" : "_packed"), taken);
     launch.kernel.location = stages_[begin_].kernel->location;
+    launch.kernel.dividesExactly = stages_[begin_].kernel->dividesExactly;
     if (launch.passesSharedBytes) {
       launch.kernel.maxThreadsPerBlock = stages_[end - 1].kernel->maxThreadsPerBlock;
       launch.sample.sharedBytes = stages_[end - 1].sample.sharedBytes;

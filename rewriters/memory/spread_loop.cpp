@@ -37,6 +37,7 @@ public:
                            std::ranges::none_of(changedIn(loop_.body), isMemory);
     if (onlyFolds) return inStrips(loop_);
     if (std::string obstacle = separateOrdered(); !obstacle.empty()) return obstacle;
+    chunksAreFull_ = requireFullChunks();
     return assemble();
   }
 
@@ -133,15 +134,27 @@ private:
     return fits ? "" : "its terms do not fit in shared memory";
   }
 
+  /// A test on each step is a branch, which keeps the compiler from overlapping the steps.
+  bool requireFullChunks() {
+    const Polynomial trips = known_.valueOf(loop_.end) - known_.valueOf(loop_.begin);
+    const int64_t length = int64_t{steps_} * kWarpSize;
+    if (const auto fixed = trips.asConstant()) return *fixed % length == 0;
+    if (program_.schedule.anyAlignment || !Facts::isUniform(trips)) return false;
+    const Expr leftOver = binary(Op::Rem, hostExpr(trips), integer(Type::I64, length));
+    if (!program_.require(binary(Op::Eq, leftOver, integer(Type::I64, 0)), "a row is a whole number of chunks"))
+      return false;
+    program_.needsAlignedRows = true;
+    return true;
+  }
+
   /// A loop over a lane's trips in the chunk. `body` may name `slot_`, `step_` and the counter.
   Stmt overSteps(Block body) const {
     const Expr slot =
         binary(Op::Add, binary(Op::Mul, ir::ref(step_), integer(Type::I32, kWarpSize)), ir::ref(program_.laneInWarp));
     body.insert(body.begin(), counterAt(slot_));
-    const Block steps{Stmt{countedLoop(
-        step_, steps_,
-        {Stmt{Declare{slot_, slot}}, Stmt{If{binary(Op::Lt, ir::ref(slot_), ir::ref(count_)), std::move(body), {}}}})}};
-    return duplicate(steps).front();
+    if (!chunksAreFull_) body = {Stmt{If{binary(Op::Lt, ir::ref(slot_), ir::ref(count_)), std::move(body), {}}}};
+    body.insert(body.begin(), Stmt{Declare{slot_, slot}});
+    return duplicate({Stmt{countedLoop(step_, steps_, std::move(body))}}).front();
   }
 
   Stmt counterAt(const Var &slot) const {
@@ -194,9 +207,11 @@ private:
     }
     const Var chunk = makeLocal("chunk", loop_.counter->type);
     const Expr length = number(steps_ * kWarpSize), trips = binary(Op::Sub, loop_.end, loop_.begin);
-    Block body{
-        Stmt{Declare{start_, binary(Op::Add, loop_.begin, binary(Op::Mul, ir::ref(chunk), length))}},
-        Stmt{Declare{count_, cast(Type::I32, binary(Op::Min, binary(Op::Sub, loop_.end, ir::ref(start_)), length))}}};
+    Block body{Stmt{Declare{start_, binary(Op::Add, loop_.begin, binary(Op::Mul, ir::ref(chunk), length))}},
+               Stmt{Declare{count_, cast(Type::I32,
+                                         chunksAreFull_
+                                             ? length
+                                             : binary(Op::Min, binary(Op::Sub, loop_.end, ir::ref(start_)), length))}}};
     append(body, loadAhead());
     body.push_back(overSteps(std::move(parallel_)));
     if (!serial_.empty()) {
@@ -218,6 +233,7 @@ private:
   VarSet local_;
   /// The trips that each lane makes in a chunk.
   int steps_;
+  bool chunksAreFull_ = false;
   VarMap<Reduction> reductions_;
   VarSet ordered_;
   Block parallel_, serial_;

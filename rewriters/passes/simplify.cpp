@@ -121,6 +121,7 @@ private:
 } // namespace
 
 void simplify(Program &program, const AssumerFactory &assumerFor) {
+  if (!program.epilogue.empty()) throw std::logic_error("simplifying would drop what only the epilogue reads");
   for (int round = 0; round < kMostRounds; ++round) {
     bool changed = nameValues(program.body);
     changed |= removeInductions(program.body);

@@ -139,6 +139,30 @@ __device__ __forceinline__ double paired_cosine(double angle) {
   return cosine;
 }
 )"},
+    {"corrected_quotient", {}, R"(
+// Makes `rough` the correctly rounded quotient, for a divisor from 2^-30 to 2^30 and a dividend that is not below 2^-90.
+__device__ __forceinline__ float corrected_quotient(float rough, float dividend, float divisor) {
+  return __fmaf_rn(-__fmaf_rn(divisor, rough, -dividend), 1.0f / divisor, rough);
+}
+)"},
+    {ir::kDivideWhole, {"corrected_quotient"}, R"(
+__device__ __forceinline__ float divide_whole(float dividend, float divisor) {
+  return corrected_quotient(__fmul_rn(dividend, 1.0f / divisor), dividend, divisor);
+}
+)"},
+    {ir::kDivideNegative, {"corrected_quotient"}, R"(
+// The first guess is kept finite, so that the correction can overflow and does not give a NaN.
+__device__ __forceinline__ float divide_negative(float dividend, float divisor) {
+  return corrected_quotient(fmaxf(__fmul_rn(dividend, 1.0f / divisor), -3.40282347e38f), dividend, divisor);
+}
+)"},
+    {ir::kDivideAny, {"corrected_quotient"}, R"(
+// The first guess is kept finite, so that the correction can overflow and does not give a NaN.
+__device__ __forceinline__ float divide_any(float dividend, float divisor) {
+  const float rough = __fmul_rn(dividend, 1.0f / divisor);
+  return corrected_quotient(fminf(fmaxf(rough, -3.40282347e38f), 3.40282347e38f), dividend, divisor);
+}
+)"},
     {kValidGeometry, {}, R"(
 static inline bool valid_geometry(dim3 grid, dim3 block) {
   return grid.x - 1 < 0x7fffffffu && grid.y - 1 < 65535u && grid.z - 1 < 65535u && block.x - 1 < 1024u &&
@@ -229,7 +253,7 @@ std::set<std::string> helpersOf(const ir::Block &body) {
     if (const auto *transfer = stmt.as<ir::Transfer>()) names.insert(helperFor(*transfer));
   });
   ir::forEachNode(body, [&](const ir::Expr &node) {
-    if (ir::isPairedCall(*node)) names.insert(node->name);
+    if (ir::isHelperCall(*node)) names.insert(node->name);
     if (const std::optional<ir::HalfCall> call = ir::asHalfCall(node)) names.emplace(call->format->header);
   });
   return names;

@@ -21,7 +21,11 @@ struct held_launch {
     waits = true;
     return valid_geometry(given.launch_grid, given.launch_block);
   }
-  bool take() { return waits && !(waits = false); }
+  bool take() {
+    const bool waited = waits;
+    waits = false;
+    return waited;
+  }
 };
 )"},
       {"quietly", {}, R"(

@@ -129,7 +129,7 @@ ExprPrinter::Text ExprPrinter::callText(const std::string &name, const std::vect
 }
 
 ExprPrinter::Text ExprPrinter::functionText(const Expr &call) const {
-  if (isPairedCall(*call)) return callText(concat(helperNamespace, "::", call->name), call->operands);
+  if (isHelperCall(*call)) return callText(concat(helperNamespace, "::", call->name), call->operands);
   const std::optional<HalfCall> half = asHalfCall(call);
   if (!half) return callText(call->name, call->operands);
   const HalfFormat &format = *half->format;

@@ -4,6 +4,7 @@
 #include "rewriters/arithmetic/hoist.h"
 #include "rewriters/arithmetic/intrinsics.h"
 #include "rewriters/arithmetic/lut.h"
+#include "rewriters/arithmetic/reciprocals.h"
 #include "rewriters/arithmetic/select.h"
 #include "rewriters/arithmetic/separate.h"
 #include "rewriters/arithmetic/simd.h"
@@ -88,6 +89,8 @@ void runPasses(Program &program) {
   if (wants(Rewrite::Lut)) interpolate(program);
   if (wants(Rewrite::Hoist)) hoist(program);
   if (wants(Rewrite::Unroll)) unroll(program);
+  if (wants(Rewrite::Strength)) divideSmallSums(program);
+  if (wants(Rewrite::Simd)) pairSums(program);
   if (wants(Rewrite::Separate) && program.isNest()) separateMasks(program);
   if (wants(Rewrite::Separate)) separateReductions(program);
   if (wants(Rewrite::Coarsen)) coarsen(program);
@@ -102,8 +105,10 @@ void runPasses(Program &program) {
   if (wants(Rewrite::Privatize)) privatize(program);
   if (program.needsPrivatizing && program.epilogue.empty())
     throw std::logic_error("a tree's atomics were not gathered");
+  if (wants(Rewrite::Strength) && narrowTotals(program) && wants(Rewrite::Simd)) packByteProducts(program);
   if (program.applied.contains(Rewrite::Constant)) placeTables(program);
   if (wants(Rewrite::Texture)) readThroughTextures(program);
+  if (wants(Rewrite::Strength)) divideByReciprocals(program);
   if (wants(Rewrite::Strength)) reduceStrength(program);
   if (wants(Rewrite::Shuffle)) program.decline(Rewrite::Shuffle, "the kernel has no tree in shared memory");
 }

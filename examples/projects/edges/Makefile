@@ -3,7 +3,7 @@
 # make tune                     refreshes that plan, on a GPU
 NVCC ?= nvcc
 FLAGS = -O3 -arch=sm_90 -Iinclude -I../..
-OUT ?= out
+OUT = out
 SOURCES = src/main.cu src/smooth.cu src/edges.cu
 OBJECTS = $(SOURCES:src/%.cu=$(OUT)/%.o)
 

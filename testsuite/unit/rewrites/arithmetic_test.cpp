@@ -83,6 +83,53 @@ TEST(Strength, DividesIntegersExactly) {
   for (const int64_t divisor : {0, -3, 1 << 30}) EXPECT_FALSE(kernel.accepts(line().with("r", divisor))) << divisor;
 }
 
+TEST(Strength, DividesFloatsExactlyByACorrectedReciprocal) {
+  std::vector<float> inputs{0.F, -0.F, 1e-45F, -1e-39F, 2e-30F, 1.5e19F, 3e38F, -3e38F, INFINITY, -INFINITY};
+  for (int i = 0; i < 690; ++i) inputs.push_back(static_cast<float>(i - 345) / 173);
+  for (const std::string form : {"whole", "any", "negative"}) {
+    for (const std::string &name : kernelsStartingWith("corrected_" + form)) {
+      SCOPED_TRACE(name);
+      const Rewritten kernel(name, line(), {.rewrites = {Strength}});
+      EXPECT_EQ(kernel.outcome(Strength), "corrected reciprocal");
+      EXPECT_THAT(kernel.code(), HasSubstr("divide_" + form));
+      // A denormal tolerance lets NaNs differ in sign, as they do on a CPU, and nothing else.
+      EXPECT_EQ(kernel.compareOn(line(700).holding("in", inputs), 1e-300), kSame);
+    }
+  }
+  const Rewritten kernel("corrected_negative", line(), {.rewrites = {Strength}});
+  for (const int64_t factor : {0, -3}) EXPECT_FALSE(kernel.accepts(line().with("r", factor))) << factor;
+}
+
+TEST(Strength, LeavesAFloatDivisionThatCouldChange) {
+  for (const std::string &name : kernelsStartingWith("uncorrected_"))
+    EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Strength}}).outcome(Strength), StartsWith("declined")) << name;
+  ir::Kernel approximate = kernelNamed("corrected_any");
+  approximate.dividesExactly = false;
+  EXPECT_FALSE(
+      applySchedule(approximate, sampleOf(approximate, line()), {.rewrites = {Strength}}).applied.contains(Strength));
+}
+
+TEST(Strength, TakesAMeanOfBytesInOneProduct) {
+  for (const std::string &name : kernelsStartingWith("paired_")) {
+    const Rewritten kernel(name, line(), {.rewrites = {Strength}});
+    EXPECT_EQ(kernel.outcome(Strength), "mean of red + mean of blue") << name;
+    EXPECT_EQ(kernel.compareOn(line(700)), kSame) << name;
+  }
+  for (const char *name : {"wide_means", "unpaired_signed", "unpaired_unknown_length"})
+    EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Strength}}).outcome(Strength), StartsWith("declined")) << name;
+}
+
+TEST(Strength, GathersAWideTotalIn32Bits) {
+  const Schedule schedule{.rewrites = {Unroll, Strength}};
+  for (const std::string &name : kernelsStartingWith("narrowed_")) {
+    const Rewritten kernel(name, line(), schedule);
+    EXPECT_EQ(kernel.outcome(Strength), "32-bit partial results") << name;
+    EXPECT_EQ(kernel.compareOn(line(700)), kSame) << name;
+  }
+  for (const std::string &name : kernelsStartingWith("unnarrowed_"))
+    EXPECT_THAT(Rewritten(name, line(), schedule).outcome(Strength), StartsWith("declined")) << name;
+}
+
 TEST(Strength, NarrowsAWideArgument) {
   const Rewritten kernel("wide_stride", image(), {.rewrites = {Strength}});
   EXPECT_EQ(kernel.outcome(Strength), "32-bit w");
@@ -163,6 +210,18 @@ TEST(ByteProducts, TakeFourTripsAtATime) {
   }
   for (const std::string &name : kernelsStartingWith("unpacked_"))
     EXPECT_THAT(Rewritten(name, line(), everything({1, 1, 1})).outcome(Simd), StartsWith("declined")) << name;
+}
+
+TEST(PairedSums, ShareARegister) {
+  for (const std::string &name : kernelsStartingWith("paired_")) {
+    for (const Schedule &schedule : {Schedule{.rewrites = {Simd}}, everything({2, 1, 1})}) {
+      const Rewritten kernel(name, line(), schedule);
+      EXPECT_EQ(kernel.outcome(Simd), "red with blue") << name;
+      EXPECT_EQ(kernel.compareOn(line(301)), kSame) << name;
+    }
+  }
+  for (const std::string &name : kernelsStartingWith("unpaired_"))
+    EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Simd}}).outcome(Simd), StartsWith("declined")) << name;
 }
 
 TEST(RankOne, SeparatesAMaskThatHasItAndNoOther) {

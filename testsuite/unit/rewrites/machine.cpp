@@ -20,6 +20,15 @@ using Arrays = std::unordered_map<uint64_t, std::vector<uint8_t>>;
 
 void encode(Scalar value, uint8_t *bytes) { std::memcpy(bytes, &value.bits, sizeOf(value.type)); }
 
+/// As the output's `divide_` functions do it, each with only the limits that it has.
+float divideByReciprocal(const std::string &name, float dividend, float divisor) {
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  float rough = dividend * (1 / divisor);
+  if (name != kDivideWhole) rough = std::fmax(rough, -kLargest);
+  if (name == kDivideAny) rough = std::fmin(rough, kLargest);
+  return std::fma(-std::fma(divisor, rough, -dividend), 1 / divisor, rough);
+}
+
 Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   const auto is = [&](std::string_view stem) { return call.name.starts_with(stem); };
   const auto whole = [&](int64_t value) { return Scalar::ofInteger(call.type, value); };
@@ -51,6 +60,8 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   }
   const double x = arguments.front().asDouble(), y = arguments.back().asDouble();
   if (is("fmin") || is("fmax")) return Scalar::ofFloat(call.type, is("fmin") ? std::fmin(x, y) : std::fmax(x, y));
+  if (is("divide_"))
+    return Scalar::ofFloat(call.type, divideByReciprocal(call.name, static_cast<float>(x), static_cast<float>(y)));
   if (is("pow")) return Scalar::ofFloat(call.type, std::pow(x, y));
   // These two keep the narrower domains that they have on a GPU.
   if (is("__powf")) return Scalar::ofFloat(call.type, std::exp2(y * std::log2(x)));

@@ -32,6 +32,23 @@ TEST(ParallelReduce, KeepsTheOrderOfEverythingElse) {
   }
 }
 
+TEST(ParallelReduce, DropsItsTestsWhereRowsAreWholeChunks) {
+  for (const std::string &name : kernelsStartingWith("serial_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, rowsOf(4096, 256), kSpread);
+    if (kernel.accepts(rowsOf(5, 150))) {
+      EXPECT_EQ(kernel.compareOn(rowsOf(5, 150)), kSame);
+      continue;
+    }
+    EXPECT_THAT(kernel.code(), Not(HasSubstr("slot < ")));
+    for (const int64_t length : {0, 64, 192}) EXPECT_EQ(kernel.compareOn(rowsOf(5, length)), kSame) << length;
+  }
+  EXPECT_FALSE(Rewritten("serial_sum", rowsOf(4096, 256), kSpread).accepts(rowsOf(5, 150)));
+  Schedule anyLength = kSpread;
+  anyLength.anyAlignment = true;
+  expectSameOnAllLengths(Rewritten("serial_sum", rowsOf(4096, 256), anyLength));
+}
+
 TEST(ParallelReduce, MakesFloatSumsTreesUnderReorder) {
   Schedule schedule = kSpread;
   schedule.numerics = Numerics::Reorder;

@@ -31,6 +31,19 @@ POINT(undemoted_tiny, float, out[i] = v * 1e-60 * 1e60)
 POINT(reciprocal_constant, float, out[i] = v / 3)
 POINT(reciprocal_argument, float, out[i] = v / (scale * 3))
 POINT(reciprocal_denormal, float, out[i] = v * 1e-38f / (scale * 1e-39f))
+POINT(corrected_whole, float, out[i] = (int)fminf(fmaxf(v, -9e8f), 9e8f) / 255.0f)
+POINT(corrected_whole_named, float, float level = i - 300; out[i] = -level / 7)
+POINT(corrected_any, float, out[i] = expf(v / 0.3f))
+POINT(corrected_any_named, float, float t = v / 0.3f; float e = -2 * t; out[i] = exp2f(e))
+POINT(corrected_negative, float, float sum = 0; for (int k = 0; k < 3; k++) {
+  float d = in[i + k] - v;
+  sum += expf(-d * d / (2 * scale * scale * r * 0.3f));
+} out[i] = sum)
+POINT(uncorrected_stored, float, out[i] = v / 3)
+POINT(uncorrected_also_stored, float, float t = v / 3; out[i] = expf(t); out[n + i] = t)
+POINT(uncorrected_magnified, float, out[i] = expf(v / 3 * 1e30f))
+POINT(uncorrected_huge, float, out[i] = expf(v / 3e20f))
+POINT(uncorrected_negative, float, out[i] = expf(v / -3))
 POINT(divided_signed, int, out[i] = (v - 128) * 16777216 / r)
 POINT(divided_remainder, int, out[i] = (v - 100) % (r + 5))
 POINT(divided_unsigned, unsigned, out[i] = v * 16843009u / r + v * 16843009u % r)
@@ -73,6 +86,43 @@ BYTES(bytes_summed, uchar, uchar, sum += in[i * 16 + k])
 BYTES(unpacked_mixed_signs, uchar, signed char, sum += in[i + k] * weights[k])
 BYTES(unpacked_shorts, short, short, sum += in[i + k] * weights[k])
 BYTES(unpacked_watched, uchar, uchar, out[n + i * 16 + k] = sum += in[i + k])
+
+#define CHANNELS(name, T, TAPS, ...)                                                                                   \
+  __global__ void name(const T *in, int *out, int n, int r) {                                                          \
+    ELEMENT(i);                                                                                                        \
+    int red = 0, blue = 3;                                                                                             \
+    for (int k = 0; k < TAPS; k++) {                                                                                   \
+      T a = in[2 * (i + k)], b = in[2 * (i + k) + 1];                                                                  \
+      __VA_ARGS__;                                                                                                     \
+    }                                                                                                                  \
+    out[2 * i] = red / 9;                                                                                              \
+    out[2 * i + 1] = blue / 9;                                                                                         \
+  }
+CHANNELS(paired_plain, uchar, 8, red += a; blue += b)
+CHANNELS(paired_guarded, uchar, 8, if (a > 30) { red = a + red; blue = blue + b; })
+CHANNELS(paired_chosen, uchar, 8, bool bright = a + b > 200; red += bright ? a : 0; blue += bright ? b : 1)
+CHANNELS(paired_changing, uchar, 8, red += a; a = b / 2; blue += a)
+CHANNELS(unpaired_large, uchar, 8, red += a * 40; blue += b * 40)
+CHANNELS(unpaired_signed, signed char, 8, red += a; blue += b)
+CHANNELS(unpaired_few, uchar, 3, red += a; blue += b)
+CHANNELS(unpaired_unknown_length, uchar, r, red += a; blue += b)
+CHANNELS(unpaired_apart, uchar, 8, if (a > 30) red += a; blue += b)
+CHANNELS(unpaired_watched, uchar, 8, red += a; out[2 * n + i] = red; blue += b)
+CHANNELS(unpaired_reset, uchar, 8, red += a; blue += b; if (b > 200) red = 70000)
+CHANNELS(wide_means, uchar, 12, red += a; blue += b)
+
+#define TOTAL(name, T, ...)                                                                                            \
+  __global__ void name(const T *in, unsigned long long *out, int n) {                                                  \
+    ELEMENT(i);                                                                                                        \
+    unsigned long long total = out[i];                                                                                 \
+    for (int k = 0; k < 8; k++) __VA_ARGS__;                                                                           \
+    out[i] = total;                                                                                                    \
+  }
+TOTAL(narrowed_sum, unsigned short, total += in[i + k])
+TOTAL(narrowed_squares, uchar, total = (unsigned long long)in[i + k] * in[i + k] + total)
+TOTAL(unnarrowed_large, unsigned, total += in[i + k])
+TOTAL(unnarrowed_signed, short, total += in[i + k])
+TOTAL(unnarrowed_watched, uchar, out[n + i * 8 + k] = total += in[i + k])
 
 #define MASKED(name, ...)                                                                                              \
   __global__ void name(const float *in, const float *mask, float *out, int w, int h) {                                 \
