@@ -45,10 +45,11 @@ int writeAndClose(int file, std::string_view contents) {
   return close(file) != 0 && code == 0 ? errno : code;
 }
 
-/// Devices and pipes, such as /dev/stdout, are written to; replacing them would destroy them.
+/// Devices and pipes, such as /dev/stdout, are written to; replacing them would destroy them. So is the file that
+/// a standard stream is redirected to.
 bool isStream(const fs::path &path) {
   std::error_code error;
-  return fs::is_other(path, error);
+  return fs::is_other(path, error) || path == "/dev/stdout" || path == "/dev/stderr" || path.parent_path() == "/dev/fd";
 }
 
 void removeFolder(const fs::path &path) {
@@ -104,7 +105,7 @@ void checkWritable(const fs::path &path) {
 void writeFileAtomically(const fs::path &path, std::string_view contents) {
   checkWritable(path);
   if (isStream(path)) {
-    const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
     if (const int code = file < 0 ? errno : writeAndClose(file, contents)) fail("write", path, code);
     return;
   }

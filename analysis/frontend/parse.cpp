@@ -8,6 +8,7 @@
 #include "analysis/frontend/location.h"
 #include "analysis/frontend/tokens.h"
 #include "analysis/frontend/translation_unit.h"
+#include "analysis/ir/fingerprint.h"
 #include "analysis/ir/walk.h"
 #include "support/files.h"
 
@@ -227,6 +228,25 @@ void addNames(const TranslationUnit &unit, SourceFile &source) {
   }
 }
 
+/// One generated kernel serves every architecture of a build, so the original must be the same for all of them.
+void declineWhatDiffers(SourceFile &source, Toolchain toolchain, const std::string &architecture) {
+  toolchain.architecture = architecture;
+  std::map<std::string, std::string> fingerprints;
+  try {
+    const TranslationUnit device(source.path, source.text, toolchain, Side::Device);
+    const UserCode code = UserCodeCollector(device.context()).code;
+    for (const clang::FunctionDecl *function : kernelsIn(code, device.context().getSourceManager()))
+      if (const KernelSource kernel = readKernel(*function, device); std::holds_alternative<ir::Kernel>(kernel.lifted))
+        fingerprints[kernel.symbol] = ir::fingerprintOf(std::get<ir::Kernel>(kernel.lifted));
+  } catch (const Error &) {
+    fingerprints.clear();
+  }
+  for (KernelSource &kernel : source.kernels)
+    if (const auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted);
+        lifted && fingerprints[kernel.symbol] != ir::fingerprintOf(*lifted))
+      kernel.lifted = Reason{"its code is different for " + architecture + ", which the flags name too", kernel.location};
+}
+
 Reading read(SourceFile unread, const Toolchain &toolchain) {
   Reading reading{std::move(unread)};
   SourceFile &source = reading.source;
@@ -249,6 +269,8 @@ Reading read(SourceFile unread, const Toolchain &toolchain) {
   for (KernelSource &kernel : source.kernels)
     if (auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted))
       lifted->dividesExactly = toolchain.roundsQuotients && !toolchain.flushesDenormals;
+  for (const std::string &other : toolchain.otherArchitectures)
+    if (hostParse.valid()) declineWhatDiffers(source, toolchain, other);
   addNames(device, source);
 
   const std::unique_ptr<TranslationUnit> host = hostParse.valid() ? hostParse.get() : nullptr;

@@ -4,6 +4,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
+#include "support/words.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -31,30 +32,7 @@ std::optional<std::string> valueOf(const Words &words, const std::string &prefix
   return std::nullopt;
 }
 
-/// Splits a line as the shell that nvcc hands it to would.
-Words shellWords(const std::string &line) {
-  Words words;
-  bool inWord = false;
-  char quote = 0;
-  for (size_t i = 0; i < line.size(); ++i) {
-    const char letter = line[i];
-    if (letter == ' ' && !quote) {
-      inWord = false;
-      continue;
-    }
-    if (!inWord) words.emplace_back();
-    inWord = true;
-    const bool escapes = letter == '\\' && quote != '\'' && i + 1 < line.size() &&
-                         (!quote || std::string_view("\"\\$`").find(line[i + 1]) != std::string_view::npos);
-    if (escapes)
-      words.back() += line[++i];
-    else if (quote ? letter == quote : letter == '"' || letter == '\'')
-      quote = quote ? '\0' : letter;
-    else
-      words.back() += letter;
-  }
-  return words;
-}
+Words shellWords(const std::string &line) { return splitWords(line).value_or(Words()); }
 
 /// The steps that nvcc would take to compile a file.
 struct DryRun {
@@ -95,7 +73,7 @@ long numberOf(const std::string &architecture) {
   return std::strtol(architecture.substr(architecture.find('_') + 1).c_str(), nullptr, 10);
 }
 
-std::string chooseArchitecture(const DryRun &steps, const std::string &preferred) {
+void chooseArchitecture(const DryRun &steps, const std::string &preferred, Toolchain &toolchain) {
   Words named;
   for (const Words &compiler : steps.deviceCompilers) {
     const std::string virtualName = valueOf(compiler, "-arch").value_or("");
@@ -104,7 +82,9 @@ std::string chooseArchitecture(const DryRun &steps, const std::string &preferred
   std::ranges::stable_sort(named, std::greater(), numberOf);
   const auto runs =
       std::ranges::find_if(named, [&](const auto &name) { return numberOf(name) <= numberOf(preferred); });
-  return runs == named.end() ? named.front() : *runs;
+  toolchain.architecture = runs == named.end() ? named.front() : *runs;
+  std::erase(named, toolchain.architecture);
+  toolchain.otherArchitectures = named;
 }
 
 void readArithmetic(const DryRun &steps, Toolchain &toolchain) {
@@ -235,7 +215,7 @@ Toolchain makeToolchain(const Words &flags, const std::string &preferredArchitec
   if (toolchain.flagsNameArchitecture || preferredArchitecture.empty()) {
     Words withArchitectures = sorted.compile;
     append(withArchitectures, sorted.architecture);
-    toolchain.architecture = chooseArchitecture(dryRun(toolchain.nvcc, withArchitectures), preferredArchitecture);
+    chooseArchitecture(dryRun(toolchain.nvcc, withArchitectures), preferredArchitecture, toolchain);
   }
   toolchain.compileFlags = sorted.compile;
   toolchain.compileFlags.push_back("-arch=" + toolchain.architecture);

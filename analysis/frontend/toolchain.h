@@ -25,6 +25,8 @@ struct Toolchain {
   std::string architecture;
   /// Whether the user's flags chose it.
   bool flagsNameArchitecture = false;
+  /// The rest of those that the flags name.
+  std::vector<std::string> otherArchitectures;
 
   /// The user's flags less those that name a phase, an input, an output or an architecture, or only concern linking,
   /// and with `-arch=<architecture>`. They suit any build of the source: add `-cubin`, `-shared` or nothing.

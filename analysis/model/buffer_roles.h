@@ -16,6 +16,8 @@ struct BufferRole {
   bool floatAtomics = false;
   /// Its contents can reach an address or a loop's trip count, so arbitrary contents may fault or hang the kernel.
   bool feedsAddresses = false;
+  /// Whether its accesses differ in type, so that a byte of it is no number of its own.
+  bool isMixed = false;
 };
 
 /// Every Buffer parameter in order, then the Device and Constant variables that the kernel names.

@@ -30,7 +30,7 @@ struct Test {
 
 /// The range of a For loop, and how the user's variable follows from its counter.
 struct Range {
-  enum class Mapping : uint8_t { Converted, Negated, BelowStart };
+  enum class Mapping : uint8_t { Converted, Complemented, BelowStart };
   Expr begin;
   Expr end;
   Expr step;
@@ -193,10 +193,11 @@ std::optional<Range> descendingRange(const Step &step, const Expr &start, const 
   }
   if (!step.cannotWrap || (op != Op::Gt && op != Op::Ge && (op != Op::Ne || !byOne))) return std::nullopt;
   const Expr last = integer(type, op == Op::Ge ? 1 : 0);
-  // The distance between two unknown values could overflow.
-  if (!integerValue(bound))
-    return Range{minus(zero, start), plus(minus(zero, bound), last), step.amount, Range::Mapping::Negated};
-  return Range{zero, plus(start, minus(last, bound)), step.amount, Range::Mapping::BelowStart};
+  // The distance could overflow, and so could a negation, but -1 - x cannot.
+  const Expr beyond = minus(last, bound), top = integer(type, -1);
+  if (integerValue(bound) && (integerValue(start) || (byOne && integerValue(beyond) >= 0)))
+    return Range{zero, plus(start, beyond), step.amount, Range::Mapping::BelowStart};
+  return Range{minus(top, start), minus(plus(top, last), bound), step.amount, Range::Mapping::Complemented};
 }
 
 /// A loop that begins by breaking has that test as part of its condition.
@@ -264,7 +265,7 @@ private:
     else if (range.mapping == Range::Mapping::Converted)
       derive(variable, convert(variable->type, counter), head, loop.body);
     else
-      derive(variable, minus(range.mapping == Range::Mapping::Negated ? integer(type, 0) : start, counter), head,
+      derive(variable, minus(range.mapping == Range::Mapping::Complemented ? integer(type, -1) : start, counter), head,
              loop.body);
     if (integerValue(range.step) == 1) deriveCompanions(step, minus(counter, range.begin), head, loop.body);
     loop.body.insert(loop.body.begin(), head.begin(), head.end());

@@ -7,15 +7,26 @@ using namespace ir;
 
 constexpr int64_t kLargestSmallSum = 0xffff;
 
+/// What `value` adds to `own`, or null if it does something else.
+Expr termOf(const Expr &value, const Expr &own) {
+  const std::vector<Expr> &operands = value->operands;
+  if (same(value, own)) return integer(own->type, 0);
+  if (value->op == Op::Select) {
+    const Expr then = termOf(operands[1], own), otherwise = termOf(operands[2], own);
+    return then && otherwise ? select(operands[0], then, otherwise) : nullptr;
+  }
+  if (value->op != Op::Add) return nullptr;
+  return same(operands[0], own) ? operands[1] : same(operands[1], own) ? operands[0] : nullptr;
+}
+
 /// `runs` is how often `block` may run for each time that the variable is declared.
 std::optional<SmallSum> findUpdate(Block &block, Declare &declare, int64_t runs, const Facts &known) {
   const Expr own = ir::ref(declare.variable);
   for (size_t at = 0; at < block.size(); ++at) {
     Stmt &stmt = block[at];
     if (const auto *assign = stmt.as<Assign>(); assign && assign->variable == declare.variable) {
-      const std::vector<Expr> &operands = assign->value->operands;
-      if (assign->value->op != Op::Add || (!same(operands[0], own) && !same(operands[1], own))) return std::nullopt;
-      const Expr &term = operands[same(operands[0], own) ? 1 : 0];
+      const Expr term = termOf(assign->value, own);
+      if (!term) return std::nullopt;
       const int64_t start = *integerValue(declare.value);
       const facts::Interval each = known.rangeOf(term);
       if (start < 0 || each.low < 0 || start + each.high * runs > kLargestSmallSum) return std::nullopt;

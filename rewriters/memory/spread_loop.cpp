@@ -183,7 +183,7 @@ private:
     };
     for (Stmt &stmt : parallel_) {
       for (Expr *slot : stmt.as<While>() ? std::vector<Expr *>() : expressionsOf(stmt))
-        if (!stmt.as<Store>() || slot != &stmt.as<Store>()->target) *slot = replaceEager(*slot, early);
+        if (*slot != targetOf(stmt)) *slot = replaceEager(*slot, early);
       storedSoFar.merge(changedIn({stmt}));
     }
     if (!loads.empty()) declarations.push_back(overSteps(std::move(loads)));

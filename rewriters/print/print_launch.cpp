@@ -35,9 +35,10 @@ public:
   /// `failures` are conditions under which to give up that are for `purpose`.
   std::string steps(const HostPlan &plan, std::vector<std::string> failures, std::string purpose) {
     std::string text;
+    bool isLastBracketed = false;
     const auto flush = [&] {
       if (failures.empty()) return;
-      const bool isBracketed = failures.size() == 1 && failures[0].find(" && ") != std::string::npos;
+      const bool isBracketed = failures.size() == 1 && isLastBracketed;
       text += concat("// Requires that ", purpose, ".\nif ",
                      isBracketed ? failures[0] : "(" + join(failures, " || ") + ")", " return false;\n");
       failures.clear();
@@ -49,7 +50,8 @@ public:
         text += concat("const long long ", name, " = ", expressions_.printConverted(step.value), ";\n");
       } else {
         purpose = step.purpose;
-        failures.push_back(failureOf(step.value));
+        isLastBracketed = step.value->op == Op::LogicalOr;
+        failures.push_back(isLastBracketed ? "(" + failureOf(step.value) + ")" : failureOf(step.value));
       }
     }
     flush();
@@ -98,10 +100,7 @@ private:
   }
 
   std::string failureOf(const Expr &condition) const {
-    if (condition->op != Op::Call) {
-      const std::string text = expressions_.print(negate(condition));
-      return condition->op == Op::LogicalOr ? "(" + text + ")" : text;
-    }
+    if (condition->op != Op::Call) return expressions_.print(negate(condition));
     std::vector<std::string> arguments;
     for (const Expr &operand : condition->operands)
       arguments.push_back(operand->variable ? names_.of(operand->variable) : expressions_.printConverted(operand));

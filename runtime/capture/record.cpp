@@ -43,8 +43,14 @@ private:
   Undo undo_;
 };
 
+/// Of any version, and perhaps cut short. Other programs write files of that name too.
+bool isManifest(const fs::path &file) {
+  const std::string text = fs::is_regular_file(file) ? readFile(file) : "";
+  return text.find("\"version\"") != std::string::npos && text.find("\"kernels\"") != std::string::npos;
+}
+
 void checkDestination(const fs::path &folder) {
-  if (!fs::exists(folder) || fs::exists(folder / manifestName)) return;
+  if (!fs::exists(folder) || isManifest(folder / manifestName)) return;
   for (const fs::directory_entry &entry : fs::directory_iterator(folder))
     if (!entry.path().filename().string().starts_with(stagingPrefix))
       throw Error(concat("'", folder.string(), "' is neither empty nor an earlier capture"));

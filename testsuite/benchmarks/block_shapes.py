@@ -103,6 +103,11 @@ class Replay:
 
 def gain(source: Path, capture: Path) -> float:
     """The time of all launches as written, over their time with the best shape for each."""
+    import cupy
+    import cupyx
+
+    # Kernel Tuner 1.1 asks CuPy for this name, which CuPy 14 no longer has.
+    cupy._cupyx = cupyx
     code = device_code(source)
     # A kernel that shares memory is written for one block size.
     may_reshape = "__shared__" not in code

@@ -163,6 +163,8 @@ class Checker:
         core = [rewrite for rewrite in rewrites if rewrite not in ALTERNATIVES + ACROSS]
         applied = self.check_forced("core", core, self.program.fast)
         applied += [rewrite for rewrite in self.check_forced("all", rewrites, []) if rewrite not in applied]
+        if not applied and self.program.source.parent.name != "traps":
+            raise Failure(f"no rewrite applied; see {self.work / 'all.json'}")
         if self.program.across:
             self.check_across([*core, *self.program.across])
         for numerics in ("reorder", "fast") * self.program.inexact:

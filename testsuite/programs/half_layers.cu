@@ -29,7 +29,7 @@ __global__ void leaky(const activation *in, half *out, half slope, int n) {
 
 __global__ void pool(const half *in, float *out, int width, int height) {
   const int threads = blockDim.x * blockDim.y;
-  assert(threads <= 256);
+  assert(threads <= 256 && (width > 0 || height == 0));
   int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
   if (x >= width || y >= height) return;
   half most = in[y * width + x];

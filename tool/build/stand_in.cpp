@@ -55,23 +55,22 @@ public:
     // Dependencies and preprocessed text are those of the sources as written.
     const bool compiles = !hasAny(original, {"-E", "--preprocess", "-M", "--generate-dependencies", "-MM",
                                              "--generate-nonsystem-dependencies", "-dryrun", "--dryrun"});
-    std::vector<size_t> sources;
     for (size_t at = 0; compiles && at < original.size(); ++at)
-      if (isSource(at)) sources.push_back(at);
+      if (isSource(at)) sources_.push_back(at);
     const bool hasPlan = fs::exists(plan_);
-    if (!sources.empty() && !hasPlan) noteMissingPlan();
-    if (sources.empty() || !hasPlan) become(nvcc);
+    if (!sources_.empty() && !hasPlan) noteMissingPlan();
+    if (sources_.empty() || !hasPlan) become(nvcc);
 
     const Plan plan = readPlan(plan_);
     const TemporaryFolder folder;
-    for (const size_t at : sources) swap(plan, original, at, folder.path() / concat(at));
+    for (const size_t at : sources_) swap(plan, original, at, folder.path() / concat(at));
     // Quoted includes are looked for beside the file, which is no longer beside them.
     for (const auto &[copy, source] : swapped_) arguments_.insert(arguments_.begin(), {"-I", folderOf(source)});
     arguments_.insert(arguments_.begin(), nvcc);
     const Outcome outcome = warpsmith::run({arguments_});
     if (outcome.succeeded() && hasAny(original, {"-MD", "--generate-dependencies-with-compile", "-MMD",
                                                  "--generate-nonsystem-dependencies-with-compile"}))
-      for (const size_t at : sources) mendDependencies(dependencyFileOf(original, original[at]));
+      for (const size_t at : sources_) mendDependencies(dependencyFileOf(original, original[at]));
     return {outcome.signal != 0 ? 128 + outcome.signal : outcome.exitCode, outcome.output};
   }
 
@@ -119,11 +118,20 @@ private:
     throw Error(concat("cannot run ", nvcc, ": ", std::strerror(errno)));
   }
 
+  /// The source's folder goes on the include path, where the command's other sources would find its headers too.
+  void requireOwnHeaders(const Words &original, size_t at) const {
+    for (const size_t other : sources_)
+      if (const std::string name = includeMisledBy(folderOf(original[at]), original[other], original); !name.empty())
+        throw Error(concat("'", original[other], "', in the same command, means another '", name,
+                           "' than the one beside it; compile them apart"));
+  }
+
   void swap(const Plan &plan, const Words &original, size_t at, const fs::path &folder) {
     const fs::path source = original[at];
     if (entriesFor(plan, source).empty()) return;
     Applied applied;
     try {
+      requireOwnHeaders(original, at);
       applied = applyPlan(plan, {.source = source, .nvccFlags = original, .isStrict = isStrict_, .tracesLines = true},
                           console_);
     } catch (const Error &error) {
@@ -131,7 +139,7 @@ private:
       if (isStrict_) throw;
       console_.warning(concat("'", source.string(), "' is compiled as written: ", error.what()), error.location);
     }
-    if (applied.rewrittenKernels == 0) return;
+    if (!applied.isChanged) return;
     fs::create_directory(folder);
     // The same name gives the same default outputs.
     arguments_[at] = folder / source.filename();
@@ -170,6 +178,8 @@ private:
   Console &console_;
   fs::path plan_;
   bool isStrict_ = false;
+  /// Their positions among the arguments.
+  std::vector<size_t> sources_;
   /// Each copy with its source.
   std::vector<std::pair<fs::path, fs::path>> swapped_;
   std::set<fs::path> copiedHeaders_;

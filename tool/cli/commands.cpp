@@ -73,7 +73,7 @@ std::string optimizeAll(const Request &request, const Services &services) {
   for (const fs::path &source : request.sources) {
     Options &options = each.emplace_back(optionsFor(request, source));
     if (!isSeveral) continue;
-    options.captureIsShared = true;
+    options.captureServesOthers = true;
     // Sources of one name in different folders keep the part of their paths that tells them apart.
     const auto isNamesake = [&](const fs::path &other) { return other.filename() == source.filename(); };
     options.output /= std::ranges::count_if(request.sources, isNamesake) > 1
@@ -85,6 +85,7 @@ std::string optimizeAll(const Request &request, const Services &services) {
   }
   std::string summaries;
   for (const Options &options : each) {
+    if (!request.database.empty()) preferNvcc(compileCommandOf(request.database, options.source).nvcc);
     if (isSeveral) fs::create_directories(options.output.parent_path());
     summaries += optimizeSummary(optimize(options, services));
   }

@@ -71,7 +71,7 @@ private:
     return rewrite::editSource(session_.source, editsOf(jobs, chains));
   }
 
-  StandIn standIn(std::string_view text) {
+  TrialBuild trial(std::string_view text) {
     return {session_.toolchain, session_.options.source, text, session_.scratch.path() / concat("output-", ++builds_)};
   }
 
@@ -84,7 +84,7 @@ private:
       if (session_.gpu)
         library = buildLibrary();
       else
-        standIn(edited_.text).checkSyntax();
+        trial(edited_.text).checkSyntax();
     } catch (const std::exception &error) {
       if (chains_.empty()) dropUnbuildable(error);
       for (ChainJob *chain : chains_) drop(*chain, reasonFrom(error));
@@ -100,7 +100,7 @@ private:
   /// The GPU would be idle during the build, so it classifies the winners for as long as that takes.
   std::filesystem::path buildLibrary() {
     auto built = std::async(std::launch::async,
-                            [file = standIn(edited_.text + edited_.checkEntries)] { return file.buildLibrary(); });
+                            [file = trial(edited_.text + edited_.checkEntries)] { return file.buildLibrary(); });
     for (Job *job : jobs_) {
       if (job->report.after || built.wait_for(std::chrono::seconds(0)) == std::future_status::ready) continue;
       try {
@@ -117,7 +117,7 @@ private:
     bool found = false;
     for (size_t i = 0; i < jobs_.size() && jobs_.size() > 1; ++i) {
       try {
-        standIn(edit({jobs_[i]}).text).checkSyntax();
+        trial(edit({jobs_[i]}).text).checkSyntax();
       } catch (const std::exception &own) {
         drop(*jobs_[i], {std::nullopt, reasonFrom(own)});
         found = true;

@@ -122,7 +122,7 @@ void chooseForChains(Session &session, std::optional<Builder> &builder, std::lis
 
 /// Only among several sources, one of which may define those kernels. Returns their names.
 std::vector<std::string> forwardForeignLaunches(Session &session, rewrite::Edits &edits) {
-  if (!session.options.captureIsShared || session.source.foreignKernels.empty()) return {};
+  if (!session.options.captureServesOthers || session.source.foreignKernels.empty()) return {};
   rewrite::Edits trial = edits;
   std::vector<std::string> names;
   for (const frontend::KernelSource &kernel : session.source.foreignKernels) {
@@ -130,7 +130,7 @@ std::vector<std::string> forwardForeignLaunches(Session &session, rewrite::Edits
     names.push_back(kernel.displayName);
   }
   try {
-    StandIn(session.toolchain, session.options.source, rewrite::editSource(session.source, trial).text,
+    TrialBuild(session.toolchain, session.options.source, rewrite::editSource(session.source, trial).text,
             session.scratch.path() / "forwards")
         .checkSyntax();
   } catch (const Error &error) {

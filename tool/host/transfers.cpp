@@ -52,16 +52,16 @@ void noteBalance(const Session &session, TransferReport &report) {
 }
 
 std::string faultOf(const Session &session, const rewrite::Edits &edits, TransferReport &report) {
-  const auto standIn = [&](const std::string &text, const std::string &name) {
+  const auto trial = [&](const std::string &text, const std::string &name) {
     const char *attempt = edits.transfers.overlapped.empty() ? "pin-" : "streams-";
-    return StandIn(session.toolchain, session.options.source, text, session.scratch.path() / (attempt + name));
+    return TrialBuild(session.toolchain, session.options.source, text, session.scratch.path() / (attempt + name));
   };
   try {
-    standIn(rewrite::editSource(session.source, edits).text, "syntax").checkSyntax();
+    trial(rewrite::editSource(session.source, edits).text, "syntax").checkSyntax();
     if (!session.gpu || !session.options.runArguments) return "";
     return checkByWholeRuns(
         session, edits,
-        [&](const std::string &text, const std::string &name) { return standIn(text, name).buildProgram(); }, report);
+        [&](const std::string &text, const std::string &name) { return trial(text, name).buildProgram(); }, report);
   } catch (const std::exception &error) {
     return error.what();
   }
@@ -127,7 +127,10 @@ std::string checkByWholeRuns(const Session &session, const rewrite::Edits &edits
   auto building = std::pair(buildAs(Audit::Blocking, "before"), buildAs(Audit::Overlapped, "after"));
   const std::filesystem::path before = building.first.get(), after = building.second.get();
   const ProgramRunner runner(session);
-  if (const std::string expected = runner.downloadsOf(before); runner.downloadsOf(after) != expected) {
+  const std::string expected = runner.downloadsOf(before);
+  if (expected.empty() && !edits.transfers.overlapped.empty())
+    return "this run of the program downloads nothing, so nothing can verify it";
+  if (runner.downloadsOf(after) != expected) {
     // Pinning changes no value, so a program that disagrees with itself can still have it.
     if (runner.downloadsOf(before) == expected) return "the program downloads other results";
     if (!edits.transfers.overlapped.empty())

@@ -145,7 +145,7 @@ std::vector<runtime::BufferUse> bufferUses(const ir::Kernel &kernel, const runti
                     .scramble = !role.feedsAddresses,
                     .writeOnly = !role.read,
                     .floatAtomics = role.floatAtomics,
-                    .fromFloats = fromFloats && role.written && ir::isInteger(role.element)});
+                    .fromFloats = fromFloats && role.written && !role.isMixed && ir::isInteger(role.element)});
   }
   return uses;
 }

@@ -55,6 +55,11 @@ private:
                      "' no longer has"),
               {});
     rewrite::Edits edits;
+    const auto isCurrent = [&](const PlannedKernel &planned) {
+      return std::ranges::any_of(source.kernels, [&](const frontend::KernelSource &kernel) {
+        return kernel.displayName == planned.name && keyOf(kernel, toolchain) == planned.key;
+      });
+    };
     for (const frontend::KernelSource &kernel : source.kernels) {
       const auto isNamesake = [&](const PlannedKernel &planned) { return planned.name == kernel.displayName; };
       if (std::ranges::none_of(entry.kernels, isNamesake)) continue;
@@ -62,22 +67,23 @@ private:
       const std::string key = keyOf(kernel, toolchain);
       const auto planned = std::ranges::find_if(
           entry.kernels, [&](const PlannedKernel &one) { return isNamesake(one) && one.key == key; });
-      if (planned != entry.kernels.end())
+      if (planned != entry.kernels.end()) {
         edits.kernels.push_back(editOf(kernel, *planned));
-      else if (std::ranges::count(source.kernels, kernel.displayName, &frontend::KernelSource::displayName) <=
-               std::ranges::count_if(entry.kernels, isNamesake))
-        stale(concat("the plan for '", kernel.displayName,
+        rewritten_.insert(&kernel);
+      } else if (std::ranges::any_of(entry.kernels, [&](const PlannedKernel &one) { return isNamesake(one) && !isCurrent(one); })) {
+ stale(concat("the plan for '", kernel.displayName,
                      "' is stale: the kernel, its launches, the flags or nvcc's release have changed"),
               kernel.location);
+      }
     }
     rewrite::ChainOptions names{.identifiers = source.identifiers, .macros = source.macros};
     for (const PlannedChain &chain : entry.chains) addChain(chain, source, toolchain, names, edits);
     for (const frontend::KernelSource &kernel : source.foreignKernels)
       if (std::ranges::count(entry.forwarded, kernel.displayName) > 0) edits.kernels.push_back({&kernel});
     edits.transfers = transfersOf(entry, source);
-    const size_t count =
-        edits.kernels.size() + edits.chains.size() + edits.transfers.pinned.size() + edits.transfers.overlapped.size();
-    return {rewrite::editSource(source, edits, application_.tracesLines).text, count, source.copies.headers};
+    const bool isChanged = !edits.kernels.empty() || !edits.chains.empty() || !edits.transfers.pinned.empty() ||
+                           !edits.transfers.overlapped.empty();
+    return {rewrite::editSource(source, edits, application_.tracesLines).text, isChanged, rewritten_.size(), source.copies.headers};
   }
 
   /// The host code is read afresh, so a buffer that it now reads is stored again, and the generated kernel's key
@@ -134,6 +140,8 @@ private:
       if (!entry.variants.empty()) edits.kernels.push_back(editOf(kernel, entry));
     }
     edits.chains.push_back(std::move(edit));
+    for (size_t stage = 0; stage < names.size(); ++stage)
+      rewritten_.insert(&source.kernels.at(place.first->launches.at(place.second + stage).site.kernel));
   }
 
   rewrite::TransferEdits transfersOf(const PlannedSource &entry, const frontend::SourceFile &source) const {
@@ -167,6 +175,7 @@ private:
   const Plan &plan_;
   const Application &application_;
   Console &console_;
+  std::set<const frontend::KernelSource *> rewritten_;
   /// What the edits point to.
   std::list<rewrite::Chain> chains_;
   std::list<frontend::KernelSource> generated_;

@@ -19,6 +19,8 @@ struct Application {
 
 struct Applied {
   std::string text;
+  bool isChanged = false;
+  /// Of the user's own.
   size_t rewrittenKernels = 0;
   /// The text may hold these in place of their directives.
   std::set<std::filesystem::path> copiedHeaders;

@@ -49,7 +49,7 @@ std::vector<const frontend::KernelSource *> selectKernels(const Session &session
 
 void checkCaptureFits(const Session &session) {
   const auto &kernels = session.source.kernels;
-  if (!session.capture || kernels.empty() || session.options.captureIsShared) return;
+  if (!session.capture || kernels.empty() || session.options.captureServesOthers) return;
   if (std::ranges::none_of(kernels, [&](const auto &kernel) { return capturedKernel(session, kernel) != nullptr; }))
     throw Error(concat("the captured program launched none of the kernels of '", session.options.source.string(), "'"));
 }
@@ -114,7 +114,7 @@ std::optional<Reason> findObstacle(const Session &session, Job &job) {
   const frontend::KernelSource &source = *job.source;
   const bool isLaunchedElsewhere =
       job.launches.front().captured ||
-      (source.declaration.isExternal && source.declaration.isInHeader && session.options.captureIsShared);
+      (source.declaration.isExternal && source.declaration.isInHeader && session.options.captureServesOthers);
   if (source.obstacle) return source.obstacle;
   if (source.sites.empty() && !isLaunchedElsewhere)
     return Reason{concat("this file does not launch it; pass --launch \"",

@@ -101,7 +101,7 @@ void buildProgram(const frontend::Toolchain &toolchain, const fs::path &source, 
                               : "cannot build the program for --run");
 }
 
-StandIn::StandIn(const frontend::Toolchain &toolchain, const fs::path &source, std::string_view text,
+TrialBuild::TrialBuild(const frontend::Toolchain &toolchain, const fs::path &source, std::string_view text,
                  const fs::path &folder)
     : toolchain_(toolchain), file_(folder / "warpsmith-output.cu") {
   fs::create_directory(folder);
@@ -112,7 +112,7 @@ StandIn::StandIn(const frontend::Toolchain &toolchain, const fs::path &source, s
   toolchain_.compileFlags.insert(toolchain_.compileFlags.begin(), {"-I", headers});
 }
 
-void StandIn::checkSyntax() const {
+void TrialBuild::checkSyntax() const {
   // The host compiler refuses some of what nvcc's own front end accepts, so both have to see the file.
   const Words step = {"-c", "-Xcompiler", "-fsyntax-only", file_, "-o", fs::path(file_).replace_extension(".o")};
   Outcome outcome = runNvcc(toolchain_, step, {"-fdevice-syntax-only"});
@@ -121,13 +121,13 @@ void StandIn::checkSyntax() const {
   require(outcome, "nvcc rejects the rewritten file");
 }
 
-fs::path StandIn::buildProgram() const {
+fs::path TrialBuild::buildProgram() const {
   fs::path program = fs::path(file_).replace_extension();
   tool::buildProgram(toolchain_, file_, program);
   return program;
 }
 
-fs::path StandIn::buildLibrary() const {
+fs::path TrialBuild::buildLibrary() const {
   fs::path library = fs::path(file_).replace_extension(".so");
   const Words step = {
       "-shared",

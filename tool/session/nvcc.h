@@ -20,10 +20,10 @@ void buildProgram(const frontend::Toolchain &toolchain, const std::filesystem::p
                   const std::filesystem::path &program);
 
 /// Text that stands in for a source file, in a folder of its own, from where it finds that file's headers.
-class StandIn {
+class TrialBuild {
 public:
   /// `folder` is made.
-  StandIn(const frontend::Toolchain &toolchain, const std::filesystem::path &source, std::string_view text,
+  TrialBuild(const frontend::Toolchain &toolchain, const std::filesystem::path &source, std::string_view text,
           const std::filesystem::path &folder);
 
   void checkSyntax() const;

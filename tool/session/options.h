@@ -33,7 +33,7 @@ struct Options {
   /// An earlier capture, or empty.
   std::filesystem::path capture;
   /// Whether it serves other sources too, and so need not hold a launch from this one.
-  bool captureIsShared = false;
+  bool captureServesOthers = false;
   bool noGpu = false;
   /// How long the user's program may run.
   std::chrono::duration<double> runTimeout{120};

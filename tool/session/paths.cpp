@@ -18,15 +18,16 @@ bool isFile(const fs::path &path) {
   return fs::is_regular_file(path, error);
 }
 
-std::vector<std::string> quotedIncludes(std::string_view text) {
+/// `openers` are the characters that may precede a name.
+std::vector<std::string> includesOf(std::string_view text, std::string_view openers = "\"<") {
   constexpr std::string_view directive = "include";
   std::vector<std::string> names;
   for (size_t hash = text.find('#'); hash != std::string_view::npos; hash = text.find('#', hash + 1)) {
     const size_t word = text.find_first_not_of(" \t", hash + 1);
     if (word == std::string_view::npos || !text.substr(word).starts_with(directive)) continue;
     const size_t open = text.find_first_not_of(" \t", word + directive.size());
-    if (open == std::string_view::npos || text[open] != '"') continue;
-    const size_t close = text.find_first_of("\"\n", open + 1);
+    if (open == std::string_view::npos || openers.find(text[open]) == std::string_view::npos) continue;
+    const size_t close = text.find_first_of("\">\n", open + 1);
     if (close != std::string_view::npos) names.emplace_back(text.substr(open + 1, close - open - 1));
   }
   return names;
@@ -46,14 +47,14 @@ std::vector<fs::path> includeFolders(const std::vector<std::string> &flags) {
   return folders;
 }
 
-/// The source, the files named among nvcc's flags, the headers that they reach by quoted includes, and the capture.
+/// The source, the files named among nvcc's flags, the headers that they reach, and the capture.
 std::vector<fs::path> inputsOf(const Options &options) {
   std::vector<fs::path> inputs = {options.source};
   std::vector<fs::path> folders = includeFolders(options.nvccFlags);
   folders.emplace_back();
   for (size_t next = 0; next < inputs.size(); ++next) {
     folders.back() = folderOf(inputs[next]);
-    for (const std::string &name : quotedIncludes(readFile(inputs[next])))
+    for (const std::string &name : includesOf(readFile(inputs[next])))
       for (const fs::path &folder : folders)
         if (isFile(folder / name) &&
             std::ranges::none_of(inputs, [&](const fs::path &known) { return sameFile(known, folder / name); }))
@@ -92,10 +93,20 @@ void checkPaths(const Options &options, bool writesPlan) {
   }
 }
 
+std::string includeMisledBy(const fs::path &folder, const fs::path &source, const std::vector<std::string> &flags) {
+  std::vector<fs::path> searched = includeFolders(flags);
+  searched.insert(searched.begin(), folderOf(source));
+  for (const std::string &name : includesOf(readFile(source))) {
+    const auto meant = std::ranges::find_if(searched, [&](const fs::path &one) { return isFile(one / name); });
+    if (isFile(folder / name) && meant != searched.end() && !sameFile(*meant / name, folder / name)) return name;
+  }
+  return "";
+}
+
 bool outputNeedsIncludePath(const Options &options, std::string_view sourceText) {
   std::vector<fs::path> searched = includeFolders(options.nvccFlags);
   searched.insert(searched.begin(), folderOf(options.output));
-  return std::ranges::any_of(quotedIncludes(sourceText), [&](const std::string &name) {
+  return std::ranges::any_of(includesOf(sourceText, "\""), [&](const std::string &name) {
     const fs::path header = folderOf(options.source) / name;
     return isFile(header) &&
            std::ranges::none_of(searched, [&](const fs::path &folder) { return sameFile(folder / name, header); });

@@ -12,6 +12,10 @@ void checkPaths(const Options &options, bool writesPlan = true);
 /// Whether the source includes headers from its own folder that a build of the output would not find.
 bool outputNeedsIncludePath(const Options &options, std::string_view sourceText);
 
+/// A header of the source for which `folder`, first on the include path, would give another file. Empty if none.
+std::string includeMisledBy(const std::filesystem::path &folder, const std::filesystem::path &source,
+                            const std::vector<std::string> &flags);
+
 /// The folder that holds `file`; "." if it names none.
 std::filesystem::path folderOf(const std::filesystem::path &file);
 

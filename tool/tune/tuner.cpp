@@ -28,10 +28,12 @@ public:
   void run() {
     for (size_t i = 0; i < job_.launches.size(); ++i) {
       if (!job_.launches[i].obstacle.empty()) continue;
-      if (Choice *serving = servingChoice(job_, job_.launches[i].sample))
+      if (Choice *serving = servingChoice(job_, job_.launches[i].sample)) {
+        referenceOf(placeOf(i), runtime::Data::Captured);
         guardSmallLaunch(*serving, placeOf(i));
-      else if (deservesSearch(job_.launches[i]))
+      } else if (deservesSearch(job_.launches[i])) {
         tuneLaunch(i);
+      }
     }
     if (job_.choices.empty()) job_.leaveAlone(setbacks_.at(0));
     sealChoices(job_);
@@ -58,17 +60,23 @@ private:
            std::ranges::none_of(losers_, lostOnItsLike);
   }
 
-  /// Why the original's result cannot serve as a reference, or nothing. A race rules out the whole kernel, and throws.
+  /// A race on any launch rules out the whole kernel, and throws.
+  static const runtime::CaseResult &referenceOf(const Workplace &place, runtime::Data data) {
+    const Probe probe = place.launch.probe(data);
+    const runtime::CaseResult &result = place.replay.reference(probe);
+    if (result.failure.empty() && !result.deterministic)
+      throw Error(concat("its threads race: two runs of the original disagree on ", probe.label,
+                         result.selfDisagreement.empty() ? "" : ": " + result.selfDisagreement.front().text));
+    return result;
+  }
+
+  /// Why the original's result cannot serve as a reference, or nothing.
   static std::string referenceObstacle(const Workplace &place) {
     bool writes = false;
     for (const runtime::Data data : {runtime::Data::Captured, runtime::Data::Scrambled}) {
-      const Probe probe = place.launch.probe(data);
-      const runtime::CaseResult &result = place.replay.reference(probe);
+      const runtime::CaseResult &result = referenceOf(place, data);
       if (!result.failure.empty() && data == runtime::Data::Captured)
         return "its captured launch fails when replayed: " + result.failure;
-      if (result.failure.empty() && !result.deterministic)
-        throw Error(concat("its threads race: two runs of the original disagree on ", probe.label,
-                           result.selfDisagreement.empty() ? "" : ": " + result.selfDisagreement.front().text));
       writes = writes || (result.failure.empty() && result.writes);
     }
     return writes ? "" : "its replayed launch changes no memory, so there is nothing to verify a rewrite by";

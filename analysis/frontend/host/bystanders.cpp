@@ -8,6 +8,7 @@ namespace warpsmith::frontend::host {
 namespace {
 
 constexpr int kDeepestCall = 8;
+constexpr const char *kReadsResults = "this statement reads memory that the GPU may have written";
 
 bool isWait(llvm::StringRef name) {
   return name == "cudaDeviceSynchronize" || name == "cudaThreadSynchronize" || name == "cudaStreamSynchronize";
@@ -49,12 +50,37 @@ bool isHarmless(const CallExpr &call) {
 /// Whether the place lies in a variable on the stack, which no kernel can reach.
 bool isOwn(const Expr &place, bool objectIsLocal) {
   const Expr *bare = place.IgnoreParenImpCasts();
-  if (const auto *member = dyn_cast<clang::MemberExpr>(bare))
+  if (const auto *member = dyn_cast<clang::MemberExpr>(bare)) {
+    if (member->getMemberDecl()->getType()->isReferenceType()) return false;
     return member->isArrow() ? objectIsLocal && isa<clang::CXXThisExpr>(member->getBase()->IgnoreParenImpCasts())
                              : isOwn(*member->getBase(), objectIsLocal);
+  }
   if (isa<clang::CXXThisExpr>(bare)) return objectIsLocal;
   const VarDecl *variable = variableIn(*bare);
   return variable && variable->hasLocalStorage() && !variable->getType()->isReferenceType();
+}
+
+/// Whether the call is handed a string that a kernel may have written. `parametersAreFixed` vouches for the caller's.
+bool takesChangingText(const CallExpr &call, bool parametersAreFixed) {
+  const std::function<bool(const Expr *)> mayChange = [&](const Expr *argument) {
+    const Expr *text = argument->IgnoreParenImpCasts();
+    const clang::QualType type = argument->getType();
+    if (!type->isPointerType() || !type->getPointeeType()->isCharType()) return false;
+    if (const auto *choice = dyn_cast<clang::ConditionalOperator>(text))
+      return mayChange(choice->getTrueExpr()) || mayChange(choice->getFalseExpr());
+    if (const auto *inner = dyn_cast<CallExpr>(text)) return !libraryCallee(*inner).starts_with("cudaGetError");
+    if (isa<clang::StringLiteral, clang::PredefinedExpr>(text)) return false;
+    return !parametersAreFixed || !isa_and_nonnull<clang::ParmVarDecl>(variableIn(*text));
+  };
+  return llvm::any_of(call.arguments(), mayChange);
+}
+
+/// Whether the name stands for memory that may lie anywhere. A helper's references were looked at where they were bound.
+bool namesAnyMemory(const clang::DeclRefExpr &mention, bool isInHelper) {
+  const auto *variable = dyn_cast<VarDecl>(mention.getDecl());
+  if (!variable) return isa<clang::BindingDecl>(mention.getDecl());
+  const bool wasBound = isInHelper && variable->hasLocalStorage() && !mention.refersToEnclosingVariableOrCapture();
+  return variable->hasAttr<clang::CUDADeviceAttr>() || (variable->getType()->isReferenceType() && !wasBound);
 }
 
 /// The status, if the condition holds exactly when it is an error.
@@ -101,20 +127,21 @@ std::string Bystanders::faultOf(const Stmt &statement, const Frame &frame) const
     return "this statement has effects that are not followed";
   if (const VarDecl *variable = destructedIn(statement))
     return "'" + variable->getNameAsString() + "' has a destructor";
+  // Polling is a way to wait.
+  const auto *read = dyn_cast<clang::ImplicitCastExpr>(&statement);
+  if (read && read->getCastKind() == clang::CK_LValueToRValue && read->getSubExpr()->getType().isVolatileQualified())
+    return kReadsResults;
   if (!hasWaited) return "";
   // Managed and mapped memory hold what kernels and copies wrote.
   const auto *member = dyn_cast<clang::MemberExpr>(&statement);
   const auto *mention = dyn_cast<clang::DeclRefExpr>(&statement);
   const bool reads = (unary && unary->getOpcode() == clang::UO_Deref) || isa<clang::ArraySubscriptExpr>(statement) ||
-                     (member && member->isArrow() && !isOwn(*member, frame.objectIsLocal) &&
-                      isa<clang::FieldDecl>(member->getMemberDecl())) ||
-                     (mention && isa<VarDecl>(mention->getDecl()) &&
-                      (mention->getDecl()->hasAttr<clang::CUDADeviceAttr>() ||
-                       (frame.depth == 0 && mention->getDecl()->getType()->isReferenceType())));
+                     (member && (member->isArrow() || member->getMemberDecl()->getType()->isReferenceType()) &&
+                      !isOwn(*member, frame.objectIsLocal) && isa<clang::FieldDecl>(member->getMemberDecl())) ||
+                     (mention && namesAnyMemory(*mention, frame.depth > 0));
   const auto *address = dyn_cast_or_null<clang::UnaryOperator>(index_.userOf(statement));
   return reads && !(address && address->getOpcode() == clang::UO_AddrOf)
-             ? "this statement reads memory that the GPU may have written"
-             : "";
+             ? kReadsResults : "";
 }
 
 std::optional<Reason> Bystanders::visit(const Stmt *statement, const Frame &frame) {
@@ -132,8 +159,14 @@ std::optional<Reason> Bystanders::visit(const Stmt *statement, const Frame &fram
     for (const Expr *part : launch->getConfig()->arguments())
       if (std::optional<Reason> obstacle = visit(part, frame)) return obstacle;
   }
+  const bool hadWaited = hasWaited;
   for (const Stmt *child : statement->children())
     if (std::optional<Reason> obstacle = child == skipped ? std::nullopt : visit(child, frame)) return obstacle;
+  // Its next trip would run, after the wait, what was looked at before it. `do ... while (0)` has none.
+  const auto *repeated = dyn_cast<clang::DoStmt>(statement);
+  const bool repeats = repeated ? repeated->getCond()->getIntegerConstantExpr(index_.context).value_or(llvm::APSInt::get(1)) != 0
+                                : isa<clang::ForStmt, clang::WhileStmt, clang::CXXForRangeStmt>(statement);
+  if (repeats && hasWaited != hadWaited) return blame("this loop waits for the GPU", *statement, frame);
   if (const auto *call = dyn_cast<CallExpr>(statement)) return visitCall(*call, frame);
   if (const auto *construction = dyn_cast<clang::CXXConstructExpr>(statement))
     return visitConstruction(*construction, frame);
@@ -163,6 +196,8 @@ std::optional<Reason> Bystanders::visitCall(const CallExpr &call, const Frame &f
     return std::nullopt;
   }
   const auto isOwnArgument = [&](const Expr *argument) { return isOwn(*argument, frame.objectIsLocal); };
+  const bool hasChangingText = takesChangingText(call, frame.textIsFixed);
+  if (isHarmless(call) && hasWaited && hasChangingText) return blame(kReadsResults, call, frame);
   if (isHarmless(call) || (name == "swap" && llvm::all_of(call.arguments(), isOwnArgument))) return std::nullopt;
   const FunctionDecl *callee = call.getDirectCallee();
   if (callee && callee->isTrivial() && callee->getOverloadedOperator() == clang::OO_Equal &&
@@ -177,7 +212,7 @@ std::optional<Reason> Bystanders::visitCall(const CallExpr &call, const Frame &f
   const Expr *object = method ? method->getImplicitObjectArgument() : nullptr;
   const bool isLocal = object && isOwnArgument(object) &&
                        (!object->getType()->isPointerType() || isa<clang::CXXThisExpr>(object->IgnoreParenImpCasts()));
-  return visit(definition->getBody(), {frame.call ? frame.call : &call, frame.depth + 1, isLocal});
+  return visit(definition->getBody(), {frame.call ? frame.call : &call, frame.depth + 1, isLocal, !hasChangingText});
 }
 
 } // namespace warpsmith::frontend::host

@@ -28,6 +28,8 @@ private:
     const Stmt *call = nullptr;
     int depth = 0;
     bool objectIsLocal = false;
+    /// Whether the strings among the function's arguments are beyond a kernel's reach.
+    bool textIsFixed = false;
   };
 
   std::optional<Reason> visit(const Stmt *statement, const Frame &frame);

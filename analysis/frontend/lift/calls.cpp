@@ -287,17 +287,18 @@ Value Lifter::construct(const CXXConstructExpr &expr, QualType type) {
     return whole;
   }
   if (expr.requiresZeroInitialization() &&
-      !llvm::all_of(constructor.getParent()->fields(),
-                    [](const FieldDecl *member) { return member->hasInClassInitializer(); }))
+      !llvm::all_of(types_.fieldsOf(type), [](const Field &field) { return field.declaration->hasInClassInitializer(); }))
     emitter_.decline("value-initialises a struct of which only some members have initialisers");
 
   const std::vector<Value> values = arguments(constructor, {expr.getArgs(), expr.getNumArgs()}, nullptr, false);
   const Place object = objects_.create({&expr, "value", Role::Temporary}, type, nullptr);
+  // Initialising a member replaces its object, of which an earlier member may hold the address.
+  Object blank = *object.object;
   inlineCall(constructor, values, object);
   Value made = objects_.read(object, type);
   // The value is copied to where the object really lives.
   for (const Leaf &leaf : made)
-    if (leaf.pointer && contains(*object.object, leaf.pointer->object))
+    if (leaf.pointer && (contains(*object.object, leaf.pointer->object) || contains(blank, leaf.pointer->object)))
       emitter_.decline("constructs an object that points to itself");
   return made;
 }

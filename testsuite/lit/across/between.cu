@@ -114,6 +114,56 @@ void readsAfterWaiting(ARGUMENTS) {
   shift<<<(n + 255) / 256, 256>>>(b, n, peek(b));
 }
 
+void printsText(ARGUMENTS, const char *text) {
+  FIRST;
+  cudaDeviceSynchronize();
+  // CHECK-DAG: :[[@LINE+1]]:3: this statement reads memory that the GPU may have written
+  printf("%s", text);
+  SECOND;
+}
+
+void say(const char *text) { puts(text); }
+// CHECK-DAG: twice -> shift ({{.*}}:[[@LINE+2]])
+void printsLiteral(ARGUMENTS) {
+  FIRST;
+  do cudaDeviceSynchronize();
+  while (0);
+  say(n > 1 ? "several" : __func__);
+  SECOND;
+}
+
+void polls(ARGUMENTS, volatile int *flag) {
+  FIRST;
+  // CHECK-DAG: :[[@LINE+1]]:{{[0-9]+}}: this statement reads memory that the GPU may have written
+  while (*flag == 0) {}
+  SECOND;
+}
+
+void readsOnNextTrip(ARGUMENTS) {
+  FIRST;
+  // CHECK-DAG: :[[@LINE+1]]:3: this loop waits for the GPU
+  while (b[0] == 0) cudaDeviceSynchronize();
+  SECOND;
+}
+
+struct View {
+  float &first;
+};
+void readsThroughMember(ARGUMENTS, View view) {
+  FIRST;
+  cudaDeviceSynchronize();
+  // CHECK-DAG: :[[@LINE+1]]:{{[0-9]+}}: this statement reads memory that the GPU may have written
+  shift<<<(n + 255) / 256, 256>>>(b, n, view.first);
+}
+
+void readsThroughBinding(ARGUMENTS) {
+  auto &[x, y] = *(float2 *)b;
+  FIRST;
+  cudaDeviceSynchronize();
+  // CHECK-DAG: :[[@LINE+1]]:{{[0-9]+}}: this statement reads memory that the GPU may have written
+  shift<<<(n + 255) / 256, 256>>>(b, n, x);
+}
+
 void writes(ARGUMENTS) {
   FIRST;
   // CHECK-DAG: :[[@LINE+1]]:3: this statement writes to memory

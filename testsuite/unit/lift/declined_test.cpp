@@ -11,6 +11,7 @@ constexpr std::string_view kDeclarations =
     "char c; }; "
     "struct Owner { __device__ ~Owner() {} }; struct Shape { __device__ virtual int area() { return 1; } }; "
     "struct Two { int x, y; }; struct Self { int x, *p; __device__ Self() : x(1), p(&x) {} }; "
+    "struct Ahead { int *p, x; __device__ Ahead() : p(&x), x(1) {} }; struct Three : Two { int z = 1; }; "
     "struct __attribute__((packed)) Packed { char c; int i; }; __device__ int external(int);\n";
 
 struct Case {
@@ -41,6 +42,8 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
       {"Owner owner;", "destructor"},
       {"*(Padded *)a = *(Padded *)b;", "padding"},
       {"Self self; a[0] = *self.p;", "points to itself"},
+      {"Ahead ahead; a[0] = *ahead.p;", "points to itself"},
+      {"a[0] = Three().x;", "only some members"},
       {"if (n) goto end; a[0] = 1; end:;", "goto"},
       {"switch (n) { case 0: if (0) { case 1: a[0] = 1; } }", "case label"},
       {"int *p = n ? a : b; *p = 1;", "chooses between pointers"},

@@ -75,10 +75,14 @@ TEST(Record, ReplacesOnlyAnEarlierCaptureAndOnlyOnSuccess) {
   const std::string script = "cp '" + (fixtures / "capture-v1").string() + "'/* \"$WARPSMITH_CAPTURE_FOLDER\"";
   EXPECT_THAT(errorOfScript(script, folder.path()), HasSubstr("neither empty nor an earlier capture"));
 
-  writeFileAtomically(folder.path() / manifestName, "earlier");
+  writeFileAtomically(folder.path() / manifestName, R"({"camera": 1})");
+  EXPECT_THAT(errorOfScript(script, folder.path()), HasSubstr("neither empty nor an earlier capture"));
+
+  const std::string earlier = R"({"version": 1, "kernels": [)";
+  writeFileAtomically(folder.path() / manifestName, earlier);
   writeFileAtomically(folder.path() / "memory-9.bin", "earlier");
   EXPECT_THAT(errorOfScript(script + "; false", folder.path()), HasSubstr("status 1"));
-  EXPECT_EQ(readFile(folder.path() / manifestName), "earlier");
+  EXPECT_EQ(readFile(folder.path() / manifestName), earlier);
 
   EXPECT_EQ(errorOfScript(script, folder.path()), "no error");
   EXPECT_FALSE(fs::exists(folder.path() / "memory-9.bin"));

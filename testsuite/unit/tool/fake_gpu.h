@@ -12,7 +12,8 @@ namespace warpsmith::tool {
 struct Script {
   /// Whether this code gives a wrong result in this case.
   std::function<bool(const runtime::Launch &, const runtime::Case &)> isWrong;
-  bool originalRaces = false;
+  /// Whether the original disagrees with itself in this case.
+  std::function<bool(const runtime::Case &)> races = [](const auto &) { return false; };
   /// A rewritten kernel's time for a thread, over the original's: in a candidate's cubin, and in the emitted file.
   double candidateCost = 0.3;
   double emittedCost = 0.3;

@@ -167,10 +167,18 @@ TEST_F(Flow, SlowerCandidatesLose) {
 }
 
 TEST_F(Flow, AnOriginalThatDisagreesWithItselfIsLeftAlone) {
-  script.originalRaces = true;
+  script.races = [](const auto &) { return true; };
   const KernelReport kernel = optimizeFor({1});
   EXPECT_EQ(output, kSource);
   EXPECT_THAT(kernel.leftAlone->text, HasSubstr("its threads race"));
+}
+
+TEST_F(Flow, ARaceOnALaunchThatNeedsNoSearchCountsToo) {
+  options.allowed = {rewrite::Rewrite::Coarsen};
+  script.races = [](const runtime::Case &one) { return one.reference.arguments.at(4).bytes == argument(2).bytes; };
+  const KernelReport kernel = optimizeFor({1, 2});
+  EXPECT_EQ(output, kSource);
+  EXPECT_THAT(kernel.leftAlone.value_or(Reason()).text, HasSubstr("its threads race"));
 }
 
 TEST_F(Flow, AVariantThatIsWrongAsEmittedIsDroppedAndTheOtherStays) {

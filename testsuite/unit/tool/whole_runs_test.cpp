@@ -39,6 +39,8 @@ TEST(WholeRuns, PassThePipelineAndCatchOneThatDoesNotWait) {
   planted = "cudaStreamSynchronize(lanes[0].stream);";
   EXPECT_EQ(checkByWholeRuns(session, edits, build, report), "the program downloads other results");
   unsetenv("CPU_RUNNER_ORDER");
+  const auto idle = [](const std::string &, const std::string &) { return std::filesystem::path("true"); };
+  EXPECT_THAT(checkByWholeRuns(session, edits, idle, report), testing::HasSubstr("downloads nothing"));
 }
 
 } // namespace

@@ -135,6 +135,11 @@ KERNEL(descendingLoops) {
   for (i = 9; i >= n; i += -2) out[4] = out[4] % 1000 * 3 + i;
   for (unsigned u = n + 2; u > 3; u--) out[5] = out[5] % 1000 * 3 + u;
   for (unsigned u = n + 2; u != 0; --u) out[6] = out[6] % 1000 * 3 + u;
+  const int lowest = n < 1000 ? -2147483647 - 1 : 0;
+  for (i = lowest; i > last; i--) out[7]++;
+  for (i = lowest; i >= 2; i--) out[7]++;
+  for (i = lowest + 3; i > lowest; i--) out[7] += 10;
+  for (i = -1 - lowest; i >= 0; i -= 1 << 29) out[7] += 100;
 }
 
 KERNEL(uncountedLoops) {

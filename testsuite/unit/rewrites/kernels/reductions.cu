@@ -13,6 +13,10 @@ ROWS(free_extremes, float, float low = 1e9f, high = -low;
      for (int j = 0; j < w; j++) low = fminf(low, row[j]), high = fmaxf(row[j], high); out[i] = high - low)
 ROWS(free_ragged, unsigned, unsigned bits = 0; for (int j = row[0] % 8; j < row[1] % 64; j++) bits ^= row[j] << 3;
      out[i] = bits)
+ROWS(serial_with_columns, float, float sum = 0; for (int j = 0; j < w; j++) {
+  sum += row[j];
+  atomicAdd((int *)out + n + j, 1);
+} out[i] = sum)
 ROWS(serial_sum, float, float sum = 0; for (int j = 0; j < w; j++) sum += row[j] / 7; out[i] = sum)
 ROWS(serial_product, float, out[i] = 1; for (int j = 0; j < w; j++) out[i] += row[j] / 3 * in[j])
 ROWS(serial_argmax, float, float best = row[0]; int at = 0; for (int j = 1; j < w; j++) {
