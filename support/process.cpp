@@ -58,14 +58,6 @@ std::vector<std::string> environmentOf(const Command &command) {
   return entries;
 }
 
-std::vector<char *> pointersTo(std::vector<std::string> &strings) {
-  std::vector<char *> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string &text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 /// A failure to execute the program is written to `failure` as an errno.
 pid_t spawn(const Command &command, int output, int failure) {
   std::vector<std::string> arguments = command.arguments;
@@ -132,6 +124,14 @@ void collect(pid_t child, int file, const Command &command, Outcome &outcome) {
 }
 
 } // namespace
+
+std::vector<char *> pointersTo(std::vector<std::string> &strings) {
+  std::vector<char *> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string &text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 std::string Outcome::describe() const {
   if (timedOut) return "did not finish in time";

@@ -29,6 +29,9 @@ struct Outcome {
   std::string describe() const;
 };
 
+/// As exec takes them, with a null at the end.
+std::vector<char *> pointersTo(std::vector<std::string> &strings);
+
 /// Runs the command to its end. Throws Error if it cannot be started. Thread-safe.
 Outcome run(const Command &command);
 

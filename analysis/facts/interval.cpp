@@ -94,8 +94,6 @@ Interval operator*(const Interval &a, const Interval &b) {
 }
 
 Interval hull(const Interval &a, const Interval &b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-Interval intersect(const Interval &a, const Interval &b) { return {std::max(a.low, b.low), std::min(a.high, b.high)}; }
-
 Interval rangeOfNode(const Node &node, std::span<const Interval> operands) {
   const Interval whole = Interval::of(node.type);
   if (!isInteger(node.type)) return whole;

@@ -22,7 +22,6 @@ struct Interval {
 Interval operator+(const Interval &a, const Interval &b);
 Interval operator*(const Interval &a, const Interval &b);
 Interval hull(const Interval &a, const Interval &b);
-Interval intersect(const Interval &a, const Interval &b);
 
 /// The range of an integer node that is not a variable, given those of its operands (any, where they are floats).
 Interval rangeOfNode(const ir::Node &node, std::span<const Interval> operands);

@@ -244,7 +244,8 @@ void declineWhatDiffers(SourceFile &source, Toolchain toolchain, const std::stri
   for (KernelSource &kernel : source.kernels)
     if (const auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted);
         lifted && fingerprints[kernel.symbol] != ir::fingerprintOf(*lifted))
-      kernel.lifted = Reason{"its code is different for " + architecture + ", which the flags name too", kernel.location};
+      kernel.lifted =
+          Reason{"its code is different for " + architecture + ", which the flags name too", kernel.location};
 }
 
 Reading read(SourceFile unread, const Toolchain &toolchain) {

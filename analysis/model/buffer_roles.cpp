@@ -53,7 +53,8 @@ std::vector<BufferRole> bufferRoles(const Kernel &kernel) {
     Type element = types.size() == 1 ? *types.begin() : Type::U8;
     if (types.empty() && variable->type != Type::Void) element = variable->type;
     roles.push_back({variable, element, uses.read.contains(variable), written.contains(variable),
-                     uses.floatAtomics.contains(variable), dependences.steering().contains(variable), types.size() > 1});
+                     uses.floatAtomics.contains(variable), dependences.steering().contains(variable),
+                     types.size() > 1});
   }
   return roles;
 }

@@ -9,7 +9,7 @@ namespace warpsmith::structure {
 /// The Effect that stands for a failed assertion while a kernel is being lifted.
 inline constexpr const char *kFailedAssertion = "__assert_fail";
 
-/// Moves the body's assertions to Kernel::assertions. Returns the place of one that differs from thread to thread.
+/// Moves the body's assertions to Kernel::assertions. Returns the place of one that the host cannot check.
 std::optional<Location> takeAssertions(ir::Kernel &kernel);
 
 } // namespace warpsmith::structure

@@ -13,16 +13,18 @@ namespace {
 
 constexpr int kLongestExpression = 200;
 
-bool isGlobal(const Var &memory) { return memory->storage == Storage::Buffer || memory->storage == Storage::Device; }
+bool isWritableGlobal(const Var &memory) {
+  return memory->storage == Storage::Buffer || memory->storage == Storage::Device;
+}
 
 bool disturbsNode(const Stmt &stmt, const Expr &node) {
   if (const auto *assign = stmt.as<Assign>()) return node->variable == assign->variable;
   if (node->op != Op::Load) return false;
   const Var &memory = node->variable;
   // Other threads' writes become visible at a barrier, a fence or an atomic.
-  if (stmt.as<Effect>() && (isGlobal(memory) || memory->storage == Storage::Shared)) return true;
+  if (stmt.as<Effect>() && (isWritableGlobal(memory) || memory->storage == Storage::Shared)) return true;
   const Expr target = targetOf(stmt);
-  return target && (target->variable == memory || (isGlobal(target->variable) && isGlobal(memory)));
+  return target && (target->variable == memory || (isWritableGlobal(target->variable) && isWritableGlobal(memory)));
 }
 
 bool anyWithin(const Stmt &stmt, const std::function<bool(const Stmt &)> &matches) {

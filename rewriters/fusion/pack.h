@@ -1,5 +1,5 @@
 // pack: keeps a buffer that only two nests see in the narrowest type that holds its values exactly, or in
-// half precision if they cannot overflow it.
+// half precision if `mayHalve` and they cannot overflow it.
 #pragma once
 
 #include "rewriters/fusion/nest.h"

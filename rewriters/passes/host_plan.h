@@ -5,7 +5,7 @@
 
 namespace warpsmith::rewrite {
 
-/// Defines `variable` as `value`, or with no variable requires that `value` holds. Values are integer expressions over
+/// Defines `variable` as `value`, or with no variable requires that `value` holds. Values are expressions over
 /// the original's parameters, BlockDim, GridDim and earlier definitions.
 struct HostStep {
   ir::Var variable;

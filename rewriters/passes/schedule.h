@@ -56,7 +56,7 @@ struct Schedule {
   int unroll = 4;
   /// Tiles that a thread takes in turn, where a block has set-up work to spread over them.
   int repeat = 1;
-  /// Assume nothing about the alignment of rows, so that the candidate serves odd sizes too.
+  /// Assume nothing about the alignment or length of rows, so that the candidate serves odd sizes too.
   bool anyAlignment = false;
   /// Whether `shuffle` also takes the ends of a window from the neighbouring threads.
   bool shufflesEdges = false;

@@ -10,7 +10,7 @@ constexpr auto kCatalog = std::to_array<CatalogEntry>({
     {Rewrite::Intrinsics, "intrinsics", "approximate maths functions, powers and divisions (fast)"},
     {Rewrite::Specialize, "specialize", "fix radii, channel counts and in-place pointers at the values seen"},
     {Rewrite::Constant, "constant", "share a table that every thread declares"},
-    {Rewrite::Select, "select", "turn short branches into selects, and swaps into minima and maxima"},
+    {Rewrite::Select, "select", "turn short branches into selects, and sorts into networks of minima and maxima"},
     {Rewrite::Shuffle, "shuffle", "fold shared-memory trees, and pass neighbours' values, within a warp"},
     {Rewrite::Coalesce, "coalesce", "swap axes, recover rows from a flat index, collapse axes"},
     {Rewrite::SplitBorder, "split-border", "drop tests and clamps in the interior"},

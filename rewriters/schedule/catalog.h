@@ -15,7 +15,7 @@ struct CatalogEntry {
   std::string_view summary;
 };
 
-/// In the order in which they are applied.
+/// Roughly in the order in which they are applied.
 std::span<const CatalogEntry> catalog();
 std::string_view nameOf(Rewrite rewrite);
 std::optional<Rewrite> rewriteNamed(std::string_view name);

@@ -235,8 +235,7 @@ std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOpti
   return neighbours;
 }
 
-std::vector<Schedule> blockSchedules(const Variant &variant, const ir::Sample & /*sample*/,
-                                     const SpaceOptions &options) {
+std::vector<Schedule> blockSchedules(const Variant &variant, const SpaceOptions &options) {
   std::vector<Schedule> schedules;
   const std::vector<int64_t> &threads = variant.threads;
   // A block that is part of the code was searched in the climb.

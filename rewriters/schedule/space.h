@@ -27,6 +27,6 @@ std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &
 std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOptions &options, bool hasRoom = true);
 
 /// The variant's schedule with each other block shape that keeps its accesses coalesced.
-std::vector<Schedule> blockSchedules(const Variant &variant, const ir::Sample &sample, const SpaceOptions &options);
+std::vector<Schedule> blockSchedules(const Variant &variant, const SpaceOptions &options);
 
 } // namespace warpsmith::rewrite

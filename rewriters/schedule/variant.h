@@ -46,7 +46,7 @@ struct Variant {
   std::map<Rewrite, Reason> declined;
   /// The parameters that `specialize` fixed.
   ir::VarMap<ir::Scalar> specialized;
-  /// Whether it turns away some launches for the alignment of their rows, which `anyAlignment` would accept.
+  /// Whether it turns away some launches for the alignment or length of their rows, which `anyAlignment` would accept.
   bool needsAlignedRows = false;
 };
 

@@ -63,10 +63,10 @@ FIELDS(DeviceInfo, name, arch, driverVersion, multiprocessors, maxThreadsPerMult
 FIELDS(Difference, address, symbol, outOfBounds, firstOffset, elements, error, text)
 FIELDS(CaseResult, id, writes, deterministic, selfDisagreement)
 FIELDS(Verdict, differences, identical, largestError)
-FIELDS(Timing, medianMs, minMs, spread, samples)
+FIELDS(Timing, medianMs, spread, samples)
 FIELDS(Counters, failure, smPercent, memoryPercent, dramPercent, l2Percent, l1Percent, l2AtomicPercent,
-       sharedAtomicPercent, issuePercent, aluPercent, fmaPercent, fp64Percent, xuPercent, lsuPercent, occupancyPercent,
-       dramBytes, instructions, sectorsPerLoad, sectorsPerStore, durationMs, registers, localBytes)
+       sharedAtomicPercent, issuePercent, aluPercent, fmaPercent, fp64Percent, xuPercent, occupancyPercent, dramBytes,
+       sectorsPerLoad, durationMs, registers)
 FIELDS(LaunchedKernels, names)
 FIELDS(Reply, failure, fatal, value)
 

@@ -73,7 +73,7 @@ enum class Data : std::uint8_t {
   Captured,
   /// Varied values; floats are finite and of both signs.
   Scrambled,
-  /// Scrambled, mixed with zeros of both signs, denormals, infinities, NaNs and the ends of integer ranges.
+  /// Scrambled, mixed with zeros of both signs, denormals, infinities, NaNs and the ends of its integer ranges.
   Special,
 };
 

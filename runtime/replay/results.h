@@ -68,7 +68,6 @@ struct Verdict {
 struct Timing {
   std::string failure;
   double medianMs = 0;
-  double minMs = 0;
   /// The interquartile range over the median.
   double spread = 0;
   unsigned samples = 0;
@@ -83,18 +82,15 @@ struct Counters {
   std::optional<double> dramPercent, l2Percent, l1Percent;
   /// The busiest atomic unit of L2 (global memory), and the share of L1's data path taken by shared-memory atomics.
   std::optional<double> l2AtomicPercent, sharedAtomicPercent;
-  std::optional<double> issuePercent, aluPercent, fmaPercent, fp64Percent, xuPercent, lsuPercent;
+  std::optional<double> issuePercent, aluPercent, fmaPercent, fp64Percent, xuPercent;
   std::optional<double> occupancyPercent;
   /// Read and written together.
   std::optional<double> dramBytes;
-  /// Counted once for each warp.
-  std::optional<double> instructions;
   /// 32-byte sectors for each request to global memory.
-  std::optional<double> sectorsPerLoad, sectorsPerStore;
+  std::optional<double> sectorsPerLoad;
   std::optional<double> durationMs;
   /// Known for a cubin even when `failure` is set.
   unsigned registers = 0;
-  unsigned localBytes = 0;
 };
 
 struct LaunchedKernels {

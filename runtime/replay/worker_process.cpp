@@ -20,12 +20,6 @@
 namespace warpsmith::runtime {
 namespace {
 
-std::vector<char *> pointersTo(std::vector<std::string> &strings) {
-  std::vector<char *> pointers(strings.size() + 1);
-  std::ranges::transform(strings, pointers.begin(), [](std::string &text) { return text.data(); });
-  return pointers;
-}
-
 /// Returns errno, or 0.
 int spawn(const Command &command, int socket, int errors, pid_t &child) {
   std::vector<std::string> arguments = command.arguments;

@@ -36,12 +36,9 @@ constexpr auto table = std::to_array<Metric>({
     {&Counters::fmaPercent, "sm__pipe_fma_cycles_active" OF_PEAK},
     {&Counters::fp64Percent, "sm__pipe_fp64_cycles_active" OF_PEAK},
     {&Counters::xuPercent, "sm__inst_executed_pipe_xu" OF_PEAK},
-    {&Counters::lsuPercent, "sm__inst_executed_pipe_lsu" OF_PEAK},
     {&Counters::occupancyPercent, "sm__warps_active.avg.pct_of_peak_sustained_active"},
     {&Counters::dramBytes, "dram__bytes.sum"},
-    {&Counters::instructions, "sm__inst_executed.sum"},
     {&Counters::sectorsPerLoad, "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.ratio"},
-    {&Counters::sectorsPerStore, "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_st.ratio"},
 });
 
 Host makeHost(const char *chip, const std::vector<std::uint8_t> &availability) {

@@ -96,10 +96,7 @@ Counters Server::serve(const CountersRequest &request) {
     run();
     counters = profiler_->profile(prepare, run);
   }
-  if (launch.kernel() != nullptr) {
-    counters.registers = functionAttribute(launch.kernel(), CU_FUNC_ATTRIBUTE_NUM_REGS);
-    counters.localBytes = functionAttribute(launch.kernel(), CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
-  }
+  if (launch.kernel() != nullptr) counters.registers = functionAttribute(launch.kernel(), CU_FUNC_ATTRIBUTE_NUM_REGS);
   return counters;
 }
 

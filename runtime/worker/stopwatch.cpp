@@ -43,7 +43,6 @@ Timing summarize(std::vector<double> samples) {
   std::ranges::sort(samples);
   const double median = quantile(samples, 0.5);
   return {.medianMs = median,
-          .minMs = samples.front(),
           .spread = median > 0 ? (quantile(samples, 0.75) - quantile(samples, 0.25)) / median : 0,
           .samples = static_cast<unsigned>(samples.size())};
 }

@@ -111,10 +111,7 @@ private:
 
   [[noreturn]] void become(const std::string &nvcc) {
     arguments_.insert(arguments_.begin(), nvcc);
-    std::vector<char *> pointers;
-    for (std::string &argument : arguments_) pointers.push_back(argument.data());
-    pointers.push_back(nullptr);
-    execv(nvcc.c_str(), pointers.data());
+    execv(nvcc.c_str(), pointersTo(arguments_).data());
     throw Error(concat("cannot run ", nvcc, ": ", std::strerror(errno)));
   }
 

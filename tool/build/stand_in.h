@@ -13,7 +13,7 @@ struct Compilation {
   std::string output;
 };
 
-/// `arguments` are those after `nvcc`. If no source among them is rewritten, nvcc takes this process's place.
+/// `arguments` are those after `nvcc`. With no plan, or no source to compile, nvcc takes this process's place.
 /// Throws Error for a plan that cannot be used.
 Compilation standInForNvcc(std::vector<std::string> arguments, Console &console);
 

@@ -131,7 +131,7 @@ std::vector<std::string> forwardForeignLaunches(Session &session, rewrite::Edits
   }
   try {
     TrialBuild(session.toolchain, session.options.source, rewrite::editSource(session.source, trial).text,
-            session.scratch.path() / "forwards")
+               session.scratch.path() / "forwards")
         .checkSyntax();
   } catch (const Error &error) {
     session.console.warning(concat("launches of other files' kernels stay as they are: ", error.what()),

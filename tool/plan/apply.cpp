@@ -70,8 +70,9 @@ private:
       if (planned != entry.kernels.end()) {
         edits.kernels.push_back(editOf(kernel, *planned));
         rewritten_.insert(&kernel);
-      } else if (std::ranges::any_of(entry.kernels, [&](const PlannedKernel &one) { return isNamesake(one) && !isCurrent(one); })) {
- stale(concat("the plan for '", kernel.displayName,
+      } else if (std::ranges::any_of(entry.kernels,
+                                     [&](const PlannedKernel &one) { return isNamesake(one) && !isCurrent(one); })) {
+        stale(concat("the plan for '", kernel.displayName,
                      "' is stale: the kernel, its launches, the flags or nvcc's release have changed"),
               kernel.location);
       }
@@ -83,7 +84,8 @@ private:
     edits.transfers = transfersOf(entry, source);
     const bool isChanged = !edits.kernels.empty() || !edits.chains.empty() || !edits.transfers.pinned.empty() ||
                            !edits.transfers.overlapped.empty();
-    return {rewrite::editSource(source, edits, application_.tracesLines).text, isChanged, rewritten_.size(), source.copies.headers};
+    return {rewrite::editSource(source, edits, application_.tracesLines).text, isChanged, rewritten_.size(),
+            source.copies.headers};
   }
 
   /// The host code is read afresh, so a buffer that it now reads is stored again, and the generated kernel's key

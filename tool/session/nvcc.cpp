@@ -102,7 +102,7 @@ void buildProgram(const frontend::Toolchain &toolchain, const fs::path &source, 
 }
 
 TrialBuild::TrialBuild(const frontend::Toolchain &toolchain, const fs::path &source, std::string_view text,
-                 const fs::path &folder)
+                       const fs::path &folder)
     : toolchain_(toolchain), file_(folder / "warpsmith-output.cu") {
   fs::create_directory(folder);
   writeFileAtomically(file_, text);

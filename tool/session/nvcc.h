@@ -24,7 +24,7 @@ class TrialBuild {
 public:
   /// `folder` is made.
   TrialBuild(const frontend::Toolchain &toolchain, const std::filesystem::path &source, std::string_view text,
-          const std::filesystem::path &folder);
+             const std::filesystem::path &folder);
 
   void checkSyntax() const;
   /// A shared library that holds only what its exported functions need, so not main().

@@ -53,7 +53,7 @@ std::vector<rewrite::Schedule> GpuBench::neighbours(const Trial &trial) {
 }
 
 std::vector<rewrite::Schedule> GpuBench::blockShapes(const Trial &trial) {
-  return rewrite::blockSchedules(candidateOf(trial).variant, target_.sample, space_);
+  return rewrite::blockSchedules(candidateOf(trial).variant, space_);
 }
 
 std::vector<Trial> GpuBench::measure(const std::vector<rewrite::Schedule> &schedules) {

@@ -75,7 +75,8 @@ bool takesChangingText(const CallExpr &call, bool parametersAreFixed) {
   return llvm::any_of(call.arguments(), mayChange);
 }
 
-/// Whether the name stands for memory that may lie anywhere. A helper's references were looked at where they were bound.
+/// Whether the name stands for memory that may lie anywhere. A helper's references were looked at where they were
+/// bound.
 bool namesAnyMemory(const clang::DeclRefExpr &mention, bool isInHelper) {
   const auto *variable = dyn_cast<VarDecl>(mention.getDecl());
   if (!variable) return isa<clang::BindingDecl>(mention.getDecl());
@@ -140,8 +141,7 @@ std::string Bystanders::faultOf(const Stmt &statement, const Frame &frame) const
                       !isOwn(*member, frame.objectIsLocal) && isa<clang::FieldDecl>(member->getMemberDecl())) ||
                      (mention && namesAnyMemory(*mention, frame.depth > 0));
   const auto *address = dyn_cast_or_null<clang::UnaryOperator>(index_.userOf(statement));
-  return reads && !(address && address->getOpcode() == clang::UO_AddrOf)
-             ? kReadsResults : "";
+  return reads && !(address && address->getOpcode() == clang::UO_AddrOf) ? kReadsResults : "";
 }
 
 std::optional<Reason> Bystanders::visit(const Stmt *statement, const Frame &frame) {
@@ -164,8 +164,9 @@ std::optional<Reason> Bystanders::visit(const Stmt *statement, const Frame &fram
     if (std::optional<Reason> obstacle = child == skipped ? std::nullopt : visit(child, frame)) return obstacle;
   // Its next trip would run, after the wait, what was looked at before it. `do ... while (0)` has none.
   const auto *repeated = dyn_cast<clang::DoStmt>(statement);
-  const bool repeats = repeated ? repeated->getCond()->getIntegerConstantExpr(index_.context).value_or(llvm::APSInt::get(1)) != 0
-                                : isa<clang::ForStmt, clang::WhileStmt, clang::CXXForRangeStmt>(statement);
+  const bool repeats =
+      repeated ? repeated->getCond()->getIntegerConstantExpr(index_.context).value_or(llvm::APSInt::get(1)) != 0
+               : isa<clang::ForStmt, clang::WhileStmt, clang::CXXForRangeStmt>(statement);
   if (repeats && hasWaited != hadWaited) return blame("this loop waits for the GPU", *statement, frame);
   if (const auto *call = dyn_cast<CallExpr>(statement)) return visitCall(*call, frame);
   if (const auto *construction = dyn_cast<clang::CXXConstructExpr>(statement))

@@ -44,7 +44,7 @@ Index::Index(const clang::ASTContext &context, const UserCode &code, const SiteT
 }
 
 void Index::add(const Stmt *statement, const Stmt *parent, const FunctionDecl *function) {
-  if (!statement || !places_.try_emplace(statement, parent, function).second) return;
+  if (!statement || !owners_.try_emplace(statement, parent, function).second) return;
   if (const auto *mention = dyn_cast<clang::DeclRefExpr>(statement))
     mentions_[mention->getDecl()->getCanonicalDecl()].push_back(mention);
   if (const auto *call = dyn_cast<CallExpr>(statement)) calls.push_back(call);
@@ -63,14 +63,14 @@ void Index::add(const Stmt *statement, const Stmt *parent, const FunctionDecl *f
     if (!lambda || child != lambda->getBody()) add(child, statement, function);
 }
 
-const Stmt *Index::parentOf(const Stmt &statement) const { return places_.lookup(&statement).first; }
+const Stmt *Index::parentOf(const Stmt &statement) const { return owners_.lookup(&statement).first; }
 
 const Stmt *Index::userOf(const Stmt &statement) const {
   const Stmt *parent = parentOf(statement);
   return parent && isa<clang::ParenExpr, clang::CastExpr>(parent) ? userOf(*parent) : parent;
 }
 
-const FunctionDecl *Index::functionOf(const Stmt &statement) const { return places_.lookup(&statement).second; }
+const FunctionDecl *Index::functionOf(const Stmt &statement) const { return owners_.lookup(&statement).second; }
 const VarDecl *Index::initializedBy(const Stmt &statement) const { return initializers_.lookup(&statement); }
 const Stmt *Index::declarationOf(const VarDecl &variable) const { return declarations_.lookup(&variable); }
 

@@ -66,7 +66,7 @@ private:
 
   const SiteTable &sites_;
   const Places &textPlaces_;
-  llvm::DenseMap<const Stmt *, std::pair<const Stmt *, const FunctionDecl *>> places_;
+  llvm::DenseMap<const Stmt *, std::pair<const Stmt *, const FunctionDecl *>> owners_;
   llvm::DenseMap<const Stmt *, const VarDecl *> initializers_;
   llvm::DenseMap<const VarDecl *, const Stmt *> declarations_;
   std::map<const clang::Decl *, std::vector<const clang::DeclRefExpr *>> mentions_;

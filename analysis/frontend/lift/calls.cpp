@@ -286,8 +286,9 @@ Value Lifter::construct(const CXXConstructExpr &expr, QualType type) {
       llvm::append_range(whole, emitter_.hold(construct(expr, array->getElementType())));
     return whole;
   }
-  if (expr.requiresZeroInitialization() &&
-      !llvm::all_of(types_.fieldsOf(type), [](const Field &field) { return field.declaration->hasInClassInitializer(); }))
+  if (expr.requiresZeroInitialization() && !llvm::all_of(types_.fieldsOf(type), [](const Field &field) {
+        return field.declaration->hasInClassInitializer();
+      }))
     emitter_.decline("value-initialises a struct of which only some members have initialisers");
 
   const std::vector<Value> values = arguments(constructor, {expr.getArgs(), expr.getNumArgs()}, nullptr, false);

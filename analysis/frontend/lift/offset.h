@@ -14,7 +14,6 @@ struct Offset {
   int64_t bytes = 0;
 
   void add(const ir::Expr &index, int64_t scale);
-  bool isZero() const { return terms.empty() && bytes == 0; }
   /// The largest divisor of `unit` that is sure to divide the offset.
   int64_t granule(int64_t unit) const;
   /// The offset as an I64 number of `unit`s, which must divide it.

@@ -2,10 +2,10 @@
 //
 // RUN: %warpsmith optimize %s -o %t.cu --no-gpu --force coarsen -- \
 // RUN:   -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 | FileCheck %s
-// RUN: grep -q same_fast %t.cu
-// RUN: not grep -q different_fast %t.cu
+// RUN: grep -q 'same[_]fast' %t.cu
+// RUN: not grep -q 'different[_]fast' %t.cu
 // RUN: %warpsmith optimize %s -o %t.cu --no-gpu --force coarsen -- -arch=sm_90
-// RUN: grep -q different_fast %t.cu
+// RUN: grep -q 'different[_]fast' %t.cu
 // CHECK: its code is different for sm_80
 #if __CUDA_ARCH__ >= 900
 #define GAIN 2

@@ -121,7 +121,8 @@ public:
     const std::string reference = run(definition.reference).at(0).kernel;
     EXPECT_TRUE(originals_.contains(reference) || (originals_.size() > 1 && reference == "candidate")) << reference;
     cases_.push_back(definition);
-    return {.id = static_cast<unsigned>(cases_.size() - 1), .writes = true, .deterministic = !script_.races(definition)};
+    return {
+        .id = static_cast<unsigned>(cases_.size() - 1), .writes = true, .deterministic = !script_.races(definition)};
   }
 
   Verdict verify(unsigned caseId, const Launch &candidate, const Tolerance &) override {
