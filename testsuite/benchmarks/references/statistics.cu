@@ -2,17 +2,23 @@
 
 #include <cub/device/device_reduce.cuh>
 
+// The maximum has a call of its own: with a wider accumulator, CUDA 13.0's CUB loads the bytes misaligned.
 struct Moments {
-  unsigned long long largest, sum, squares;
+  unsigned long long sum, squares;
+};
+
+struct Statistics {
+  unsigned long long largest;
+  Moments moments;
 };
 
 struct OfPixel {
-  __device__ Moments operator()(unsigned long long value) const { return {value, value, value * value}; }
+  __device__ Moments operator()(unsigned long long value) const { return {value, value * value}; }
 };
 
 struct Combine {
   __device__ Moments operator()(const Moments &a, const Moments &b) const {
-    return {max(a.largest, b.largest), a.sum + b.sum, a.squares + b.squares};
+    return {a.sum + b.sum, a.squares + b.squares};
   }
 };
 
@@ -20,10 +26,16 @@ int main(int argc, char **argv) {
   const Options options{argc, argv};
   const int width = options.integer("width", 6587), height = options.integer("height", 8336);
   const unsigned char *pixels = upload(Random(options).image(width, height, 1));
-  Moments *result = allocate<Moments>(1);
+  Statistics *result = allocate<Statistics>(1);
   timeCallsWithScratch(options, [&](void *scratch, size_t &scratchBytes) {
-    return cub::DeviceReduce::TransformReduce(scratch, scratchBytes, pixels, result, width * height, Combine(),
-                                              OfPixel(), Moments{});
+    const int count = width * height;
+    size_t maximumBytes = scratchBytes;
+    cudaError_t status = cub::DeviceReduce::Max(scratch, maximumBytes, pixels, &result->largest, count);
+    if (status == cudaSuccess)
+      status = cub::DeviceReduce::TransformReduce(scratch, scratchBytes, pixels, &result->moments, count, Combine(),
+                                                  OfPixel(), Moments{});
+    scratchBytes = std::max(scratchBytes, maximumBytes);
+    return status;
   });
-  save(options, result, sizeof(Moments));
+  save(options, result, sizeof(Statistics));
 }
