@@ -44,7 +44,9 @@ class Replay:
         self.extents = [blocks * side for blocks, side in zip(launch["grid"], launch["block"], strict=True)]
         self.written: Shape = dict(zip(AXES, launch["block"], strict=True))
         self.starts = [allocation["address"] for allocation in launch["allocations"]]
-        self.captured = [cupy.asarray(np.fromfile(capture / one["contents"], np.uint8)) for one in launch["allocations"]]
+        self.captured = [
+            cupy.asarray(np.fromfile(capture / one["contents"], np.uint8)) for one in launch["allocations"]
+        ]
         self.memory = [contents.copy() for contents in self.captured]
         self.kernel = (name, code, tuple(self.extents), [self.argument(one) for one in launch["arguments"]])
 
