@@ -93,6 +93,8 @@ __global__ void masked(const int *mask, const float *in, float *out) {
   int at = 2 * X;
   for (int k = 0; k < 2; k++) out[at++] = in[X];
 }
+struct Tagged { int tag; float value; };
+__global__ void tagged(Tagged *out) { out[X].tag = 1, out[X].value = 2; }
 __global__ void sparse(const int *starts, const float *values, float *out) {
   for (int k = starts[X]; k < starts[X + 1]; k++) out[X] += values[k];
 }
@@ -120,6 +122,8 @@ __global__ void converge(const float *in, float *out) {
   EXPECT_EQ(describeRoles(kernels.at("chosen")), "score:ra in:r out:w ");
   EXPECT_EQ(describeRoles(kernels.at("converge")), "in:ra out:w ");
   EXPECT_EQ(bufferRoles(kernels.at("sparse")).front().element, ir::Type::I32);
+  EXPECT_FALSE(bufferRoles(kernels.at("sparse")).front().isMixed);
+  EXPECT_TRUE(bufferRoles(kernels.at("tagged")).front().isMixed);
 }
 
 } // namespace
