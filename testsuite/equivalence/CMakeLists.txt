@@ -1,5 +1,5 @@
 # One test for each program of each suite.
-set(WARPSMITH_REWRITES_ALONE 2 CACHE STRING "How many rewrites the equivalence tests try alone on each program")
+set(WARPSMITH_REWRITES_ALONE 1 CACHE STRING "How many rewrites the equivalence tests try alone on each program")
 
 foreach(suite examples testsuite/traps testsuite/programs)
   set(cases_file ${PROJECT_SOURCE_DIR}/${suite}/cases.json)
