@@ -228,16 +228,23 @@ void addNames(const TranslationUnit &unit, SourceFile &source) {
   }
 }
 
+std::vector<KernelSource> readKernels(const TranslationUnit &device) {
+  const UserCode code = UserCodeCollector(device.context()).code;
+  std::vector<KernelSource> kernels;
+  for (const clang::FunctionDecl *kernel : kernelsIn(code, device.context().getSourceManager()))
+    kernels.push_back(readKernel(*kernel, device));
+  return kernels;
+}
+
 /// One generated kernel serves every architecture of a build, so the original must be the same for all of them.
 void declineWhatDiffers(SourceFile &source, Toolchain toolchain, const std::string &architecture) {
   toolchain.architecture = architecture;
   std::map<std::string, std::string> fingerprints;
   try {
     const TranslationUnit device(source.path, source.text, toolchain, Side::Device);
-    const UserCode code = UserCodeCollector(device.context()).code;
-    for (const clang::FunctionDecl *function : kernelsIn(code, device.context().getSourceManager()))
-      if (const KernelSource kernel = readKernel(*function, device); std::holds_alternative<ir::Kernel>(kernel.lifted))
-        fingerprints[kernel.symbol] = ir::fingerprintOf(std::get<ir::Kernel>(kernel.lifted));
+    for (const KernelSource &kernel : readKernels(device))
+      if (const auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted))
+        fingerprints[kernel.symbol] = ir::fingerprintOf(*lifted);
   } catch (const Error &) {
     fingerprints.clear();
   }
@@ -263,15 +270,17 @@ Reading read(SourceFile unread, const Toolchain &toolchain) {
                            [&] { return std::make_unique<TranslationUnit>(path, source.text, toolchain, Side::Host); });
   };
   if (llvm::is_contained(toolchain.deviceArguments, "-fgpu-rdc")) startHostParse();
-  const TranslationUnit device(path, source.text, toolchain, Side::Device, startHostParse);
-  const UserCode deviceCode = UserCodeCollector(device.context()).code;
-  for (const clang::FunctionDecl *kernel : kernelsIn(deviceCode, device.context().getSourceManager()))
-    source.kernels.push_back(readKernel(*kernel, device));
+  bool testsArchitecture = false;
+  const TranslationUnit device(path, source.text, toolchain, Side::Device, [&] {
+    testsArchitecture = true;
+    startHostParse();
+  });
+  source.kernels = readKernels(device);
   for (KernelSource &kernel : source.kernels)
     if (auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted))
       lifted->dividesExactly = toolchain.roundsQuotients && !toolchain.flushesDenormals;
-  for (const std::string &other : toolchain.otherArchitectures)
-    if (hostParse.valid()) declineWhatDiffers(source, toolchain, other);
+  if (testsArchitecture)
+    for (const std::string &other : toolchain.otherArchitectures) declineWhatDiffers(source, toolchain, other);
   addNames(device, source);
 
   const std::unique_ptr<TranslationUnit> host = hostParse.valid() ? hostParse.get() : nullptr;

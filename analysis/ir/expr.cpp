@@ -118,9 +118,11 @@ Expr negate(const Expr &condition) {
   return unary(Op::Not, condition);
 }
 
-bool isHelperCall(const Node &node) {
-  return isPairedCall(node) || node.name == kDivideWhole || node.name == kDivideNegative || node.name == kDivideAny;
+bool isDividingCall(const Node &node) {
+  return node.name == kDivideWhole || node.name == kDivideNegative || node.name == kDivideAny;
 }
+
+bool isHelperCall(const Node &node) { return isPairedCall(node) || isDividingCall(node); }
 
 bool isPairedCall(const Node &node) { return node.name == kPairedSine || node.name == kPairedCosine; }
 

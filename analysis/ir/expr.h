@@ -146,6 +146,8 @@ Expr negate(const Expr &condition);
 bool isComparison(Op op);
 /// Whether it is a call of kPairedSine or kPairedCosine.
 bool isPairedCall(const Node &node);
+/// Whether it is a call of kDivideWhole, kDivideNegative or kDivideAny.
+bool isDividingCall(const Node &node);
 /// Whether it calls a function that the output defines.
 bool isHelperCall(const Node &node);
 bool isBuiltin(Op op);

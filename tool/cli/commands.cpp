@@ -54,7 +54,8 @@ Options optionsFor(const Request &request, const std::filesystem::path &source) 
   options.source = source;
   if (request.database.empty()) return options;
   const CompileCommand command = compileCommandOf(request.database, source);
-  preferNvcc(command.nvcc);
+  options.nvcc = command.nvcc;
+  preferNvcc(options.nvcc);
   options.nvccFlags.insert(options.nvccFlags.begin(), command.flags.begin(), command.flags.end());
   return options;
 }
@@ -85,7 +86,7 @@ std::string optimizeAll(const Request &request, const Services &services) {
   }
   std::string summaries;
   for (const Options &options : each) {
-    if (!request.database.empty()) preferNvcc(compileCommandOf(request.database, options.source).nvcc);
+    preferNvcc(options.nvcc);
     if (isSeveral) fs::create_directories(options.output.parent_path());
     summaries += optimizeSummary(optimize(options, services));
   }

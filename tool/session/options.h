@@ -23,6 +23,8 @@ struct Options {
   std::filesystem::path plan;
   bool strict = false;
   std::vector<std::string> nvccFlags;
+  /// The one that the compilation database names for the source, if there is a database.
+  std::filesystem::path nvcc;
   /// As in "sm_90", or empty.
   std::string architecture;
 
