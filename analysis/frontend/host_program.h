@@ -28,6 +28,9 @@ struct SequenceArgument {
   int value = 0;
   /// The buffer of the sequence that it certainly points into.
   std::optional<size_t> buffer;
+  /// In a loop: whether it seems to differ from one launch to the next, which is a hint too.
+  bool changes = false;
+  bool isPointer = false;
 };
 
 /// A function that does nothing but set up and make one launch, and one call of it.
@@ -62,6 +65,8 @@ struct SequenceLaunch {
 struct LaunchSequence {
   std::vector<SequenceLaunch> launches;
   std::vector<DeviceBuffer> buffers;
+  /// For one of HostProgram::stepLoops, the loop.
+  Span loop;
 };
 
 /// Host memory that is copied to or from the device again and again.
@@ -97,6 +102,8 @@ struct CopyLoop {
 
 struct HostProgram {
   std::vector<LaunchSequence> sequences;
+  /// Loops that launch one kernel on changing pointers, and cannot tell if it starts late. Each lists all its sites.
+  std::vector<LaunchSequence> stepLoops;
   /// Launches that start a new sequence, or none, with what separates them from the launch before.
   std::vector<std::pair<SiteRef, Reason>> interruptions;
   std::vector<HostBuffer> hostBuffers;

@@ -52,14 +52,14 @@ frontend::KernelSource sourceOf(const GeneratedLaunch &launch, const Chain &chai
 ChainLauncher::ChainLauncher(const ChainEdit &edit, const frontend::SourceFile &source,
                              const std::vector<Launcher> &launchers, NamePool &pool, const Naming &naming)
     : edit_(&edit), launchers_(&launchers), naming_(naming),
-      className_(pool.take(edit.kernels.front()->name + "_chain")), objectName_(pool.take("chain")) {
+      className_(pool.take(edit.kernels.front()->name + "_chain")), objectName_(pool.take(edit.chain->stepping ? "time_steps" : "chain")) {
   NamePool members = pool;
   for (size_t stage = 0; stage < edit.chain->stages.size(); ++stage) {
     const frontend::SequenceLaunch &launch = edit.sequence->launches.at(edit.chain->first + stage);
     const frontend::KernelSource &kernel = source.kernels.at(launch.site.kernel);
     links_.push_back({&kernel, &launch, Signature(kernel, kernel.declaration.parameters, naming),
                       members.take("add_" + kernel.name), members.take(kernel.name + "_launch"),
-                      members.take(concat("stage", stage + 1)), launcherOf(&kernel, launchers)});
+                      members.take(edit.chain->stepping ? "held" : concat("stage", stage + 1)), launcherOf(&kernel, launchers)});
   }
   naming_.isInNamespace = !scope().empty();
 }
@@ -81,6 +81,7 @@ std::string ChainLauncher::printKernels() const {
   for (const GeneratedLaunch &launch : edit_->chain->launches) {
     std::vector<std::string> names;
     for (size_t stage = launch.begin; stage < launch.end; ++stage) names.push_back(links_[stage].kernel->displayName);
+    if (const auto &stepping = edit_->chain->stepping) names.front() += concat(", ", stepping->march.steps, " times over");
     const auto packs = launch.applied.find(Rewrite::Pack);
     texts.push_back(
         comment(concat("warpsmith: does the work of ", join(names, ", then "),
@@ -97,8 +98,9 @@ std::string ChainLauncher::printRecord(const Link &link) const {
     if (parameter.name == "dim3") text.insert(0, "::");
     text += concat(parameter.typeBefore, parameter.name, parameter.typeAfter, ";\n");
   }
+  const std::optional<Stepping> &stepping = edit_->chain->stepping;
   return concat("struct ", link.record, " {\n", text, "};\n", naming_.helperNamespace, "::", kHeldLaunch, "<",
-                link.record, "> ", link.member, ";\n");
+                link.record, "> ", link.member, stepping ? concat("[", stepping->march.steps + 1, "]") : "", ";\n");
 }
 
 std::string ChainLauncher::printSiteMethod(size_t stage) const {
@@ -117,6 +119,7 @@ std::string ChainLauncher::printSiteMethod(size_t stage) const {
 }
 
 std::string ChainLauncher::printClass() const {
+  if (edit_->chain->stepping) return printStepClass();
   std::string text = comment(edit_->headline);
   for (const auto &[buffer, name] : edit_->chain->unobserved)
     text += comment(name + " no longer gets its contents: nothing but these launches could see them.");
@@ -137,13 +140,13 @@ ChainNames ChainLauncher::namesForChecks() const {
   for (size_t stage = 0; stage < links_.size(); ++stage) {
     const Link &link = links_[stage];
     const StageVariables &variables = edit_->chain->stages[stage];
-    const std::string prefix = link.member + ".call.";
+    const std::string prefix = link.member + (edit_->chain->stepping ? "[0].call." : ".call.");
     for (size_t dimension = 0; dimension < 3; ++dimension) {
       names.variables[variables.grid.at(dimension)] = concat(prefix, "launch_grid.", "xyz"[dimension]);
       names.variables[variables.block.at(dimension)] = concat(prefix, "launch_block.", "xyz"[dimension]);
     }
     for (const auto &[own, shared] : variables.parameters)
-      names.variables[shared] = qualified(own->source, link.signature.parameters().at(own->argument).name, prefix);
+      names.variables[shared] = valueIn(prefix, link, own);
     names.taken.push_back(link.member);
     names.sharedBytes.push_back(prefix + "launch_shared");
     names.streams.push_back(prefix + "launch_stream");
@@ -156,27 +159,34 @@ ChainNames ChainLauncher::namesForChecks() const {
   return names;
 }
 
+std::string ChainLauncher::valueIn(const std::string &record, const Link &link, const ir::Var &parameter) {
+  return qualified(parameter->source, link.signature.parameters().at(parameter->argument).name, record);
+}
+
+std::string ChainLauncher::printLaunchApart(const Link &link, const std::string &held) {
+  const std::string prefix = held + ".call.";
+  const std::string configuration =
+      concat(prefix, "launch_grid, ", prefix, "launch_block, ", prefix, "launch_shared, ", prefix, "launch_stream");
+  return concat(link.launcher ? concat(link.launcher->name, "(", configuration, ", ")
+                              : concat(link.kernel->name, link.kernel->declaration.templateArguments, "<<<",
+                                       configuration, ">>>("),
+                valuesOf(link, prefix), ");\n");
+}
+
 std::string ChainLauncher::printMethods() const {
   std::string text = concat("bool ", className_, "::launch_together() {\n",
-                            printGuardedChain(*edit_->chain, namesForChecks(), naming_), "}\n\nvoid ", className_,
-                            "::launch_apart() {\n");
-  for (const Link &link : links_) {
-    const std::string prefix = link.member + ".call.", values = valuesOf(link, prefix);
-    const std::string configuration =
-        concat(prefix, "launch_grid, ", prefix, "launch_block, ", prefix, "launch_shared, ", prefix, "launch_stream");
-    text +=
-        concat("if (", link.member, ".take()) {\n",
-               link.launcher ? concat(link.launcher->name, "(", configuration, ", ")
-                             : concat(link.kernel->name, link.kernel->declaration.templateArguments, "<<<",
-                                      configuration, ">>>("),
-               values, ");\n", &link == &links_.back() ? "" : concat("wait_for(", prefix, "launch_stream);\n"), "}\n");
-  }
+                            printGuardedChain(*edit_->chain, namesForChecks(), naming_), "}\n\n");
+  if (edit_->chain->stepping) return text + printStepMethods();
+  text += concat("void ", className_, "::launch_apart() {\n");
+  for (const Link &link : links_)
+    text += concat("if (", link.member, ".take()) {\n", printLaunchApart(link, link.member),
+                   &link == &links_.back() ? "" : concat("wait_for(", link.member, ".call.launch_stream);\n"), "}\n");
   return text + "}\n";
 }
 
 std::string ChainLauncher::printObject() const {
-  const bool waits =
-      std::any_of(links_.begin() + 1, links_.end(), [](const Link &link) { return link.launch->followsWait; });
+  const bool waits = std::any_of(links_.begin() + (edit_->chain->stepping ? 0 : 1), links_.end(),
+                                 [](const Link &link) { return link.launch->followsWait; });
   return concat(" ", objectName_, waits ? "(true)" : "", ";");
 }
 

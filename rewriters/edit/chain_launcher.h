@@ -1,5 +1,5 @@
 // The class that stands between a chain's launch sites and its generated kernels. Each site but the last leaves its
-// launch with an object of it, and the last makes them all.
+// launch with an object of it, and the last makes them all. step_launcher.cpp has the form that a loop gets.
 #pragma once
 
 #include "rewriters/edit/launcher.h"
@@ -43,6 +43,14 @@ private:
   std::string printRecord(const Link &link) const;
   std::string printSiteMethod(size_t stage) const;
   ChainNames namesForChecks() const;
+  /// `held` is the object that holds the launch.
+  static std::string printLaunchApart(const Link &link, const std::string &held);
+  /// How the code of the class names a parameter of the link's kernel. `record` holds the launch's values.
+  static std::string valueIn(const std::string &record, const Link &link, const ir::Var &parameter);
+
+  std::string printStepClass() const;
+  std::string printStepMethods() const;
+  std::string printFollows() const;
 
   const ChainEdit *edit_;
   const std::vector<Launcher> *launchers_;

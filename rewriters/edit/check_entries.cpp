@@ -78,6 +78,22 @@ std::string printEntry(const std::string &entry, const std::string &function, si
                 ", warpsmith_grid, warpsmith_block, warpsmith_shared, warpsmith_stream, warpsmith_arguments);\n}\n");
 }
 
+std::vector<std::string> swapped(std::vector<std::string> values, const Stepping &stepping) {
+  std::string &source = values.at(stepping.source->argument), &target = values.at(stepping.target->argument);
+  std::tie(source, target) =
+      std::pair(concat("(decltype(", source, "))", target), concat("(decltype(", target, "))", source));
+  return values;
+}
+
+std::string printLaunch(const ChainLauncher::Link &link, const std::string &way,
+                        const std::vector<std::string> &configuration, const std::vector<std::string> &values) {
+  if (way == "chain" || (way == "apart" && link.launcher))
+    return concat(way == "chain" ? "warpsmith_chain." + link.method : link.launcher->name, "(",
+                  join(configuration, ", "), ", ", join(values, ", "), ");\n");
+  return concat(link.kernel->name, link.kernel->declaration.templateArguments, "<<<", join(configuration, ", "), ">>>(",
+                join(values, ", "), ");\n");
+}
+
 /// `way` is "original", "apart" or "chain".
 std::string printChainEntry(const ChainLauncher &chain, const std::string &way, size_t number) {
   std::vector<std::string> parameters;
@@ -93,13 +109,9 @@ std::string printChainEntry(const ChainLauncher &chain, const std::string &way, 
                                            "warpsmith_stream"};
     std::vector<std::string> values;
     for (const frontend::Parameter &parameter : link.signature.parameters()) values.push_back(add(parameter));
-    if (way == "chain" || (way == "apart" && link.launcher))
-      body += concat(way == "chain" ? "warpsmith_chain." + link.method : link.launcher->name, "(",
-                     join(configuration, ", "), ", ");
-    else
-      body += concat(link.kernel->name, link.kernel->declaration.templateArguments, "<<<", join(configuration, ", "),
-                     ">>>(");
-    body += join(values, ", ") + ");\n";
+    const std::optional<Stepping> &stepping = chain.edit().chain->stepping;
+    for (int step = 0; step <= (stepping ? stepping->march.steps : 0); ++step)
+      body += printLaunch(link, way, configuration, step % 2 == 0 ? values : swapped(values, *stepping));
   }
   const std::string entry = concat("warpsmith_", way, "_", number), function = entry + "_launches";
   return inScope({}, chain.scope(),

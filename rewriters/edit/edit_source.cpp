@@ -102,6 +102,7 @@ private:
     objects_.push_back({{start, start},
                         nameAt(start, chain.scope(), chain.className()) + chain.printObject() +
                             (naming_.tracesLines ? " " : breakBefore(source_.text, start))});
+    if (chain.edit().chain->stepping) return redirectLoop(chain);
     for (const ChainLauncher::Link &link : chain.links()) {
       const frontend::LaunchSpelling &spelling = source_.siteAt(link.launch->site).spelling;
       const Redirect redirect{&spelling, chain.objectName() + "." + link.method};
@@ -110,6 +111,17 @@ private:
       else
         redirects_.emplace(spelling.position(), redirect);
     }
+  }
+
+  void redirectLoop(const ChainLauncher &chain) {
+    const frontend::LaunchSequence &steps = *chain.edit().sequence;
+    for (const frontend::SequenceLaunch &launch : steps.launches) {
+      const frontend::LaunchSpelling &spelling = source_.siteAt(launch.site).spelling;
+      redirects_.emplace(spelling.position(), Redirect{&spelling, chain.objectName() + "." + chain.links()[0].method});
+    }
+    const std::string gap = naming_.tracesLines ? " " : breakBefore(source_.text, steps.loop.begin);
+    // It comes before whatever is declared for the next statement.
+    objects_.insert(objects_.begin(), {{steps.loop.end, steps.loop.end}, gap + chain.objectName() + ".finish();"});
   }
 
   /// The function stays as it is for its other callers. This call gets a copy, which leaves its launch with the chain.
@@ -186,6 +198,7 @@ private:
     std::set<std::string> names = transfers.helpers;
     for (const ChainLauncher &chain : chains_) {
       names.insert(kHeldLaunch);
+      if (chain.edit().chain->stepping) names.insert(kSameBits);
       for (const GeneratedLaunch &launch : chain.edit().chain->launches) names.merge(helpersOf(launch.kernel.body));
       for (const HostStep &step : chain.edit().chain->host)
         if (step.value->op == ir::Op::Call) names.insert(step.value->name);

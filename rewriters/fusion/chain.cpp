@@ -11,7 +11,6 @@
 #include "support/text.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -29,17 +28,6 @@ bool shareABuffer(const Nest &one, const Nest &other) {
   const VarSet used = mentionedIn(one.body);
   return std::ranges::any_of(mentionedIn(other.body),
                              [&](const Var &variable) { return isGlobal(variable) && used.contains(variable); });
-}
-
-void dropUnusedDefinitions(HostPlan &plan) {
-  VarSet needed;
-  HostPlan kept;
-  for (const HostStep &step : plan | std::views::reverse) {
-    if (step.variable && !needed.contains(step.variable)) continue;
-    needed.merge(mentionedIn({Stmt{Effect{.arguments = {step.value}}}}));
-    kept.insert(kept.begin(), step);
-  }
-  plan = std::move(kept);
 }
 
 class ChainBuilder {
@@ -71,8 +59,8 @@ public:
   Chain finish() {
     close(size());
     for (HostStep &step : work_.host) step.value = withGeometryOf(geometry_, step.value);
-    dropUnusedDefinitions(work_.host);
     chain_.host = work_.host;
+    dropUnusedDefinitions(chain_);
     chain_.sample = work_.sample;
     chain_.sample.sharedBytes = stages_[size() - 1].sample.sharedBytes;
     chain_.shared = values_.shared;

@@ -42,6 +42,26 @@ struct GeneratedLaunch {
   std::map<Rewrite, std::string> applied;
 };
 
+/// The shape of a kernel that takes several steps of a stencil; see march.h.
+struct March {
+  int steps = 3;
+  /// Of a block, across a tile's rows and along them, and the rows that a thread has.
+  std::array<int, 2> threads{};
+  int rows = 1;
+  /// About how many blocks share the work.
+  int blocks = 1;
+  /// Otherwise launches much smaller than the sample are made one by one.
+  bool takesAnySize = false;
+
+  bool operator==(const March &) const = default;
+};
+
+struct Stepping {
+  March march;
+  /// The parameters of the user's kernel that change places from step to step.
+  ir::Var source, target;
+};
+
 struct Chain {
   /// The position of its first stage in the sequence.
   size_t first = 0;
@@ -57,6 +77,8 @@ struct Chain {
   ir::VarMap<std::string> unobserved;
   /// Why other buffers between the stages are still stored.
   std::vector<Reason> stillStored;
+  /// Set if its one stage is launched by a loop; see steps.h.
+  std::optional<Stepping> stepping;
 };
 
 struct ChainOptions {

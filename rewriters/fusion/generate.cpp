@@ -3,6 +3,7 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -84,13 +85,32 @@ GeneratedLaunch generateLaunch(Program &work, const Nest &nest, const StageVaria
   } else {
     coverNest(work, nest, launch);
   }
+  completeLaunch(work, launch, macros);
+  return launch;
+}
+
+void completeLaunch(const Program &work, GeneratedLaunch &launch, const std::set<std::string> &macros) {
   addParameters(work, launch, macros);
   for (size_t dimension = 0; dimension < 3; ++dimension) {
     launch.sample.grid.at(dimension) = evaluate(launch.grid.at(dimension), work.sample).value().bits;
     launch.sample.block.at(dimension) = evaluate(launch.block.at(dimension), work.sample).value().bits;
   }
   launch.sample.allocations = work.sample.allocations;
-  return launch;
+}
+
+void dropUnusedDefinitions(Chain &chain) {
+  VarSet needed;
+  for (const GeneratedLaunch &launch : chain.launches) {
+    needed.insert(launch.arguments.begin(), launch.arguments.end());
+    needed.merge(mentionedIn({Stmt{Effect{.arguments = {launch.grid.begin(), launch.grid.end()}}}}));
+  }
+  HostPlan kept;
+  for (const HostStep &step : chain.host | std::views::reverse) {
+    if (step.variable && !needed.contains(step.variable)) continue;
+    needed.merge(mentionedIn({Stmt{Effect{.arguments = {step.value}}}}));
+    kept.insert(kept.begin(), step);
+  }
+  chain.host = std::move(kept);
 }
 
 } // namespace warpsmith::rewrite

@@ -9,6 +9,12 @@ namespace warpsmith::rewrite {
 GeneratedLaunch generateLaunch(Program &work, const Nest &nest, const StageVariables &geometry,
                                const std::set<std::string> &macros);
 
+/// Gives a launch that has its body, grid and block the parameters that the body names, and its sample.
+void completeLaunch(const Program &work, GeneratedLaunch &launch, const std::set<std::string> &macros);
+
+/// Takes from the chain's plan what neither a check nor a launch needs.
+void dropUnusedDefinitions(Chain &chain);
+
 /// `wanted`, with a number if it is in `taken`.
 std::string freeName(const std::string &wanted, const std::set<std::string> &taken);
 

@@ -1,7 +1,7 @@
 #include "rewriters/fusion/layout.h"
 
+#include "rewriters/fusion/prover.h"
 #include "rewriters/passes/access.h"
-#include "rewriters/passes/simplify_expr.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -13,7 +13,6 @@ namespace {
 
 using namespace ir;
 
-constexpr int kMostCases = 4;
 constexpr const char *kApart = "no two threads touch one element";
 
 Location whereIs(const Expr &access) { return access->location ? *access->location : Location(); }
@@ -58,77 +57,6 @@ std::optional<Layout> findLayout(const Program &work, const Nest &nest, const st
   }
   return layout;
 }
-
-void collectSlacks(const Expr &condition, const Facts &known, std::vector<Polynomial> &slacks) {
-  if (condition->op == Op::LogicalAnd) {
-    for (const Expr &operand : condition->operands) collectSlacks(operand, known, slacks);
-  } else if (condition->op == Op::Variable || condition->op == Op::Not) {
-    const Expr test = condition->op == Op::Not ? negate(known.expand(condition->operands[0])) : known.expand(condition);
-    if (test->op == Op::LogicalAnd || isComparison(test->op)) collectSlacks(test, known, slacks);
-  } else if (const auto slack = known.isStable(condition) ? slackOf(condition, known) : std::nullopt) {
-    slacks.push_back(*slack);
-  }
-}
-
-/// A clamp or a mirror as a Select, or null.
-Expr asChoice(const Expr &atom) {
-  if (atom->op == Op::Select) return atom;
-  if (atom->op != Op::Min && atom->op != Op::Max && atom->name != "abs") return nullptr;
-  const Expr &a = atom->operands.front(), &b = atom->operands.back();
-  if (atom->op == Op::Call) return select(binary(Op::Lt, a, integer(a->type, 0)), unary(Op::Neg, a), a);
-  return select(binary(atom->op == Op::Min ? Op::Lt : Op::Gt, a, b), a, b);
-}
-
-/// Proves values non-negative where a load is made, with checks at launch if need be.
-struct Prover {
-  const Facts &known;
-  const facts::Assumer &assumer;
-  /// Non-negative there, from the conditions around the load.
-  std::vector<Polynomial> slacks{0};
-  /// How many choices have been split into their cases on the way here.
-  int cases = 0;
-
-  bool holds(const Polynomial &value) const {
-    const auto isProved = [&](const Polynomial &slack) { return known.provesNonNegative(value - slack); };
-    if (std::ranges::any_of(slacks, isProved)) return true;
-    Polynomial goal = value;
-    for (const Expr &atom : value.atoms()) {
-      if (const Expr choice = asChoice(atom); choice && known.isStable(atom) && holdsEitherWay(value, atom, choice))
-        return true;
-      if (atom->op == Op::Rem && known.isStable(atom) && holdsForRemainder(value, atom)) return true;
-      // The same claim about an integer, with the room that a quotient's rounding needs.
-      const Expr divisor = isQuotient(atom) && !Facts::isUniform(atom) ? divisorOf(atom) : nullptr;
-      if (const int64_t factor = divisor ? integerValue(divisor).value_or(0) : 0; factor > 1)
-        goal = value * factor + (factor - 1);
-    }
-    const auto isAssumed = [&](const Polynomial &claim) {
-      return known.assuming(assumer, [&] { return known.holdsNonNegative(claim); });
-    };
-    return std::ranges::any_of(slacks | std::views::reverse,
-                               [&](const Polynomial &slack) { return isAssumed(value - slack); }) ||
-           isAssumed(goal);
-  }
-
-  /// A value that is linear in the remainder is least at one end of its range.
-  bool holdsForRemainder(const Polynomial &value, const Expr &atom) const {
-    const Prover inside{known, assumer, slacks, cases + 1};
-    const Polynomial largest = known.valueOf(atom->operands[1]) - 1;
-    return cases < kMostCases && value.coefficientOf(atom) && inside.holds(largest) &&
-           inside.holds(value.replaced(atom, largest)) && inside.holds(value.replaced(atom, 0)) &&
-           (inside.holds(value.replaced(atom, -largest)) || inside.holds(known.valueOf(atom->operands[0])));
-  }
-
-  bool holdsEitherWay(const Polynomial &value, const Expr &atom, const Expr &choice) const {
-    return cases < kMostCases &&
-           std::ranges::all_of(
-               std::array{1, 2},
-               [&](int arm) {
-                 Prover inside{known, assumer, slacks, cases + 1};
-                 collectSlacks(arm == 1 ? choice->operands[0] : negate(choice->operands[0]), known, inside.slacks);
-                 return inside.holds(value.replaced(atom, known.valueOf(choice->operands[arm])));
-               });
-  }
-};
 
 /// Splits an offset into indices. A constant is a few rows and columns either way, or channels of a point.
 Source decompose(Polynomial offset, const Layout &layout) {
@@ -252,7 +180,7 @@ Source sourceOf(Program &work, const Expr &load, const std::vector<Expr> &condit
   const facts::Assumer assumer = work.requiring(known, "later launches read only what earlier ones wrote");
   Prover prover{known, assumer};
   const Source source = *known.assuming(assumer, [&] {
-    for (const Expr &condition : conditions) collectSlacks(condition, known, prover.slacks);
+    for (const Expr &condition : conditions) prover.learn(condition);
     return std::optional(decompose(known.offsetOf(load) - product.layout.base, product.layout));
   });
   const auto holds = [&](const Polynomial &value) { return prover.holds(value); };

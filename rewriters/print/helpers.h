@@ -9,7 +9,7 @@ namespace warpsmith::rewrite {
 inline constexpr const char *kTextureFor = "texture_for";
 
 /// What chains and the rewrites of transfers use.
-inline constexpr const char *kHeldLaunch = "held_launch", *kPinnedMalloc = "pinned_malloc",
+inline constexpr const char *kHeldLaunch = "held_launch", *kSameBits = "same_bits", *kPinnedMalloc = "pinned_malloc",
                             *kPinnedCalloc = "pinned_calloc", *kPin = "pin", *kUnpin = "unpin",
                             *kPinnedScope = "pinned_scope", *kCopyPipeline = "copy_pipeline";
 

@@ -28,6 +28,10 @@ struct held_launch {
   }
 };
 )"},
+      {kSameBits, {}, R"(
+template <typename value_t>
+static bool same_bits(value_t one, value_t other) { return __builtin_memcmp(&one, &other, sizeof one) == 0; }
+)"},
       {"quietly", {}, R"(
 // Makes a call that may fail, and leaves cudaGetLastError as it was.
 template <typename call_t>

@@ -7,7 +7,9 @@ add_test(NAME fuzz.slice COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR
                                  --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.sequences COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 60
                                      --build ${PROJECT_BINARY_DIR})
-set_tests_properties(fuzz.slice fuzz.sequences PROPERTIES LABELS fuzz TIMEOUT 600)
+add_test(NAME fuzz.loops COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 20 --loops
+                                 --build ${PROJECT_BINARY_DIR})
+set_tests_properties(fuzz.slice fuzz.sequences fuzz.loops PROPERTIES LABELS fuzz TIMEOUT 600)
 
 # Few kernels show a missing overlap check, so that fault takes too long to find here.
 foreach(fault short-halo no-alignment-check)

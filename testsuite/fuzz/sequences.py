@@ -14,6 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from stages import KINDS, POINTWISE, Stage, StageWriter
+from time_loops import TimeLoop
 
 HERE = Path(__file__).resolve().parent
 BATCH = 20
@@ -136,15 +137,15 @@ def call(command: list[str | Path], **variables: str) -> subprocess.CompletedPro
     return done
 
 
-def check(numbers: range, tools: Path, folder: Path, tally: Counter[str]) -> None:
+def check(kind: type[Scene | TimeLoop], numbers: range, tools: Path, folder: Path, tally: Counter[str]) -> None:
     source, output, report = folder / "scenes.cu", folder / "output.cu", folder / "report.json"
     calls = "".join(f"  scene{number}(atoi(argv[1]), atoi(argv[2]), atoi(argv[3]));\n" for number in numbers)
-    scenes = "\n\n".join(Scene(number).text() for number in numbers)
+    scenes = "\n\n".join(kind(number).text() for number in numbers)
     source.write_text(f"{PRELUDE}\n{scenes}\n\nint main(int, char **argv) {{\n{calls}}}\n")
     shutil.rmtree(folder / "capture", ignore_errors=True)
     call([tools / "cpu-nvcc", source, "-o", folder / "original"])
     call([folder / "original", *CAPTURED.split()], CPU_RUNNER_CAPTURE=str(folder / "capture"))
-    rewrites = SCHEDULES[numbers[0] // BATCH % len(SCHEDULES)]
+    rewrites = SCHEDULES[numbers[0] // BATCH % len(SCHEDULES)] if kind is Scene else "fuse-kernels,specialize"
     options: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", rewrites, "--force", rewrites]
     done = call(
         [tools / "warpsmith", "optimize", source, "-o", output, *options, "--report", report, "--", "-fmad=false"]
@@ -173,16 +174,18 @@ def main() -> int:
     parser.add_argument("first", type=int, help="the number of the first sequence, which is also its seed")
     parser.add_argument("count", type=int, nargs="?", default=1, help="how many sequences to try")
     parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
+    parser.add_argument("--loops", action="store_true", help="write loops of time steps instead")
     options = parser.parse_args()
-    folder = options.build / "testsuite" / "fuzz" / f"sequences-{options.first}"
+    folder = options.build / "testsuite" / "fuzz" / f"{'loops' if options.loops else 'sequences'}-{options.first}"
     folder.mkdir(parents=True, exist_ok=True)
     tally: Counter[str] = Counter()
     end = options.first + options.count
     for start in range(options.first, end, BATCH):
-        check(range(start, min(start + BATCH, end)), options.build / "bin", folder, tally)
+        numbers = range(start, min(start + BATCH, end))
+        check(TimeLoop if options.loops else Scene, numbers, options.build / "bin", folder, tally)
     for what, count in sorted(tally.items()):
         print(f"{count:6} {what}")
-    if options.count >= 3 * BATCH and tally["chains that ran"] < LEAST_SHARE_JOINED * options.count:
+    if options.count >= BATCH and tally["chains that ran"] < LEAST_SHARE_JOINED * options.count:
         sys.exit("too few sequences ran as chains")
     return 1 if tally["findings"] else 0
 

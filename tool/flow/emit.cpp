@@ -61,7 +61,7 @@ private:
     for (const ChainJob *chain : chains) {
       rewrite::ChainEdit &edit = edits.chains.emplace_back(rewrite::ChainEdit{&chain->chain, chain->sequence});
       for (const frontend::KernelSource &kernel : chain->kernels) edit.kernels.push_back(&kernel);
-      edit.headline = headlineOf(chain->report.launches, chain->report.times, session_.device.name);
+      edit.headline = headlineOf(chain->report.launches, chain->chain, chain->report.times, session_.device.name);
     }
     return edits;
   }

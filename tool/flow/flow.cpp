@@ -1,13 +1,11 @@
 // The order of the steps: gather evidence, classify, choose variants, emit and check, report.
 #include "tool/flow/flow.h"
 
-#include "rewriters/print/print_cuda.h"
 #include "tool/flow/conclude.h"
 #include "tool/flow/emit.h"
 #include "tool/flow/write_plan.h"
 #include "tool/host/rivals.h"
 #include "tool/host/transfers.h"
-#include "tool/measure/launches.h"
 #include "tool/report/numbers.h"
 #include "tool/session/paths.h"
 #include "tool/session/profile.h"
@@ -80,14 +78,6 @@ void noteWhatIsLeftToDo(const Session &session, const std::vector<Job> &jobs, co
                                 ", since it includes headers from there"));
 }
 
-/// A generated kernel's rivals are measured against its own plain build. The final check has the real originals.
-void prepareOnGpu(Builder &builder, Job &job) {
-  job.original = {.file = builder.compilePlain(*job.kernel), .name = kCandidateName};
-  for (const ir::Var &global : globalsOf(*job.kernel))
-    if (const runtime::Allocation *variable = capturedVariable(*job.launches.front().captured, global))
-      job.original.globals[rewrite::candidateGlobalName(global)] = variable->symbol;
-}
-
 void chooseFor(Session &session, std::optional<Builder> &builder, const std::vector<Job *> &jobs,
                Clock::time_point end) {
   if (builder) tuneAll(session, *builder, jobs, end);
@@ -110,7 +100,7 @@ void chooseForChains(Session &session, std::optional<Builder> &builder, std::lis
   }
   for (Job *job : generated) {
     attempt(session, *job, "model", [&] { classifyByModel(session, *job); });
-    if (builder) attempt(session, *job, "build", [&] { prepareOnGpu(*builder, *job); });
+    if (builder) attempt(session, *job, "build", [&] { buildPlain(*builder, *job); });
   }
   chooseFor(session, builder, generated, end);
   for (ChainJob &chain : chains)
@@ -171,7 +161,7 @@ Report optimize(const Options &options, const Services &services) {
   for (Job &job : jobs) queue.push_back(&job);
   // Chains come second, since they need their stages' contractions and have to beat their launchers.
   chooseFor(session, builder, queue, session.source.host.sequences.empty() ? end : end - budget / 5);
-  std::list<ChainJob> chains = findChains(session, jobs);
+  std::list<ChainJob> chains = findChains(session, jobs, builder ? &*builder : nullptr);
   chooseForChains(session, builder, chains, end);
 
   Emitted emitted = emitChecked(session, jobs, chains);

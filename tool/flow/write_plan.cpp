@@ -30,7 +30,8 @@ PlannedChain plannedChain(const Session &session, const ChainJob &job) {
     chain.stages.push_back(
         {source.displayName, keyOf(source, session.toolchain), planOf(*stage.kernel, stage.sample), stage.contraction});
   }
-  const std::vector<ChainPlace> places = placesOf(job.report.launches, session.source);
+  if (job.chain.stepping) chain.march = job.chain.stepping->march;
+  const std::vector<ChainPlace> places = placesOf(job.report.launches, chain.march.has_value(), session.source);
   chain.occurrence = std::ranges::find(places, ChainPlace{job.sequence, job.chain.first}) - places.begin();
   for (const Job &generated : job.jobs) chain.kernels.push_back(plannedKernel(session, generated));
   return chain;

@@ -13,6 +13,19 @@ std::vector<runtime::BufferUse> usesOf(const ChainJob &job) {
   std::vector<runtime::BufferUse> uses;
   for (const rewrite::Stage &stage : job.stages.stages)
     for (const runtime::BufferUse &use : bufferUses(*stage.kernel, job.whole, stage.sample)) uses.push_back(use);
+  if (const std::optional<rewrite::Stepping> &stepping = job.chain.stepping) {
+    // The next step reads the target as this one does the source.
+    const auto useOf = [&](const ir::Var &buffer) {
+      const uint64_t address = job.stages.stages.front().sample.values.at(buffer).bits;
+      return std::ranges::find(uses, address, &runtime::BufferUse::address);
+    };
+    const auto source = useOf(stepping->source), target = useOf(stepping->target);
+    if (source != uses.end() && target != uses.end()) {
+      target->scramble = source->scramble;
+      target->writeOnly = false;
+      source->fromFloats = target->fromFloats;
+    }
+  }
   // What one stage computes from its input may steer the next one's addresses.
   const bool mayScramble = std::ranges::all_of(uses, [&](const runtime::BufferUse &use) {
     const auto writesIt = [&](const runtime::BufferUse &other) {
@@ -43,6 +56,18 @@ ir::Sample chainSampleFor(const rewrite::Chain &chain, const rewrite::GeneratedL
   return sample;
 }
 
+/// The same for a loop, given a launch of its kernel.
+ir::Sample loopSampleFor(const rewrite::Chain &chain, const ir::Sample &derived) {
+  ir::Sample sample = chain.sample;
+  const rewrite::StageVariables &stage = chain.stages.front();
+  for (const auto &[parameter, own] : stage.parameters) sample.values.at(own) = derived.values.at(parameter);
+  for (size_t side = 0; side < 3; ++side) {
+    sample.values.at(stage.grid.at(side)).bits = derived.grid.at(side);
+    sample.values.at(stage.block.at(side)).bits = derived.block.at(side);
+  }
+  return sample;
+}
+
 class ChainCheck {
 public:
   ChainCheck(Session &session, ChainJob &job, const std::filesystem::path &library, size_t number)
@@ -56,7 +81,8 @@ public:
     for (const Probe &probe : all)
       if (std::string fault = replay_.canJudge(probe) ? verify(probe) : ""; !fault.empty()) return fault;
     const ir::Sample &sample = all.front().sample;
-    const std::vector<Lap> laps = replay_.race(sample, {through("apart", sample), through("chain", sample)});
+    std::vector<Lap> laps = replay_.race(sample, {through("apart", sample), through("chain", sample)});
+    for (Lap &lap : laps) lap.ms /= job_.report.steps + 1;
     const Lap &apart = laps.at(1), &together = laps.at(2);
     job_.report.times = Times{laps.at(0).ms, together.ms};
     job_.report.apartMs = apart.ms;
@@ -93,9 +119,11 @@ private:
         all.push_back(makeProbe("the captured launches", chain.sample, data));
     // Sizes that suit one generated kernel need not suit another.
     if (chain.launches.size() > 1) return all;
-    Job &generated = job_.jobs.front();
-    for (Probe probe : derivedProbes(generated, generated.launches.front())) {
-      probe.sample = chainSampleFor(chain, chain.launches.front(), probe.sample);
+    Job &model = chain.stepping ? *job_.members.front() : job_.jobs.front();
+    ObservedLaunch step{job_.stages.stages.front().sample};
+    for (Probe probe : derivedProbes(model, chain.stepping ? step : model.launches.front())) {
+      probe.sample = chain.stepping ? loopSampleFor(chain, probe.sample)
+                                    : chainSampleFor(chain, chain.launches.front(), probe.sample);
       if (probe.sample.values != chain.sample.values && isAccepted(chain, probe.sample))
         all.push_back(std::move(probe));
     }
@@ -104,8 +132,10 @@ private:
 
   std::string verify(const Probe &probe) {
     const runtime::Launch launch = through("chain", probe.sample);
-    const runtime::LaunchedKernels ran = session_.gpu->launchedKernels(launch);
+    runtime::LaunchedKernels ran = session_.gpu->launchedKernels(launch);
     if (!ran.failure.empty()) return concat("on ", probe.label, ": ", ran.failure);
+    // A loop's last step runs by itself.
+    if (job_.chain.stepping && !ran.names.empty()) ran.names.pop_back();
     const auto isGenerated = [&](const std::string &symbol) {
       return std::ranges::any_of(job_.report.kernels,
                                  [&](const std::string &name) { return symbol.find(name) != std::string::npos; });

@@ -1,7 +1,10 @@
 #include "tool/host/chain_jobs.h"
 
+#include "rewriters/print/print_cuda.h"
 #include "rewriters/schedule/catalog.h"
 #include "support/text.h"
+#include "tool/host/step_jobs.h"
+#include "tool/measure/launches.h"
 #include "tool/report/summary.h"
 
 #include <algorithm>
@@ -16,11 +19,6 @@ constexpr std::array kChainRewrites{Rewrite::FuseKernels, Rewrite::Pack};
 
 /// The relative error of rounding to a half.
 constexpr double kHalfPrecision = 1.0 / 2048;
-
-Job *jobOf(const Session &session, std::vector<Job> &jobs, const frontend::SiteRef &site) {
-  const auto job = std::ranges::find(jobs, &session.source.kernels.at(site.kernel), &Job::source);
-  return job == jobs.end() ? nullptr : &*job;
-}
 
 void decline(Job *job, Rewrite rewrite, const Reason &reason) {
   if (job) job->findings.declined.try_emplace(rewrite, reason);
@@ -77,6 +75,7 @@ void startReport(ChainJob &job) {
   for (const Job *member : job.members) job.report.launches.push_back(member->source->displayName);
   for (const auto &[buffer, name] : job.chain.unobserved) job.report.unobserved.push_back(name);
   job.report.stillStored = job.chain.stillStored;
+  if (job.chain.stepping) job.report.steps = job.chain.stepping->march.steps;
 }
 
 /// Returns how many launches it dealt with.
@@ -101,8 +100,7 @@ size_t chainFrom(Session &session, std::vector<Job> &jobs, const frontend::Launc
   ChainJob &job = chains.emplace_back(ChainJob{&sequence, options, std::move(stages), std::move(*chaining.chain)});
   for (size_t stage = 0; stage < length; ++stage)
     job.members.push_back(jobOf(session, jobs, sequence.launches[first + stage].site));
-  addJobs(session, job);
-  startReport(job);
+  completeChainJob(session, job);
   return length;
 }
 
@@ -130,6 +128,23 @@ void chainSequence(Session &session, std::vector<Job> &jobs, const frontend::Lau
 
 } // namespace
 
+Job *jobOf(const Session &session, std::vector<Job> &jobs, const frontend::SiteRef &site) {
+  const auto job = std::ranges::find(jobs, &session.source.kernels.at(site.kernel), &Job::source);
+  return job == jobs.end() ? nullptr : &*job;
+}
+
+void completeChainJob(const Session &session, ChainJob &job) {
+  addJobs(session, job);
+  startReport(job);
+}
+
+void buildPlain(Builder &builder, Job &job) {
+  job.original = {.file = builder.compilePlain(*job.kernel), .name = kCandidateName};
+  for (const ir::Var &global : globalsOf(*job.kernel))
+    if (const runtime::Allocation *variable = capturedVariable(*job.launches.front().captured, global))
+      job.original.globals[rewrite::candidateGlobalName(global)] = variable->symbol;
+}
+
 void ChainJob::drop(const Reason &reason) {
   isDropped = true;
   for (Job *member : members)
@@ -143,7 +158,7 @@ rewrite::RewriteSet ChainJob::rewrites() const {
   return applied;
 }
 
-std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs) {
+std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder *builder) {
   const Options &given = session.options;
   std::list<ChainJob> chains;
   if (!given.allowed.contains(Rewrite::FuseKernels) && !given.allowed.contains(Rewrite::Pack)) return chains;
@@ -163,6 +178,7 @@ std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs) {
     chainSequence(session, jobs, sequence, options, chains);
     options.isEager = true;
   }
+  if (given.allowed.contains(Rewrite::FuseKernels)) joinSteps(session, jobs, builder, options, chains);
   for (const auto &[site, reason] : session.source.host.interruptions)
     session.console.log(concat("  no chain across ", reason.location.text(), ": ", reason.text));
   for (const Rewrite rewrite : kChainRewrites) {
@@ -176,10 +192,12 @@ std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs) {
   return chains;
 }
 
-std::string headlineOf(const std::vector<std::string> &launches, const std::optional<Times> &times,
-                       const std::string &device) {
-  return concat("warpsmith: makes the launches of ", join(launches, ", "), " together, ",
-                times ? describe(*times) + " on " + device : "unmeasured and unverified");
+std::string headlineOf(const std::vector<std::string> &launches, const rewrite::Chain &chain,
+                       const std::optional<Times> &times, const std::string &device) {
+  const std::string count = chain.stepping ? concat(chain.stepping->march.steps) : "the";
+  return concat("warpsmith: makes ", count, " launches of ", join(launches, ", "), " together, ",
+                times ? concat(describe(*times), chain.stepping ? " a step" : "", " on ", device)
+                      : "unmeasured and unverified");
 }
 
 } // namespace warpsmith::tool

@@ -34,11 +34,20 @@ struct ChainJob {
 };
 
 /// The longest chains of each sequence. With a GPU they may overlap; see rivals.h. What stood in the way of others goes
-/// into the jobs' findings.
-std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs);
+/// into the jobs' findings. With a builder, the shapes of loops' kernels are timed.
+std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder *builder = nullptr);
 
-/// The kernel's comment in the output.
-std::string headlineOf(const std::vector<std::string> &launches, const std::optional<Times> &times,
-                       const std::string &device);
+/// Null if --kernel leaves it out.
+Job *jobOf(const Session &session, std::vector<Job> &jobs, const frontend::SiteRef &site);
+
+/// Fills in the rest of a job that has its chain and its members.
+void completeChainJob(const Session &session, ChainJob &job);
+
+/// A generated kernel's rivals are measured against its own plain build. The final check has the real originals.
+void buildPlain(Builder &builder, Job &job);
+
+/// The chain's comment in the output.
+std::string headlineOf(const std::vector<std::string> &launches, const rewrite::Chain &chain,
+                       const std::optional<Times> &times, const std::string &device);
 
 } // namespace warpsmith::tool

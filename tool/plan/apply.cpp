@@ -2,6 +2,7 @@
 
 #include "analysis/frontend/parse.h"
 #include "rewriters/edit/edit_source.h"
+#include "rewriters/fusion/steps.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tool/host/chain_jobs.h"
@@ -105,7 +106,7 @@ private:
     options.isEager = planned.isEager;
     options.packsFirst = planned.packsFirst;
     options.mayHalve = planned.mayHalve;
-    std::optional<rewrite::Chain> chain = rewrite::makeChain(*place.first, place.second, stages, options).chain;
+    std::optional<rewrite::Chain> chain = planned.march ? rewrite::makeSteps(*place.first, stages.at(0), *planned.march, options).chain : rewrite::makeChain(*place.first, place.second, stages, options).chain;
     const auto hasKey = [&](const rewrite::GeneratedLaunch &launch, const PlannedKernel &kernel) {
       return keyOf({.lifted = launch.kernel}, toolchain) == kernel.key;
     };
@@ -119,7 +120,7 @@ private:
                 rewrite::ChainOptions &options, rewrite::Edits &edits) {
     std::vector<std::string> names;
     for (const PlannedStage &stage : planned.stages) names.push_back(stage.name);
-    const std::vector<ChainPlace> places = placesOf(names, source);
+    const std::vector<ChainPlace> places = placesOf(names, planned.march.has_value(), source);
     const ChainPlace place = planned.occurrence < places.size() ? places[planned.occurrence] : ChainPlace();
     const auto overlaps = [&](const rewrite::ChainEdit &other) {
       return other.sequence == place.first && other.chain->first < place.second + names.size() &&
@@ -133,7 +134,7 @@ private:
                           " is stale: they, or the code around them, have changed"),
                    {});
     const rewrite::Chain &chain = chains_.emplace_back(*remade);
-    rewrite::ChainEdit edit{&chain, place.first, {}, headlineOf(names, planned.times, planned.kernels.at(0).device)};
+    rewrite::ChainEdit edit{&chain, place.first, {}, headlineOf(names, chain, planned.times, planned.kernels.at(0).device)};
     for (const PlannedKernel &entry : planned.kernels) {
       const frontend::KernelSource &kernel =
           generated_.emplace_back(rewrite::sourceOf(chain.launches[edit.kernels.size()], chain, *place.first, source));

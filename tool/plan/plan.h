@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/ir/evaluate.h"
-#include "rewriters/passes/schedule.h"
+#include "rewriters/fusion/chain.h"
 #include "tool/report/report.h"
 
 #include <filesystem>
@@ -54,6 +54,8 @@ struct PlannedChain {
   std::optional<Times> times;
   /// The generated ones.
   std::vector<PlannedKernel> kernels;
+  /// Set for a loop of steps. `occurrence` then counts the loops that launch its kernel.
+  std::optional<rewrite::March> march;
 };
 
 /// One source file on one architecture.

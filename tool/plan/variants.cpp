@@ -59,13 +59,13 @@ ir::Sample sampleOf(const PlannedLaunch &launch, const ir::Kernel &kernel) {
   return sample;
 }
 
-std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, const frontend::SourceFile &source) {
+std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, bool inLoop, const frontend::SourceFile &source) {
   std::vector<ChainPlace> places;
   const auto nameOf = [&](const frontend::SequenceLaunch &launch) {
     return source.kernels.at(launch.site.kernel).displayName;
   };
-  for (const frontend::LaunchSequence &sequence : source.host.sequences)
-    for (size_t first = 0; first + names.size() <= sequence.launches.size(); ++first)
+  for (const frontend::LaunchSequence &sequence : inLoop ? source.host.stepLoops : source.host.sequences)
+    for (size_t first = 0; first + names.size() <= (inLoop ? 1 : sequence.launches.size()); ++first)
       if (std::ranges::equal(std::span(sequence.launches).subspan(first, names.size()), names, {}, nameOf))
         places.emplace_back(&sequence, first);
   return places;

@@ -12,8 +12,9 @@ ir::Sample sampleOf(const PlannedLaunch &launch, const ir::Kernel &kernel);
 
 /// A sequence, and the position in it where a chain starts.
 using ChainPlace = std::pair<const frontend::LaunchSequence *, size_t>;
-/// Each place where kernels of these names are launched one after another, in the order of the source.
-std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, const frontend::SourceFile &source);
+/// Each place where kernels of these names are launched one after another, in the order of the source. With
+/// `inLoop`, each loop of steps that launches the one kernel.
+std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, bool inLoop, const frontend::SourceFile &source);
 
 /// `sample` is the launch that the variant was made for.
 PlannedVariant planOf(const rewrite::Variant &variant, const ir::Kernel &kernel, const ir::Sample &sample,

@@ -147,6 +147,7 @@ Json chainJson(const ChainReport &chain) {
   Json json = {{"location", jsonOf(chain.location)},
                {"launches", chain.launches},
                {"kernels", chain.kernels},
+               {"steps", chain.steps},
                {"unobserved", chain.unobserved},
                {"still_stored", listOf(chain.stillStored)},
                {"apart_ms", orNull(chain.apartMs)}};

@@ -115,6 +115,8 @@ struct ChainReport {
   /// From the original launches to the generated ones, and the time of the launches optimized one by one.
   std::optional<Times> times;
   std::optional<double> apartMs;
+  /// For a loop, how many of its launches run as one; its times are then those of one step. Otherwise 0.
+  int steps = 0;
 };
 
 struct TransferReport {
