@@ -128,8 +128,35 @@ private:
     const Expr place = select(binary(Op::Eq, rank, startRank), best, flipped(binary(Op::Sub, rank, offset)));
     const Expr largest = binary(Op::And, binary(Op::Shr, ir::ref(key), asInt(8)), asInt((1 << bits_) - 1));
     found_[place] = cast(tally_.array->type, largest);
-    return Block{Stmt{Declare{key, keyOf(best, startRank)}}, Stmt{std::move(search)},
-                 Stmt{Assign{choice->variable, place}}};
+    if (bits_ != 8 || integerValue(loop->step) != 1)
+      return Block{Stmt{Declare{key, keyOf(best, startRank)}}, Stmt{std::move(search)},
+                   Stmt{Assign{choice->variable, place}}};
+    const Var pair = makeLocal(key->name + "s", Type::U32);
+    Block code{Stmt{Declare{pair, cast(Type::U32, keyOf(best, startRank))}}};
+    for (const Expr &keys : keysInPairs(*loop, firstWins))
+      code.push_back(Stmt{Assign{pair, call(Type::U32, "__vmaxu2", {ir::ref(pair), keys})}});
+    const Expr low = binary(Op::And, ir::ref(pair), integer(Type::U32, 0xffff)),
+               high = binary(Op::Shr, ir::ref(pair), asInt(16));
+    append(code, {Stmt{Declare{key, cast(Type::I32, binary(Op::Max, low, high))}}, Stmt{Assign{choice->variable, place}}});
+    return code;
+  }
+
+  /// One permutation makes the keys of two bytes. An element that the loop leaves out gets the key 0.
+  std::vector<Expr> keysInPairs(const For &loop, bool firstWins) const {
+    const int64_t begin = *integerValue(loop.begin), end = begin + *tripsOf(loop);
+    std::vector<Expr> pairs;
+    for (int64_t first = begin / 2 * 2; first < end; first += 2) {
+      int64_t ranks = 0, selector = 0;
+      for (const int64_t half : {0, 1}) {
+        const int64_t index = first + half, rankByte = 4 + half;
+        const bool isSearched = begin <= index && index < end;
+        if (isSearched) ranks |= (firstWins ? 254 - index : index + 1) << 8 * half;
+        selector |= ((isSearched ? index % 4 : rankByte) << 4 | rankByte) << 8 * half;
+      }
+      pairs.push_back(call(Type::U32, "__byte_perm",
+                           {ir::ref(words_.at(first / 4)), integer(Type::U32, ranks), integer(Type::U32, selector)}));
+    }
+    return pairs;
   }
 
   /// Keeps the element at an index that keeps changing, as the best so far does, in a variable beside it.

@@ -118,6 +118,7 @@ std::optional<Value> Lifter::libraryCall(const CallExpr &expr, const FunctionDec
     objects_.write(objects_.target(values[0].at(0)), expressions[1]->getType(), values.at(1));
     return Value{};
   }
+  if (name == "memcpy" || name == "__builtin_memcpy") return copyBytes(expr);
   // Only the first is defined as the two separate functions.
   if (name == "__sincosf") return sineAndCosine(expr, "__sinf", "__cosf");
   if (name == "sincosf" || name == "sincos") return sineAndCosine(expr, ir::kPairedSine, ir::kPairedCosine);

@@ -1,5 +1,5 @@
 // One attempt at lifting a kernel: an interpreter of Clang's AST whose values are IR. Every kind of node that it does
-// not name is declined. Its parts are in lift.cpp, statements.cpp, expressions.cpp, operators.cpp and calls.cpp.
+// not name is declined. Its parts are in lift.cpp, statements.cpp, expressions.cpp, operators.cpp, calls.cpp and byte_copies.cpp.
 #pragma once
 
 #include "analysis/frontend/lift/globals.h"
@@ -114,6 +114,9 @@ private:
   Value call(const clang::CallExpr &expr);
   Value construct(const clang::CXXConstructExpr &expr, clang::QualType type);
   std::optional<Value> libraryCall(const clang::CallExpr &expr, const clang::FunctionDecl &callee);
+  Value copyBytes(const clang::CallExpr &expr);
+  /// What `bytes` bytes at the pointer are, going by the type that it had before it became a `void *`.
+  clang::QualType copiedType(const clang::Expr &pointer, const Place &place, int64_t bytes);
   Value sineAndCosine(const clang::CallExpr &expr, const char *sine, const char *cosine);
   std::optional<Value> standardExtreme(const clang::CallExpr &expr);
   Value effect(const clang::CallExpr &expr, const std::string &name, ir::EffectKind kind);

@@ -53,6 +53,10 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
       {"*(int *)(size_t)n = 1;", "from an integer"},
       {"Two all[2] = {}; a[0] = (&all[0].x)[n];", "not an array"},
       {"int all[2] = {}; a[0] = ((char *)all)[n];", "another size"},
+      {"int word; memcpy(&word, a, 4); b[0] = word;", "need not be aligned"},
+      {"int word; memcpy(&word, &n, n); b[0] = word;", "varying length"},
+      {"int word = 0; memcpy(&word, &n, 3); b[0] = word;", "whole numbers of plain values"},
+      {"long word; memcpy(&word, &a, 8); b[0] = word;", "whole numbers of plain values"},
       {"a[0] = *new int(1);", "allocates"},
       {"__int128 wide = n; a[0] = wide >> 70;", "`__int128`"},
   };

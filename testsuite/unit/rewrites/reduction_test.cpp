@@ -136,6 +136,7 @@ TEST(PrivateArrays, LeaveLocalMemoryInTheWayThatSuitsThem) {
 }
 
 TEST(PrivateArrays, AreNarrowedAndPairedByTheirRanges) {
+  EXPECT_THAT(Rewritten("packed_byte_mode", line(), everything({1, 1, 1})).code(), HasSubstr("__vmaxu2"));
   EXPECT_THAT(Rewritten("shared_narrowed", line(), everything({1, 1, 1})).code(),
               HasSubstr("unsigned char count[25600]"));
   EXPECT_EQ(Rewritten("deferred_pair", line(), everything({1, 1, 1})).outcome(Privatize), "sum_count (deferred)");

@@ -295,3 +295,22 @@ KERNEL(conversions) {
   out[5] = n < 5U;
   out[6] = static_cast<int>(static_cast<signed char>(in[8] * 20)) % 7;
 }
+
+KERNEL(copiedBytes) {
+  struct Mixed {
+    short low, high;
+    signed char bytes[4];
+  } mixed;
+  const int pair[2] = {in[0] * 99991, in[1] * 77777};
+  memcpy(&mixed, pair, sizeof mixed);
+  out[0] = mixed.low + 3 * mixed.high + mixed.bytes[0] - mixed.bytes[3];
+  long long wide;
+  memcpy(&wide, &mixed, 8);
+  out[1] = wide >> 29;
+  int word = in[2] * 55555;
+  unsigned short halves[3] = {1, 2, 3};
+  memcpy(halves + (n & 1), &word, 4);
+  out[2] = halves[0] + 5 * halves[1] + 7 * halves[2];
+  memcpy(&word, halves + 1, sizeof word);
+  out[3] = word;
+}

@@ -74,6 +74,10 @@ BINNED(packed_mode, int, int count[12] = {0}, count[bin]++, int best = 0;
        for (int b = 1; b < 12; b++) if (count[b] >= count[best]) best = b; out[i] = best * 100 + count[best])
 BINNED(packed_first_mode, int, short count[12] = {0}, count[bin]++, int best = in[i] / 22;
        for (int b = 0; b < 12; b++) if (count[best] < count[b]) best = b; out[i] = best)
+BINNED(packed_byte_mode, int, int count[12] = {0}, count[bin] += 5, int best = 0;
+       for (int b = 1; b < 11; b++) if (count[b] >= count[best]) best = b; out[i] = best * 100 + count[best])
+BINNED(packed_first_byte_mode, int, int count[12] = {0}, if (v & 1) count[bin] += 7, int best = in[i] / 22;
+       for (int b = 3; b < 12; b++) if (count[best] < count[b]) best = b; out[i] = best * 100 + count[best])
 BINNED(packed_rarest, int, int count[12] = {0}, count[bin]++, int best = 0;
        for (int b = 1; b < 12; b++) if (count[b] < count[best]) best = b; out[i] = best * 100 + count[best])
 BINNED(packed_cleared, int, uchar count[12]; for (int b = 0; b < 12; b++) count[b] = 0, if (v & 1) count[bin] += 2,
