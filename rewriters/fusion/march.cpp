@@ -6,6 +6,7 @@
 #include "rewriters/fusion/int_expr.h"
 #include "rewriters/passes/access.h"
 #include "rewriters/passes/block_code.h"
+#include "rewriters/passes/dead_code.h"
 
 #include <algorithm>
 
@@ -18,6 +19,8 @@ using namespace ir;
 constexpr size_t kMostCarried = 3;
 /// Of a tile's points, those that it must own.
 constexpr double kLeastOwned = 0.4;
+/// Trips that are unrolled, so that most values move along the window by a change of name. It is even.
+constexpr int kTripsAtOnce = 4;
 constexpr int64_t kMostBlocksAlongY = 65535, kLargestBlock = 1024;
 
 int pointsInTile(const March &march, size_t side) { return march.threads.at(side) * (side == 1 ? march.rows : 1); }
@@ -54,6 +57,22 @@ Stmt unrolled(const char *name, int begin, int end, const std::function<Block(co
   return {For{counter, asInt(begin), asInt(end), asInt(1), body(counter), Unrolling::Full}};
 }
 
+/// Whether code that computes floats can run on any values, at any point, given that it may read the `known` arrays.
+/// Choosing its result afterwards is then cheaper than a branch.
+bool isHarmless(Block point, const VarSet &known) {
+  transform(point, [&](const Expr &node) {
+    return node->op == Op::Load && isFloat(node->type) && known.contains(node->variable) ? constant(Scalar{node->type})
+                                                                                         : node;
+  });
+  const auto isRisky = [](const Expr &node) {
+    const bool movesIndex = (node->op == Op::Add || node->op == Op::Sub) && integerValue(node->operands[1]);
+    // A float division is many times slower on zeros.
+    return node->op == Op::Load || node->op == Op::Div ||
+           (isInteger(node->type) && !node->operands.empty() && !movesIndex);
+  };
+  return !anyNode(point, isRisky) && !anyStmt(point, [](const Stmt &stmt) { return stmt.as<For>() || stmt.as<While>(); });
+}
+
 class Marcher {
 public:
   Marcher(Program &work, const Stencil &stencil, const March &march)
@@ -71,6 +90,9 @@ public:
     markComputedPoints();
     declareStorage();
     carryOtherReads();
+    point_.push_back(Stmt{Effect{.kind = EffectKind::Fence, .arguments = {ir::ref(stencil_.result)}}});
+    removeDeadCode(point_);
+    point_.pop_back();
     Block trip = advance();
     append(trip, fetch());
     trip.push_back(barrier());
@@ -79,7 +101,10 @@ public:
     if (!alternates()) trip.push_back(barrier());
     // The first trip only fetches.
     const Int begin = first_ - (march_.steps * stencil_.sides[2].before + 1), end = last_ + march_.steps * lag_;
-    code_.push_back(Stmt{For{front_, begin.expr, end.expr, asInt(1), std::move(trip), Unrolling::Never}});
+    const Var start = makeLocal("group", Type::I32);
+    trip.insert(trip.begin(), Stmt{Declare{front_, (Int(start) + turn_).expr}});
+    const Block trips{Stmt{countedLoop(turn_, kTripsAtOnce, std::move(trip))}};
+    code_.push_back(Stmt{For{start, begin.expr, end.expr, asInt(kTripsAtOnce), trips, Unrolling::Never}});
     return code_;
   }
 
@@ -201,7 +226,7 @@ private:
   }
 
   Expr inShared(const Int &level, const Int &row, const Int &lane = 0) const {
-    const Int copy = alternates() ? Int(binary(Op::And, ir::ref(front_), asInt(1))) : Int(0);
+    const Int copy = alternates() ? Int(binary(Op::And, ir::ref(turn_), asInt(1))) : Int(0);
     return elementOf(tile_, place_ + copy * elementsExchanged(march_) +
                                 (level * pointsInTile(march_, 1) + row) * pointsInTile(march_, 0) + lane);
   }
@@ -273,21 +298,24 @@ private:
       return elementOf(buffer, stencil_.type, stencil_.hull ? clamped(element, hull_.first, hull_.second) : element);
     };
     Block code{Stmt{Declare{plane, nearestRead(2, least(next, lastNeeded)).expr}}};
-    if (stencil_.hull) code.push_back(Stmt{Declare{trailing, nearestRead(2, next - lag_).expr}});
     code.push_back(eachRow([&](const Int &row) {
       Block each{stored(cell(0, lag_, row), elementOf(ahead_, row)),
                  stored(elementOf(ahead_, row), read(stencil_.source, row, plane))};
-      if (stencil_.hull) {
-        const Expr isInside = both(isSet(elementOf(computed_, 0), row), isInBox(2, trailing));
-        each.push_back(stored(cell(-1, -lag_, row), elementOf(fixed_, row)));
-        each.push_back(
-            Stmt{If{negate(isInside), {stored(elementOf(fixed_, row), read(stencil_.target, row, trailing))}, {}}});
-      }
+      if (stencil_.hull) each.push_back(stored(cell(-1, -lag_, row), elementOf(fixed_, row)));
       for (const Carried &carried : carried_)
         each.push_back(stored(elementOf(carried.values, row + (carriedPlanes() - 1) * march_.rows),
                               substitute(carried.read, nearestPoint({box_[0].own, box_[1].own + row, next - lag_}))));
       return each;
     }));
+    if (!stencil_.hull) return code;
+    const Var inside = makeLocal("inside", Type::I32);
+    const Stmt reads = eachRow([&](const Int &row) {
+      const Stmt keep = stored(elementOf(fixed_, row), read(stencil_.target, row, trailing));
+      return Block{Stmt{If{negate(isSet(ir::ref(inside), row)), {keep}, {}}}};
+    });
+    append(code, {Stmt{Declare{trailing, nearestRead(2, next - lag_).expr}},
+                  Stmt{Declare{inside, select(isInBox(2, trailing), elementOf(computed_, 0), asInt(0))}},
+                  Stmt{If{binary(Op::Ne, ir::ref(inside), asInt((1 << march_.rows) - 1)), {reads}, {}}}});
     return code;
   }
 
@@ -313,6 +341,8 @@ private:
   Block step(const Int &level) const {
     const auto &[lanes, rows, planes] = stencil_.sides;
     const Var active = makeLocal("active", Type::I32);
+    VarSet carried;
+    for (const Carried &read : carried_) carried.insert(read.values);
     Block code{eachCell([&](const Int &row, const Int &lane) {
                  Expr isOwn = within(row, 0, march_.rows);
                  if (lanes.halo() > 0) isOwn = both(isOwn, binary(Op::Eq, lane.expr, asInt(0)));
@@ -329,9 +359,14 @@ private:
       for (const auto &[tap, variable] : stencil_.taps) values[variable] = cell(level - 1, tap[2], row + tap[1], tap[0]);
       Block point = point_;
       substitute(point, values);
-      return Block{Stmt{Declare{stencil_.result, stencil_.hull ? cell(level - 2, -lag_, row) : nullptr}},
-                   Stmt{If{isSet(ir::ref(active), row), std::move(point), {}}},
-                   stored(cell(level, lag_, row), ir::ref(stencil_.result))};
+      const Expr isActive = isSet(ir::ref(active), row), result = ir::ref(stencil_.result);
+      const Expr otherwise = stencil_.hull ? cell(level - 2, -lag_, row) : constant(Scalar{stencil_.type});
+      if (!isFloat(stencil_.type) || !isHarmless(point_, carried))
+        return Block{Stmt{Declare{stencil_.result, otherwise}}, Stmt{If{isActive, std::move(point), {}}},
+                     stored(cell(level, lag_, row), result)};
+      point.insert(point.begin(), Stmt{Declare{stencil_.result, nullptr}});
+      point.push_back(stored(cell(level, lag_, row), select(isActive, result, otherwise)));
+      return point;
     }));
     return code;
   }
@@ -344,7 +379,7 @@ private:
       const Stmt store = stored(elementOf(stencil_.target, stencil_.type, element), cell(march_.steps, lag_, row));
       return Block{Stmt{If{isSet(elementOf(computed_, march_.steps), row), {store}, {}}}};
     });
-    return {If{binary(Op::Ge, finished.expr, first_.expr), {Stmt{Declare{plane, finished.expr}}, stores}, {}}};
+    return {If{within(finished, first_, last_), {Stmt{Declare{plane, finished.expr}}, stores}, {}}};
   }
 
   Program &work_;
@@ -358,8 +393,8 @@ private:
   std::pair<Int, Int> hull_{0, 0};
   /// The planes that the block owns, with `last_` excluded, and the thread's place in the tile.
   Int first_ = 0, last_ = 0, place_ = 0;
-  /// The plane that level 0 is at.
-  Var front_ = makeLocal("front", Type::I32);
+  /// The plane that level 0 is at, and its place among the unrolled trips.
+  Var front_ = makeLocal("front", Type::I32), turn_ = makeLocal("turn", Type::I32);
   /// They stand in `point_` for the counters of the loops around it.
   Var level_ = makeLocal("level", Type::I32), row_ = makeLocal("row", Type::I32);
   Var columns_, computed_, window_, ahead_, fixed_, tile_;
@@ -400,15 +435,15 @@ std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, in
                          (pointsInTile(march, 0) * pointsInTile(march, 1));
     if (!isFlat) march.threads[1] -= static_cast<int>(spare / march.rows);
     if (march.steps > mostSteps || share < kLeastOwned || !fitsShared(stencil, march, 1)) return;
-    for (const int resident : {1024, 512, 768, 1536}) {
+    for (const int resident : {1024, 512, 768, 1536, 384}) {
       march.blocks = resident / (march.threads[0] * march.threads[1]) * multiprocessors;
       if (march.blocks > 0 && std::ranges::count(marches, march) == 0) marches.push_back(march);
     }
   };
   // A flat tile's rows lie side by side, and an odd number of them spreads a warp over the banks.
-  for (const int steps : isFlat ? std::vector{3, 5, 7, 9} : std::vector{3, 5})
-    for (const int rows : isFlat ? std::vector{3, 5} : std::vector{4, 8, 6, 2})
-      for (const int threads : isFlat ? std::vector{128, 256} : std::vector{256, 512})
+  for (const int steps : isFlat ? std::vector{3, 5, 7, 9} : std::vector{3})
+    for (const int rows : isFlat ? std::vector{3, 5} : std::vector{4, 6, 8})
+      for (const int threads : isFlat ? std::vector{64, 128} : std::vector{256, 128, 512})
         for (const int lanes : isFlat ? std::vector{1} : std::vector{32, 64})
           add({.steps = steps, .threads = {lanes, threads / lanes}, .rows = rows});
   return marches;

@@ -45,9 +45,10 @@ void Prover::learnFromEquality(const Expr &test) {
   if (!isInteger(test->operands[0]->type)) return;
   const Polynomial excess = known_.valueOf(test->operands[0]) - known_.valueOf(test->operands[1]);
   for (const Polynomial &distance : {excess, -excess}) {
+    const auto isOneSided = [&] { return known_.holdsNonNegative(distance); };
     if (test->op == Op::Eq)
       slacks_.push_back(distance);
-    else if (known_.provesNonNegative(distance))
+    else if (known_.dependsOnAxis(test) && known_.assuming(assumer_, isOneSided))
       slacks_.push_back(distance - 1);
   }
 }

@@ -2,7 +2,6 @@
 
 #include "rewriters/fusion/layout.h"
 #include "rewriters/fusion/prover.h"
-#include "rewriters/passes/dead_code.h"
 #include "rewriters/passes/simplify.h"
 #include "rewriters/passes/unroll.h"
 #include "support/text.h"
@@ -242,9 +241,6 @@ Stencil stencilOf(Program &work, Nest nest, const Var &source, const Var &target
     if (const auto *store = stmt.as<Store>(); store && store->target->variable == target)
       stmt.node = Assign{stencil.result, store->value};
   });
-  stencil.body.push_back(Stmt{Effect{.kind = EffectKind::Fence, .arguments = {ir::ref(stencil.result)}}});
-  removeDeadCode(stencil.body);
-  stencil.body.pop_back();
   return stencil;
 }
 

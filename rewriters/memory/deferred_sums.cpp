@@ -8,8 +8,22 @@ namespace warpsmith::rewrite {
 
 using namespace ir;
 
+namespace {
+
 constexpr int64_t kMostKeptTerms = 81;
 constexpr int64_t kMostDeferredReads = 2;
+
+/// Comparing, choosing and adding all take the integer pipe. A product with 1 or 0 takes another, and a shift makes that
+/// factor in a way that the compiler does not turn back into a choice.
+Stmt addIfEqual(const Var &sum, const Expr &term, const Expr &one, const Expr &other) {
+  const auto add = [&](const Expr &value) { return Stmt{Assign{sum, binary(Op::Add, ir::ref(sum), value)}}; };
+  if (isFloat(sum->type) || sizeOf(sum->type) > 4) return {If{binary(Op::Eq, one, other), {add(term)}, {}}};
+  const Expr distance = binary(Op::Sub, cast(Type::U32, one), cast(Type::U32, other));
+  const Expr factor = call(Type::U32, "__funnelshift_rc", {integer(Type::U32, 1), integer(Type::U32, 0), distance});
+  return add(binary(Op::Mul, cast(sum->type, factor), term));
+}
+
+} // namespace
 
 /// Terms are added in their first order, so floats keep their bits.
 Block deferSums(const Block &block, const Tally &tally) {
@@ -48,10 +62,9 @@ Block deferSums(const Block &block, const Tally &tally) {
         *expr = transform(*expr, [&](const Expr &node) {
           if (node->variable != array) return node;
           const Var sum = makeLocal(array->name + "_sum", sumType), slot = makeLocal("update", Type::I32);
-          const Expr matches = binary(Op::Eq, at(indices, ir::ref(slot)), cast(Type::I32, node->operands[0]));
-          const Stmt add{Assign{sum, binary(Op::Add, ir::ref(sum), cast(sumType, at(terms, ir::ref(slot))))}};
-          append(result, {Stmt{Declare{sum, constant({sumType, 0})}},
-                          Stmt{countedLoop(slot, count, {Stmt{If{matches, {add}, {}}}})}});
+          const Stmt add = addIfEqual(sum, cast(sumType, at(terms, ir::ref(slot))), at(indices, ir::ref(slot)),
+                                      cast(Type::I32, node->operands[0]));
+          append(result, {Stmt{Declare{sum, constant({sumType, 0})}}, Stmt{countedLoop(slot, count, {add})}});
           // The mask changes nothing, but tells later passes how small the sum is.
           const Expr mask = tally.ceiling ? integer(sumType, (int64_t{1} << bitsFor(*tally.ceiling)) - 1) : nullptr;
           return cast(array->type, mask ? binary(Op::And, ir::ref(sum), mask) : ir::ref(sum));

@@ -50,6 +50,8 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   if (is("__funnelshift_lc"))
     return whole(
         static_cast<int64_t>(static_cast<uint64_t>(a | b << 32) << std::min<int64_t>(arguments[2].bits, 32) >> 32));
+  if (is("__funnelshift_rc"))
+    return whole(static_cast<int64_t>(static_cast<uint64_t>(a | b << 32) >> std::min<int64_t>(arguments[2].bits, 32)));
   if (is("__dp4a")) {
     const auto byteOf = [&](int64_t word, int at) {
       return Scalar::ofInteger(isSigned(call.type) ? Type::I8 : Type::U8, word >> 8 * at).bits;
