@@ -125,15 +125,12 @@ private:
   }
 
   void countLocalArrays(const VarSet &arrays, double times) {
-    double bytes = 0;
     for (const Var &array : arrays) {
-      bytes += static_cast<double>(array->count * sizeOf(array->type));
       // Every thread stores the initial values, four words at a time.
       const double words = countOf(array->initial) * sizeOf(array->type) / kWordBytes;
       accumulate(cost_.instructions, {.integer = 0.5, .memory = 0.25, .control = 0.5}, words * times);
       cost_.wavefronts += words * times / 2;
     }
-    cost_.localBytes = std::max(cost_.localBytes, bytes);
   }
 
   static double bankConflicts(const Request &request) {

@@ -33,8 +33,6 @@ struct Cost {
   /// Atomic operations that reach global memory, and how many of them fall on the busiest cache line.
   double atomics = 0;
   double contendedAtomics = 0;
-  /// For one thread: the size of its arrays that are indexed by data and so cannot live in registers.
-  double localBytes = 0;
   /// For one thread: how often it has to wait for global memory.
   double memoryWaits = 0;
   double blocks = 0;

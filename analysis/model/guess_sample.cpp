@@ -120,8 +120,14 @@ private:
     const Point inside = findDomain(tracer_, sample_).centre;
     for (int axis = 0; axis < 3; ++axis)
       if (roles_.blockAxes >> axis & 1)
-        sample_.grid.at(axis) =
-            blocksToCover(tracer_, sample_, axis, inside, blockLimit(axis, axes)).value_or(sample_.grid.at(axis));
+        sample_.grid.at(axis) = coveringBlocks(axis, axes, inside).value_or(sample_.grid.at(axis));
+  }
+
+  /// A thread that takes many elements multiplies its index, which then wraps around before the limit.
+  std::optional<uint32_t> coveringBlocks(int axis, int axes, const Point &inside) const {
+    const uint32_t limit = blockLimit(axis, axes);
+    const auto near = axes == 1 ? blocksToCover(tracer_, sample_, axis, inside, limit / 16) : std::nullopt;
+    return near ? near : blocksToCover(tracer_, sample_, axis, inside, limit);
   }
 
   bool overlaps() const {

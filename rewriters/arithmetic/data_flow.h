@@ -52,4 +52,6 @@ bool isCostly(const ir::Expr &node);
 /// Whether it is undefined for some operands, as integer division is, and so must stay behind its guards.
 bool isPartial(const ir::Expr &node);
 
+inline ir::Expr floatConstant(double value) { return ir::constant(ir::Scalar::ofFloat(ir::Type::F32, value)); }
+
 } // namespace warpsmith::rewrite

@@ -41,6 +41,8 @@ public:
 private:
   Expr entryFor(const Expr &formula) {
     if (hasLoad(formula) || !anyNode(formula, isCostly)) return nullptr;
+    // The compiler works out a function of constants.
+    if (!anyNode(formula, [](const Expr &node) { return node->variable || isBuiltin(node->op); })) return nullptr;
     const auto inputs = inputsOf(formula);
     // One division costs a thread less than a barrier would.
     const auto isWorthIt = [&](const Expr &node) {

@@ -18,7 +18,7 @@ constexpr double kLargestAngle = 32;
 /// __powf's relative error is about the exponent times 2^-22.
 constexpr double kLargestExponent = 16;
 
-Expr single(double value) { return constant(Scalar::ofFloat(Type::F32, value)); }
+
 Expr magnitudeOf(const Expr &value) { return call(Type::F32, "fabsf", {value}); }
 Expr times(const Expr &a, const Expr &b) { return binary(Op::Mul, a, b); }
 
@@ -72,7 +72,7 @@ private:
     const bool isCircular = name == "sinf" || name == "cosf";
     if ((!isCircular && !kEverywhere.contains(name)) || !allows(name)) return nullptr;
     const Expr x = visit(node->operands[0]), quick = call(Type::F32, "__" + name, {x});
-    return isCircular ? select(binary(Op::Lt, magnitudeOf(x), single(kLargestAngle)), quick, withOperands(node, {x}))
+    return isCircular ? select(binary(Op::Lt, magnitudeOf(x), floatConstant(kLargestAngle)), quick, withOperands(node, {x}))
                       : quick;
   }
 
@@ -87,8 +87,8 @@ private:
     // It goes through the logarithm, so a base that is negative, zero or infinite can give NaN where powf does not.
     const Expr x = visit(node->operands[0]), y = visit(node->operands[1]);
     const Expr isRegular =
-        binary(Op::LogicalAnd, binary(Op::LogicalAnd, binary(Op::Gt, x, single(0)), binary(Op::Lt, x, single(0x1p126))),
-               binary(Op::Le, magnitudeOf(y), single(kLargestExponent)));
+        binary(Op::LogicalAnd, binary(Op::LogicalAnd, binary(Op::Gt, x, floatConstant(0)), binary(Op::Lt, x, floatConstant(0x1p126))),
+               binary(Op::Le, magnitudeOf(y), floatConstant(kLargestExponent)));
     return select(isRegular, call(Type::F32, "__powf", {x, y}), withOperands(node, {x, y}));
   }
 
@@ -115,17 +115,17 @@ private:
       const bool isExactAnyway = std::abs(std::frexp(*value, &exponent)) == 0.5;
       const auto inverse = static_cast<float>(1 / *value);
       return !isExactAnyway && std::isnormal(inverse) && allows("reciprocal", Rewrite::Strength)
-                 ? times(visit(dividend), single(inverse))
+                 ? times(visit(dividend), floatConstant(inverse))
                  : nullptr;
     }
     // Scaling both sides keeps the divisor where its reciprocal is a normal number.
     if (inputsOf(formulas_.spelledOut(divisor)).empty() && allows("reciprocal", Rewrite::Strength)) {
-      const Expr scale = select(binary(Op::Lt, magnitudeOf(divisor), single(0x1p-126)), single(0x1p24), single(1));
-      return times(times(visit(dividend), scale), binary(Op::Div, single(1), times(divisor, scale)));
+      const Expr scale = select(binary(Op::Lt, magnitudeOf(divisor), floatConstant(0x1p-126)), floatConstant(0x1p24), floatConstant(1));
+      return times(times(visit(dividend), scale), binary(Op::Div, floatConstant(1), times(divisor, scale)));
     }
     if (!allows("division")) return nullptr;
     const Expr by = visit(divisor),
-               scale = select(binary(Op::Gt, magnitudeOf(by), single(0x1p126)), single(0.25), single(1));
+               scale = select(binary(Op::Gt, magnitudeOf(by), floatConstant(0x1p126)), floatConstant(0.25), floatConstant(1));
     return call(Type::F32, "__fdividef", {times(visit(dividend), scale), times(by, scale)});
   }
 

@@ -19,7 +19,7 @@ constexpr double kNegligibleExponent = 0x1p-30;
 /// Adding less than this share of a float leaves it as it is.
 constexpr double kNegligibleShare = 0x1p-27;
 
-Expr asFloat(double value) { return constant(Scalar::ofFloat(Type::F32, value)); }
+
 
 /// Without sums, the host's value differs from the device's by rounding at most.
 bool isProductOfArguments(const Expr &value) {
@@ -97,8 +97,8 @@ private:
     const Expr onHost = transform(divisor, [](const Expr &node) {
       return node->op == Op::RoundedMul ? binary(Op::Mul, node->operands[0], node->operands[1]) : node;
     });
-    const Expr isModerate = binary(Op::LogicalAnd, binary(Op::Ge, onHost, asFloat(1 / kLargestFloatDivisor)),
-                                   binary(Op::Le, onHost, asFloat(kLargestFloatDivisor)));
+    const Expr isModerate = binary(Op::LogicalAnd, binary(Op::Ge, onHost, floatConstant(1 / kLargestFloatDivisor)),
+                                   binary(Op::Le, onHost, floatConstant(kLargestFloatDivisor)));
     if (fixed ? evaluate(isModerate, program_.sample)->bits == 0
               : !program_.require(isModerate, "a divisor is positive and of moderate size"))
       return decline("the divisor is not between 2^-30 and 2^30");

@@ -425,7 +425,7 @@ Expr roundedUp(const Expr &count, const Expr &each) {
 
 std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, int mostSteps, int multiprocessors) {
   const bool isFlat = stencil.isFlat();
-  std::vector<March> marches;
+  std::vector<March> shapes;
   const auto add = [&](March march) {
     // The same number of tiles, each no taller than it need be.
     const int64_t extent = tunedExtent(work, stencil.sides[1]), owned = pointsOwned(stencil, march, 1);
@@ -435,10 +435,7 @@ std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, in
                          (pointsInTile(march, 0) * pointsInTile(march, 1));
     if (!isFlat) march.threads[1] -= static_cast<int>(spare / march.rows);
     if (march.steps > mostSteps || share < kLeastOwned || !fitsShared(stencil, march, 1)) return;
-    for (const int resident : {1024, 512, 768, 1536, 384}) {
-      march.blocks = resident / (march.threads[0] * march.threads[1]) * multiprocessors;
-      if (march.blocks > 0 && std::ranges::count(marches, march) == 0) marches.push_back(march);
-    }
+    if (std::ranges::count(shapes, march) == 0) shapes.push_back(march);
   };
   // A flat tile's rows lie side by side, and an odd number of them spreads a warp over the banks.
   for (const int steps : isFlat ? std::vector{3, 5, 7, 9} : std::vector{3})
@@ -446,6 +443,14 @@ std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, in
       for (const int threads : isFlat ? std::vector{64, 128} : std::vector{256, 128, 512})
         for (const int lanes : isFlat ? std::vector{1} : std::vector{32, 64})
           add({.steps = steps, .threads = {lanes, threads / lanes}, .rows = rows});
+  // Those that differ only in their blocks have the same code, so all the code is asked for first.
+  std::vector<March> marches;
+  for (const int resident : {1024, 512, 768, 1536, 384}) {
+    for (March march : shapes) {
+      march.blocks = resident / (march.threads[0] * march.threads[1]) * multiprocessors;
+      if (march.blocks > 0 && std::ranges::count(marches, march) == 0) marches.push_back(march);
+    }
+  }
   return marches;
 }
 

@@ -54,8 +54,9 @@ public:
     for (const Expr &condition : site.conditions) prover.learn(condition);
     Expr index = known_.expand(site.load->operands[0]);
     // A tap's element is a non-negative int, so an index that is congruent to it is equal to it.
-    while (index->op == Op::Cast && isInteger(index->operands[0]->type) && sizeOf(index->operands[0]->type) >= 4)
-      index = index->operands[0];
+    const auto isWide = [](const Expr &value) { return isInteger(value->type) && sizeOf(value->type) >= 4; };
+    if (!isWide(index)) refuse();
+    while (index->op == Op::Cast && isWide(index->operands[0])) index = index->operands[0];
     return resolve(index, prover, site.conditions.empty());
   }
 

@@ -65,7 +65,10 @@ bool recoverRows(Program &program, size_t position, bool wasFlat) {
     return false;
   const Var column = makeLocal(nameOfPart(program.body, known, false, flat, *length), Type::I32);
   const Var row = makeLocal(nameOfPart(program.body, known, true, flat, *length), Type::I32);
-  const Polynomial rows = solveForAxis(-*length, flat.domain.end - 1, false).value;
+  const Polynomial end = flat.domain.limits.size() == 1 ? flat.domain.limits.front() : flat.domain.end;
+  const Polynomial whole = end.quotient(*length);
+  const bool areWhole = flat.domain.begin == 0 && whole * *length == end;
+  const Polynomial rows = areWhole ? whole : solveForAxis(-*length, flat.domain.end - 1, false).value;
   split.know(kLongestAxis - *length);
   split.axes[position] = Axis::over(column, {.begin = 0, .end = *length, .starts = {0}, .limits = {*length}});
   split.axes.insert(split.axes.begin() + static_cast<ptrdiff_t>(position) + 1,
@@ -78,8 +81,9 @@ bool recoverRows(Program &program, size_t position, bool wasFlat) {
   const Expr index = ref(flat.index);
   const Expr inside = binary(Op::LogicalAnd, binary(Op::Ge, index, asInt(flat.domain.begin)),
                              binary(Op::Lt, index, asInt(flat.domain.end)));
-  split.body = {Stmt{Declare{flat.index, binary(Op::Add, binary(Op::Mul, ref(row), asInt(*length)), ref(column))}},
-                Stmt{If{inside, split.body, {}}}};
+  if (!areWhole) split.body = {Stmt{If{inside, split.body, {}}}};
+  const Expr point = binary(Op::Add, binary(Op::Mul, ref(row), asInt(*length)), ref(column));
+  split.body.insert(split.body.begin(), Stmt{Declare{flat.index, point}});
   if (!absorbGuards(split)) return false;
   program = std::move(split);
   return true;

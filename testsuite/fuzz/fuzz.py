@@ -23,6 +23,7 @@ BATCH = 30
 LAUNCHES = 8
 TIME_LIMIT_S = 240
 # A run in which fewer launches than this reach a generated kernel has shown too little.
+WRONG_RUNS = "kernels whose output ran wrongly"
 LEAST_SHARE_GENERATED = 0.3
 
 
@@ -133,6 +134,7 @@ class Batch:
                 failed.add(number)
             elif (crashed or "differs" in result) and number not in failed:
                 self.tally.report(number, f"{failure if crashed else result.splitlines()[1]}\n  launch: {line}")
+                self.tally.counts[WRONG_RUNS] += 1
                 failed.add(number)
         self.count(names)
         return [line for line in lines[len(results) :] if int(line.split()[0]) not in failed]
@@ -166,7 +168,7 @@ def main() -> int:
     print("by rewrite:", ", ".join(f"{name} {count}" for name, count in sorted(tally.rewrites.items())))
     print(f"{tally.findings} findings in {options.count} kernels; the last program is in {folder}")
     if options.plant:
-        return 0 if tally.findings else 1
+        return 0 if tally.counts[WRONG_RUNS] else 1
     generated = tally.counts["launches that ran a generated kernel"]
     if options.count >= BATCH and generated < LEAST_SHARE_GENERATED * options.count * LAUNCHES:
         sys.exit("too few launches ran a generated kernel")

@@ -15,7 +15,7 @@ LOOPS = [
     "for (int t = 0; t < steps; t += 2) {{ {step}(a, b); {between} {step}(b, a); }}",
     "for (int t = 0; t < steps; t++) {{ if (t % 2) {step}(b, a); else {step}(a, b); {between} }}",
     "for (int t = 0; t < steps; t++) {{ auto *in = t & 1 ? b : a, *out = t & 1 ? a : b; {step}(in, out); {between} }}",
-    "for (int t = 0; t < steps; t++) {step}(t % 2 ? b : a, t % 2 ? a : b);",
+    "for (int t = 0; t < steps; t++) {launch};",
     "int t = 0; do {{ {step}(a, b); {between} std::swap(a, b); }} while (++t < steps);",
     "for (int t = 0; t < steps; t++) {{ {step}(a, b); {between} auto *held = a; a = b; b = c; c = held; }}",
     "for (int t = 0; t < steps; t++) {{ {step}(a, b); {between} if (t != 4) std::swap(a, b); }}",
@@ -44,6 +44,7 @@ class TimeLoop:
         self.is_signed = self.border in ("clamp", "mirror", "wrap") or rng.random() < 0.7
         self.taps = sorted({self.some_tap() for _ in range(rng.choice([2, 4, 6, 9]))})
         self.threads = rng.sample(self.axes, len(self.axes)) if rng.random() < 0.2 else list(self.axes)
+        self.is_one_index = number % 5 == 4 and self.border != "shifted"
 
     def some_tap(self) -> Tap:
         along = self.rng.choice(self.axes) if self.number % 3 else self.axes
@@ -88,6 +89,11 @@ class TimeLoop:
             f" + {first};"
             for axis, side in zip(self.threads, "xyz", strict=False)
         ]
+        if self.is_one_index:
+            index = f"{'int' if self.is_signed else 'unsigned'} i = blockIdx.x * blockDim.x + threadIdx.x;"
+            rest = "y = i / nx" if len(self.axes) == 2 else "y = i / nx % ny, z = i / nx / ny"
+            count = " * ".join(f"n{axis}" for axis in self.axes)
+            lines = [index, f"if (i >= {count}) return;", f"const auto x = i % nx, {rest};"]
         inner = " && ".join(f"{axis} >= {self.reach} && {axis} + {self.reach} < n{axis}" for axis in self.axes)
         if self.border in ("interior", "shifted"):
             lines.append(f"if ({inner}) {store}")
@@ -102,7 +108,11 @@ class TimeLoop:
         rng, number, is_flat = self.rng, self.number, len(self.axes) == 2
         sizes = "nx = width * 9 + 2, ny = height + 2, nz = 1" if is_flat else "nx = width + 2, ny = height + 8, nz = 7"
         grid = ", ".join(f"(n{axis} + 3) / 4" for axis in self.threads)
-        launch = f"k{number}<<<grid, dim3(4, 4, {1 if is_flat else 4})>>>(IN, OUT, other, nx, ny, nz, pitch, knobs)"
+        block = "dim3(4, 4)" if is_flat else "dim3(4, 4, 4)"
+        if self.is_one_index:
+            grid, block = "(nx * ny * nz + 31) / 32", "32"
+        launch = f"k{number}<<<grid, {block}>>>(IN, OUT, other, nx, ny, nz, pitch, knobs)"
+        by_parity = launch.replace("IN, OUT", "t % 2 ? b : a, t % 2 ? a : b")
         between = rng.choice(BETWEEN).format(number=number)
         lines = [
             f"struct Knobs{number} {{ int bias; }};",
@@ -120,7 +130,7 @@ class TimeLoop:
             f"  Knobs{number} knobs = {{3}};",
             f"  dim3 grid({grid});",
             "  grid.x -= mode == 1;",
-            "  " + rng.choice(LOOPS).format(step=f"STEP{number}", between=between),
+            "  " + rng.choice(LOOPS).format(step=f"STEP{number}", launch=by_parity, between=between),
             f'  printf("{number} error %d\\n", (int)cudaGetLastError());',
             f"  for (int i = 0; i < 3; i++) show({number}, all[i], bytes);",
         ]

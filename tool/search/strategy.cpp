@@ -24,7 +24,8 @@ bool outranks(const Trial &a, const Trial &b) {
 
 /// The gain, less what could be noise.
 double surplusMs(const Lap &rewritten, const Lap &original) {
-  const double noise = std::max(original.ms * original.spread, rewritten.ms * rewritten.spread);
+  // On a busy GPU the range can exceed the median, and nothing at all would count as a gain.
+  const double noise = std::max(original.ms * std::min(original.spread, 0.5), rewritten.ms * rewritten.spread);
   return original.ms - rewritten.ms - std::max({original.ms * kLeastGain, noise, kLeastGainMs});
 }
 

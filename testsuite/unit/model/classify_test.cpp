@@ -57,7 +57,6 @@ void expectCounts(const Kernels &kernels) {
     EXPECT_NEAR(cost.flops / (1024 * 50000.0), 1, 0.01) << name;
     EXPECT_NEAR(cost.dramBytes / (4 * 1024 * 50000.0), 1, 0.1) << name;
   }
-  EXPECT_EQ(countCost(kernels.at("votes"), guessSample(kernels.at("votes"))).localBytes, 64);
 }
 
 void expectClasses(const Kernels &kernels) {

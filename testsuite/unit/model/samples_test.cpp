@@ -23,6 +23,11 @@ __global__ void flat(const unsigned char *in, unsigned char *out, unsigned w, un
   unsigned id = threadIdx.x + 128 * blockIdx.x;
   if (w * h > id) out[id] = in[id / w * w + (w - 1 - id % w)];
 }
+__global__ void octets(const float *in, float *out, int n) {
+  int first = X * 8;
+  if (first < n)
+    for (int k = 0; k < 8; ++k) out[first + k] = in[first + k];
+}
 __global__ void counted(const float *in, float *out, int count, int w, int h) {
   int id = X, y = id / w, x = id - y * w;
   if (id < count) out[id] = in[min(y + 1, h - 1) * w + x];
@@ -85,6 +90,7 @@ TEST(GuessSample, TellsSizesFromWindowsAndCoversThem) {
   EXPECT_EQ(samples["flat"].block[0], 128U);
   EXPECT_EQ(value("flat", "w") * value("flat", "h"), threadsOn(samples["flat"], 0));
   EXPECT_EQ(value("counted", "w") * value("counted", "h"), value("counted", "count"));
+  EXPECT_EQ(value("octets", "n"), 8 * threadsOn(samples["octets"], 0));
   EXPECT_LE(value("channels", "c"), 4);
   EXPECT_GE(value("pitched", "pitch"), 4 * value("pitched", "w"));
   EXPECT_EQ(value("strided", "n"), threadsOn(samples["strided"], 0));

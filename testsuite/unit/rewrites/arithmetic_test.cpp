@@ -163,6 +163,7 @@ TEST(Hoist, LoadsOnceWhatEveryTripWould) {
 }
 
 TEST(Hoist, SaysWhyNot) {
+  EXPECT_THAT(Rewritten("constant_root", line(), kHoist).outcome(Hoist), HasSubstr("no costly value"));
   EXPECT_THAT(Rewritten("varying_exp", line(), kHoist).outcome(Hoist), HasSubstr("no costly value"));
   EXPECT_THAT(Rewritten("invariant_load", line().pointing("out", "in"), kHoist).outcome(Hoist), HasSubstr("no load"));
 }

@@ -110,6 +110,7 @@ TEST(Steps, TurnsAwayWhatItWasNotMadeFor) {
 TEST(Steps, SaysWhyItDeclines) {
   const std::map<std::string, std::string> reasons{
       {"no_step_wraps", "not known to read a near neighbour"},
+      {"no_step_short_index", "not known to read a near neighbour"},
       {"no_step_pointwise", "read no neighbours"},
       {"no_step_leapfrog", "out is updated in place"},
       {"no_step_sometimes", "not written on every path"},

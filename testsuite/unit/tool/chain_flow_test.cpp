@@ -43,8 +43,8 @@ protected:
   ~ChainFlow() override { unsetenv("NVCC_APPEND_FLAGS"); }
 
   /// As a real capture has it, the two launches of `step` are one.
-  static runtime::CapturedKernel captured(const std::string &symbol, uint64_t in, uint64_t out) {
-    runtime::CapturedLaunch launch{.grid = {kElements / 256, 1, 1}, .block = {256, 1, 1}, .totalMs = 1};
+  static runtime::CapturedKernel captured(const std::string &symbol, uint64_t in, uint64_t out, uint64_t count) {
+    runtime::CapturedLaunch launch{.grid = {kElements / 256, 1, 1}, .block = {256, 1, 1}, .count = count, .totalMs = 1};
     for (const uint64_t value : {in << 32, out << 32, uint64_t{kElements}}) {
       const bool isPointer = launch.arguments.size() < 2;
       runtime::Argument &argument =
@@ -53,12 +53,12 @@ protected:
       if (isPointer) argument.pointers = {0};
       if (isPointer) launch.allocations.push_back({value, kBytes, "data"});
     }
-    return {.name = symbol, .count = 1, .totalMs = 1, .launches = {launch}};
+    return {.name = symbol, .count = count, .totalMs = 1, .launches = {launch}};
   }
 
   Report run() {
     const std::string step = "_Z4stepPKfPfi", peak = "_Z4peakPKfPfi";
-    runtime::writeCapture({.folder = folder.path(), .kernels = {captured(step, 1, 2), captured(peak, 3, 4)}});
+    runtime::writeCapture({.folder = folder.path(), .kernels = {captured(step, 1, 2, launchesOfStep), captured(peak, 3, 4, 1)}});
     WorkPool pool(2);
     return optimize(options, {console, pool, [&](const auto &) { return makeFakeGpu(script, {step, peak}); }});
   }
@@ -73,6 +73,7 @@ protected:
                   .capture = folder.path(),
                   .allowed = {rewrite::Rewrite::FuseKernels},
                   .budget = std::chrono::hours(1)};
+  uint64_t launchesOfStep = 1;
   Script script;
   std::ostringstream log;
   Console console{log, 0, true};
@@ -144,6 +145,35 @@ TEST_F(ChainFlow, IsDroppedIfNoFaster) {
   EXPECT_EQ(readFile(options.output), kTwoSteps);
   const auto &rewrites = report.kernels.at(0).rewrites;
   EXPECT_EQ(std::ranges::find(rewrites, "fuse-kernels", &RewriteReport::name)->fate, Fate::Lost);
+}
+
+constexpr const char *kLoop = R"(
+__global__ void step(const float *in, float *out, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % 2048, y = i / 2048;
+  if (i < 2048 * 1024) out[y * 2048 + x] = in[y * 2048 + max(x - 1, 0)] + in[max(y - 1, 0) * 2048 + x];
+}
+void run(float *a, float *b, int n) {
+  for (int t = 0; t < 4; ++t) step<<<n / 256, 256>>>(t % 2 ? b : a, t % 2 ? a : b, n);
+}
+)";
+
+TEST_F(ChainFlow, JoinsALoopsStepsIfItMakesEnough) {
+  writeFileAtomically(options.source, kLoop);
+  script.isWrong = [](const runtime::Launch &, const runtime::Case &definition) {
+    // Poison in the target would hide what the later steps read there.
+    EXPECT_THAT(definition.buffers, testing::Each(testing::Field(&runtime::BufferUse::writeOnly, false)));
+    return false;
+  };
+  launchesOfStep = 3;
+  EXPECT_THAT(run().chains, testing::IsEmpty());
+  EXPECT_THAT(log.str(), testing::HasSubstr("too few steps"));
+  launchesOfStep = 4;
+  const Report report = run();
+  ASSERT_EQ(report.chains.size(), 1U);
+  EXPECT_EQ(report.chains[0].steps, 3);
+  EXPECT_LT(report.chains[0].times->afterMs, *report.chains[0].apartMs);
+  EXPECT_THAT(report.kernels.back().verifiedOn, testing::Contains("the captured launches, special values"));
+  EXPECT_THAT(console.warnings(), testing::IsEmpty());
 }
 
 } // namespace

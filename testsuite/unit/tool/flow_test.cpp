@@ -103,6 +103,11 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
 }
 
+TEST_F(Flow, SuggestsLooserNumericsIfNoContractionMatches) {
+  script.isWrong = [](const runtime::Launch &, const runtime::Case &) { return true; };
+  EXPECT_THAT(optimizeFor({1}).leftAlone->text, HasSubstr("try --numerics reorder"));
+}
+
 class Numerical : public Flow {
 protected:
   Numerical() {

@@ -114,6 +114,11 @@ TEST(Beats, NeedsThreePercentAndAMicrosecond) {
   EXPECT_FALSE(beats({0.0025}, {0.0030}));
 }
 
+TEST(Beats, TakesALargeGainHoweverNoisyTheOriginalIs) {
+  EXPECT_TRUE(beats({5.5, 0.3}, {91, 1.2}));
+  EXPECT_FALSE(beats({60, 0.3}, {91, 1.2}));
+}
+
 TEST(SmallestLaunch, LiesJustAboveWhereTheGainBegins) {
   const Rung tuned{20'000'000, {0.3}, {0.06}};
   const int64_t smallest = smallestWorthwhileLaunch(tuned, {{5'000, {0.003}, {0.004}}, {200'000, {0.005}, {0.006}}});

@@ -55,6 +55,7 @@ __global__ void wide_stride(const float *in, float *out, size_t w, int h) {
 }
 
 POINT(hoisted_scalar, float, out[i] = v * expf(-scale))
+POINT(constant_root, float, out[i] = v * sqrtf(2.0f / 3))
 POINT(hoisted_named, float, float angle = scale * 3, turn = cosf(angle); out[i] = v * turn)
 POINT(hoisted_weights, float, float sum = 0; for (int a = -1; a <= 1; a++) for (int b = 0; b < 4; b++) {
   float fa = a, fb = b;

@@ -54,6 +54,7 @@ STEP(step_volume_chosen) {
 }
 
 STEP(no_step_wraps) { PIXEL(x, y); out[y * w + x] = in[y * w + (x + 1) % w]; }
+STEP(no_step_short_index) { PIXEL(x, y); if (x > 0) out[y * w + x] = in[(uchar)(y * w + x - 1)]; }
 STEP(no_step_pointwise) { PIXEL(x, y); out[y * w + x] = 2 * in[y * w + x]; }
 STEP(no_step_line) { if (GLOBAL_X + 1 < w) out[GLOBAL_X] = in[GLOBAL_X + 1]; }
 STEP(no_step_leapfrog) { PIXEL(x, y); out[y * w + x] -= in[y * w + max(x - 1, 0)]; }
