@@ -18,7 +18,6 @@ constexpr double kLargestAngle = 32;
 /// __powf's relative error is about the exponent times 2^-22.
 constexpr double kLargestExponent = 16;
 
-
 Expr magnitudeOf(const Expr &value) { return call(Type::F32, "fabsf", {value}); }
 Expr times(const Expr &a, const Expr &b) { return binary(Op::Mul, a, b); }
 
@@ -72,8 +71,9 @@ private:
     const bool isCircular = name == "sinf" || name == "cosf";
     if ((!isCircular && !kEverywhere.contains(name)) || !allows(name)) return nullptr;
     const Expr x = visit(node->operands[0]), quick = call(Type::F32, "__" + name, {x});
-    return isCircular ? select(binary(Op::Lt, magnitudeOf(x), floatConstant(kLargestAngle)), quick, withOperands(node, {x}))
-                      : quick;
+    return isCircular
+               ? select(binary(Op::Lt, magnitudeOf(x), floatConstant(kLargestAngle)), quick, withOperands(node, {x}))
+               : quick;
   }
 
   Expr approximatePower(const Expr &node) {
@@ -87,7 +87,8 @@ private:
     // It goes through the logarithm, so a base that is negative, zero or infinite can give NaN where powf does not.
     const Expr x = visit(node->operands[0]), y = visit(node->operands[1]);
     const Expr isRegular =
-        binary(Op::LogicalAnd, binary(Op::LogicalAnd, binary(Op::Gt, x, floatConstant(0)), binary(Op::Lt, x, floatConstant(0x1p126))),
+        binary(Op::LogicalAnd,
+               binary(Op::LogicalAnd, binary(Op::Gt, x, floatConstant(0)), binary(Op::Lt, x, floatConstant(0x1p126))),
                binary(Op::Le, magnitudeOf(y), floatConstant(kLargestExponent)));
     return select(isRegular, call(Type::F32, "__powf", {x, y}), withOperands(node, {x, y}));
   }
@@ -120,12 +121,13 @@ private:
     }
     // Scaling both sides keeps the divisor where its reciprocal is a normal number.
     if (inputsOf(formulas_.spelledOut(divisor)).empty() && allows("reciprocal", Rewrite::Strength)) {
-      const Expr scale = select(binary(Op::Lt, magnitudeOf(divisor), floatConstant(0x1p-126)), floatConstant(0x1p24), floatConstant(1));
+      const Expr scale = select(binary(Op::Lt, magnitudeOf(divisor), floatConstant(0x1p-126)), floatConstant(0x1p24),
+                                floatConstant(1));
       return times(times(visit(dividend), scale), binary(Op::Div, floatConstant(1), times(divisor, scale)));
     }
     if (!allows("division")) return nullptr;
-    const Expr by = visit(divisor),
-               scale = select(binary(Op::Gt, magnitudeOf(by), floatConstant(0x1p126)), floatConstant(0.25), floatConstant(1));
+    const Expr by = visit(divisor), scale = select(binary(Op::Gt, magnitudeOf(by), floatConstant(0x1p126)),
+                                                   floatConstant(0.25), floatConstant(1));
     return call(Type::F32, "__fdividef", {times(visit(dividend), scale), times(by, scale)});
   }
 

@@ -19,8 +19,6 @@ constexpr double kNegligibleExponent = 0x1p-30;
 /// Adding less than this share of a float leaves it as it is.
 constexpr double kNegligibleShare = 0x1p-27;
 
-
-
 /// Without sums, the host's value differs from the device's by rounding at most.
 bool isProductOfArguments(const Expr &value) {
   return !anyNode(value, [](const Expr &node) {

@@ -52,14 +52,16 @@ frontend::KernelSource sourceOf(const GeneratedLaunch &launch, const Chain &chai
 ChainLauncher::ChainLauncher(const ChainEdit &edit, const frontend::SourceFile &source,
                              const std::vector<Launcher> &launchers, NamePool &pool, const Naming &naming)
     : edit_(&edit), launchers_(&launchers), naming_(naming),
-      className_(pool.take(edit.kernels.front()->name + "_chain")), objectName_(pool.take(edit.chain->stepping ? "time_steps" : "chain")) {
+      className_(pool.take(edit.kernels.front()->name + "_chain")),
+      objectName_(pool.take(edit.chain->stepping ? "time_steps" : "chain")) {
   NamePool members = pool;
   for (size_t stage = 0; stage < edit.chain->stages.size(); ++stage) {
     const frontend::SequenceLaunch &launch = edit.sequence->launches.at(edit.chain->first + stage);
     const frontend::KernelSource &kernel = source.kernels.at(launch.site.kernel);
     links_.push_back({&kernel, &launch, Signature(kernel, kernel.declaration.parameters, naming),
                       members.take("add_" + kernel.name), members.take(kernel.name + "_launch"),
-                      members.take(edit.chain->stepping ? "held" : concat("stage", stage + 1)), launcherOf(&kernel, launchers)});
+                      members.take(edit.chain->stepping ? "held" : concat("stage", stage + 1)),
+                      launcherOf(&kernel, launchers)});
   }
   naming_.isInNamespace = !scope().empty();
 }
@@ -81,7 +83,8 @@ std::string ChainLauncher::printKernels() const {
   for (const GeneratedLaunch &launch : edit_->chain->launches) {
     std::vector<std::string> names;
     for (size_t stage = launch.begin; stage < launch.end; ++stage) names.push_back(links_[stage].kernel->displayName);
-    if (const auto &stepping = edit_->chain->stepping) names.front() += concat(", ", stepping->march.steps, " times over");
+    if (const auto &stepping = edit_->chain->stepping)
+      names.front() += concat(", ", stepping->march.steps, " times over");
     const auto packs = launch.applied.find(Rewrite::Pack);
     texts.push_back(
         comment(concat("warpsmith: does the work of ", join(names, ", then "),
@@ -145,8 +148,7 @@ ChainNames ChainLauncher::namesForChecks() const {
       names.variables[variables.grid.at(dimension)] = concat(prefix, "launch_grid.", "xyz"[dimension]);
       names.variables[variables.block.at(dimension)] = concat(prefix, "launch_block.", "xyz"[dimension]);
     }
-    for (const auto &[own, shared] : variables.parameters)
-      names.variables[shared] = valueIn(prefix, link, own);
+    for (const auto &[own, shared] : variables.parameters) names.variables[shared] = valueIn(prefix, link, own);
     names.taken.push_back(link.member);
     names.sharedBytes.push_back(prefix + "launch_shared");
     names.streams.push_back(prefix + "launch_stream");

@@ -14,7 +14,8 @@ std::string ChainLauncher::printStepClass() const {
                 "// `synchronizes` says that the loop waits for the GPU.\nexplicit ", className_,
                 "(bool synchronizes = false) : synchronizes_(synchronizes), count_(0) {}\n~", className_,
                 "() { finish(); }\n\nvoid ", link.method, "(", link.signature.declare(true), ") {\nthis->take({",
-                link.signature.forward(), "});\n}\nvoid finish() { launch_apart(); }\n\nprivate:\nbool synchronizes_;\nint count_;\n",
+                link.signature.forward(),
+                "});\n}\nvoid finish() { launch_apart(); }\n\nprivate:\nbool synchronizes_;\nint count_;\n",
                 printRecord(link), "\nvoid take(const ", link.record, " &given);\nstatic bool follows(const ",
                 link.record, " &earlier, const ", link.record,
                 " &later);\nbool launch_together();\nvoid launch_apart();\n};\n} // namespace\n");
@@ -47,17 +48,17 @@ std::string ChainLauncher::printFollows() const {
 std::string ChainLauncher::printStepMethods() const {
   const Link &link = links_.front();
   const std::string &held = link.member;
-  const std::string take = concat(
-      "void ", className_, "::take(const ", link.record, " &given) {\nif (count_ > 0 && !follows(", held,
-      "[count_ - 1].call, given)) launch_apart();\nif (!", held,
-      "[count_++].hold(given) || given.launch_shared != 0) return launch_apart();\nif (count_ <= ",
-      edit_->chain->stepping->march.steps,
-      ") return;\n// The last step stays behind, to overwrite the buffer that the others leave out of date.\n",
-      "if (!launch_together()) return launch_apart();\n", held, "[0].hold(given);\ncount_ = 1;\n}\n");
-  const std::string apart = concat("void ", className_, "::launch_apart() {\nfor (int at_ = 0; at_ < count_; ++at_) {\n",
-                                   printLaunchApart(link, held + "[at_]"),
-                                   "}\nif (synchronizes_ && count_ > 0) cudaStreamSynchronize(", held,
-                                   "[0].call.launch_stream);\ncount_ = 0;\n}\n");
+  const std::string take =
+      concat("void ", className_, "::take(const ", link.record, " &given) {\nif (count_ > 0 && !follows(", held,
+             "[count_ - 1].call, given)) launch_apart();\nif (!", held,
+             "[count_++].hold(given) || given.launch_shared != 0) return launch_apart();\nif (count_ <= ",
+             edit_->chain->stepping->march.steps,
+             ") return;\n// The last step stays behind, to overwrite the buffer that the others leave out of date.\n",
+             "if (!launch_together()) return launch_apart();\n", held, "[0].hold(given);\ncount_ = 1;\n}\n");
+  const std::string apart =
+      concat("void ", className_, "::launch_apart() {\nfor (int at_ = 0; at_ < count_; ++at_) {\n",
+             printLaunchApart(link, held + "[at_]"), "}\nif (synchronizes_ && count_ > 0) cudaStreamSynchronize(", held,
+             "[0].call.launch_stream);\ncount_ = 0;\n}\n");
   return concat(printFollows(), "\n", take, "\n", apart);
 }
 

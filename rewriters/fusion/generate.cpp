@@ -1,5 +1,6 @@
 #include "rewriters/fusion/generate.h"
 
+#include "rewriters/passes/geometry.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -11,7 +12,6 @@ namespace {
 using namespace ir;
 
 constexpr std::array<std::array<int, 3>, 3> kBlockByRank{{{256, 1, 1}, {32, 8, 1}, {32, 4, 2}}};
-constexpr int64_t kTallestGrid = 65535;
 
 void coverNest(Program &work, const Nest &nest, GeneratedLaunch &launch) {
   if (nest.axes.size() > kBlockByRank.size()) throw Refusal("the launches have more than three axes");
@@ -25,7 +25,7 @@ void coverNest(Program &work, const Nest &nest, GeneratedLaunch &launch) {
     if (dimension >= std::ssize(nest.axes)) continue;
     const Axis &axis = nest.axes[dimension];
     if (dimension > 0 &&
-        !work.requireNonNegative(kTallestGrid * threads - axis.domain.end, "CUDA has a grid that tall"))
+        !work.requireNonNegative(kLongestGridSide * threads - axis.domain.end, "CUDA has a grid that tall"))
       throw Refusal("the launches need a larger grid than CUDA allows");
     launch.grid.at(dimension) = binary(Op::Div, hostExpr(axis.domain.end + (threads - 1)), integer(Type::I64, threads));
     const Expr start = binary(Op::Mul, builtin(Op::BlockIdx, dimension), builtin(Op::BlockDim, dimension));

@@ -1,8 +1,8 @@
 // fuse-kernels, for a loop that launches one stencil again and again while it swaps two buffers.
 //
 // An odd number of steps leads from one buffer to the other, so one kernel can take them with no third buffer. It
-// leaves the source as it was, where the last step but one would have written it. That is hidden by the next step, which
-// overwrites the same elements, so steps are only joined once a further one has been asked for.
+// leaves the source as it was, where the last step but one would have written it. That is hidden by the next step,
+// which overwrites the same elements, so steps are only joined once a further one has been asked for.
 #pragma once
 
 #include "rewriters/fusion/chain.h"

@@ -13,8 +13,8 @@ namespace {
 constexpr int64_t kMostKeptTerms = 81;
 constexpr int64_t kMostDeferredReads = 2;
 
-/// Comparing, choosing and adding all take the integer pipe. A product with 1 or 0 takes another, and a shift makes that
-/// factor in a way that the compiler does not turn back into a choice.
+/// Comparing, choosing and adding all take the integer pipe. A product with 1 or 0 takes another, and a shift makes
+/// that factor in a way that the compiler does not turn back into a choice.
 Stmt addIfEqual(const Var &sum, const Expr &term, const Expr &one, const Expr &other) {
   const auto add = [&](const Expr &value) { return Stmt{Assign{sum, binary(Op::Add, ir::ref(sum), value)}}; };
   if (isFloat(sum->type) || sizeOf(sum->type) > 4) return {If{binary(Op::Eq, one, other), {add(term)}, {}}};

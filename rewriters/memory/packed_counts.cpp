@@ -137,7 +137,8 @@ private:
       code.push_back(Stmt{Assign{pair, call(Type::U32, "__vmaxu2", {ir::ref(pair), keys})}});
     const Expr low = binary(Op::And, ir::ref(pair), integer(Type::U32, 0xffff)),
                high = binary(Op::Shr, ir::ref(pair), asInt(16));
-    append(code, {Stmt{Declare{key, cast(Type::I32, binary(Op::Max, low, high))}}, Stmt{Assign{choice->variable, place}}});
+    append(code,
+           {Stmt{Declare{key, cast(Type::I32, binary(Op::Max, low, high))}}, Stmt{Assign{choice->variable, place}}});
     return code;
   }
 

@@ -10,7 +10,6 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kLongestGridSide = 65535;
 constexpr int kDeepestBlock = 64;
 
 Expr unsignedConstant(int64_t value) { return integer(Type::U32, value); }

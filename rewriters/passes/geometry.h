@@ -7,6 +7,8 @@
 namespace warpsmith::rewrite {
 
 inline constexpr int kMostThreadsPerBlock = 256;
+/// Along y and z.
+inline constexpr int64_t kLongestGridSide = 65535;
 
 struct Geometry {
   /// Host expressions.

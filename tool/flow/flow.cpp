@@ -160,8 +160,9 @@ Report optimize(const Options &options, const Services &services) {
   std::vector<Job *> queue;
   for (Job &job : jobs) queue.push_back(&job);
   // Chains come second, since they need their stages' contractions and have to beat their launchers.
-  chooseFor(session, builder, queue, session.source.host.sequences.empty() ? end : end - budget / 5);
-  std::list<ChainJob> chains = findChains(session, jobs, builder ? &*builder : nullptr);
+  const bool mayChain = !session.source.host.sequences.empty() || !session.source.host.stepLoops.empty();
+  chooseFor(session, builder, queue, mayChain ? end - budget / 5 : end);
+  std::list<ChainJob> chains = findChains(session, jobs, builder ? &*builder : nullptr, end);
   chooseForChains(session, builder, chains, end);
 
   Emitted emitted = emitChecked(session, jobs, chains);

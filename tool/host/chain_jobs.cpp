@@ -158,7 +158,7 @@ rewrite::RewriteSet ChainJob::rewrites() const {
   return applied;
 }
 
-std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder *builder) {
+std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder *builder, Clock::time_point end) {
   const Options &given = session.options;
   std::list<ChainJob> chains;
   if (!given.allowed.contains(Rewrite::FuseKernels) && !given.allowed.contains(Rewrite::Pack)) return chains;
@@ -178,7 +178,7 @@ std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder
     chainSequence(session, jobs, sequence, options, chains);
     options.isEager = true;
   }
-  if (given.allowed.contains(Rewrite::FuseKernels)) joinSteps(session, jobs, builder, options, chains);
+  if (given.allowed.contains(Rewrite::FuseKernels)) joinSteps(session, jobs, builder, end, options, chains);
   for (const auto &[site, reason] : session.source.host.interruptions)
     session.console.log(concat("  no chain across ", reason.location.text(), ": ", reason.text));
   for (const Rewrite rewrite : kChainRewrites) {

@@ -33,7 +33,7 @@ public:
         isForced_(session.options.forced.contains(Rewrite::FuseKernels)) {}
 
   /// Returns why it added no chain.
-  std::optional<Reason> addTo(std::list<ChainJob> &chains, Builder *builder) {
+  std::optional<Reason> addTo(std::list<ChainJob> &chains, Builder *builder, Clock::time_point end) {
     // The loop's own trips are not captured, and are at most these.
     const uint64_t launches = stages_.captured.empty() ? UINT64_MAX : stages_.captured.front().count;
     const int mostSteps = static_cast<int>(std::clamp<uint64_t>(launches - 1, kFewestSteps, kMostSteps));
@@ -46,6 +46,7 @@ public:
         member_.findings.legal.insert(Rewrite::FuseKernels);
         return Reason{"only a measurement can tell whether joining its steps pays"};
       }
+      if (Clock::now() > end) return Reason{"the --budget ran out before its steps could be joined"};
     }
     auto &marches = std::get<std::vector<March>>(found);
     for (March &march : marches) march.takesAnySize = isForced_;
@@ -97,8 +98,9 @@ private:
       const uint64_t joined = (launches - 1) / march.steps, left = launches - joined * march.steps;
       const double ms = laps.at(totals.size() + 1).ms;
       totals.push_back(static_cast<double>(joined) * ms + static_cast<double>(left) * singleMs);
-      session_.console.log(concat("  ", march.steps, " steps, ", march.threads[0], "x", march.threads[1], " threads of ",
-                                  march.rows, " rows, ", march.blocks, " blocks: ", significant(ms), " ms"));
+      session_.console.log(concat("  ", march.steps, " steps, ", march.threads[0], "x", march.threads[1],
+                                  " threads of ", march.rows, " rows, ", march.blocks, " blocks: ", significant(ms),
+                                  " ms"));
     }
     return marches.at(std::ranges::min_element(totals) - totals.begin());
   }
@@ -113,8 +115,8 @@ private:
 
 } // namespace
 
-void joinSteps(Session &session, std::vector<Job> &jobs, Builder *builder, rewrite::ChainOptions &options,
-               std::list<ChainJob> &chains) {
+void joinSteps(Session &session, std::vector<Job> &jobs, Builder *builder, Clock::time_point end,
+               rewrite::ChainOptions &options, std::list<ChainJob> &chains) {
   for (const frontend::LaunchSequence &loop : session.source.host.stepLoops) {
     const Location &where = loop.launches.front().location;
     Job *member = jobOf(session, jobs, loop.launches.front().site);
@@ -124,7 +126,7 @@ void joinSteps(Session &session, std::vector<Job> &jobs, Builder *builder, rewri
       Stages stages = stagesOf(session, jobs, {.launches = {loop.launches.front()}}, 0);
       reason = stages.stages.empty()
                    ? stages.obstacle
-                   : StepSearch(session, *member, loop, std::move(stages), options).addTo(chains, builder);
+                   : StepSearch(session, *member, loop, std::move(stages), options).addTo(chains, builder, end);
     } catch (const std::exception &error) {
       reason = {concat("its steps could not be joined: ", error.what())};
       session.console.warning(concat("'", member->source->displayName, "': ", reason->text), where);

@@ -106,7 +106,9 @@ private:
     options.isEager = planned.isEager;
     options.packsFirst = planned.packsFirst;
     options.mayHalve = planned.mayHalve;
-    std::optional<rewrite::Chain> chain = planned.march ? rewrite::makeSteps(*place.first, stages.at(0), *planned.march, options).chain : rewrite::makeChain(*place.first, place.second, stages, options).chain;
+    std::optional<rewrite::Chain> chain =
+        planned.march ? rewrite::makeSteps(*place.first, stages.at(0), *planned.march, options).chain
+                      : rewrite::makeChain(*place.first, place.second, stages, options).chain;
     const auto hasKey = [&](const rewrite::GeneratedLaunch &launch, const PlannedKernel &kernel) {
       return keyOf({.lifted = launch.kernel}, toolchain) == kernel.key;
     };
@@ -134,7 +136,8 @@ private:
                           " is stale: they, or the code around them, have changed"),
                    {});
     const rewrite::Chain &chain = chains_.emplace_back(*remade);
-    rewrite::ChainEdit edit{&chain, place.first, {}, headlineOf(names, chain, planned.times, planned.kernels.at(0).device)};
+    rewrite::ChainEdit edit{
+        &chain, place.first, {}, headlineOf(names, chain, planned.times, planned.kernels.at(0).device)};
     for (const PlannedKernel &entry : planned.kernels) {
       const frontend::KernelSource &kernel =
           generated_.emplace_back(rewrite::sourceOf(chain.launches[edit.kernels.size()], chain, *place.first, source));

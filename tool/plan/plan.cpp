@@ -130,11 +130,14 @@ Json jsonOf(const PlannedChain &chain) {
                       {"launch", jsonOf(stage.launch)},
                       {"contraction", stage.contraction}});
   Json json = {{"stages", stages},          {"occurrence", chain.occurrence},  {"rewrites", jsonOf(chain.rewrites)},
-          {"eager", chain.isEager},    {"packs_first", chain.packsFirst}, {"may_halve", chain.mayHalve},
-          {"ms", jsonOf(chain.times)}, {"kernels", jsonOf(chain.kernels)}};
+               {"eager", chain.isEager},    {"packs_first", chain.packsFirst}, {"may_halve", chain.mayHalve},
+               {"ms", jsonOf(chain.times)}, {"kernels", jsonOf(chain.kernels)}};
   if (const std::optional<rewrite::March> &march = chain.march)
-    json["march"] = {{"steps", march->steps}, {"threads", march->threads}, {"rows", march->rows},
-                     {"blocks", march->blocks}, {"any_size", march->takesAnySize}};
+    json["march"] = {{"steps", march->steps},
+                     {"threads", march->threads},
+                     {"rows", march->rows},
+                     {"blocks", march->blocks},
+                     {"any_size", march->takesAnySize}};
   return json;
 }
 
@@ -151,7 +154,8 @@ PlannedChain chainFrom(const Json &json) {
     chain.stages.push_back(
         {stage.at("name"), stage.at("key"), launchFrom(stage.at("launch")), stage.at("contraction")});
   if (const auto march = json.find("march"); march != json.end())
-    chain.march = {march->at("steps"), march->at("threads"), march->at("rows"), march->at("blocks"), march->at("any_size")};
+    chain.march = {march->at("steps"), march->at("threads"), march->at("rows"), march->at("blocks"),
+                   march->at("any_size")};
   return chain;
 }
 

@@ -59,7 +59,8 @@ ir::Sample sampleOf(const PlannedLaunch &launch, const ir::Kernel &kernel) {
   return sample;
 }
 
-std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, bool inLoop, const frontend::SourceFile &source) {
+std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, bool inLoop,
+                                 const frontend::SourceFile &source) {
   std::vector<ChainPlace> places;
   const auto nameOf = [&](const frontend::SequenceLaunch &launch) {
     return source.kernels.at(launch.site.kernel).displayName;

@@ -14,7 +14,8 @@ ir::Sample sampleOf(const PlannedLaunch &launch, const ir::Kernel &kernel);
 using ChainPlace = std::pair<const frontend::LaunchSequence *, size_t>;
 /// Each place where kernels of these names are launched one after another, in the order of the source. With
 /// `inLoop`, each loop of steps that launches the one kernel.
-std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, bool inLoop, const frontend::SourceFile &source);
+std::vector<ChainPlace> placesOf(const std::vector<std::string> &names, bool inLoop,
+                                 const frontend::SourceFile &source);
 
 /// `sample` is the launch that the variant was made for.
 PlannedVariant planOf(const rewrite::Variant &variant, const ir::Kernel &kernel, const ir::Sample &sample,

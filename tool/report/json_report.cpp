@@ -144,12 +144,9 @@ Json kernelJson(const KernelReport &kernel) {
 }
 
 Json chainJson(const ChainReport &chain) {
-  Json json = {{"location", jsonOf(chain.location)},
-               {"launches", chain.launches},
-               {"kernels", chain.kernels},
-               {"steps", chain.steps},
-               {"unobserved", chain.unobserved},
-               {"still_stored", listOf(chain.stillStored)},
+  Json json = {{"location", jsonOf(chain.location)}, {"launches", chain.launches},
+               {"kernels", chain.kernels},           {"steps", chain.steps},
+               {"unobserved", chain.unobserved},     {"still_stored", listOf(chain.stillStored)},
                {"apart_ms", orNull(chain.apartMs)}};
   addTimes(json, chain.times);
   return json;

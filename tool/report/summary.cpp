@@ -67,8 +67,9 @@ std::string chainRows(const ChainReport &chain) {
   if (!chain.unobserved.empty()) text += row("not kept", join(chain.unobserved, ", "));
   for (const Reason &reason : chain.stillStored) text += row("still stored", withPlace(reason));
   if (chain.times && chain.apartMs)
-    text += row("time", concat(describe(*chain.times), chain.steps > 0 ? " a step, " : ", ", decimal(chain.times->beforeMs / chain.times->afterMs, 2),
-                               "x; ", significant(*chain.apartMs), " ms if optimized one by one"));
+    text += row("time", concat(describe(*chain.times), chain.steps > 0 ? " a step, " : ", ",
+                               decimal(chain.times->beforeMs / chain.times->afterMs, 2), "x; ",
+                               significant(*chain.apartMs), " ms if optimized one by one"));
   return text;
 }
 

@@ -148,7 +148,8 @@ private:
     const bool fuses = !rewrite::likelyContractions(*job_.kernel, session_.toolchain.fusesMultiplyAdd, 1).at(0).empty();
     if (!fuses || !job_.contraction.empty() || space_.numerics != rewrite::Numerics::Exact)
       return "every candidate failed";
-    return "every candidate failed, and nvcc's choice of fused multiply-adds could not be matched; try --numerics reorder";
+    return "every candidate failed, and nvcc's choice of fused multiply-adds could not be matched; try --numerics "
+           "reorder";
   }
 
   bool setback(std::string reason) {

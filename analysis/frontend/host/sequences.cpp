@@ -160,23 +160,24 @@ private:
 
 } // namespace
 
-  std::optional<Reason> whyNotHeld(const Index &index, const Launch &launch, const SiteRef &where, const Stmt &statement) {
-    const LaunchSite &site = index.source.siteAt(where);
-    if (site.obstacle) return site.obstacle;
-    if (const auto *unlifted = std::get_if<Reason>(&index.source.kernels[where.kernel].lifted)) return *unlifted;
-    if (!index.startOf(statement))
-      return Reason{"the launch is in a template, or in the middle of a macro", site.location};
-    if (site.spelling.needsTwoSteps) return Reason{"the launch's arguments have side effects", site.location};
-    if (const Stmt *temporary =
-            findIn(&launch.outermost(), [](const Stmt &part) { return isa<clang::CXXBindTemporaryExpr>(part); }))
-      return Reason{"this object is destroyed right after the launch", index.locate(*temporary)};
-    const auto sharesText = [&](const LaunchSite &other) {
-      return &other != &site && !other.obstacle && other.spelling.position() == site.spelling.position();
-    };
-    if (llvm::any_of(index.source.kernels[where.kernel].sites, sharesText))
-      return Reason{"a macro makes several launches of one text", site.location};
-    return std::nullopt;
-  }
+std::optional<Reason> whyNotHeld(const Index &index, const Launch &launch, const SiteRef &where,
+                                 const Stmt &statement) {
+  const LaunchSite &site = index.source.siteAt(where);
+  if (site.obstacle) return site.obstacle;
+  if (const auto *unlifted = std::get_if<Reason>(&index.source.kernels[where.kernel].lifted)) return *unlifted;
+  if (!index.startOf(statement))
+    return Reason{"the launch is in a template, or in the middle of a macro", site.location};
+  if (site.spelling.needsTwoSteps) return Reason{"the launch's arguments have side effects", site.location};
+  if (const Stmt *temporary =
+          findIn(&launch.outermost(), [](const Stmt &part) { return isa<clang::CXXBindTemporaryExpr>(part); }))
+    return Reason{"this object is destroyed right after the launch", index.locate(*temporary)};
+  const auto sharesText = [&](const LaunchSite &other) {
+    return &other != &site && !other.obstacle && other.spelling.position() == site.spelling.position();
+  };
+  if (llvm::any_of(index.source.kernels[where.kernel].sites, sharesText))
+    return Reason{"a macro makes several launches of one text", site.location};
+  return std::nullopt;
+}
 
 void findSequences(const Index &index, HostProgram &program) {
   std::vector<const clang::CompoundStmt *> blocks;

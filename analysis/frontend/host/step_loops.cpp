@@ -41,7 +41,8 @@ public:
         first.changes |= own.changes || own.value != first.value;
     }
     SequenceLaunch &first = result.launches.front();
-    if (llvm::none_of(first.arguments, [](const SequenceArgument &one) { return one.changes && one.isPointer; })) return;
+    if (llvm::none_of(first.arguments, [](const SequenceArgument &one) { return one.changes && one.isPointer; }))
+      return;
     std::optional<Reason> obstacle = place(result.loop);
     for (size_t i = 0; i < sites_.size() && !obstacle; ++i)
       obstacle = whyNotHeld(index_, {sites_[i]}, result.launches[i].site, loop_);
@@ -63,17 +64,18 @@ private:
   bool changes(const Expr &value, int depth = 0) const {
     constexpr int kLongestDerivation = 8;
     return findIn(&value, [&](const Stmt &part) {
-      const clang::ValueDecl *named = declarationNamedBy(part);
-      const auto *variable = dyn_cast_or_null<VarDecl>(named);
-      const Stmt *declaration = variable && variable->hasInit() ? index_.declarationOf(*variable) : nullptr;
-      return changed_.contains(named) || (declaration && index_.contains(loop_, *declaration) &&
-                                          depth < kLongestDerivation && changes(*variable->getInit(), depth + 1));
-    }) != nullptr;
+             const clang::ValueDecl *named = declarationNamedBy(part);
+             const auto *variable = dyn_cast_or_null<VarDecl>(named);
+             const Stmt *declaration = variable && variable->hasInit() ? index_.declarationOf(*variable) : nullptr;
+             return changed_.contains(named) ||
+                    (declaration && index_.contains(loop_, *declaration) && depth < kLongestDerivation &&
+                     changes(*variable->getInit(), depth + 1));
+           }) != nullptr;
   }
 
   /// Finds the loop's text, its last semicolon included.
   std::optional<Reason> place(Span &span) const {
-    const Reason crowded{"there is no place for a variable before the loop", index_.locate(loop_)};
+    Reason crowded{"there is no place for a variable before the loop", index_.locate(loop_)};
     const std::optional<Span> written = index_.spanOf(loop_);
     const auto *block = dyn_cast_or_null<clang::CompoundStmt>(index_.parentOf(loop_));
     if (!written || !block || hasJumps(*block)) return crowded;

@@ -53,8 +53,8 @@ Value Lifter::copyBytes(const clang::CallExpr &expr) {
   constexpr int64_t kMostBytes = 256;
   const std::optional<llvm::APSInt> count = expr.getArg(2)->getIntegerConstantExpr(context_);
   if (!count || *count < 1 || *count > kMostBytes) emitter_.decline("uses `memcpy` with a long or varying length");
-  const Value pointers = emitter_.hold(joined(emitter_.inOrder(
-      {[&] { return value(expr.getArg(0)); }, [&] { return value(expr.getArg(1)); }})));
+  const Value pointers = emitter_.hold(
+      joined(emitter_.inOrder({[&] { return value(expr.getArg(0)); }, [&] { return value(expr.getArg(1)); }})));
   const Place to = objects_.target(pointers.at(0)), from = objects_.target(pointers.at(1));
   const clang::QualType toType = copiedType(*expr.getArg(0), to, count->getExtValue()),
                         fromType = copiedType(*expr.getArg(1), from, count->getExtValue());

@@ -1,5 +1,6 @@
 // One attempt at lifting a kernel: an interpreter of Clang's AST whose values are IR. Every kind of node that it does
-// not name is declined. Its parts are in lift.cpp, statements.cpp, expressions.cpp, operators.cpp, calls.cpp and byte_copies.cpp.
+// not name is declined. Its parts are in lift.cpp, statements.cpp, expressions.cpp, operators.cpp, calls.cpp and
+// byte_copies.cpp.
 #pragma once
 
 #include "analysis/frontend/lift/globals.h"

@@ -37,7 +37,8 @@ public:
     host.allocations = given.allocations;
     for (const auto &[parameter, own] : stage.parameters) host.values.at(own) = given.values.at(parameter);
     for (size_t side = 0; side < 3; ++side) host.values.at(stage.grid.at(side)).bits = given.grid.at(side);
-    if (!std::ranges::all_of(chain.host, [&](const HostStep &step) { return runStep(step, host); })) return std::nullopt;
+    if (!std::ranges::all_of(chain.host, [&](const HostStep &step) { return runStep(step, host); }))
+      return std::nullopt;
     const GeneratedLaunch &generated = chain.launches.front();
     for (size_t side = 0; side < 3; ++side) {
       device.grid.at(side) = evaluate(generated.grid.at(side), host).value().bits;

@@ -58,7 +58,8 @@ protected:
 
   Report run() {
     const std::string step = "_Z4stepPKfPfi", peak = "_Z4peakPKfPfi";
-    runtime::writeCapture({.folder = folder.path(), .kernels = {captured(step, 1, 2, launchesOfStep), captured(peak, 3, 4, 1)}});
+    runtime::writeCapture(
+        {.folder = folder.path(), .kernels = {captured(step, 1, 2, launchesOfStep), captured(peak, 3, 4, 1)}});
     WorkPool pool(2);
     return optimize(options, {console, pool, [&](const auto &) { return makeFakeGpu(script, {step, peak}); }});
   }
