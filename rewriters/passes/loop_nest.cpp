@@ -15,7 +15,9 @@ constexpr const char *kShapePurpose = "the launch has the shape that the kernel 
 
 std::optional<Reason> cooperation(const Block &body) {
   std::optional<Reason> reason;
-  const auto isAtomic = [](const Stmt &stmt) { return stmt.as<Effect>() != nullptr; };
+  const auto isAtomic = [](const Stmt &stmt) {
+    return stmt.as<Effect>() && stmt.as<Effect>()->kind == EffectKind::Atomic;
+  };
   forEachStmt(body, [&](const Stmt &stmt) {
     if (reason) return;
     if (const auto *effect = stmt.as<Effect>(); effect && effect->kind != EffectKind::Atomic)
