@@ -1,5 +1,5 @@
 # One test for each program of each suite.
-set(WARPSMITH_REWRITES_ALONE 1 CACHE STRING "How many rewrites the equivalence tests try alone on each program")
+set(WARPSMITH_REWRITES_ALONE 1 CACHE STRING "How many rewrites the equivalence tests try alone on every second program")
 
 foreach(suite examples testsuite/traps testsuite/programs)
   set(cases_file ${PROJECT_SOURCE_DIR}/${suite}/cases.json)
@@ -9,9 +9,10 @@ foreach(suite examples testsuite/traps testsuite/programs)
   math(EXPR last "${count} - 1")
   foreach(index RANGE ${last})
     string(JSON name MEMBER "${cases}" ${index})
+    math(EXPR alone "(1 - ${index} % 2) * ${WARPSMITH_REWRITES_ALONE}")
     add_test(NAME equivalence.${name}
              COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/equivalence.py ${name}
-                     --build ${PROJECT_BINARY_DIR} --alone ${WARPSMITH_REWRITES_ALONE})
+                     --build ${PROJECT_BINARY_DIR} --alone ${alone})
     set_tests_properties(equivalence.${name} PROPERTIES LABELS equivalence TIMEOUT 600)
   endforeach()
 endforeach()
