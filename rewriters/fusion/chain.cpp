@@ -58,13 +58,9 @@ public:
 
   Chain finish() {
     close(size());
-    for (HostStep &step : work_.host) step.value = withGeometryOf(geometry_, step.value);
-    chain_.host = work_.host;
-    dropUnusedDefinitions(chain_);
-    chain_.sample = work_.sample;
+    completeChain(work_, geometry_, chain_);
     chain_.sample.sharedBytes = stages_[size() - 1].sample.sharedBytes;
     chain_.shared = values_.shared;
-    std::erase_if(chain_.sample.values, [](const auto &entry) { return entry.first->argument < 0; });
     for (const Var &buffer : passed_)
       if (const frontend::DeviceBuffer *known = hostBuffer(buffer); known && known->observer)
         chain_.stillStored.push_back(*known->observer);

@@ -98,19 +98,20 @@ void completeLaunch(const Program &work, GeneratedLaunch &launch, const std::set
   launch.sample.allocations = work.sample.allocations;
 }
 
-void dropUnusedDefinitions(Chain &chain) {
+void completeChain(const Program &work, const StageVariables &geometry, Chain &chain) {
   VarSet needed;
   for (const GeneratedLaunch &launch : chain.launches) {
     needed.insert(launch.arguments.begin(), launch.arguments.end());
     needed.merge(mentionedIn({Stmt{Effect{.arguments = {launch.grid.begin(), launch.grid.end()}}}}));
   }
-  HostPlan kept;
-  for (const HostStep &step : chain.host | std::views::reverse) {
+  for (HostStep step : work.host | std::views::reverse) {
     if (step.variable && !needed.contains(step.variable)) continue;
+    step.value = withGeometryOf(geometry, step.value);
     needed.merge(mentionedIn({Stmt{Effect{.arguments = {step.value}}}}));
-    kept.insert(kept.begin(), step);
+    chain.host.insert(chain.host.begin(), step);
   }
-  chain.host = std::move(kept);
+  chain.sample = work.sample;
+  std::erase_if(chain.sample.values, [](const auto &entry) { return entry.first->argument < 0; });
 }
 
 } // namespace warpsmith::rewrite

@@ -12,8 +12,9 @@ GeneratedLaunch generateLaunch(Program &work, const Nest &nest, const StageVaria
 /// Gives a launch that has its body, grid and block the parameters that the body names, and its sample.
 void completeLaunch(const Program &work, GeneratedLaunch &launch, const std::set<std::string> &macros);
 
-/// Takes from the chain's plan what neither a check nor a launch needs.
-void dropUnusedDefinitions(Chain &chain);
+/// Gives a chain that has its launches the checks that `work` gathered, the definitions that either needs, and the
+/// sample of its stages' variables.
+void completeChain(const Program &work, const StageVariables &geometry, Chain &chain);
 
 /// `wanted`, with a number if it is in `taken`.
 std::string freeName(const std::string &wanted, const std::set<std::string> &taken);

@@ -76,9 +76,7 @@ public:
     markComputedPoints();
     declareStorage();
     carryOtherReads();
-    point_.push_back(Stmt{Effect{.kind = EffectKind::Fence, .arguments = {ir::ref(stencil_.result)}}});
-    removeDeadCode(point_);
-    point_.pop_back();
+    removeDeadCode(point_, {stencil_.result});
     Block trip = advance();
     append(trip, fetch());
     trip.push_back(barrier());

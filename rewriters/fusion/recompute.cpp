@@ -46,10 +46,9 @@ struct Slice {
 Slice sliceOf(Program &work, const Nest &producer, const Product &product) {
   const Facts known = enter(work, producer);
   Slice slice{producer.body};
-  Effect keepsValues{EffectKind::Fence};
+  VarSet values;
   for (const int64_t place : product.places)
-    keepsValues.arguments.push_back(
-        ir::ref(slice.values[place] = makeLocal(product.buffer->name + "_value", product.type)));
+    values.insert(slice.values[place] = makeLocal(product.buffer->name + "_value", product.type));
   editEachBlock(slice.body, [&](Block &block) {
     for (Stmt &stmt : block) {
       if (const auto *effect = stmt.as<Effect>(); effect && effect->result)
@@ -63,9 +62,7 @@ Slice sliceOf(Program &work, const Nest &producer, const Product &product) {
     }
     std::erase_if(block, [](const Stmt &stmt) { return targetOf(stmt) && isGlobal(targetOf(stmt)->variable); });
   });
-  slice.body.push_back(Stmt{keepsValues});
-  removeDeadCode(slice.body);
-  slice.body.pop_back();
+  removeDeadCode(slice.body, values);
   return slice;
 }
 

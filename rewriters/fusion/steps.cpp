@@ -37,14 +37,8 @@ public:
     launch.kernel.dividesExactly = stage_.kernel->dividesExactly;
     launch.end = 1;
     launch.applied[Rewrite::FuseKernels] = concat(march.steps, " steps");
-    for (HostStep &step : work_.host) step.value = withGeometryOf(bound_.geometry, step.value);
-    Chain chain{.stages = {bound_.own},
-                .sample = work_.sample,
-                .host = work_.host,
-                .launches = {std::move(launch)},
-                .stepping = Stepping{march, source_, target_}};
-    dropUnusedDefinitions(chain);
-    std::erase_if(chain.sample.values, [](const auto &entry) { return entry.first->argument < 0; });
+    Chain chain{.stages = {bound_.own}, .launches = {std::move(launch)}, .stepping = Stepping{march, source_, target_}};
+    completeChain(work_, bound_.geometry, chain);
     return chain;
   }
 

@@ -15,7 +15,7 @@ Var resultOf(const Stmt &stmt) {
   return target && target->variable->storage == Storage::Private ? target->variable : nullptr;
 }
 
-VarSet neededVariables(const Block &body) {
+VarSet neededVariables(const Block &body, const VarSet &results) {
   VarSet needed;
   VarMap<std::vector<const Stmt *>> setters;
   std::vector<const Stmt *> work;
@@ -23,16 +23,16 @@ VarSet neededVariables(const Block &body) {
     const Var result = resultOf(stmt);
     (result ? setters[result] : work).push_back(&stmt);
   });
+  const auto need = [&](const Var &variable) {
+    if (!variable || !needed.insert(variable).second) return;
+    const std::vector<const Stmt *> &more = setters[variable];
+    work.insert(work.end(), more.begin(), more.end());
+  };
+  for (const Var &result : results) need(result);
   while (!work.empty()) {
     const Stmt *stmt = work.back();
     work.pop_back();
-    for (const Expr &expr : expressionsOf(*stmt)) {
-      forEachNode(expr, [&](const Expr &node) {
-        if (!node->variable || !needed.insert(node->variable).second) return;
-        const std::vector<const Stmt *> &more = setters[node->variable];
-        work.insert(work.end(), more.begin(), more.end());
-      });
-    }
+    for (const Expr &expr : expressionsOf(*stmt)) forEachNode(expr, [&](const Expr &node) { need(node->variable); });
   }
   return needed;
 }
@@ -46,8 +46,8 @@ bool isDead(const Stmt &stmt, const VarSet &needed) {
 
 } // namespace
 
-bool removeDeadCode(Block &body) {
-  const VarSet needed = neededVariables(body);
+bool removeDeadCode(Block &body, const VarSet &results) {
+  const VarSet needed = neededVariables(body, results);
   size_t removed = 0;
   editEachBlock(body, [&](Block &block) {
     removed += std::erase_if(block, [&](const Stmt &stmt) { return isDead(stmt, needed); });
@@ -57,7 +57,7 @@ bool removeDeadCode(Block &body) {
   });
   if (removed == 0) return false;
   // A test that went may have been all that needed its variables.
-  removeDeadCode(body);
+  removeDeadCode(body, results);
   return true;
 }
 

@@ -5,7 +5,7 @@
 
 namespace warpsmith::rewrite {
 
-/// Returns whether it removed anything.
-bool removeDeadCode(ir::Block &body);
+/// Returns whether it removed anything. `results` are variables that code after the block needs.
+bool removeDeadCode(ir::Block &body, const ir::VarSet &results = {});
 
 } // namespace warpsmith::rewrite
