@@ -173,9 +173,11 @@ void layOut(Program &work, const Nest &nest, Stencil &stencil) {
   const Product product = productOf(work, nest, stencil.target);
   const Layout &layout = product.layout;
   const int size = sizeOf(stencil.type = product.type);
+  if (product.places != std::set<int64_t>{0})
+    throw Refusal(concat("a point writes more than one element of ", stencil.target->name));
   const auto inElements = [&](const Polynomial &bytes) {
-    if (product.places != std::set<int64_t>{0} || bytes.content() % size != 0)
-      throw Refusal(concat("a point writes more than one element of ", stencil.target->name));
+    if (bytes.content() % size != 0)
+      throw Refusal(concat("the rows of ", stencil.target->name, " are found by a pitch in bytes"));
     return bytes.quotient(size);
   };
   stencil.base = inElements(layout.base);

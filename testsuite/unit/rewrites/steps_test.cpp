@@ -118,6 +118,7 @@ TEST(Steps, SaysWhyItDeclines) {
       {"no_step_masked", "may read an element of in that no step writes"},
       {"no_step_next_row", "the points around the box are not elements of it"},
       {"no_step_pairs", "more than one element"},
+      {"no_step_pitched", "a pitch in bytes"},
       {"no_step_bits", "hold different types"},
       {"no_step_counts", "exactly one buffer"},
       {"no_step_waits", "its threads cooperate"},

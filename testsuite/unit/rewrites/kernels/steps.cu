@@ -62,6 +62,7 @@ STEP(no_step_sometimes) { PIXEL(x, y); if (other[x] > 0) out[y * w + x] = in[y *
 STEP(no_step_masked) { PIXEL(x, y); if (x > 0) out[y * w + x] = other[x] > 0 ? in[y * w + x - 1] : 0; }
 STEP(no_step_next_row) { PIXEL(x, y); if (y < h - 1) out[y * w + x] = in[y * w + x + 1]; }
 STEP(no_step_pairs) { PIXEL(x, y); out[2 * (y * w + x)] = out[2 * (y * w + x) + 1] = in[2 * (y * w + max(x - 1, 0))]; }
+STEP(no_step_pitched) { PIXEL(x, y); ((float *)((char *)out + y * (w + 120)))[x] = in[y * w + max(x - 1, 0)]; }
 STEP(no_step_bits) { PIXEL(x, y); out[y * w + x] = ((const short *)in)[y * w + max(x - 1, 0)]; }
 STEP(no_step_counts) { PIXEL(x, y); out[y * w + x] = in[y * w + max(x - 1, 0)]; atomicAdd((int *)other, 1); }
 STEP(no_step_waits) { __syncthreads(); PIXEL(x, y); out[y * w + x] = in[y * w + max(x - 1, 0)]; }
