@@ -3,6 +3,7 @@
 The program reads these variables when it runs:
   CPU_RUNNER_ORDER    forward (the default) or reverse: the order of blocks, and of threads in a block
   CPU_RUNNER_LOG      a file to which each launch appends its kernel's mangled name
+  CPU_RUNNER_STRICT   if set, work that nothing orders is an error, as is managed memory read before a wait
   CPU_RUNNER_CAPTURE  a folder that gets a capture for `warpsmith optimize --no-gpu --capture`
 """
 
@@ -105,7 +106,9 @@ def main(toolchain: Toolchain) -> int:
         if options.precompile:
             toolchain.precompile()
         else:
-            flags = [f"-I{folder}" for folder in options.I] + [f"-D{macro}" for macro in options.D]
+            flags = [flag + folder for folder in options.I for flag in ("-I", "--embed-dir=")] + [
+                f"-D{macro}" for macro in options.D
+            ]
             toolchain.compile(options.source, options.output, flags)
     except TranslationError as error:
         print(f"{options.source}: error: {error}", file=sys.stderr)

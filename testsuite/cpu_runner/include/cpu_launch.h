@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <type_traits>
 #include <typeinfo>
 
 #include <cuda_runtime_api.h>
@@ -27,13 +28,16 @@ struct Argument {
   template <typename T>
   Argument(T &value)
       : data(reinterpret_cast<void *>(uintptr_t(&value))), size(sizeof(T)), alignment(alignof(T)),
-        isReadOnly(kIsReadOnly<T>) {}
+        isReadOnly(kIsReadOnly<T>), isPointer(std::is_convertible_v<T &, const volatile void *> && std::is_scalar_v<T>),
+        mayWrite(std::is_convertible_v<T &, volatile void *>) {}
 
   void *data;
   size_t size;
   size_t alignment;
   /// A pointer through which the GPU may read stale values.
   bool isReadOnly;
+  bool isPointer;
+  bool mayWrite;
 };
 
 struct Kernel {

@@ -2,6 +2,7 @@
 #include "testsuite/cpu_runner/lib/device.h"
 
 #include "testsuite/cpu_runner/lib/common.h"
+#include "testsuite/cpu_runner/lib/timeline.h"
 
 #include <algorithm>
 
@@ -14,6 +15,7 @@ size_t sharedLimit = kDefaultSharedBytes;
 
 template <typename T, typename Value>
 cudaError_t give(T *result, Value value) {
+  noteStart();
   *result = T(value);
   return cudaSuccess;
 }
@@ -57,6 +59,11 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
   case cudaDevAttrComputeCapabilityMinor: return give(value, 0);
   default: fail("device attribute " + std::to_string(attribute) + " is not modelled");
   }
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *) {
+  *attributes = {.maxThreadsPerBlock = kMaxThreads};
+  return cudaSuccess;
 }
 
 cudaError_t cudaFuncSetAttribute(const void *, cudaFuncAttribute attribute, int value) {

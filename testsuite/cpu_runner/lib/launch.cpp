@@ -7,6 +7,7 @@
 #include "testsuite/cpu_runner/lib/memory.h"
 #include "testsuite/cpu_runner/lib/record.h"
 #include "testsuite/cpu_runner/lib/streams.h"
+#include "testsuite/cpu_runner/lib/timeline.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -51,7 +52,7 @@ cudaError_t check(const Configuration &configuration, const Kernel &kernel) {
   return cudaSuccess;
 }
 
-using Snapshot = std::unique_ptr<void, decltype(&cudaFree)>;
+using Snapshot = std::unique_ptr<void, void (*)(void *)>;
 
 /// Points a `const __restrict__` parameter at a copy of its allocation, so that it misses every store of this launch.
 Snapshot freeze(const Argument &argument) {
@@ -62,7 +63,7 @@ Snapshot freeze(const Argument &argument) {
     std::memcpy(copy, reinterpret_cast<const void *>(source->address), source->bytes);
     address += uintptr_t(copy) - source->address;
   }
-  return {copy, cudaFree};
+  return {copy, [](void *buffer) { cudaFreeAsync(buffer, nullptr); }};
 }
 
 void runGrid(const Configuration &configuration, ThreadBody body) {
@@ -90,7 +91,7 @@ Order chosenOrder() {
 
 bool configure(dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t stream) {
   catchUp(stream);
-  pending.push_back({grid, block, sharedBytes});
+  pending.push_back({grid, block, sharedBytes, stream});
   return false;
 }
 
@@ -105,6 +106,11 @@ void launch(const Kernel &kernel, ThreadBody body) {
   static std::mutex device;
   std::lock_guard lock(device);
   record(kernel, configuration);
+  noteLaunch(configuration.stream);
+  std::vector<Access> accesses;
+  for (const Argument &argument : kernel.arguments)
+    if (argument.isPointer) accesses.push_back({*static_cast<void **>(argument.data), argument.mayWrite});
+  const Work work(configuration.stream, accesses);
   std::vector<Snapshot> snapshots;
   for (const Argument &argument : kernel.arguments)
     if (argument.isReadOnly) snapshots.push_back(freeze(argument));

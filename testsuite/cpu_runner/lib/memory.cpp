@@ -2,6 +2,7 @@
 
 #include "testsuite/cpu_runner/lib/common.h"
 #include "testsuite/cpu_runner/lib/streams.h"
+#include "testsuite/cpu_runner/lib/timeline.h"
 
 #include <algorithm>
 #include <array>
@@ -85,6 +86,7 @@ std::optional<Allocation> allocationAt(uintptr_t address) {
 using namespace cpu_runner;
 
 cudaError_t cudaMalloc(void **pointer, size_t bytes) {
+  noteStart();
   *pointer = nullptr;
   if (bytes == 0) return cudaSuccess;
   if (posix_memalign(pointer, kAlignment, bytes) != 0) return report(cudaErrorMemoryAllocation);
@@ -95,6 +97,12 @@ cudaError_t cudaMalloc(void **pointer, size_t bytes) {
 }
 
 cudaError_t cudaFree(void *pointer) {
+  waitForAll();
+  return cudaFreeAsync(pointer, nullptr);
+}
+
+cudaError_t cudaFreeAsync(void *pointer, cudaStream_t) {
+  forgetBuffer(pointer);
   std::lock_guard lock(heap().mutex);
   if (pointer && !heap().blocks.erase(uintptr_t(pointer))) return report(cudaErrorInvalidValue);
   std::free(pointer);
@@ -106,22 +114,32 @@ cudaError_t cudaMallocPitch(void **pointer, size_t *pitch, size_t rowBytes, size
   return cudaMalloc(pointer, *pitch * rows);
 }
 
-cudaError_t cudaMallocManaged(void **pointer, size_t bytes, unsigned) { return cudaMalloc(pointer, bytes); }
+cudaError_t cudaMallocManaged(void **pointer, size_t bytes, unsigned) {
+  const cudaError_t status = cudaMalloc(pointer, bytes);
+  noteManaged(*pointer);
+  return status;
+}
+
 cudaError_t cudaMallocAsync(void **pointer, size_t bytes, cudaStream_t) { return cudaMalloc(pointer, bytes); }
 cudaError_t cudaMallocHost(void **pointer, size_t bytes) { return cudaMalloc(pointer, bytes); }
 cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned) { return cudaMalloc(pointer, bytes); }
-cudaError_t cudaFreeAsync(void *pointer, cudaStream_t) { return cudaFree(pointer); }
 cudaError_t cudaFreeHost(void *pointer) { return cudaFree(pointer); }
 
 cudaError_t cudaHostRegister(void *address, size_t bytes, unsigned) {
   [[maybe_unused]] static const int hooks =
       __sanitizer_install_malloc_and_free_hooks([](const volatile void *, size_t) {}, onFree);
+  noteStart();
   std::lock_guard lock(heap().mutex);
   if (pinnedAt(address)) return report(cudaErrorHostMemoryAlreadyRegistered);
   auto slot = size_t(std::find(pinnedEnds.begin(), pinnedEnds.end(), 0U) - pinnedEnds.begin());
   if (slot == pinnedEnds.size() || std::getenv("CPU_RUNNER_NO_PINNING")) return report(cudaErrorMemoryAllocation);
   pinnedBegins[slot] = uintptr_t(address);
   pinnedEnds[slot] = uintptr_t(address) + bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostGetDevicePointer(void **pointer, void *address, unsigned) {
+  *pointer = address;
   return cudaSuccess;
 }
 
@@ -133,23 +151,23 @@ cudaError_t cudaHostUnregister(void *address) {
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address) {
+  noteStart();
   *attributes = {pinnedAt(address)                  ? cudaMemoryTypeHost
                  : allocationAt(uintptr_t(address)) ? cudaMemoryTypeDevice
                                                     : cudaMemoryTypeUnregistered};
   return cudaSuccess;
 }
 
-cudaError_t cudaMemset(void *target, int value, size_t bytes) {
-  if (bytes == 0) return cudaSuccess;
-  if (auto block = allocationAt(uintptr_t(target)); block && uintptr_t(target) + bytes > block->address + block->bytes)
-    return report(cudaErrorInvalidValue);
-  fill(target, value, bytes);
-  return cudaSuccess;
-}
+cudaError_t cudaMemset(void *target, int value, size_t bytes) { return cudaMemsetAsync(target, value, bytes, nullptr); }
 
 cudaError_t cudaMemsetAsync(void *target, int value, size_t bytes, cudaStream_t stream) {
   catchUp(stream);
-  return cudaMemset(target, value, bytes);
+  if (bytes == 0) return cudaSuccess;
+  if (auto block = allocationAt(uintptr_t(target)); block && uintptr_t(target) + bytes > block->address + block->bytes)
+    return report(cudaErrorInvalidValue);
+  const Work work(stream, {{target, true}});
+  fill(target, value, bytes);
+  return cudaSuccess;
 }
 
 cudaError_t cudaMemset2D(void *target, size_t pitch, int value, size_t rowBytes, size_t rows) {
@@ -159,14 +177,18 @@ cudaError_t cudaMemset2D(void *target, size_t pitch, int value, size_t rowBytes,
 }
 
 cudaError_t cudaMemcpy(void *target, const void *source, size_t bytes, cudaMemcpyKind) {
+  const Work work(nullptr, {{target, true}, {source, false}});
   if (bytes != 0) std::memmove(target, source, bytes);
+  waitFor(clockOf(nullptr));
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
-  enqueue(stream, [=] { cudaMemcpy(target, source, bytes, kind); });
+cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
+  const Work work(stream, {{target, true}, {source, false}});
+  if (bytes != 0) enqueue(stream, [=] { std::memmove(target, source, bytes); });
   // A copy of pageable memory is done with it when the call returns.
   if (!pinnedAt(source) && !pinnedAt(target)) catchUp(stream);
+  if (!pinnedAt(target) && !allocationAt(uintptr_t(target))) waitFor(clockOf(stream));
   return cudaSuccess;
 }
 

@@ -38,7 +38,7 @@ void findPointers(runtime::Argument &argument, runtime::CapturedLaunch &launch) 
 }
 
 runtime::CapturedLaunch describe(const Kernel &kernel, const Configuration &configuration) {
-  auto [grid, block, sharedBytes] = configuration;
+  auto [grid, block, sharedBytes, stream] = configuration;
   runtime::CapturedLaunch launch{{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, uint32_t(sharedBytes)};
   size_t end = 0;
   for (const Argument &given : kernel.arguments) {

@@ -9,6 +9,7 @@ struct Configuration {
   dim3 grid;
   dim3 block;
   size_t sharedBytes = 0;
+  cudaStream_t stream;
 };
 
 void record(const Kernel &kernel, const Configuration &configuration);

@@ -1,12 +1,15 @@
 #include "testsuite/cpu_runner/lib/streams.h"
 
 #include "testsuite/cpu_runner/lib/block.h"
+#include "testsuite/cpu_runner/lib/common.h"
+#include "testsuite/cpu_runner/lib/timeline.h"
 
 #include <chrono>
 #include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 namespace cpu_runner {
 namespace {
@@ -66,20 +69,60 @@ void catchUp(cudaStream_t stream) { reach(endOf(stream)); }
 
 using namespace cpu_runner;
 
-struct CUstream_st {};
+struct CUstream_st {
+  unsigned flags;
+};
+/// Captured launches run at once, and a graph only counts them.
+struct CUgraph_st {
+  cudaStream_t stream;
+  size_t launches = 0;
+  bool isInvalid = false;
+};
 struct CUevent_st {
   std::chrono::steady_clock::time_point time;
   Mark mark;
+  Clock clock;
 };
 
+namespace {
+thread_local cudaGraph_t capture = nullptr;
+
+cudaError_t invalidateCapture() {
+  capture->isInvalid = true;
+  return report(cudaErrorStreamCaptureUnsupported);
+}
+} // namespace
+
+void cpu_runner::noteLaunch(cudaStream_t stream) {
+  if (capture && capture->stream == stream) ++capture->launches;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
+  capture = new CUgraph_st{stream};
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t *graph) {
+  *graph = std::exchange(capture, nullptr);
+  return (*graph)->isInvalid ? report(cudaErrorStreamCaptureInvalidated) : cudaSuccess;
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *, size_t *count) {
+  *count = graph->launches;
+  return cudaSuccess;
+}
+
 cudaError_t cudaDeviceSynchronize() {
+  if (capture) return invalidateCapture();
+  noteWait();
+  waitForAll();
   std::lock_guard lock(backlogs().mutex);
   for (const auto &entry : backlogs().byStream) catchUp(entry.first);
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
-  *stream = new CUstream_st;
+  *stream = new CUstream_st{flags};
   std::lock_guard lock(backlogs().mutex);
   if (flags == cudaStreamNonBlocking && chosenOrder() == Order::Reverse)
     backlogs().byStream[*stream] = std::make_shared<Backlog>();
@@ -92,19 +135,28 @@ cudaError_t cudaStreamCreate(cudaStream_t *stream) { return cudaStreamCreateWith
 cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  if (capture && capture->stream == stream) return invalidateCapture();
+  noteWait();
+  waitFor(clockOf(stream));
   catchUp(stream);
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned *flags) {
+  *flags = stream > cudaStreamPerThread ? stream->flags : 0;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+  orderAfter(stream, event->clock);
   enqueue(stream, [mark = event->mark] { reach(mark); });
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus *status) {
-  *status = cudaStreamCaptureStatusNone;
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status) {
+  *status = capture && capture->stream == stream ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
   return cudaSuccess;
 }
 
@@ -121,11 +173,12 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  *event = {std::chrono::steady_clock::now(), endOf(stream)};
+  *event = {std::chrono::steady_clock::now(), endOf(stream), clockOf(stream)};
   return cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  waitFor(event->clock);
   reach(event->mark);
   return cudaSuccess;
 }

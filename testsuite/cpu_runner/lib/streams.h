@@ -11,5 +11,6 @@ namespace cpu_runner {
 void enqueue(cudaStream_t stream, std::function<void()> work);
 /// Does what the stream has put off.
 void catchUp(cudaStream_t stream);
+void noteLaunch(cudaStream_t stream);
 
 } // namespace cpu_runner
