@@ -2,6 +2,8 @@
 install(TARGETS warpsmith DESTINATION bin)
 install(TARGETS warpsmith_inject warpsmith_worker DESTINATION lib/warpsmith)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/worker_kernels.fatbin DESTINATION lib/warpsmith)
+# The scripts put it there if the toolkit lacks it.
+install(PROGRAMS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nvdisasm DESTINATION lib/warpsmith OPTIONAL)
 
 # The build tree gets a copy too, so that it can stand in for an installation.
 configure_file(cmake/warpsmithConfig.cmake lib/cmake/warpsmith/warpsmithConfig.cmake COPYONLY)

@@ -1,4 +1,5 @@
 add_subdirectory(passes)
+add_subdirectory(contraction)
 add_subdirectory(memory)
 add_subdirectory(arithmetic)
 add_subdirectory(fusion)

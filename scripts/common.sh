@@ -42,7 +42,7 @@ find_cuda() {
 install_from_conda() {
   local conda packages=(cmake ninja make python 'clangxx=22' 'clangdev=22' 'llvmdev=22' 'lld=22' 'compiler-rt=22' 'lit=22'
     zlib zstd libxml2-devel nlohmann_json cli11 libboost-devel gtest gmock)
-  find_cuda || packages+=('cuda-version=13.1' cuda-nvcc cuda-nvrtc-dev cuda-cupti-dev cuda-driver-dev 'gxx=14')
+  find_cuda || packages+=('cuda-version=13.1' cuda-nvcc cuda-nvdisasm cuda-nvrtc-dev cuda-cupti-dev cuda-driver-dev 'gxx=14')
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
     die "LLVM 22 and the CUDA Toolkit cannot both be had from this system; install micromamba, and they come from conda-forge"
   echo "Installing into $toolchain" >&2
@@ -80,13 +80,31 @@ install_build_packages() {
   find_cuda || die "nvcc was not found; remove $toolchain to have it installed"
 }
 
+# A trimmed toolkit lacks nvdisasm, which NVIDIA also publishes on PyPI. The tool finds it in its own lib folder.
+install_nvdisasm() {
+  local own=$build/lib/warpsmith/nvdisasm stage
+  if [[ -x $own ]] || command -v nvdisasm >/dev/null || [[ -x $(dirname "$(readlink -f "$(command -v nvcc)")")/nvdisasm ]]; then
+    return
+  fi
+  echo "Installing nvdisasm" >&2
+  python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
+  mkdir -p "$(dirname "$own")"
+  stage=$(mktemp -d "$build/.nvdisasm.XXXXXX")
+  python3 -m pip install --quiet --disable-pip-version-check --no-deps --target "$stage" nvidia-cuda-nvdisasm==13.2.86 \
+    </dev/null >&2 || die "could not install nvidia-cuda-nvdisasm from PyPI"
+  install -m 755 "$stage"/nvidia/*/bin/nvdisasm "$own"
+  rm -rf "$stage"
+}
+
 prepare_tool() {
   install_build_packages
+  install_nvdisasm
   [[ -f $build/build.ninja ]] || configure OFF
 }
 
 prepare_tests() {
   install_build_packages make python3 llvm-22-tools libclang-rt-22-dev libboost-context-dev libgtest-dev libgmock-dev
+  install_nvdisasm
   if [[ ! -f $build/build.ninja ]] || ! grep -q '^WARPSMITH_TESTS:BOOL=ON' "$build/CMakeCache.txt"; then configure ON; fi
 }
 

@@ -28,7 +28,7 @@ std::optional<std::vector<std::string>> splitWords(std::string_view text) {
     } else if (quote == '\0' && isOneOf(character, "\"'")) {
       quote = character;
       word();
-    } else if (quote == '\0' && isOneOf(character, " \t\n")) {
+    } else if (quote == '\0' && isOneOf(character, " \t\r\n")) {
       inWord = false;
     } else {
       word() += character;

@@ -1,6 +1,7 @@
 // What the host code does around its launches, as far as rewrites across launches need to know.
 #pragma once
 
+#include "analysis/frontend/premises.h"
 #include "analysis/frontend/spelling.h"
 #include "support/error.h"
 
@@ -46,6 +47,30 @@ struct WrapperCall {
   size_t arguments = 0;
 };
 
+/// An edit by which the object that holds work learns that it has to give it up.
+struct Interception {
+  enum class Kind : uint8_t {
+    /// The span is a branch that would observe the work.
+    FlushBefore,
+    /// It is a call that returns a status.
+    CheckResult,
+    /// It is a statement that may leave an error behind.
+    CheckAfter,
+  };
+
+  Kind kind;
+  Span span;
+  /// Whether the host has waited since the launch before.
+  bool followsWait = false;
+  /// In a loop of steps, whether that was on an earlier trip.
+  bool precedesOwnWait = false;
+  /// Set if it lies in the wrapper of a launch: the one before, or the one that it is listed with.
+  enum class Wrapper : uint8_t { None, Previous, Own } wrapper = Wrapper::None;
+};
+
+/// What the host does about the GPU's work before anything could tell whether that is done.
+enum class Settling : uint8_t { Never, ByWait, ByCopy };
+
 struct SequenceLaunch {
   SiteRef site;
   /// The site's, or that of the call of its wrapper.
@@ -55,6 +80,12 @@ struct SequenceLaunch {
   std::vector<SequenceArgument> arguments;
   /// Whether the host waits for the GPU between the launch before and this one.
   bool followsWait = false;
+  /// Whether a fill on the default stream stands there, which orders every other stream.
+  bool followsDefaultFill = false;
+  /// For the code that stands there. A loop's first launch has those of the whole loop.
+  std::vector<Interception> interceptions;
+  /// After the launch, or after the loop.
+  Settling settling = Settling::Never;
   /// The start of the statement that holds it, before which a variable can be declared.
   size_t statement = 0;
   /// Set if that statement calls a function that holds the site.
@@ -84,6 +115,9 @@ struct HostBuffer {
   Span count;
   /// The operand of each free or delete that it may reach.
   std::vector<Span> releases;
+  /// Where it is pinned, once CUDA has certainly started: the start of a statement, or else the host's side of copies.
+  std::optional<size_t> pinAt;
+  std::vector<Span> copied;
   /// A place for declarations that comes before all of those.
   size_t helpersAt = 0;
 };
@@ -94,8 +128,9 @@ struct CopyLoop {
   /// Set if its trips cannot overlap; the rest is then meaningless.
   std::optional<Reason> obstacle;
   Span statement;
-  /// The names in its calls of cudaMemcpy and cudaDeviceSynchronize.
-  std::vector<Span> copies, waits;
+  /// The names in its calls of cudaMemcpy.
+  std::vector<Span> copies;
+  std::vector<Interception> interceptions;
   /// A place for declarations before its function.
   size_t helpersAt = 0;
 };
@@ -108,6 +143,10 @@ struct HostProgram {
   std::vector<std::pair<SiteRef, Reason>> interruptions;
   std::vector<HostBuffer> hostBuffers;
   std::vector<CopyLoop> copyLoops;
+  /// Whether it, or a file that is not in sight, may look at the nodes of a graph.
+  bool mayLookIntoGraphs = true;
+  /// What all of this takes for granted about the build.
+  Premises premises;
 };
 
 } // namespace warpsmith::frontend

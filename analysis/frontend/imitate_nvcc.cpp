@@ -2,12 +2,14 @@
 
 #include "support/text.h"
 
+#include <clang/Lex/HeaderSearch.h>
 #include <clang/Lex/Preprocessor.h>
+#include <set>
 
 namespace warpsmith::frontend {
 namespace {
 
-/// An identity macro's value is kept under this prefix until it is needed.
+/// The value of a macro of nvcc's is kept under this prefix until it is needed.
 constexpr const char *kStoredPrefix = "__warpsmith_stored";
 /// System headers expect it under Clang. The user's code sees it only once the real cuda.h has defined it.
 constexpr const char *kVersion = "CUDA_VERSION";
@@ -33,11 +35,12 @@ void exchangeMacro(clang::Preprocessor &preprocessor, clang::IdentifierInfo *nam
 /// other.
 class IdentitySwitch : public clang::PPCallbacks {
 public:
-  IdentitySwitch(clang::Preprocessor &preprocessor, const Toolchain &toolchain) : preprocessor_(preprocessor) {
-    for (const char *name :
-         {"__clang__", "__clang_major__", "__clang_minor__", "__llvm__", "__CUDA__", "__NVPTX__", kVersion})
-      hidden_[name] = nullptr;
-    for (const auto &[name, value] : toolchain.identityMacros) hidden_[name] = nullptr;
+  IdentitySwitch(clang::Preprocessor &preprocessor, const Preprocessing &nvcc)
+      : preprocessor_(preprocessor), nvcc_(nvcc) {}
+
+  void MacroDefined(const clang::Token &name, const clang::MacroDirective *) override {
+    if (!started_ && preprocessor_.getSourceManager().isWrittenInBuiltinFile(name.getLocation()))
+      clangs_.insert(name.getIdentifierInfo()->getName().str());
   }
 
   void FileChanged(clang::SourceLocation place, FileChangeReason, clang::SrcMgr::CharacteristicKind kind,
@@ -48,8 +51,7 @@ public:
     if (!started_) {
       // The command line's definitions are complete when the first header is entered.
       started_ = isFile && isSystem;
-      for (auto &[name, macro] : hidden_)
-        macro = preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(kStoredPrefix + name));
+      if (started_) findDifferences();
     } else if (inUserCode_ != (isFile && !isSystem)) {
       inUserCode_ = !inUserCode_;
       exchange(place);
@@ -57,16 +59,42 @@ public:
   }
 
 private:
+  clang::MacroInfo *macroNamed(const std::string &name) const {
+    return preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(name));
+  }
+
+  void findDifferences() {
+    hidden_[kVersion] = nullptr;
+    for (const std::string &name : clangs_) {
+      const clang::MacroInfo *macro = macroNamed(name);
+      const bool isFromFlags =
+          macro && !preprocessor_.getSourceManager().isWrittenInBuiltinFile(macro->getDefinitionLoc());
+      if (macro && macro->isObjectLike() && !isFromFlags && name != "__CUDA_ARCH__" &&
+          !nvcc_.compilerMacros.contains(name))
+        hidden_[name] = nullptr;
+    }
+    for (const auto &[name, value] : nvcc_.compilerMacros) {
+      clang::MacroInfo *theirs = macroNamed(kStoredPrefix + name);
+      const clang::MacroInfo *ours = macroNamed(name);
+      // Limits and types that take several tokens mean the same, in spellings that only their own compiler takes.
+      if (name.starts_with(kLackingPrefix))
+        hidden_[name.substr(std::strlen(kLackingPrefix))] = nullptr;
+      else if (!ours || (theirs->getNumTokens() <= 1 && !ours->isIdenticalTo(*theirs, preprocessor_, false)))
+        hidden_[name] = theirs;
+    }
+  }
+
   void exchange(clang::SourceLocation place) {
     // The stand-in's value is a formula.
-    if (const clang::MacroInfo *version = preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(kVersion));
-        version && version->getNumTokens() == 1)
+    if (const clang::MacroInfo *version = macroNamed(kVersion); version && version->getNumTokens() == 1)
       hidden_.erase(kVersion);
     for (auto &[name, macro] : hidden_)
       exchangeMacro(preprocessor_, preprocessor_.getIdentifierInfo(name), macro, place);
   }
 
   clang::Preprocessor &preprocessor_;
+  const Preprocessing &nvcc_;
+  std::set<std::string> clangs_;
   std::map<std::string, clang::MacroInfo *> hidden_;
   bool started_ = false;
   bool inUserCode_ = false;
@@ -135,12 +163,37 @@ private:
   clang::Preprocessor &preprocessor_;
 };
 
+/// Clang's options would put all system folders last, where nvcc has the toolkit's among the user's.
+void searchAsNvccDoes(clang::Preprocessor &preprocessor, const Preprocessing &nvcc,
+                      const std::filesystem::path &resources) {
+  std::vector<clang::DirectoryLookup> lookups;
+  const auto add = [&](const std::filesystem::path &path, bool isSystem) {
+    if (const auto folder = preprocessor.getFileManager().getOptionalDirectoryRef(path.string()))
+      lookups.emplace_back(*folder, isSystem ? clang::SrcMgr::C_System : clang::SrcMgr::C_User, false);
+  };
+  unsigned forQuotesOnly = 0;
+  bool hasWrappers = false;
+  std::filesystem::path last = resources;
+  for (const IncludeFolder &folder : nvcc.folders) {
+    if (folder.kind == IncludeFolder::Kind::Platform && !std::exchange(hasWrappers, true))
+      add(resources / "cuda_wrappers", true);
+    // The host compiler's folder still has headers that Clang lacks, such as omp.h.
+    if (folder.kind == IncludeFolder::Kind::Builtin)
+      add(std::exchange(last, folder.path), true);
+    else
+      add(folder.path, folder.kind != IncludeFolder::Kind::User);
+    if (folder.isForQuotesOnly) forQuotesOnly = lookups.size();
+  }
+  add(last, true);
+  preprocessor.getHeaderSearchInfo().SetSearchPaths(lookups, forQuotesOnly, forQuotesOnly,
+                                                    llvm::DenseMap<unsigned, unsigned>());
+}
+
 } // namespace
 
-std::vector<std::string> imitationFlags(const Toolchain &toolchain) {
+std::vector<std::string> imitationFlags(const Preprocessing &nvcc) {
   std::vector<std::string> flags;
-  for (const auto &[name, value] : toolchain.identityMacros)
-    flags.push_back(concat("-D", kStoredPrefix, name, "=", value));
+  for (const auto &[name, value] : nvcc.compilerMacros) flags.push_back(concat("-D", kStoredPrefix, name, "=", value));
   return flags;
 }
 
@@ -151,8 +204,9 @@ std::map<std::string, std::string> standInHeaders() {
   return {{"cuda.h", needed}, {kTwisterHeader, ""}};
 }
 
-void imitateNvcc(clang::Preprocessor &preprocessor, const Toolchain &toolchain) {
-  preprocessor.addPPCallbacks(std::make_unique<IdentitySwitch>(preprocessor, toolchain));
+void imitateNvcc(clang::Preprocessor &preprocessor, const Preprocessing &nvcc, const std::filesystem::path &resources) {
+  searchAsNvccDoes(preprocessor, nvcc, resources);
+  preprocessor.addPPCallbacks(std::make_unique<IdentitySwitch>(preprocessor, nvcc));
   preprocessor.addPPCallbacks(std::make_unique<FlagShield>(preprocessor));
   preprocessor.addPPCallbacks(std::make_unique<UnaskedHeaders>(preprocessor));
 }

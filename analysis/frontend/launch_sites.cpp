@@ -8,6 +8,7 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/Lex/Preprocessor.h>
+#include <set>
 
 namespace warpsmith::frontend {
 namespace {
@@ -23,11 +24,19 @@ const clang::DeclRefExpr *nameIn(const clang::CUDAKernelCallExpr &launch) {
   return name && llvm::isa<clang::FunctionDecl>(name->getDecl()) ? name : nullptr;
 }
 
-/// A call of the CUDA runtime that is given a kernel but does not launch it.
-bool onlyInspects(const clang::CallExpr &call) {
+llvm::StringRef nameCalled(const clang::CallExpr &call) {
   const clang::FunctionDecl *callee = call.getDirectCallee();
-  return callee && callee->getIdentifier() &&
-         (callee->getName().starts_with("cudaFunc") || callee->getName().starts_with("cudaOccupancy"));
+  return callee && callee->getIdentifier() ? callee->getName() : "";
+}
+
+/// A call of the CUDA runtime that is given a kernel, and changes at most its speed.
+bool onlyInspects(const clang::CallExpr &call) {
+  const llvm::StringRef name = nameCalled(call);
+  const auto *attribute =
+      name == "cudaFuncSetAttribute" ? dyn_cast<clang::DeclRefExpr>(call.getArg(1)->IgnoreParenImpCasts()) : nullptr;
+  if (attribute) return attribute->getDecl()->getName() == "cudaFuncAttributePreferredSharedMemoryCarveout";
+  return name.starts_with("cudaFuncGet") || name.starts_with("cudaOccupancy") ||
+         llvm::is_contained({"cudaFuncSetCacheConfig", "cudaFuncSetSharedMemConfig"}, name);
 }
 
 bool isInstantiated(const clang::FunctionDecl &function) {
@@ -62,6 +71,10 @@ public:
   void scan(const clang::Stmt *statement, const clang::FunctionDecl *caller) {
     if (!statement || llvm::isa<clang::LambdaExpr>(statement)) return; // A lambda is a function of its own.
     const clang::Stmt *named = nullptr;
+    if (const auto *call = dyn_cast<clang::CallExpr>(statement); call && !onlyInspects(*call) &&
+                                                                 nameCalled(*call).ends_with("SetAttribute") &&
+                                                                 nameCalled(*call).contains("Func"))
+      attributeSetter_ = locationOf(call->getBeginLoc(), preprocessor_.getSourceManager());
     if (const auto *launch = dyn_cast<clang::CUDAKernelCallExpr>(statement); launch && caller && nameIn(*launch)) {
       addLaunch(*launch, *caller);
       named = launch->getCallee();
@@ -69,6 +82,7 @@ public:
       return;
     } else if (const auto *reference = dyn_cast<clang::DeclRefExpr>(statement)) {
       Launch use = launchOf(*reference);
+      if (use.kernel) addressed_.insert(use.kernel);
       block(use, "the kernel's address is taken, and a launch through a pointer runs the original");
       if (use.kernel) launches_.push_back(std::move(use));
     }
@@ -77,6 +91,11 @@ public:
   }
 
   SiteTable finish() {
+    // Attributes decide which launches CUDA accepts and how it runs them, and a pointer may carry any of these there.
+    for (Launch &launch : launches_)
+      if (attributeSetter_ && addressed_.contains(launch.kernel) && !launch.site.obstacle)
+        launch.site.obstacle =
+            Reason{"the program may set the kernel's attributes, which a new kernel would lack", *attributeSetter_};
     std::map<std::vector<size_t>, std::vector<Launch *>> byText;
     for (Launch &launch : launches_)
       if (launch.isSpelled) byText[launch.site.spelling.position()].push_back(&launch);
@@ -172,6 +191,8 @@ private:
   const clang::Preprocessor &preprocessor_;
   const Places &places_;
   std::vector<Launch> launches_;
+  std::set<const KernelSource *> addressed_;
+  std::optional<Location> attributeSetter_;
 };
 
 } // namespace

@@ -25,7 +25,7 @@ struct UserCode {
 using KernelTable = std::map<const clang::FunctionDecl *, KernelSource *>;
 
 /// For each launch of one of those, the kernel and the position among its sites.
-using SiteTable = std::map<const clang::CUDAKernelCallExpr *, std::pair<const KernelSource *, size_t>>;
+using SiteTable = std::map<const clang::CUDAKernelCallExpr *, std::pair<KernelSource *, size_t>>;
 
 /// Adds the sites to the kernels, whose `declaration` and `obstacle` are filled in already.
 SiteTable findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,

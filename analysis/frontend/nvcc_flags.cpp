@@ -1,9 +1,13 @@
 #include "analysis/frontend/nvcc_flags.h"
 
 #include "support/error.h"
+#include "support/files.h"
+#include "support/words.h"
 
 #include <array>
 #include <cstdint>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
 #include <string_view>
 
 namespace warpsmith::frontend {
@@ -42,8 +46,7 @@ constexpr std::array kGroups = {
     FlagGroup{Purpose::Compile, true,
               " -D --define-macro -U --undefine-macro -I --include-path -isystem"
               " --system-include -include --pre-include -Xcompiler --compiler-options -Xptxas"
-              " --ptxas-options -Xcudafe -Xcicc -Xfatbin -ccbin --compiler-bindir -optf"
-              " --options-file "},
+              " --ptxas-options -Xcudafe -Xcicc -Xfatbin -ccbin --compiler-bindir "},
 };
 
 const FlagGroup *groupOf(const std::string &name) {
@@ -68,7 +71,54 @@ std::string nameOf(const std::string &flag) {
   return isLibrary || flag.starts_with("-L") ? flag.substr(0, 2) : name;
 }
 
+constexpr const char *kPrepended = "NVCC_PREPEND_FLAGS", *kAppended = "NVCC_APPEND_FLAGS";
+
+std::vector<std::string> flagsIn(const std::string &text, const std::string &where) {
+  const auto words = splitWords(text);
+  if (!words) throw Error("a quote is not closed", {where});
+  return *words;
+}
+
+void addExpanded(const std::vector<std::string> &flags, const std::filesystem::path &folder, int depth,
+                 std::vector<std::string> &expanded, std::vector<std::filesystem::path> *files) {
+  constexpr int kDeepestOptionsFile = 8;
+  if (depth > kDeepestOptionsFile) throw Error("nvcc's options files include each other");
+  for (size_t i = 0; i < flags.size(); ++i) {
+    auto [name, list] = llvm::StringRef(flags[i]).split('=');
+    if ((name != "--options-file" && name != "-optf") || (list.empty() && i + 1 == flags.size())) {
+      expanded.push_back(flags[i]);
+      continue;
+    }
+    if (list.empty()) list = flags[++i];
+    for (const llvm::StringRef one : llvm::split(list, ',')) {
+      const std::filesystem::path file = folder / one.str();
+      if (files) files->push_back(file);
+      addExpanded(flagsIn(readFile(file), file), folder, depth + 1, expanded, files);
+    }
+  }
+}
+
 } // namespace
+
+std::vector<std::string> expandOptionsFiles(const std::vector<std::string> &flags, const std::filesystem::path &folder,
+                                            std::vector<std::filesystem::path> *files) {
+  std::vector<std::string> expanded;
+  addExpanded(flags, folder, 0, expanded, files);
+  return expanded;
+}
+
+std::vector<std::string> expandFlags(const std::vector<std::string> &flags, std::vector<std::filesystem::path> *files) {
+  const auto ambient = [](const char *variable) {
+    const char *text = std::getenv(variable);
+    return flagsIn(text ? text : "", variable);
+  };
+  std::vector<std::string> all = ambient(kPrepended);
+  llvm::append_range(all, flags);
+  llvm::append_range(all, ambient(kAppended));
+  return expandOptionsFiles(all, {}, files);
+}
+
+std::map<std::string, std::string> withoutAmbientFlags() { return {{kPrepended, ""}, {kAppended, ""}}; }
 
 SortedFlags sortFlags(const std::vector<std::string> &flags) {
   SortedFlags sorted;

@@ -1,16 +1,19 @@
 #include "analysis/frontend/parse.h"
 
 #include "analysis/frontend/declaration.h"
+#include "analysis/frontend/find_premises.h"
 #include "analysis/frontend/host/host.h"
 #include "analysis/frontend/launch_sites.h"
 #include "analysis/frontend/launch_spelling.h"
 #include "analysis/frontend/lift/lift.h"
 #include "analysis/frontend/location.h"
+#include "analysis/frontend/macro_log.h"
 #include "analysis/frontend/tokens.h"
 #include "analysis/frontend/translation_unit.h"
 #include "analysis/ir/fingerprint.h"
 #include "analysis/ir/walk.h"
 #include "support/files.h"
+#include "support/text.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
@@ -132,6 +135,7 @@ KernelSource readKernel(const clang::FunctionDecl &function, const TranslationUn
     kernel.lifted = *error;
   else
     kernel.lifted = liftKernel(function, device.context());
+  if (std::holds_alternative<ir::Kernel>(kernel.lifted)) kernel.premises = premisesOfKernel(function, device);
   kernel.obstacle = Reason{"only the device side defines the kernel", kernel.location};
   return kernel;
 }
@@ -190,6 +194,10 @@ struct Reading {
 void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped, Reading &reading) {
   SourceFile &source = reading.source;
   reading.inclusions = host.inclusions();
+  for (const Inclusion &inclusion : reading.inclusions)
+    if (sameFile(inclusion.includer, source.path) &&
+        !llvm::StringRef("\">").contains(source.text.at(inclusion.directive.end - 1)))
+      source.computedInclusions.push_back(inclusion);
   const UserCode code = UserCodeCollector(host.context()).code;
   const Places places(host.context(), source.text, skipped);
   KernelTable table;
@@ -208,6 +216,8 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
   }
   addForeignKernels(code, places, source, table);
   SiteTable sites = findLaunchSites(code, table, host.preprocessor(), places);
+  for (const auto &[launch, site] : sites)
+    if (!site.first->sites[site.second].obstacle) addPremisesOfLaunch(*launch, host, site.first->premises);
   for (const KernelSource &kernel : source.kernels)
     if (!kernel.obstacle && std::holds_alternative<ir::Kernel>(kernel.lifted)) reading.noteHeaderLaunches(kernel);
   for (const KernelSource &foreign : source.foreignKernels) {
@@ -217,7 +227,7 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
   std::erase_if(source.foreignKernels, [](const KernelSource &kernel) {
     return std::ranges::all_of(kernel.sites, [](const LaunchSite &site) { return site.obstacle.has_value(); });
   });
-  if (!hasBrokenHostCode(host)) source.host = readHostProgram(host.context(), code, sites, source, places, skipped);
+  if (!hasBrokenHostCode(host)) source.host = readHostProgram(host, code, sites, source, places, skipped);
   source.scopes = places.scopes();
 }
 
@@ -237,11 +247,10 @@ std::vector<KernelSource> readKernels(const TranslationUnit &device) {
 }
 
 /// One generated kernel serves every architecture of a build, so the original must be the same for all of them.
-void declineWhatDiffers(SourceFile &source, Toolchain toolchain, const std::string &architecture) {
-  toolchain.architecture = architecture;
+void declineWhatDiffers(SourceFile &source, const Toolchain &toolchain, const Target &target) {
   std::map<std::string, std::string> fingerprints;
   try {
-    const TranslationUnit device(source.path, source.text, toolchain, Side::Device);
+    const TranslationUnit device(source.path, source.text, toolchain, &target);
     for (const KernelSource &kernel : readKernels(device))
       if (const auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted))
         fingerprints[kernel.symbol] = ir::fingerprintOf(*lifted);
@@ -251,8 +260,8 @@ void declineWhatDiffers(SourceFile &source, Toolchain toolchain, const std::stri
   for (KernelSource &kernel : source.kernels)
     if (const auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted);
         lifted && fingerprints[kernel.symbol] != ir::fingerprintOf(*lifted))
-      kernel.lifted =
-          Reason{"its code is different for " + architecture + ", which the flags name too", kernel.location};
+      kernel.lifted = Reason{"its code is different for " + target.architecture() + ", which these flags build for too",
+                             kernel.location};
 }
 
 Reading read(SourceFile unread, const Toolchain &toolchain) {
@@ -267,20 +276,24 @@ Reading read(SourceFile unread, const Toolchain &toolchain) {
   const auto startHostParse = [&] {
     if (hostParse.valid()) return;
     hostParse = std::async(std::launch::async,
-                           [&] { return std::make_unique<TranslationUnit>(path, source.text, toolchain, Side::Host); });
+                           [&] { return std::make_unique<TranslationUnit>(path, source.text, toolchain, nullptr); });
   };
-  if (llvm::is_contained(toolchain.deviceArguments, "-fgpu-rdc")) startHostParse();
-  bool testsArchitecture = false;
-  const TranslationUnit device(path, source.text, toolchain, Side::Device, [&] {
-    testsArchitecture = true;
-    startHostParse();
-  });
+  if (toolchain.isRelocatable) startHostParse();
+  const TranslationUnit device(path, source.text, toolchain, &toolchain.targets.front(), startHostParse);
+  if (device.macroLog().userCodeDependsOnSide()) startHostParse();
+
   source.kernels = readKernels(device);
   for (KernelSource &kernel : source.kernels)
     if (auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted))
-      lifted->dividesExactly = toolchain.roundsQuotients && !toolchain.flushesDenormals;
-  if (testsArchitecture)
-    for (const std::string &other : toolchain.otherArchitectures) declineWhatDiffers(source, toolchain, other);
+      lifted->dividesExactly = toolchain.arithmetic.roundsQuotients && !toolchain.arithmetic.flushesDenormals;
+  source.arithmetic = toolchain.arithmetic;
+  source.nvccVersion = toolchain.nvcc.version;
+  for (const IncludeFolder &folder : toolchain.host.folders) source.includeFolders.push_back(folder.path);
+  source.architectures = {toolchain.targets.front().virtualName};
+  for (const Target &other : toolchain.targets)
+    if (source.architectures.insert(other.virtualName).second &&
+        llvm::any_of(source.kernels, [](const KernelSource &kernel) { return kernel.premises.dependsOnTarget; }))
+      declineWhatDiffers(source, toolchain, other);
   addNames(device, source);
 
   const std::unique_ptr<TranslationUnit> host = hostParse.valid() ? hostParse.get() : nullptr;
@@ -294,6 +307,18 @@ Reading read(SourceFile unread, const Toolchain &toolchain) {
 }
 
 } // namespace
+
+void requireBytewiseEncoding(std::string_view text, const std::filesystem::path &path) {
+  using namespace std::string_view_literals;
+  const bool isWidest = text.starts_with("\xFF\xFE\0\0"sv) || text.starts_with("\0\0\xFE\xFF"sv);
+  // With no mark, the zeros beside the first characters show it.
+  const bool isWide = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+                      (text.size() >= 4 && ((text[0] == 0 && text[2] == 0) || (text[1] == 0 && text[3] == 0)));
+  if (isWidest || isWide)
+    throw Error(
+        concat("the file is encoded as ", isWidest ? "UTF-32" : "UTF-16", ", which nvcc cannot read; save it as UTF-8"),
+        {path.string()});
+}
 
 SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolchain) {
   const std::string text = readFile(path);

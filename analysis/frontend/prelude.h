@@ -5,6 +5,8 @@
 
 namespace warpsmith::frontend {
 
+inline constexpr const char *kPreludePath = "/warpsmith/prelude.h";
+
 /// Read after Clang's CUDA headers and before the user's code. Nothing is compiled, so declarations are enough.
 inline constexpr std::string_view kPrelude = R"cuda(
 #pragma clang system_header

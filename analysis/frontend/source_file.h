@@ -3,6 +3,8 @@
 
 #include "analysis/frontend/header_copies.h"
 #include "analysis/frontend/host_program.h"
+#include "analysis/frontend/premises.h"
+#include "analysis/frontend/toolchain.h"
 #include "analysis/ir/stmt.h"
 
 #include <array>
@@ -21,6 +23,9 @@ struct LaunchSite {
   LaunchSpelling spelling;
 };
 
+/// The versions of a kernel's PTX and of its machine code, as a running program sees them.
+using TargetNumbers = std::pair<int, int>;
+
 /// One kernel, or one instantiation of a kernel template, that the file or its own headers define.
 struct KernelSource {
   /// An identifier: no namespace and no template arguments.
@@ -32,11 +37,23 @@ struct KernelSource {
   Location location;
   /// The kernel as IR, or why it has none.
   std::variant<ir::Kernel, Reason> lifted;
+  /// The same with nvcc's multiply-adds spelled out, once those have been read. It is what gets rewritten.
+  std::optional<ir::Kernel> pinned;
+  /// The targets for which `pinned` holds; empty if it holds for any.
+  std::set<TargetNumbers> fusesAlikeOn;
+  /// Set if no rewrite can keep its float bits.
+  std::optional<Reason> unpinnable;
   /// Each place that launches it, or takes its address and so may launch it.
   std::vector<LaunchSite> sites;
   /// Set if no launcher can be written for it. Each of its sites then has an obstacle too.
   std::optional<Reason> obstacle;
   KernelDeclaration declaration;
+  Premises premises;
+  /// Whether nvcc gave it so many registers that CUDA refuses its largest blocks.
+  bool mayRefuseBlocks = false;
+
+  /// Null if it has no IR.
+  const ir::Kernel *ir() const { return pinned ? &*pinned : std::get_if<ir::Kernel>(&lifted); }
 };
 
 struct SourceFile {
@@ -55,6 +72,14 @@ struct SourceFile {
   /// The namespaces and linkage blocks of the file, each before those inside it.
   std::vector<ScopeExtent> scopes;
   HostProgram host;
+  /// The includes of the file itself whose names come from macros.
+  std::vector<Inclusion> computedInclusions;
+
+  /// The build that it was read for. Architectures are virtual ones, as in "90a".
+  Arithmetic arithmetic;
+  std::string nvccVersion;
+  std::set<std::string> architectures;
+  std::vector<std::filesystem::path> includeFolders;
 
   const LaunchSite &siteAt(const SiteRef &where) const { return kernels.at(where.kernel).sites.at(where.site); }
 };

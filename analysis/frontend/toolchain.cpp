@@ -4,7 +4,6 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
-#include "support/words.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -16,152 +15,77 @@ namespace warpsmith::frontend {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
 
 void append(Words &words, const Words &more) { words.insert(words.end(), more.begin(), more.end()); }
 bool has(const Words &words, const std::string &word) { return std::ranges::find(words, word) != words.end(); }
-
 std::string trimmed(const std::string &text) { return text.substr(0, text.find_last_not_of(" \r\n") + 1); }
 
-/// What follows `prefix` in the last word that starts with it, or the next word if nothing does.
-std::optional<std::string> valueOf(const Words &words, const std::string &prefix) {
-  for (size_t i = words.size(); i-- > 0;) {
-    if (words[i] == prefix && i + 1 < words.size()) return words[i + 1];
-    if (words[i].starts_with(prefix)) return words[i].substr(prefix.size());
+/// As in "90a" for "sm_90a" or "compute_90a".
+std::string suffixOf(const std::string &architecture) { return architecture.substr(architecture.find('_') + 1); }
+
+void addTargets(const NvccSteps &steps, std::vector<Target> &targets) {
+  for (const DeviceSteps &device : steps.devices) {
+    Target target{suffixOf(valueOf(device.compiler, "-arch").value_or(""))};
+    target.preprocessing = preprocessingOf(device.preprocessor, steps);
+    const size_t before = targets.size();
+    for (const Words &assembler : device.assemblers) {
+      const std::string name = valueOf(assembler, "-arch=").value_or("");
+      target.realName = suffixOf(name);
+      if (name.starts_with("sm_")) targets.push_back(target);
+    }
+    // The driver compiles PTX that has no machine code beside it.
+    target.realName = target.virtualName;
+    if (targets.size() == before) targets.push_back(target);
   }
-  return std::nullopt;
 }
 
-Words shellWords(const std::string &line) { return splitWords(line).value_or(Words()); }
-
-/// The steps that nvcc would take to compile a file.
-struct DryRun {
-  Words toolkitIncludes;
-  Words hostPreprocessor, devicePreprocessor;
-  /// One for each architecture.
-  std::vector<Words> deviceCompilers;
-  Words assembler;
-};
-
-DryRun dryRun(const Nvcc &nvcc, const Words &flags) {
-  Command command;
-  command.arguments = {nvcc.path.string(), "--dryrun", "-c", "source.cu"};
-  append(command.arguments, flags);
-  const Outcome outcome = run(command);
-  if (!outcome.succeeded()) throw Error("nvcc rejects these flags: " + trimmed(outcome.output));
-
-  DryRun steps;
-  std::istringstream lines(outcome.output);
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("#$ ")) continue;
-    if (line.starts_with("#$ INCLUDES=")) steps.toolkitIncludes = shellWords(line.substr(line.find('=') + 1));
-    const Words words = shellWords(line.substr(3));
-    if (words.empty()) continue;
-    if (words[0].ends_with("cicc"))
-      steps.deviceCompilers.push_back(words);
-    else if (words[0].ends_with("ptxas"))
-      steps.assembler = words;
-    else if (has(words, "-E"))
-      (valueOf(words, "-D__CUDA_ARCH__=") ? steps.devicePreprocessor : steps.hostPreprocessor) = words;
-  }
-  if (steps.deviceCompilers.empty() || steps.devicePreprocessor.empty() || steps.hostPreprocessor.empty())
-    throw Error("with these flags nvcc compiles no device code");
-  return steps;
-}
-
-long numberOf(const std::string &architecture) {
-  return std::strtol(architecture.substr(architecture.find('_') + 1).c_str(), nullptr, 10);
-}
-
-void chooseArchitecture(const DryRun &steps, const std::string &preferred, Toolchain &toolchain) {
-  Words named;
-  for (const Words &compiler : steps.deviceCompilers) {
-    const std::string virtualName = valueOf(compiler, "-arch").value_or("");
-    named.push_back("sm_" + virtualName.substr(virtualName.find('_') + 1));
-  }
-  std::ranges::stable_sort(named, std::greater(), numberOf);
+/// Puts the best of those that `preferred` can run first, or else the best of all.
+void orderTargets(std::vector<Target> &targets, const std::string &preferred) {
+  std::ranges::stable_sort(targets, std::greater(), [](const Target &target) {
+    return std::tuple(capabilityOf(target.virtualName), target.virtualName.size(), capabilityOf(target.realName));
+  });
+  const int capability = capabilityOf(preferred);
   const auto runs =
-      std::ranges::find_if(named, [&](const auto &name) { return numberOf(name) <= numberOf(preferred); });
-  toolchain.architecture = runs == named.end() ? named.front() : *runs;
-  std::erase(named, toolchain.architecture);
-  toolchain.otherArchitectures = named;
+      std::ranges::find_if(targets, [&](const Target &one) { return capabilityOf(one.virtualName) <= capability; });
+  if (runs != targets.end()) std::rotate(targets.begin(), runs, runs + 1);
 }
 
-void readArithmetic(const DryRun &steps, Toolchain &toolchain) {
-  const Words &compiler = steps.deviceCompilers.front();
+/// What the driver makes of the newest PTX on a GPU that the build has no machine code for.
+void addDriversTarget(std::vector<Target> &targets, const std::string &preferred) {
+  const int capability = capabilityOf(preferred);
+  const auto isPortable = [&](const Target &target) {
+    return capabilityOf(target.virtualName) < capability && std::isdigit(target.virtualName.back());
+  };
+  const auto source = std::ranges::find_if(targets, isPortable);
+  if (source == targets.end()) return;
+  const auto serves = [&](const Target &target) {
+    return target.virtualName == source->virtualName ? capabilityOf(target.realName) == capability
+                                                     : &target < &*source && target.isNamed;
+  };
+  if (std::ranges::any_of(targets, serves)) return;
+  Target compiled = *source;
+  compiled.realName = std::to_string(capability);
+  compiled.isNamed = false;
+  targets.push_back(compiled);
+}
+
+void readArithmetic(const DeviceSteps &steps, Toolchain &toolchain) {
+  const Words &compiler = steps.compiler;
   const auto isOn = [&](const std::string &name) { return valueOf(compiler, name + "=") == "1"; };
   const auto option = [](const std::string &name, bool on) { return name + (on ? "=true" : "=false"); };
-  toolchain.fastMath = has(compiler, "-fast-math");
-  toolchain.flushesDenormals = isOn("-ftz");
-  toolchain.roundsQuotients = isOn("-prec_div");
-  toolchain.fusesMultiplyAdd = isOn("-fmad");
-  if (toolchain.fastMath) toolchain.nvrtcOptions.emplace_back("--use_fast_math");
+  const Arithmetic &arithmetic = toolchain.arithmetic = {.fusesMultiplyAdd = isOn("-fmad"),
+                                                         .flushesDenormals = isOn("-ftz"),
+                                                         .roundsQuotients = isOn("-prec_div"),
+                                                         .roundsRoots = isOn("-prec_sqrt"),
+                                                         .fastMath = has(compiler, "-fast-math")};
+  toolchain.isRelocatable = has(compiler, "--device-c");
+  toolchain.debugsDevice = has(compiler, "--debug_mode");
+  if (arithmetic.fastMath) toolchain.nvrtcOptions.emplace_back("--use_fast_math");
   append(toolchain.nvrtcOptions,
-         {option("--ftz", toolchain.flushesDenormals), option("--prec-div", toolchain.roundsQuotients),
-          option("--prec-sqrt", isOn("-prec_sqrt")), option("--fmad", toolchain.fusesMultiplyAdd)});
-  if (const auto limit = valueOf(steps.assembler, "-maxrregcount="))
+         {option("--ftz", arithmetic.flushesDenormals), option("--prec-div", arithmetic.roundsQuotients),
+          option("--prec-sqrt", arithmetic.roundsRoots), option("--fmad", arithmetic.fusesMultiplyAdd)});
+  if (const auto limit = steps.assemblers.empty() ? std::nullopt : valueOf(steps.assemblers[0], "-maxrregcount="))
     toolchain.nvrtcOptions.push_back("--maxrregcount=" + *limit);
-}
-
-bool identifiesNvcc(const std::string &macro) {
-  return macro.starts_with("__NVCC") || macro.starts_with("__CUDACC_") || macro.starts_with("__CUDA_API_VER") ||
-         macro == "__CUDA_ARCH_LIST__";
-}
-
-void addDefinition(const std::string &definition, Words &arguments, Toolchain &toolchain) {
-  const size_t equals = definition.find('=');
-  const std::string name = definition.substr(0, equals);
-  if (name == "__CUDACC__" || name == "__CUDA_ARCH__") return; // Clang defines these itself.
-  if (identifiesNvcc(name))
-    toolchain.identityMacros[name] = equals == std::string::npos ? "1" : definition.substr(equals + 1);
-  else
-    arguments.push_back("-D" + definition);
-}
-
-/// Of what nvcc tells the host compiler's preprocessor, the part that changes a program's meaning.
-Words clangArguments(const Words &preprocessor, const DryRun &steps, Toolchain &toolchain) {
-  const std::string standard = "gnu++" + valueOf(steps.deviceCompilers.front(), "--c++").value_or("17");
-  Words arguments{"-std=" + valueOf(preprocessor, "-std=").value_or(standard)};
-  const Words typeFlags{"-funsigned-char", "-fsigned-char", "-fshort-enums", "-fshort-wchar", "-fms-extensions"};
-  for (size_t i = 1; i < preprocessor.size(); ++i) {
-    const std::string &word = preprocessor[i];
-    const auto value = [&](size_t length) { return word.size() > length ? word.substr(length) : preprocessor.at(++i); };
-    if (has(steps.toolkitIncludes, word)) {
-      append(arguments, {"-isystem", value(2)});
-    } else if (word.starts_with("-D")) {
-      addDefinition(value(2), arguments, toolchain);
-    } else if (word == "-include" && preprocessor.at(i + 1) == "cuda_runtime.h") {
-      ++i; // Clang's own headers include it.
-    } else if (word == "-fopenmp") {
-      arguments.emplace_back("-D_OPENMP=201511");
-    } else if (has(typeFlags, word)) {
-      arguments.push_back(word);
-    } else {
-      for (const std::string flag : {"-U", "-I", "-isystem", "-iquote", "-idirafter", "-include"})
-        if (word.starts_with(flag)) append(arguments, {flag, value(flag.size())});
-    }
-  }
-  if (has(steps.deviceCompilers.front(), "--device-c")) arguments.emplace_back("-fgpu-rdc");
-  return arguments;
-}
-
-/// Makes Clang use the host compiler's standard library, and headers such as omp.h that come with that compiler.
-Words hostLibraryArguments(const std::string &hostCompiler) {
-  Command command;
-  command.arguments = {hostCompiler, "-print-file-name=crtbegin.o"};
-  const fs::path startFile = trimmed(run(command).output);
-  std::error_code ignored;
-  if (!startFile.is_absolute() || !fs::exists(startFile, ignored)) return {};
-  const fs::path folder = startFile.parent_path();
-  return {"--gcc-install-dir=" + folder.string(), "-idirafter", (folder / "include").string()};
-}
-
-void readHostIdentity(const DryRun &steps, Toolchain &toolchain) {
-  const auto version = valueOf(steps.deviceCompilers.front(), "--gnu_version=");
-  if (!version) return;
-  const int number = std::stoi(*version);
-  toolchain.identityMacros["__GNUC__"] = std::to_string(number / 10000);
-  toolchain.identityMacros["__GNUC_MINOR__"] = std::to_string(number / 100 % 100);
 }
 
 std::vector<fs::path> nvccFolders() {
@@ -202,33 +126,41 @@ Nvcc findNvcc() {
   throw Error("cannot find nvcc; install the CUDA Toolkit, and put its bin folder on PATH or set CUDA_HOME");
 }
 
-Toolchain makeToolchain(const Words &flags, const std::string &preferredArchitecture) {
+int capabilityOf(const std::string &architecture) {
+  const size_t digits = architecture.find_first_of("0123456789");
+  return digits == std::string::npos ? 0 : std::stoi(architecture.substr(digits, 3));
+}
+
+Toolchain makeToolchain(const Words &flags, const std::string &preferredArchitecture, Preference preference) {
   // On a full disk, nvcc fails in ways that look like faults of the flags or the code.
   constexpr uintmax_t kMebibytesForNvcc = 32;
   std::error_code none;
   requireRoom(fs::temp_directory_path(none), kMebibytesForNvcc);
-  const SortedFlags sorted = sortFlags(flags);
-  Toolchain toolchain;
-  toolchain.nvcc = findNvcc();
-  toolchain.flagsNameArchitecture = !sorted.architecture.empty();
-  toolchain.architecture = preferredArchitecture;
-  if (toolchain.flagsNameArchitecture || preferredArchitecture.empty()) {
-    Words withArchitectures = sorted.compile;
-    append(withArchitectures, sorted.architecture);
-    chooseArchitecture(dryRun(toolchain.nvcc, withArchitectures), preferredArchitecture, toolchain);
+  const SortedFlags sorted = sortFlags(expandFlags(flags));
+  Toolchain toolchain{.nvcc = findNvcc(), .commonFlags = sorted.compile, .linkFlags = sorted.link};
+  const auto stepsWith = [&](const Words &architectures) {
+    Words words = sorted.compile;
+    append(words, architectures);
+    return stepsOf(toolchain.nvcc.path, words);
+  };
+
+  const bool takesPreferred = sorted.architecture.empty() && !preferredArchitecture.empty();
+  const NvccSteps steps = stepsWith(takesPreferred ? Words{"-arch=" + preferredArchitecture} : sorted.architecture);
+  addTargets(steps, toolchain.targets);
+  orderTargets(toolchain.targets, preferredArchitecture);
+  toolchain.architecture = toolchain.targets.front().architecture();
+  if (takesPreferred && preference == Preference::Likely) {
+    std::vector<Target> defaults;
+    addTargets(stepsWith({}), defaults);
+    for (Target &target : toolchain.targets) target.isNamed = false;
+    if (defaults[0].architecture() != toolchain.architecture) toolchain.targets.push_back(defaults[0]);
   }
+  addDriversTarget(toolchain.targets, preferredArchitecture);
+
   toolchain.compileFlags = sorted.compile;
   toolchain.compileFlags.push_back("-arch=" + toolchain.architecture);
-  toolchain.linkFlags = sorted.link;
-
-  const DryRun steps = dryRun(toolchain.nvcc, toolchain.compileFlags);
-  readArithmetic(steps, toolchain);
-  readHostIdentity(steps, toolchain);
-  const Words hostLibrary = hostLibraryArguments(steps.hostPreprocessor.front());
-  toolchain.deviceArguments = clangArguments(steps.devicePreprocessor, steps, toolchain);
-  toolchain.hostArguments = clangArguments(steps.hostPreprocessor, steps, toolchain);
-  append(toolchain.deviceArguments, hostLibrary);
-  append(toolchain.hostArguments, hostLibrary);
+  toolchain.host = preprocessingOf(steps.hostPreprocessor, steps);
+  readArithmetic(steps.devices.front(), toolchain);
   return toolchain;
 }
 

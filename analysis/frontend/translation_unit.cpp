@@ -3,6 +3,7 @@
 #include "analysis/frontend/chevrons.h"
 #include "analysis/frontend/imitate_nvcc.h"
 #include "analysis/frontend/location.h"
+#include "analysis/frontend/macro_log.h"
 #include "analysis/frontend/prelude.h"
 #include "analysis/frontend/tokens.h"
 #include "support/files.h"
@@ -17,8 +18,6 @@
 
 namespace warpsmith::frontend {
 namespace {
-
-constexpr const char *kPreludePath = "/warpsmith/prelude.h";
 
 /// Whether an `asm` statement has begun, on this line or one of the few before it.
 bool isInAssembly(clang::SourceLocation place, const clang::SourceManager &sources) {
@@ -128,24 +127,26 @@ private:
 
 std::filesystem::path resourceFolder() { return installRoot() / "lib/warpsmith/clang"; }
 
-std::vector<std::string> commandLine(const std::filesystem::path &path, const Toolchain &toolchain, Side side) {
+std::vector<std::string> commandLine(const std::filesystem::path &path, const Toolchain &toolchain,
+                                     const Target *target) {
   const std::filesystem::path resources = resourceFolder();
   if (!std::filesystem::exists(resources / "include/__clang_cuda_runtime_wrapper.h"))
     throw Error("this installation lacks Clang's headers, which belong in " + (resources / "include").string());
   // Clang knows no family architectures such as sm_100f.
-  const std::string architecture = toolchain.architecture.substr(0, toolchain.architecture.find('f'));
+  const std::string named = target ? target->architecture() : toolchain.architecture;
+  const std::string architecture = named.substr(0, named.find('f'));
   // Toolkits are laid out in many ways, so Clang is given nvcc's paths and does not look for itself.
   std::vector<std::string> words{"clang++", "-fsyntax-only", "-xcuda", "-nocudainc", "-nocudalib"};
   words.insert(words.end(), {"--cuda-path=" + toolchain.nvcc.root.string(), "--cuda-gpu-arch=" + architecture});
   words.insert(words.end(), {"-Xclang", "-target-sdk-version=12.9", "--cuda-feature=+ptx88"});
   words.insert(words.end(), {"-Wno-everything", "-ferror-limit=0", "-fno-spell-checking", "-fno-caret-diagnostics"});
   words.insert(words.end(), {"-resource-dir", resources.string()});
-  words.insert(words.end(), {"-isystem", (resources / "include/cuda_wrappers").string()});
   words.insert(words.end(), {"-include", "__clang_cuda_runtime_wrapper.h", "-include", kPreludePath});
-  words.emplace_back(side == Side::Device ? "--cuda-device-only" : "--cuda-host-only");
-  std::ranges::move(imitationFlags(toolchain), std::back_inserter(words));
-  const std::vector<std::string> &own = side == Side::Device ? toolchain.deviceArguments : toolchain.hostArguments;
-  words.insert(words.end(), own.begin(), own.end());
+  words.emplace_back(target ? "--cuda-device-only" : "--cuda-host-only");
+  if (toolchain.isRelocatable) words.emplace_back("-fgpu-rdc");
+  const Preprocessing &nvcc = target ? target->preprocessing : toolchain.host;
+  llvm::append_range(words, imitationFlags(nvcc));
+  llvm::append_range(words, nvcc.arguments);
   words.push_back(path.string().starts_with('-') ? "./" + path.string() : path.string());
   return words;
 }
@@ -172,6 +173,7 @@ struct TranslationUnit::State {
   ErrorCollector errors;
   std::vector<Span> skipped;
   std::vector<Inclusion> inclusions;
+  std::optional<MacroLog> macroLog;
   std::unique_ptr<clang::CompilerInstance> compiler;
   clang::SyntaxOnlyAction action;
   bool begun = false;
@@ -182,10 +184,10 @@ struct TranslationUnit::State {
 };
 
 TranslationUnit::TranslationUnit(const std::filesystem::path &path, const std::string &text, const Toolchain &toolchain,
-                                 Side side, const std::function<void()> &onSideTest)
+                                 const Target *target, const std::function<void()> &onSideTest)
     : state_(std::make_unique<State>()) {
   if (onSideTest && testsSide(text)) onSideTest();
-  const std::vector<std::string> words = commandLine(path, toolchain, side);
+  const std::vector<std::string> words = commandLine(path, toolchain, target);
   state_->compiler = std::make_unique<clang::CompilerInstance>(makeInvocation(words, state_->errors));
   clang::CompilerInstance &compiler = *state_->compiler;
   state_->errors.compiler = &compiler;
@@ -201,7 +203,9 @@ TranslationUnit::TranslationUnit(const std::filesystem::path &path, const std::s
   state_->begun =
       compiler.createTarget() && state_->action.BeginSourceFile(compiler, compiler.getFrontendOpts().Inputs.front());
   if (state_->begun) {
-    imitateNvcc(preprocessor(), toolchain);
+    const Preprocessing &nvcc = target ? target->preprocessing : toolchain.host;
+    imitateNvcc(preprocessor(), nvcc, resourceFolder() / "include");
+    state_->macroLog.emplace(preprocessor(), nvcc);
     preprocessor().addPPCallbacks(
         std::make_unique<FileWatcher>(compiler.getSourceManager(), state_->skipped, onSideTest));
     preprocessor().addPPCallbacks(std::make_unique<InclusionRecorder>(preprocessor(), state_->inclusions));
@@ -215,6 +219,7 @@ TranslationUnit::~TranslationUnit() = default;
 
 clang::ASTContext &TranslationUnit::context() const { return state_->compiler->getASTContext(); }
 clang::Preprocessor &TranslationUnit::preprocessor() const { return state_->compiler->getPreprocessor(); }
+const MacroLog &TranslationUnit::macroLog() const { return *state_->macroLog; }
 const std::vector<Span> &TranslationUnit::skipped() const { return state_->skipped; }
 const std::vector<Inclusion> &TranslationUnit::inclusions() const { return state_->inclusions; }
 const std::map<const clang::FunctionDecl *, Reason> &TranslationUnit::brokenFunctions() const {

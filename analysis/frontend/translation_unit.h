@@ -16,20 +16,22 @@ class Preprocessor;
 
 namespace warpsmith::frontend {
 
-enum class Side : uint8_t { Device, Host };
+class MacroLog;
 
 class TranslationUnit {
 public:
-  /// Parses `text` as the file `path`; throws Error for the first error that is not tolerated. `onSideTest` is called
-  /// as soon as one of the user's files is seen to mention __CUDA_ARCH__.
-  TranslationUnit(const std::filesystem::path &path, const std::string &text, const Toolchain &toolchain, Side side,
-                  const std::function<void()> &onSideTest = {});
+  /// Parses `text` as the file `path`, for one of the toolchain's targets or, if that is null, for the host. Throws
+  /// Error for the first error that is not tolerated. `onSideTest` is called as soon as one of the user's files is
+  /// seen to mention __CUDA_ARCH__.
+  TranslationUnit(const std::filesystem::path &path, const std::string &text, const Toolchain &toolchain,
+                  const Target *target, const std::function<void()> &onSideTest = {});
   ~TranslationUnit();
   TranslationUnit(const TranslationUnit &) = delete;
   TranslationUnit &operator=(const TranslationUnit &) = delete;
 
   clang::ASTContext &context() const;
   clang::Preprocessor &preprocessor() const;
+  const MacroLog &macroLog() const;
   /// The parts of the file that conditional directives left out.
   const std::vector<Span> &skipped() const;
   const std::vector<Inclusion> &inclusions() const;

@@ -122,7 +122,22 @@ bool isDividingCall(const Node &node) {
   return node.name == kDivideWhole || node.name == kDivideNegative || node.name == kDivideAny;
 }
 
-bool isHelperCall(const Node &node) { return isPairedCall(node) || isDividingCall(node); }
+Expr fusedCall(const FusedCall &parts) {
+  std::vector<Expr> operands = parts.product->operands;
+  operands.push_back(parts.addend);
+  const std::string function = parts.product->op == Op::Div ? "/" : parts.product->name;
+  return call(parts.product->type, function + (parts.isNegated ? " from" : " plus"), std::move(operands));
+}
+
+std::optional<FusedCall> asFusedCall(const Expr &node) {
+  if (node->op != Op::Call || (!node->name.ends_with(" from") && !node->name.ends_with(" plus"))) return std::nullopt;
+  const std::string function = node->name.substr(0, node->name.rfind(' '));
+  const std::vector<Expr> operands(node->operands.begin(), node->operands.end() - 1);
+  return FusedCall{function == "/" ? binary(Op::Div, operands[0], operands[1]) : call(node->type, function, operands),
+                   node->name.ends_with(" from"), node->operands.back()};
+}
+
+bool isHelperCall(const Node &node) { return isPairedCall(node) || isDividingCall(node) || node.name == kOpenProduct; }
 
 bool isPairedCall(const Node &node) { return node.name == kPairedSine || node.name == kPairedCosine; }
 

@@ -109,6 +109,11 @@ inline constexpr const char *kPairedSine = "paired_sine", *kPairedCosine = "pair
 inline constexpr const char *kDivideWhole = "divide_whole", *kDivideNegative = "divide_negative",
                             *kDivideAny = "divide_any";
 
+/// The function by which the output adds to a library function's last product without rounding that.
+inline constexpr const char *kFusedSum = "fused_sum";
+/// A product of floats that is scaled by a power of two before it is rounded.
+inline constexpr const char *kOpenProduct = "open_product";
+
 struct Node;
 using Expr = std::shared_ptr<const Node>;
 
@@ -140,6 +145,15 @@ Expr select(Expr condition, Expr ifTrue, Expr ifFalse);
 Expr fma(Expr a, Expr b, Expr c);
 Expr call(Type type, std::string name, std::vector<Expr> arguments);
 Expr withOperands(const Expr &expr, std::vector<Expr> operands);
+/// A sum into which the compiler has to fuse the multiplication that ends a call or a division. It is one Call, so
+/// that no rewrite takes it apart.
+struct FusedCall {
+  Expr product;
+  bool isNegated = false;
+  Expr addend;
+};
+Expr fusedCall(const FusedCall &parts);
+std::optional<FusedCall> asFusedCall(const Expr &node);
 /// The opposite of a Bool, without a Not where there is a way.
 Expr negate(const Expr &condition);
 

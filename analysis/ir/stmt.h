@@ -109,6 +109,8 @@ struct Kernel {
   int maxThreadsPerBlock = 0;
   /// Whether the user's flags leave float division correctly rounded, denormals included.
   bool dividesExactly = false;
+  /// Whether each float sum is rounded by itself, so that only what is spelled as fused may be.
+  bool roundsSums = false;
   /// Bools over the parameters and the launch's sizes. `body` is the user's kernel only where they all hold.
   std::vector<Expr> assertions;
 };

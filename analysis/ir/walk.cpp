@@ -1,5 +1,7 @@
 #include "analysis/ir/walk.h"
 
+#include "analysis/ir/half.h"
+
 #include <algorithm>
 
 namespace warpsmith::ir {
@@ -145,6 +147,14 @@ void transform(Block &block, const ExprMap &rewrite) {
 
 void substitute(Block &block, const VarMap<Expr> &values) {
   transform(block, [&](const Expr &node) { return substituted(node, values); });
+}
+
+bool computesWithFloats(const Block &block) {
+  return anyNode(block, [](const Expr &node) {
+    const bool moves = node->op == Op::Load || node->op == Op::Select;
+    return asHalfCall(node) ||
+           (!moves && std::ranges::any_of(node->operands, [](const Expr &one) { return isFloat(one->type); }));
+  });
 }
 
 void append(Block &block, Block more) {

@@ -38,6 +38,9 @@ void forEachNode(const Block &block, const std::function<void(const Expr &)> &vi
 bool anyNode(const Block &block, const std::function<bool(const Expr &)> &matches);
 void transform(Block &block, const ExprMap &rewrite);
 void substitute(Block &block, const VarMap<Expr> &values);
+/// Whether it does more with floats or halves than to move them.
+bool computesWithFloats(const Block &block);
+
 void append(Block &block, Block more);
 
 /// Scalars that are the target of an Assign, and memory that is written.

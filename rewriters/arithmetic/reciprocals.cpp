@@ -34,9 +34,9 @@ class Divider {
 public:
   explicit Divider(Program &program)
       : program_(program), formulas_(program.body), signs_(program.body), assigned_(changedIn(program.body)) {
-    sumsAreRounded_ = !program.schedule.contraction.empty() || !anyNode(program.body, [](const Expr &node) {
-      return node->op == Op::Mul && isFloat(node->type);
-    });
+    sumsAreRounded_ = program.original->roundsSums || !anyNode(program.body, [](const Expr &node) {
+                        return node->op == Op::Mul && isFloat(node->type);
+                      });
   }
 
   /// Backwards, so that all uses of a variable are seen before its declaration.

@@ -34,7 +34,7 @@ static cudaError_t warpsmith_copy(void *to, const void *from, size_t bytes, cuda
 
 struct warpsmith_blocking {
   cudaError_t copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) { return cudaMemcpy(to, from, bytes, kind); }
-  cudaError_t synchronize() { return cudaDeviceSynchronize(); }
+  cudaError_t passed(cudaError_t status = cudaSuccess) { return status; }
   void finish() {}
 };
 

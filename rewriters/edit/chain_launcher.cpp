@@ -50,7 +50,8 @@ frontend::KernelSource sourceOf(const GeneratedLaunch &launch, const Chain &chai
 }
 
 ChainLauncher::ChainLauncher(const ChainEdit &edit, const frontend::SourceFile &source,
-                             const std::vector<Launcher> &launchers, NamePool &pool, const Naming &naming)
+                             const std::vector<Launcher> &launchers, Guards &guards, NamePool &pool,
+                             const Naming &naming)
     : edit_(&edit), launchers_(&launchers), naming_(naming),
       className_(pool.take(edit.kernels.front()->name + "_chain")),
       objectName_(pool.take(edit.chain->stepping ? "time_steps" : "chain")) {
@@ -63,7 +64,63 @@ ChainLauncher::ChainLauncher(const ChainEdit &edit, const frontend::SourceFile &
                       members.take(edit.chain->stepping ? "held" : concat("stage", stage + 1)),
                       launcherOf(&kernel, launchers)});
   }
+  for (size_t stage = 0; stage < links_.size(); ++stage) links_[stage].conditions = conditionsToHold(stage, guards);
   naming_.isInNamespace = !scope().empty();
+}
+
+bool ChainLauncher::waitsUpTo(size_t stage) const {
+  const auto first = links_.begin() + (edit_->chain->stepping ? 0 : 1);
+  return std::any_of(first, links_.begin() + static_cast<ptrdiff_t>(stage) + 1,
+                     [](const Link &link) { return link.launch->followsWait; });
+}
+
+std::set<std::string> ChainLauncher::helpers() const {
+  std::set<std::string> names{kHeldLaunch, kAcceptsBlock};
+  if (edit_->chain->stepping) names.insert(kSameBits);
+  if (waitsUpTo(links_.size() - 1)) names.insert(kIsCapturing);
+  if (waitsUpTo(links_.size() - 1) && links_.back().launch->settling == frontend::Settling::ByCopy)
+    names.insert(kCopiesWaitFor);
+  return names;
+}
+
+/// The program expects a launch's error at once, and it is not looked at on the paths that handle errors.
+std::vector<std::string> ChainLauncher::conditionsToHold(size_t stage, Guards &guards) const {
+  const Link &link = links_[stage];
+  const LauncherNames &names = link.signature.names();
+  const std::string space = naming_.helperNamespace + "::";
+  const bool isLoop = edit_->chain->stepping.has_value();
+  std::vector<std::string> conditions;
+  const auto add = [&](const std::string &condition) {
+    if (std::ranges::count(conditions, condition) == 0) conditions.push_back(condition);
+  };
+  if (stage == 0) {
+    add(concat(space, kMayPutOff, "()"));
+  } else {
+    add(concat("this->", links_[stage - 1].member, ".waits"));
+    add(concat(names.stream, " == this->", links_[0].member, ".call.launch_stream"));
+  }
+  add("cudaPeekAtLastError() == cudaSuccess");
+  if (stage + 1 < links_.size() || isLoop) add(names.sharedBytes + " == 0");
+  if (stage + 1 < links_.size() && links_[stage + 1].launch->followsDefaultFill) add(names.stream + " == 0");
+  add(concat(space, kValidGeometry, "(", names.grid, ", ", names.block, ")"));
+  if (const int most = link.kernel->ir()->maxThreadsPerBlock; most > 0)
+    add(concat(names.block, ".x * ", names.block, ".y * ", names.block, ".z <= ", most));
+  add(concat(space, kAcceptsBlock, "<", link.signature.pointerToOriginal(link.kernel->declaration.templateArguments),
+             ">(", names.block, ")"));
+  for (const std::string &condition : guards.conditionsFor(*link.kernel, link.signature))
+    if (stage == 0 || condition.find(kIsCapturing) == std::string::npos) add(condition);
+  if (stage == 0 && waitsUpTo(links_.size() - 1)) add(concat("!", space, kIsCapturing, "(", names.stream, ")"));
+  return conditions;
+}
+
+std::string ChainLauncher::printOwedWait(const std::string &stream) const {
+  const frontend::Settling settling = links_.back().launch->settling;
+  if (!waitsUpTo(links_.size() - 1) || settling == frontend::Settling::ByWait) return "";
+  return concat("// The program has waited for launches that were not made yet.\n",
+                settling == frontend::Settling::ByCopy
+                    ? concat("if (!", naming_.helperNamespace, "::", kCopiesWaitFor, "(", stream, ")) ")
+                    : "",
+                "cudaStreamSynchronize(", stream, ");\n");
 }
 
 bool ChainLauncher::generates(const frontend::KernelSource &kernel) const {
@@ -108,17 +165,14 @@ std::string ChainLauncher::printRecord(const Link &link) const {
 
 std::string ChainLauncher::printSiteMethod(size_t stage) const {
   const Link &link = links_[stage];
-  const std::string holds = concat("this->", link.member, ".hold({", link.signature.forward(), "})");
-  const std::string head = concat("void ", link.method, "(", link.signature.declare(true), ") {\n");
-  if (stage + 1 < links_.size())
-    return concat(head, "if (!", holds, " || ", link.signature.names().sharedBytes,
-                  " != 0) this->launch_apart();\n}\n");
-  std::string text = concat(head, "if (", holds);
-  std::vector<std::string> flags;
-  for (const Link &each : links_) flags.push_back(concat("this->", each.member, ".waits"));
-  for (size_t earlier = 0; earlier < stage; ++earlier) text += " && " + flags[earlier];
-  return concat(text, " && this->launch_together()) {\n", join(flags, " = "), " = false;\nthis->wait_for(",
-                link.signature.names().stream, ");\n}\nthis->launch_apart();\n}\n");
+  const std::string holds = concat("this->", link.member, ".hold({", link.signature.forward(), "});\n");
+  std::string text =
+      concat("void ", link.method, "(", link.signature.declare(true), ") {\nif (!(", join(link.conditions, " && "),
+             ")) {\n", stage == 0 ? "" : concat("this->flush(", waitsUpTo(stage) ? "true" : "", ");\n"), holds,
+             "return this->flush();\n}\n", holds);
+  if (stage + 1 == links_.size())
+    text += "if (!this->launch_together()) this->flush();\n" + printOwedWait(link.signature.names().stream);
+  return text + "}\n";
 }
 
 std::string ChainLauncher::printClass() const {
@@ -126,14 +180,18 @@ std::string ChainLauncher::printClass() const {
   std::string text = comment(edit_->headline);
   for (const auto &[buffer, name] : edit_->chain->unobserved)
     text += comment(name + " no longer gets its contents: nothing but these launches could see them.");
-  text +=
-      concat("namespace {\nclass ", className_, " {\npublic:\n",
-             "// `synchronizes` says that the program waited for the GPU between the launches.\nexplicit ", className_,
-             "(bool synchronizes = false) : synchronizes_(synchronizes) {}\n~", className_, "() { launch_apart(); }\n");
+  text += concat("namespace {\nclass ", className_, " {\npublic:");
   for (size_t stage = 0; stage < links_.size(); ++stage) text += "\n" + printSiteMethod(stage);
-  text += "\nprivate:\nbool launch_together();\nvoid launch_apart();\n"
-          "void wait_for(cudaStream_t waited_for) const {\nif (synchronizes_) cudaStreamSynchronize(waited_for);\n}\n\n"
-          "bool synchronizes_;\n";
+  text += "\n// Makes the launches that are held, one by one. `has_waited` says that the program has waited for them.\n"
+          "void flush(bool has_waited = false);\n";
+  const auto checksResult = [](const Link &link) {
+    return std::ranges::count(link.launch->interceptions, frontend::Interception::Kind::CheckResult,
+                              &frontend::Interception::kind) > 0;
+  };
+  if (std::any_of(links_.begin() + 1, links_.end(), checksResult))
+    text += "cudaError_t passed(cudaError_t status, bool has_waited = false) {\nif (status != cudaSuccess) "
+            "flush(has_waited);\nreturn status;\n}\n";
+  text += "\nprivate:\nbool launch_together();\n\n";
   for (const Link &link : links_) text += printRecord(link);
   return text + "};\n} // namespace\n";
 }
@@ -179,17 +237,10 @@ std::string ChainLauncher::printMethods() const {
   std::string text = concat("bool ", className_, "::launch_together() {\n",
                             printGuardedChain(*edit_->chain, namesForChecks(), naming_), "}\n\n");
   if (edit_->chain->stepping) return text + printStepMethods();
-  text += concat("void ", className_, "::launch_apart() {\n");
-  for (const Link &link : links_)
-    text += concat("if (", link.member, ".take()) {\n", printLaunchApart(link, link.member),
-                   &link == &links_.back() ? "" : concat("wait_for(", link.member, ".call.launch_stream);\n"), "}\n");
-  return text + "}\n";
-}
-
-std::string ChainLauncher::printObject() const {
-  const bool waits = std::any_of(links_.begin() + (edit_->chain->stepping ? 0 : 1), links_.end(),
-                                 [](const Link &link) { return link.launch->followsWait; });
-  return concat(" ", objectName_, waits ? "(true)" : "", ";");
+  text += concat("void ", className_, "::flush(bool has_waited) {\nhas_waited = has_waited && ", links_[0].member,
+                 ".waits;\n");
+  for (const Link &link : links_) text += concat("if (", link.member, ".take()) ", printLaunchApart(link, link.member));
+  return concat(text, "if (has_waited) cudaStreamSynchronize(", links_[0].member, ".call.launch_stream);\n}\n");
 }
 
 } // namespace warpsmith::rewrite

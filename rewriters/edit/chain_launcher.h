@@ -2,6 +2,7 @@
 // launch with an object of it, and the last makes them all. step_launcher.cpp has the form that a loop gets.
 #pragma once
 
+#include "rewriters/edit/guards.h"
 #include "rewriters/edit/launcher.h"
 
 namespace warpsmith::rewrite {
@@ -10,7 +11,7 @@ class ChainLauncher {
 public:
   /// Takes its names from `pool`. `launchers` are all of the file's, and must outlive it.
   ChainLauncher(const ChainEdit &edit, const frontend::SourceFile &source, const std::vector<Launcher> &launchers,
-                NamePool &pool, const Naming &naming);
+                Guards &guards, NamePool &pool, const Naming &naming);
 
   struct Link {
     const frontend::KernelSource *kernel;
@@ -20,6 +21,8 @@ public:
     std::string method, record, member;
     /// Null if the kernel has none.
     const Launcher *launcher;
+    /// What must hold for the launch to be put off.
+    std::vector<std::string> conditions;
   };
 
   const ChainEdit &edit() const { return *edit_; }
@@ -36,10 +39,14 @@ public:
   std::string printClass() const;
   /// Its methods that need the kernels and their launchers.
   std::string printMethods() const;
-  /// What follows the class's name where the object is declared.
-  std::string printObject() const;
+  /// Whether the host waits for the GPU between the first launch and this stage's, or in the loop.
+  bool waitsUpTo(size_t stage) const;
+  std::set<std::string> helpers() const;
 
 private:
+  std::vector<std::string> conditionsToHold(size_t stage, Guards &guards) const;
+  /// The statement that makes up for a wait after the last launch, if the program's own next wait may not.
+  std::string printOwedWait(const std::string &stream) const;
   std::string printRecord(const Link &link) const;
   std::string printSiteMethod(size_t stage) const;
   ChainNames namesForChecks() const;

@@ -113,6 +113,7 @@ std::string printChainEntry(const ChainLauncher &chain, const std::string &way, 
     for (int step = 0; step <= (stepping ? stepping->march.steps : 0); ++step)
       body += printLaunch(link, way, configuration, step % 2 == 0 ? values : swapped(values, *stepping));
   }
+  if (way == "chain" && chain.edit().chain->stepping) body += "warpsmith_chain.flush();\n";
   const std::string entry = concat("warpsmith_", way, "_", number), function = entry + "_launches";
   return inScope({}, chain.scope(),
                  concat("static void ", function,

@@ -3,6 +3,8 @@
 #include "rewriters/edit/audit.h"
 #include "rewriters/edit/check_entries.h"
 #include "rewriters/edit/edit_transfers.h"
+#include "rewriters/edit/guards.h"
+#include "rewriters/edit/intercept.h"
 #include "rewriters/edit/redirect.h"
 #include "rewriters/print/helpers.h"
 #include "support/text.h"
@@ -17,7 +19,8 @@ using frontend::LaunchSite;
 class Editor {
 public:
   Editor(const frontend::SourceFile &source, const Edits &edits, bool tracesLines)
-      : source_(source), transfers_(edits.transfers), pool_(source.identifiers) {
+      : source_(source), transfers_(edits.transfers), pool_(source.identifiers),
+        guards_(source, edits, !tracesLines, pool_, naming_) {
     for (const ChainEdit &chain : edits.chains)
       for (const frontend::KernelSource *kernel : chain.kernels) pool_.avoid({kernel->name});
     pool_.avoid(source.macros);
@@ -26,9 +29,11 @@ public:
     for (const KernelEdit &edit : edits.kernels) {
       if (const std::optional<Reason> &obstacle = edit.kernel->obstacle)
         throw Error(obstacle->text, obstacle->location);
-      launchers_.emplace_back(edit, pool_, naming_);
+      Launcher &launcher = launchers_.emplace_back(edit, pool_, naming_);
+      launcher.conditions = guards_.conditionsFor(*edit.kernel, launcher.signature);
     }
-    for (const ChainEdit &chain : edits.chains) chains_.emplace_back(chain, source, launchers_, pool_, naming_);
+    for (const ChainEdit &chain : edits.chains)
+      chains_.emplace_back(chain, source, launchers_, guards_, pool_, naming_);
   }
 
   EditedSource edit() {
@@ -56,7 +61,11 @@ public:
     for (const std::vector<Replacement> *more : {&objects_, &transfers.replacements})
       redirection.replacements.insert(redirection.replacements.end(), more->begin(), more->end());
 
-    finishCopies(redirection.replacements);
+    const bool holdsCopies = finishCopies(redirection.replacements);
+    if (const std::string checks =
+            guards_.printChecks(holdsCopies ? source_.copies.headers : std::set<std::filesystem::path>());
+        !checks.empty())
+      redirection.replacements.push_back(placeAtEnd(source_, checks));
 
     EditedSource result;
     result.text = applyReplacements(source_.text, std::move(redirection.replacements));
@@ -100,17 +109,44 @@ private:
   void redirectChain(const ChainLauncher &chain) {
     const size_t start = chain.links().front().launch->statement;
     objects_.push_back({{start, start},
-                        nameAt(start, chain.scope(), chain.className()) + chain.printObject() +
+                        nameAt(start, chain.scope(), chain.className()) + " " + chain.objectName() + ";" +
                             (naming_.tracesLines ? " " : breakBefore(source_.text, start))});
     if (chain.edit().chain->stepping) return redirectLoop(chain);
-    for (const ChainLauncher::Link &link : chain.links()) {
-      const frontend::LaunchSpelling &spelling = source_.siteAt(link.launch->site).spelling;
-      const Redirect redirect{&spelling, chain.objectName() + "." + link.method};
-      if (link.launch->wrapper)
-        copyWrapper(*link.launch->wrapper, redirect, chain.objectName());
-      else
+    const std::vector<ChainLauncher::Link> &links = chain.links();
+    for (size_t stage = 0; stage < links.size(); ++stage) {
+      const frontend::SequenceLaunch &launch = *links[stage].launch;
+      const frontend::LaunchSpelling &spelling = source_.siteAt(launch.site).spelling;
+      const Redirect redirect{&spelling, chain.objectName() + "." + links[stage].method};
+      using Wrapper = frontend::Interception::Wrapper;
+      if (stage > 0) std::ranges::move(interceptionsOf(chain, stage, Wrapper::None), std::back_inserter(objects_));
+      if (!launch.wrapper) {
         redirects_.emplace(spelling.position(), redirect);
+        continue;
+      }
+      std::vector<Replacement> inside =
+          stage > 0 ? interceptionsOf(chain, stage, Wrapper::Own) : std::vector<Replacement>();
+      if (stage + 1 < links.size())
+        std::ranges::move(interceptionsOf(chain, stage + 1, Wrapper::Previous), std::back_inserter(inside));
+      copyWrapper(*launch.wrapper, redirect, chain.objectName(), inside);
     }
+  }
+
+  /// For the code that leads up to the stage.
+  std::vector<Replacement> interceptionsOf(const ChainLauncher &chain, size_t stage,
+                                           frontend::Interception::Wrapper wrapper) const {
+    std::vector<Replacement> edits;
+    for (const frontend::Interception &one : chain.links()[stage].launch->interceptions) {
+      if (one.wrapper != wrapper) continue;
+      const bool hasWaited = one.followsWait || (stage > 0 && chain.waitsUpTo(stage - 1));
+      const std::string waited = !hasWaited ? ""
+                                 : one.precedesOwnWait && chain.edit().chain->stepping
+                                     ? chain.objectName() + ".holds_earlier_trip"
+                                     : "true";
+      std::ranges::move(intercept(source_.text, one, concat(chain.objectName(), ".flush(", waited, ");"),
+                                  chain.objectName() + ".passed", hasWaited ? ", true" : ""),
+                        std::back_inserter(edits));
+    }
+    return edits;
   }
 
   void redirectLoop(const ChainLauncher &chain) {
@@ -119,15 +155,20 @@ private:
       const frontend::LaunchSpelling &spelling = source_.siteAt(launch.site).spelling;
       redirects_.emplace(spelling.position(), Redirect{&spelling, chain.objectName() + "." + chain.links()[0].method});
     }
+    std::ranges::move(interceptionsOf(chain, 0, frontend::Interception::Wrapper::None), std::back_inserter(objects_));
     const std::string gap = naming_.tracesLines ? " " : breakBefore(source_.text, steps.loop.begin);
     // It comes before whatever is declared for the next statement.
-    objects_.insert(objects_.begin(), {{steps.loop.end, steps.loop.end}, gap + chain.objectName() + ".finish();"});
+    const auto isAtEnd = [&](const Replacement &one) { return one.span.begin == steps.loop.end && one.text != " }"; };
+    objects_.insert(std::ranges::find_if(objects_, isAtEnd),
+                    {{steps.loop.end, steps.loop.end}, gap + chain.objectName() + ".finish();"});
   }
 
   /// The function stays as it is for its other callers. This call gets a copy, which leaves its launch with the chain.
-  void copyWrapper(const frontend::WrapperCall &wrapper, const Redirect &redirect, const std::string &object) {
+  void copyWrapper(const frontend::WrapperCall &wrapper, const Redirect &redirect, const std::string &object,
+                   const std::vector<Replacement> &inside) {
     const std::string name = pool_.take(wrapper.name + "_via"), type = pool_.take("chain_t");
     Redirection redirection = redirectLaunches(source_, {redirect}, helper_, pool_);
+    redirection.replacements.insert(redirection.replacements.end(), inside.begin(), inside.end());
     const size_t begin = wrapper.definition.begin;
     redirection.replacements.push_back(
         {{0, wrapper.parameters},
@@ -152,8 +193,8 @@ private:
     return lineDirective(last.line + std::count(text + last.span.end, text + offset, '\n'), last.file);
   }
 
-  /// If no edit falls in a copied header, the directives come back.
-  void finishCopies(std::vector<Replacement> &replacements) const {
+  /// If no edit falls in a copied header, the directives come back. Returns whether the copies stay.
+  bool finishCopies(std::vector<Replacement> &replacements) const {
     const frontend::HeaderCopies &copies = source_.copies;
     const bool areEdited = std::ranges::any_of(copies.splices, [&](const auto &splice) {
       return std::ranges::any_of(replacements, [&](const Replacement &edit) {
@@ -164,6 +205,7 @@ private:
       for (const auto &splice : copies.splices) replacements.push_back({splice.span, splice.directive});
     else if (!naming_.tracesLines)
       for (const auto &marker : copies.markers) replacements.push_back({marker.span, ""});
+    return areEdited;
   }
 
   void addChain(const ChainLauncher &chain) {
@@ -196,9 +238,9 @@ private:
 
   void addHelpers(const std::vector<Redirect> &redirects, const TransferText &transfers) {
     std::set<std::string> names = transfers.helpers;
+    names.insert(guards_.helpers().begin(), guards_.helpers().end());
     for (const ChainLauncher &chain : chains_) {
-      names.insert(kHeldLaunch);
-      if (chain.edit().chain->stepping) names.insert(kSameBits);
+      names.merge(chain.helpers());
       for (const GeneratedLaunch &launch : chain.edit().chain->launches) names.merge(helpersOf(launch.kernel.body));
       for (const HostStep &step : chain.edit().chain->host)
         if (step.value->op == ir::Op::Call) names.insert(step.value->name);
@@ -206,7 +248,7 @@ private:
     std::vector<const Variant *> variants;
     for (const Launcher &launcher : launchers_)
       for (const Variant &variant : launcher.edit->variants) variants.push_back(&variant);
-    std::string code = printHelpers(variants, names, naming_);
+    std::string code = printHelpers(variants, names, naming_) + guards_.printDeclarations();
     if (std::ranges::any_of(redirects, [](const Redirect &one) { return one.spelling->needsTwoSteps; }))
       code += (code.empty() ? "" : "\n") + helper_.definition;
     if (code.empty()) return;
@@ -221,6 +263,7 @@ private:
   const TransferEdits &transfers_;
   NamePool pool_;
   Naming naming_;
+  Guards guards_;
   TwoStepHelper helper_;
   std::vector<Launcher> launchers_;
   std::vector<ChainLauncher> chains_;
@@ -235,6 +278,18 @@ private:
 };
 
 } // namespace
+
+std::vector<const frontend::KernelSource *> kernelsReplacedBy(const Edits &edits, const frontend::SourceFile &source) {
+  std::set<const frontend::KernelSource *> replaced;
+  for (const KernelEdit &edit : edits.kernels) replaced.insert(edit.kernel);
+  for (const ChainEdit &edit : edits.chains)
+    for (size_t stage = 0; stage < edit.chain->stages.size(); ++stage)
+      replaced.insert(&source.kernels.at(edit.sequence->launches.at(edit.chain->first + stage).site.kernel));
+  std::vector<const frontend::KernelSource *> kernels;
+  for (const frontend::KernelSource &kernel : source.kernels)
+    if (replaced.contains(&kernel)) kernels.push_back(&kernel);
+  return kernels;
+}
 
 EditedSource editSource(const frontend::SourceFile &source, const Edits &edits, bool tracesLines) {
   return Editor(source, edits, tracesLines).edit();

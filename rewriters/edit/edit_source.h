@@ -3,6 +3,7 @@
 
 #include "analysis/frontend/source_file.h"
 #include "rewriters/fusion/chain.h"
+#include "rewriters/print/guard_helpers.h"
 #include "rewriters/schedule/variant.h"
 
 namespace warpsmith::rewrite {
@@ -35,7 +36,16 @@ struct Edits {
   std::vector<KernelEdit> kernels;
   std::vector<ChainEdit> chains;
   TransferEdits transfers;
+  /// For kernels that rest on code in headers, the stretches of machine code that each of some builds gives them.
+  std::map<const frontend::KernelSource *, std::vector<std::vector<CodeDigest>>> machineCode;
+
+  bool isEmpty() const {
+    return kernels.empty() && chains.empty() && transfers.pinned.empty() && transfers.overlapped.empty();
+  }
 };
+
+/// The user's kernels whose work generated code does, in the order of the source.
+std::vector<const frontend::KernelSource *> kernelsReplacedBy(const Edits &edits, const frontend::SourceFile &source);
 
 /// A generated kernel, described as if the user had written it after the kernels that it stands for.
 frontend::KernelSource sourceOf(const GeneratedLaunch &launch, const Chain &chain,
@@ -53,7 +63,8 @@ struct EditedSource {
 };
 
 /// With no edits, the text is the source's own. The same input always gives the same bytes. Throws Error for a kernel
-/// that has an obstacle. With `tracesLines`, #line directives make diagnostics and profiles lead to the source.
+/// that has an obstacle. With `tracesLines` the text is for one build, which warpsmith starts: it does not check its
+/// source, and #line directives make diagnostics and profiles lead there.
 EditedSource editSource(const frontend::SourceFile &source, const Edits &edits, bool tracesLines = false);
 
 } // namespace warpsmith::rewrite

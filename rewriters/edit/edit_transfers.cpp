@@ -1,6 +1,7 @@
 #include "rewriters/edit/edit_transfers.h"
 
 #include "rewriters/edit/audit.h"
+#include "rewriters/edit/intercept.h"
 #include "rewriters/print/helpers.h"
 #include "support/text.h"
 
@@ -20,18 +21,23 @@ public:
   void pin(const HostBuffer &buffer) {
     const Span &span = buffer.allocation;
     switch (buffer.kind) {
-    case HostBuffer::Kind::Malloc: result.replacements.push_back({span, helper(kPinnedMalloc)}); break;
-    case HostBuffer::Kind::Calloc: result.replacements.push_back({span, helper(kPinnedCalloc)}); break;
+    case HostBuffer::Kind::Malloc: result.replacements.push_back({span, helper(kNotedMalloc)}); break;
+    case HostBuffer::Kind::Calloc: result.replacements.push_back({span, helper(kNotedCalloc)}); break;
     case HostBuffer::Kind::New:
-      wrap(span, kPin, ", " + source_.text.substr(buffer.count.begin, buffer.count.end - buffer.count.begin));
+      wrap(span, kNote, ", " + source_.text.substr(buffer.count.begin, buffer.count.end - buffer.count.begin));
       break;
     case HostBuffer::Kind::Vector:
-      insert(span.end, concat(breakAt(span.begin), "const ", helper(kPinnedScope), " ",
-                              pool_.take("pinned_" + buffer.name), "(", buffer.name, ");"));
+      insert(span.end, concat(breakAt(span.begin), "const ", helper(kNotedScope), " ",
+                              pool_.take("noted_" + buffer.name), "(", buffer.name, ");"));
       break;
     }
     for (const Span &operand : buffer.releases)
       if (released_.insert(operand.begin).second) wrap(operand, kUnpin, "");
+    if (buffer.pinAt && pinnedAt_.insert(*buffer.pinAt).second)
+      result.replacements.push_back(
+          {{*buffer.pinAt, *buffer.pinAt}, concat(helper(kPinNoted), "();", breakAt(*buffer.pinAt))});
+    for (const Span &copied : buffer.copied)
+      if (pinnedAt_.insert(copied.begin).second) wrap(copied, kPinNoted, "");
   }
 
   void overlap(const frontend::CopyLoop &loop, TransferEdits::Audit audit) {
@@ -40,7 +46,9 @@ public:
     if (audit != TransferEdits::Audit::None) type = concat(kAuditedCopies, "<", type, ">");
     insert(loop.statement.begin, concat(type, " ", name, ";", lineBreak));
     for (const Span &callee : loop.copies) result.replacements.push_back({callee, name + ".copy"});
-    for (const Span &callee : loop.waits) result.replacements.push_back({callee, name + ".synchronize"});
+    for (const frontend::Interception &interception : loop.interceptions)
+      std::ranges::move(intercept(source_.text, interception, name + ".finish();", name + ".passed"),
+                        std::back_inserter(result.replacements));
     insert(loop.statement.end, concat(lineBreak, name, ".finish();"));
   }
 
@@ -63,7 +71,7 @@ private:
   const frontend::SourceFile &source_;
   NamePool &pool_;
   const Naming &naming_;
-  std::set<size_t> released_;
+  std::set<size_t> released_, pinnedAt_;
 };
 
 } // namespace

@@ -107,6 +107,12 @@ std::string Signature::launchOriginal(const std::string &templateArguments) cons
                 names_.stream, ">>>(", argumentList(parameters_), ");\n");
 }
 
+std::string Signature::pointerToOriginal(const std::string &templateArguments) const {
+  std::vector<std::string> types;
+  for (const Parameter &parameter : parameters_) types.push_back(concat("decltype(", parameter.name, ")"));
+  return concat("void (*)(", join(types, ", "), "), ", kernelName_, templateArguments, " ");
+}
+
 Launcher::Launcher(const KernelEdit &edit, NamePool &pool, const Naming &naming)
     : edit(&edit), signature(*edit.kernel, edit.kernel->declaration.parameters, naming),
       name(pool.take("launch_" + edit.kernel->name)) {
@@ -135,8 +141,10 @@ std::string printDefinitions(const Launcher &launcher, bool hasPrototype, const 
                    "__attribute__((weak)) ", exportedHead(launcher), ";\n\n");
   text += concat(isUsed(launcher) || isExported(launcher.kernel()) ? "" : "[[maybe_unused]] ", "static void ",
                  launcher.name, "(", launcher.signature.declare(!hasPrototype), ") {\n");
+  if (!launcher.conditions.empty()) text += concat("if (", join(launcher.conditions, " && "), ") {\n");
   for (const std::string &attempt : launcher.attemptNames)
     text += concat("if (", attempt, "(", launcher.signature.forward(), ")) return;\n");
+  if (!launcher.conditions.empty()) text += "}\n";
   if (isForeign(launcher)) text += printForwarding(launcher);
   text += launcher.signature.launchOriginal(launcher.kernel().declaration.templateArguments) + "}\n";
   if (isForeign(launcher) || !isExported(launcher.kernel())) return text;

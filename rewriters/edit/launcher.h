@@ -25,6 +25,9 @@ public:
   /// The statement that launches the user's kernel with the parameters.
   std::string launchOriginal(const std::string &templateArguments) const;
 
+  /// The type of the user's kernel and the kernel, as two arguments of a template.
+  std::string pointerToOriginal(const std::string &templateArguments) const;
+
 private:
   std::vector<frontend::Parameter> all() const;
 
@@ -44,6 +47,8 @@ struct Launcher {
   std::string name;
   /// One of each for each variant.
   std::vector<std::string> kernelNames, attemptNames;
+  /// What must hold for any of them to be tried.
+  std::vector<std::string> conditions;
 };
 
 /// That of the launcher for code outside the file, or an empty string if the file has all the launches.

@@ -10,15 +10,16 @@ namespace warpsmith::rewrite {
 
 std::string ChainLauncher::printStepClass() const {
   const Link &link = links_.front();
-  return concat(comment(edit_->headline), "namespace {\nclass ", className_, " {\npublic:\n",
-                "// `synchronizes` says that the loop waits for the GPU.\nexplicit ", className_,
-                "(bool synchronizes = false) : synchronizes_(synchronizes), count_(0) {}\n~", className_,
-                "() { finish(); }\n\nvoid ", link.method, "(", link.signature.declare(true), ") {\nthis->take({",
-                link.signature.forward(),
-                "});\n}\nvoid finish() { launch_apart(); }\n\nprivate:\nbool synchronizes_;\nint count_;\n",
-                printRecord(link), "\nvoid take(const ", link.record, " &given);\nstatic bool follows(const ",
-                link.record, " &earlier, const ", link.record,
-                " &later);\nbool launch_together();\nvoid launch_apart();\n};\n} // namespace\n");
+  const std::string owed = printOwedWait(link.member + "[0].call.launch_stream");
+  return concat(
+      comment(edit_->headline), "namespace {\nclass ", className_, " {\npublic:\n", className_,
+      "() : holds_earlier_trip(false), count_(0) {}\n\nvoid ", link.method, "(", link.signature.declare(true),
+      ") {\nthis->take({", link.signature.forward(), "}, ", join(link.conditions, " && "), ");\n}\n",
+      "// Makes the launches that are held, one by one. `has_waited` says that the program has waited for them.\n",
+      "void flush(bool has_waited = false);\nvoid finish() {\n", owed.empty() ? "" : "if (count_ == 0) return;\n",
+      "flush();\n", owed, "}\n\nbool holds_earlier_trip;\n\nprivate:\nint count_;\n", printRecord(link),
+      "\nvoid take(const ", link.record, " &given, bool may_wait);\nstatic bool follows(const ", link.record,
+      " &earlier, const ", link.record, " &later);\nbool launch_together();\n};\n} // namespace\n");
 }
 
 std::string ChainLauncher::printFollows() const {
@@ -48,18 +49,18 @@ std::string ChainLauncher::printFollows() const {
 std::string ChainLauncher::printStepMethods() const {
   const Link &link = links_.front();
   const std::string &held = link.member;
-  const std::string take =
-      concat("void ", className_, "::take(const ", link.record, " &given) {\nif (count_ > 0 && !follows(", held,
-             "[count_ - 1].call, given)) launch_apart();\nif (!", held,
-             "[count_++].hold(given) || given.launch_shared != 0) return launch_apart();\nif (count_ <= ",
-             edit_->chain->stepping->march.steps,
-             ") return;\n// The last step stays behind, to overwrite the buffer that the others leave out of date.\n",
-             "if (!launch_together()) return launch_apart();\n", held, "[0].hold(given);\ncount_ = 1;\n}\n");
-  const std::string apart =
-      concat("void ", className_, "::launch_apart() {\nfor (int at_ = 0; at_ < count_; ++at_) {\n",
-             printLaunchApart(link, held + "[at_]"), "}\nif (synchronizes_ && count_ > 0) cudaStreamSynchronize(", held,
+  const std::string take = concat(
+      "void ", className_, "::take(const ", link.record,
+      " &given, bool may_wait) {\nif (count_ > 0 && !(may_wait && follows(", held, "[count_ - 1].call, given))) flush(",
+      waitsUpTo(0) ? "true" : "", ");\nholds_earlier_trip = count_ > 0;\n", held,
+      "[count_++].hold(given);\nif (!may_wait) return flush();\nif (count_ <= ", edit_->chain->stepping->march.steps,
+      ") return;\n// The last step stays behind, to overwrite the buffer that the others leave out of date.\n",
+      "if (!launch_together()) {\n--count_;\nflush();\n}\n", held, "[0].hold(given);\ncount_ = 1;\n}\n");
+  const std::string flush =
+      concat("void ", className_, "::flush(bool has_waited) {\nfor (int at_ = 0; at_ < count_; ++at_) {\n",
+             printLaunchApart(link, held + "[at_]"), "}\nif (has_waited && count_ > 0) cudaStreamSynchronize(", held,
              "[0].call.launch_stream);\ncount_ = 0;\n}\n");
-  return concat(printFollows(), "\n", take, "\n", apart);
+  return concat(printFollows(), "\n", take, "\n", flush);
 }
 
 } // namespace warpsmith::rewrite

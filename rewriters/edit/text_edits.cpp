@@ -91,6 +91,11 @@ std::vector<Replacement> placeInsertions(const frontend::SourceFile &source, con
   return replacements;
 }
 
+Replacement placeAtEnd(const frontend::SourceFile &source, const std::string &text) {
+  const size_t end = source.text.size();
+  return {{end, end}, withLineEndingsOf(source.text, separatorBefore(source.text, end) + text)};
+}
+
 std::string breakBefore(std::string_view text, size_t offset) {
   const size_t before = offset == 0 ? 0 : text.find_last_not_of(" \t", offset - 1);
   if (before == std::string_view::npos || text[before] != '\n') return " ";

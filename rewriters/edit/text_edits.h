@@ -23,6 +23,9 @@ struct Insertion {
 /// Sets the insertions apart with blank lines and gives them the file's line endings.
 std::vector<Replacement> placeInsertions(const frontend::SourceFile &source, const std::vector<Insertion> &insertions);
 
+/// Whole lines for the end of the file.
+Replacement placeAtEnd(const frontend::SourceFile &source, const std::string &text);
+
 /// What separates a new statement from the one at `offset`: a line break and its indentation, if it starts a line.
 std::string breakBefore(std::string_view text, size_t offset);
 

@@ -167,6 +167,7 @@ private:
     launch.kernel.name = freeName(join(names, "_") + (isFused ? "" : "_packed"), taken);
     launch.kernel.location = stages_[begin_].kernel->location;
     launch.kernel.dividesExactly = stages_[begin_].kernel->dividesExactly;
+    for (size_t stage = begin_; stage < end; ++stage) launch.kernel.roundsSums |= stages_[stage].kernel->roundsSums;
     if (launch.passesSharedBytes) {
       launch.kernel.maxThreadsPerBlock = stages_[end - 1].kernel->maxThreadsPerBlock;
       launch.sample.sharedBytes = stages_[end - 1].sample.sharedBytes;

@@ -5,7 +5,6 @@
 
 #include "analysis/frontend/host_program.h"
 #include "analysis/ir/stmt.h"
-#include "rewriters/passes/contraction.h"
 #include "rewriters/passes/host_plan.h"
 #include "rewriters/passes/schedule.h"
 
@@ -17,7 +16,6 @@ namespace warpsmith::rewrite {
 struct Stage {
   const ir::Kernel *kernel = nullptr;
   ir::Sample sample;
-  Contraction contraction;
 };
 
 /// A stage's values as variables of the chain. Their `argument` counts through all stages: a grid, a block and then

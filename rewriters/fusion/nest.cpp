@@ -133,7 +133,6 @@ Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const St
     for (const Var &side : variables.block) threads = threads * Polynomial::of(side);
     program.requireNonNegative(limit - threads, "CUDA reports errors as it would for the original");
   }
-  pinContraction(program.body, stage.contraction);
   simplify(program);
   if (work.schedule.has(Rewrite::Specialize)) specialize(program);
   work.specialized.merge(program.specialized);

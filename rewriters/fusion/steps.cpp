@@ -35,6 +35,7 @@ public:
     launch.kernel.name = freeName(concat(stage_.kernel->name, "_times_", march.steps), options_.identifiers);
     launch.kernel.location = stage_.kernel->location;
     launch.kernel.dividesExactly = stage_.kernel->dividesExactly;
+    launch.kernel.roundsSums = stage_.kernel->roundsSums;
     launch.end = 1;
     launch.applied[Rewrite::FuseKernels] = concat(march.steps, " steps");
     Chain chain{.stages = {bound_.own}, .launches = {std::move(launch)}, .stepping = Stepping{march, source_, target_}};

@@ -5,6 +5,7 @@
 #include "rewriters/passes/loop_nest.h"
 #include "rewriters/passes/privatize.h"
 #include "rewriters/passes/simplify.h"
+#include "rewriters/passes/sum_order.h"
 
 #include <algorithm>
 
@@ -103,6 +104,10 @@ bool turnIntoAtomics(Program &program, const TreeStretch &stretch, int threads, 
   auto atomics = finalAtomics(program.body, stretch, threads, known);
   if (!atomics || !program.schedule.has(Rewrite::Privatize)) return false;
   Program direct = program;
+  const auto addsFloats = [](const SharedTree &tree) { return isFloat(tree.left->type); };
+  if (program.schedule.numerics == Numerics::Exact && std::ranges::any_of(stretch.trees, addsFloats) &&
+      !requireContention(direct, Polynomial::of(builtin(Op::GridDim, 0))))
+    return false;
   Block &body = direct.body;
   body.resize(stretch.begin);
   for (const SharedTree &tree : stretch.trees) {
@@ -128,6 +133,7 @@ bool turnIntoAtomics(Program &program, const TreeStretch &stretch, int threads, 
   // Left as they are, so many atomics would be slow, and for floats inaccurate.
   Program gathered = direct;
   if (liftToLoopNest(gathered)) return false;
+  findOrderedSums(gathered);
   privatize(gathered);
   if (gathered.declined.contains(Rewrite::Privatize)) return false;
   program = std::move(direct);

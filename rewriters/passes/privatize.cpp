@@ -39,6 +39,8 @@ public:
   std::string run() {
     const std::vector<const Effect *> atomics = accumulationsInto(program_.body, memory_);
     if (atomics.empty()) return "it is also read or stored, or an atomic's result is used or depends on their order";
+    if (program_.orderedSums.contains(memory_))
+      return "one thread may make all the float additions to an address, in a fixed order";
     for (const Var &other : mentionedIn(program_.body))
       if (other != memory_ && !makeDisjoint(program_, memory_, other)) return concat("it may overlap ", other->name);
     const auto isFixed = [&](const Effect *atomic) {

@@ -103,6 +103,8 @@ struct Program {
   /// Origins of the axes whose phase an aligned access relies on.
   ir::VarSet settledPhases;
   ir::VarSet readOnly;
+  /// Memory whose float atomics the original may make in a fixed order.
+  ir::VarSet orderedSums;
   ir::VarMap<ir::Scalar> specialized;
   /// Pairs of buffers that are known not to overlap, and the host variables that bound each one's accesses.
   std::set<std::pair<uint64_t, uint64_t>> disjoint;

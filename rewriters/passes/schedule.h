@@ -66,9 +66,6 @@ struct Schedule {
   std::array<int, 3> block{128, 1, 1};
   /// Launches whose loop nest has fewer points than this take the original.
   int64_t smallestLaunch = 0;
-  /// How each multiply-add is rounded; see contraction.h. Empty leaves that to the compiler.
-  std::vector<uint8_t> contraction;
-
   Numerics numerics = Numerics::Exact;
   /// The approximations that `fast` may make, by their names in Program::approximations. If unset, all.
   std::optional<std::set<std::string>> approximations;

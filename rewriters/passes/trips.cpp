@@ -2,6 +2,7 @@
 
 #include "rewriters/passes/accumulation.h"
 #include "rewriters/passes/alias.h"
+#include "rewriters/passes/sum_order.h"
 
 #include <algorithm>
 
@@ -139,7 +140,7 @@ bool separateWrittenBuffers(Program &program) {
 }
 
 bool tripsAreApart(Program &program, const Var &memory, const std::vector<LoopAxis> &loops) {
-  if (areInterchangeable(accumulationsInto(program.body, memory))) return true;
+  if (areInterchangeable(accumulationsInto(program.body, memory)) && mayRegroup(program, memory, loops)) return true;
   VarSet varying = declaredIn(program.body);
   for (size_t inner = loops.size(); inner-- > 0; varying.insert(loops[inner].index))
     if (!areApartAlong(program, memory, loops[inner], varying)) return false;

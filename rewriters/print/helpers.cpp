@@ -3,6 +3,7 @@
 #include "analysis/ir/half.h"
 #include "analysis/ir/walk.h"
 #include "rewriters/passes/host_plan.h"
+#include "rewriters/print/guard_helpers.h"
 #include "rewriters/print/host_helpers.h"
 
 #include <ranges>
@@ -163,6 +164,41 @@ __device__ __forceinline__ float divide_any(float dividend, float divisor) {
   return corrected_quotient(fminf(fmaxf(rough, -3.40282347e38f), 3.40282347e38f), dividend, divisor);
 }
 )"},
+    {kDotBytes, {}, R"(
+// __dp4a, which architectures before sm_61 lack.
+template <typename word_t>
+__device__ __forceinline__ word_t dot_bytes(word_t one, word_t other, word_t total) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 610
+  for (int shift = 0; shift < 32; shift += 8)
+    total += (unsigned)((word_t)((unsigned)one << shift) >> 24) * (unsigned)((word_t)((unsigned)other << shift) >> 24);
+  return total;
+#else
+  return __dp4a(one, other, total);
+#endif
+}
+)"},
+    {ir::kFusedSum, {}, R"(
+// nvcc fuses the last multiplication of some functions into the next add, as it does in the original. It stops doing
+// so once a result is shared or moved out of a loop, which `anew` prevents.
+__device__ __forceinline__ float anew(float value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+f"(value));
+#endif
+  return value;
+}
+__device__ __forceinline__ double anew(double value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+d"(value));
+#endif
+  return value;
+}
+template <typename real_t>
+__device__ __forceinline__ real_t fused_sum(real_t product, real_t addend) { return product + addend; }
+)"},
+    {ir::kOpenProduct, {}, R"(
+// nvcc scales this by the power of two that follows before it rounds, as it does in the original.
+__device__ __forceinline__ float open_product(float one, float other) { return one * other; }
+)"},
     {kValidGeometry, {}, R"(
 static inline bool valid_geometry(dim3 grid, dim3 block) {
   return grid.x - 1 < 0x7fffffffu && grid.y - 1 < 65535u && grid.z - 1 < 65535u && block.x - 1 < 1024u &&
@@ -253,7 +289,10 @@ std::set<std::string> helpersOf(const ir::Block &body) {
     if (const auto *transfer = stmt.as<ir::Transfer>()) names.insert(helperFor(*transfer));
   });
   ir::forEachNode(body, [&](const ir::Expr &node) {
-    if (ir::isHelperCall(*node)) names.insert(node->name);
+    const std::optional<ir::FusedCall> fused = ir::asFusedCall(node);
+    if (fused) names.insert(ir::kFusedSum);
+    if (node->name == "__dp4a") names.insert(kDotBytes);
+    if (const ir::Node &call = fused ? *fused->product : *node; ir::isHelperCall(call)) names.insert(call.name);
     if (const std::optional<ir::HalfCall> call = ir::asHalfCall(node)) names.emplace(call->format->header);
   });
   return names;
@@ -261,7 +300,8 @@ std::set<std::string> helpersOf(const ir::Block &body) {
 
 std::string helperDefinitions(std::set<std::string> names) {
   std::vector<Helper> helpers = kHelpers;
-  helpers.insert(helpers.end(), hostHelpers().begin(), hostHelpers().end());
+  for (const std::vector<Helper> *more : {&guardHelpers(), &hostHelpers()})
+    helpers.insert(helpers.end(), more->begin(), more->end());
   std::string text;
   for (const Helper &helper : helpers | std::views::reverse) {
     if (!names.contains(helper.name)) continue;

@@ -8,10 +8,13 @@ namespace warpsmith::rewrite {
 /// The host function that gives a texture object, or 0.
 inline constexpr const char *kTextureFor = "texture_for";
 
+/// What `__dp4a` is spelled as.
+inline constexpr const char *kDotBytes = "dot_bytes";
 /// What chains and the rewrites of transfers use.
-inline constexpr const char *kHeldLaunch = "held_launch", *kSameBits = "same_bits", *kPinnedMalloc = "pinned_malloc",
-                            *kPinnedCalloc = "pinned_calloc", *kPin = "pin", *kUnpin = "unpin",
-                            *kPinnedScope = "pinned_scope", *kCopyPipeline = "copy_pipeline";
+inline constexpr const char *kHeldLaunch = "held_launch", *kSameBits = "same_bits", *kCopiesWaitFor = "copies_wait_for",
+                            *kNotedMalloc = "noted_malloc", *kNotedCalloc = "noted_calloc", *kNote = "note",
+                            *kNotedScope = "noted_scope", *kPinNoted = "pin_noted", *kUnpin = "unpin",
+                            *kCopyPipeline = "copy_pipeline", *kMayPutOff = "may_put_off";
 
 struct Helper {
   const char *name;

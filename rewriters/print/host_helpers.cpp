@@ -7,7 +7,11 @@ namespace warpsmith::rewrite {
 // Users' macros are in force here, so names are lower-case or unusual. The code is C++11.
 const std::vector<Helper> &hostHelpers() {
   static const std::vector<Helper> helpers{
-      {kHeldLaunch, {kValidGeometry}, R"(
+      {kMayPutOff, {}, R"(
+// Whether the host's code is still what was proved blind to work that is put off. It is defined at the end of the file.
+static inline bool may_put_off();
+)"},
+      {kHeldLaunch, {kValidGeometry, kMayPutOff}, R"(
 // A launch that has been asked for, and is not made yet.
 template <typename launch_t>
 struct held_launch {
@@ -15,11 +19,9 @@ struct held_launch {
   bool waits;
 
   held_launch() : waits(false) {}
-  // Returns false for a launch that CUDA may refuse, whose error the program expects at once.
-  bool hold(const launch_t &given) {
+  void hold(const launch_t &given) {
     __builtin_memcpy((void *)&call, &given, sizeof given);
     waits = true;
-    return valid_geometry(given.launch_grid, given.launch_block);
   }
   bool take() {
     const bool waited = waits;
@@ -31,6 +33,17 @@ struct held_launch {
       {kSameBits, {}, R"(
 template <typename value_t>
 static bool same_bits(value_t one, value_t other) { return __builtin_memcmp(&one, &other, sizeof one) == 0; }
+)"},
+      {kCopiesWaitFor, {}, R"(
+// Whether cudaMemcpy waits for the stream's work.
+static inline bool copies_wait_for(cudaStream_t stream) {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  return stream == 0;
+#else
+  unsigned flags = 0;
+  return stream == 0 || (cudaStreamGetFlags(stream, &flags) == cudaSuccess && !(flags & cudaStreamNonBlocking));
+#endif
+}
 )"},
       {"quietly", {}, R"(
 // Makes a call that may fail, and leaves cudaGetLastError as it was.
@@ -48,38 +61,83 @@ static inline bool is_pinned(const void *address) {
   return address && cudaPointerGetAttributes(&found, address) == cudaSuccess && found.type == cudaMemoryTypeHost;
 }
 )"},
-      {kPin, {"quietly"}, R"(
-// Memory that cannot be pinned stays as it is, and works as before.
+      {"notes", {}, R"(
+// Host memory that is to be pinned, or has been. Pinning starts CUDA, so it waits until the program has done that.
+namespace {
+struct notes {
+  struct entry_t { const void *address; size_t bytes; bool was_tried; };
+
+  // Calls `visit` with each entry, for one thread at a time.
+  template <typename visit_t>
+  static void each(visit_t visit) {
+    while (__atomic_test_and_set(&shared().locked, __ATOMIC_ACQUIRE)) continue;
+    for (entry_t &entry : shared().entries) visit(entry);
+    __atomic_clear(&shared().locked, __ATOMIC_RELEASE);
+  }
+
+private:
+  static notes &shared() {
+    static notes all;
+    return all;
+  }
+  entry_t entries[64];
+  bool locked;
+};
+} // namespace
+)"},
+      {kNote, {"notes", kMayPutOff}, R"(
 template <typename item_t>
-static item_t *pin(item_t *items, size_t count) {
-  if (items && count > 0) quietly([=] { return cudaHostRegister((void *)items, count * sizeof(item_t), cudaHostRegisterPortable); });
+static item_t *note(item_t *items, size_t count) {
+  bool is_noted = !items || count == 0 || !may_put_off();
+  notes::each([&](notes::entry_t &entry) {
+    if (!is_noted && !entry.address) entry = {(const void *)items, count * sizeof(item_t), false}, is_noted = true;
+  });
   return items;
 }
 )"},
-      {kUnpin, {"is_pinned"}, R"(
+      {kPinNoted, {"notes", "quietly"}, R"(
+// Memory that cannot be pinned stays as it is, and works as before.
+static inline void pin_noted() {
+  notes::each([](notes::entry_t &entry) {
+    if (entry.address && !entry.was_tried) quietly([&] { return cudaHostRegister((void *)entry.address, entry.bytes, cudaHostRegisterPortable); });
+    entry.was_tried = true;
+  });
+}
+
+template <typename item_t>
+static item_t *pin_noted(item_t *copied) {
+  pin_noted();
+  return copied;
+}
+)"},
+      {kUnpin, {"notes", "is_pinned"}, R"(
 template <typename item_t>
 static item_t *unpin(item_t *items) {
-  if (is_pinned(items)) cudaHostUnregister((void *)items);
+  notes::each([&](notes::entry_t &entry) {
+    if (entry.address != (const void *)items) return;
+    if (entry.was_tried && is_pinned(entry.address)) cudaHostUnregister((void *)items);
+    entry.address = nullptr;
+  });
   return items;
 }
 )"},
-      {kPinnedMalloc, {kPin}, R"(
-static inline void *pinned_malloc(size_t bytes) { return pin((char *)__builtin_malloc(bytes), bytes); }
+      {kNotedMalloc, {kNote}, R"(
+static inline void *noted_malloc(size_t bytes) { return note((char *)__builtin_malloc(bytes), bytes); }
 )"},
-      {kPinnedCalloc, {kPin}, R"(
-static inline void *pinned_calloc(size_t count, size_t each) { return pin((char *)__builtin_calloc(count, each), count * each); }
+      {kNotedCalloc, {kNote}, R"(
+static inline void *noted_calloc(size_t count, size_t each) { return note((char *)__builtin_calloc(count, each), count * each); }
 )"},
-      {kPinnedScope, {kPin, kUnpin}, R"(
-// Keeps a vector's elements pinned. The vector must not grow meanwhile.
-struct pinned_scope {
+      {kNotedScope, {kNote, kUnpin}, R"(
+// Lets a vector's elements be pinned. The vector must not grow meanwhile.
+struct noted_scope {
   const void *items;
 
   template <typename vector_t>
-  explicit pinned_scope(const vector_t &vector) : items(pin(vector.data(), vector.size())) {}
-  ~pinned_scope() { unpin(items); }
+  explicit noted_scope(const vector_t &vector) : items(note(vector.data(), vector.size())) {}
+  ~noted_scope() { unpin(items); }
 };
 )"},
-      {kCopyPipeline, {"quietly", "is_pinned"}, R"(
+      {kCopyPipeline, {kMayPutOff, "quietly", "is_pinned"}, R"(
 // Overlaps a loop's copies with its kernels. The program's device buffers are still read and written in its own order,
 // on the default stream. Only the way over the bus, from and to staging buffers, runs beside that.
 class copy_pipeline {
@@ -92,23 +150,26 @@ public:
     const size_t address = (size_t)(uploads ? from : to);
     lane_t &lane = lanes[uploads];
     slot_t &slot = lane.slots[lane.turn++ % 3];
-    const bool overlaps = bytes > 0 && is_pinned((void *)address) && is_pinned((void *)(address + bytes - 1)) && prepare(lane, slot, bytes);
+    const bool overlaps = may_put_off() && bytes > 0 && cudaPeekAtLastError() == cudaSuccess && is_pinned((void *)address) && is_pinned((void *)(address + bytes - 1)) && prepare(lane, slot, bytes);
     if ((uploads || !overlaps) && is_arriving(address, address + bytes)) drain();
-    if (!overlaps) return cudaMemcpy(to, from, bytes, kind);
+    if (!overlaps) return passed(cudaMemcpy(to, from, bytes, kind));
     if (!uploads) expect(address, address + bytes);
     const cudaStream_t fills = uploads ? lane.stream : 0, empties = uploads ? 0 : lane.stream;
     cudaStreamWaitEvent(fills, slot.emptied, 0);
     const cudaError_t filling = cudaMemcpyAsync(slot.staging, from, bytes, uploads ? kind : cudaMemcpyDeviceToDevice, fills);
-    if (filling != cudaSuccess) return filling;
+    if (filling != cudaSuccess) return passed(filling);
     cudaEventRecord(slot.filled, fills);
     cudaStreamWaitEvent(empties, slot.filled, 0);
     const cudaError_t emptying = cudaMemcpyAsync(to, slot.staging, bytes, uploads ? cudaMemcpyDeviceToDevice : kind, empties);
     cudaEventRecord(slot.emptied, empties);
-    return emptying;
+    return passed(emptying);
   }
 
-  // As cudaDeviceSynchronize. Only the first has other streams' work to wait for, and finish() makes up for the rest.
-  cudaError_t synchronize() { return waits++ == 0 ? cudaDeviceSynchronize() : cudaSuccess; }
+  // After an error the program may do anything, so no copy stays on its way.
+  cudaError_t passed(cudaError_t status = cudaSuccess) {
+    if (status != cudaSuccess || cudaPeekAtLastError() != cudaSuccess) finish();
+    return status;
+  }
 
   void finish() {
     for (lane_t &lane : lanes) {
@@ -117,13 +178,13 @@ public:
         if (slot.emptied) cudaEventSynchronize(slot.emptied);
         if (slot.emptied) cudaEventDestroy(slot.emptied);
         if (slot.filled) cudaEventDestroy(slot.filled);
-        if (slot.staging) cudaFree(slot.staging);
+        // cudaFree would wait for all that the program has queued.
+        if (slot.staging) cudaFreeAsync(slot.staging, 0);
       }
       if (lane.stream) cudaStreamDestroy(lane.stream);
       lane = lane_t();
     }
-    if (waits > 1) cudaDeviceSynchronize();
-    waits = arriving = 0;
+    arriving = 0;
   }
 
 private:
@@ -145,7 +206,8 @@ private:
     return (lane.stream || quietly([&] { return cudaStreamCreateWithFlags(&lane.stream, cudaStreamNonBlocking); })) &&
            (slot.filled || quietly([&] { return cudaEventCreateWithFlags(&slot.filled, cudaEventDisableTiming); })) &&
            (slot.emptied || quietly([&] { return cudaEventCreateWithFlags(&slot.emptied, cudaEventDisableTiming); })) &&
-           quietly([&] { return cudaEventRecord(slot.emptied, 0); }) && quietly([&] { return cudaMalloc(&slot.staging, bytes); });
+           quietly([&] { return cudaMallocAsync(&slot.staging, bytes, 0); }) &&
+           quietly([&] { return cudaEventRecord(slot.emptied, 0); });
   }
 
   bool is_arriving(size_t from, size_t to) const {
@@ -171,7 +233,7 @@ private:
   // Downloads, and then uploads.
   lane_t lanes[2] = {};
   // The host's addresses that downloads are on their way to.
-  size_t ranges[64][2], arriving = 0, waits = 0;
+  size_t ranges[64][2], arriving = 0;
 };
 )"},
   };

@@ -8,6 +8,9 @@ namespace warpsmith::rewrite {
 /// A whole translation unit that needs no header, with the variant's kernel as `extern "C" candidate`. Each of the
 /// user's globals that it reads or writes is declared under the C name candidateGlobalName(variable).
 std::string printCandidate(const Variant &variant);
+
+/// A whole file with the kernels of these probes, each under its own name.
+std::string printProbes(const std::vector<ir::Kernel> &probes, const std::set<std::string> &macros);
 std::string candidateGlobalName(const ir::Var &global);
 
 /// Names that generated code must not use, and the namespace that holds the helpers.

@@ -1,6 +1,7 @@
 #include "rewriters/print/print_expr.h"
 
 #include "analysis/ir/half.h"
+#include "rewriters/print/helpers.h"
 #include "support/text.h"
 
 #include <array>
@@ -11,6 +12,9 @@ namespace warpsmith::rewrite {
 namespace {
 
 using namespace ir;
+
+/// Hides where a value comes from; see the helper of that name.
+constexpr const char *kAnew = "anew";
 
 enum Precedence : uint8_t { kChoice, kOr, kAnd, kBits, kComparison, kShift, kSum, kProduct, kPrefix, kPrimary };
 
@@ -130,6 +134,17 @@ ExprPrinter::Text ExprPrinter::callText(const std::string &name, const std::vect
 
 ExprPrinter::Text ExprPrinter::functionText(const Expr &call) const {
   if (isHelperCall(*call)) return callText(concat(helperNamespace, "::", call->name), call->operands);
+  if (call->name == "__dp4a") return callText(concat(helperNamespace, "::", kDotBytes), call->operands);
+  if (call->name == kAnew) return callText(concat(helperNamespace, "::", kAnew), call->operands);
+  if (std::optional<FusedCall> fused = asFusedCall(call)) {
+    std::vector<Expr> arguments = fused->product->operands;
+    for (Expr &argument : arguments)
+      if (isFloat(argument->type) && argument->op != Op::Constant)
+        argument = ir::call(argument->type, kAnew, {argument});
+    const Expr product = withOperands(fused->product, arguments);
+    return callText(concat(helperNamespace, "::", kFusedSum),
+                    {fused->isNegated ? unary(Op::Neg, product) : product, fused->addend});
+  }
   const std::optional<HalfCall> half = asHalfCall(call);
   if (!half) return callText(call->name, call->operands);
   const HalfFormat &format = *half->format;

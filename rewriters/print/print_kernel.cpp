@@ -1,6 +1,7 @@
 #include "rewriters/print/print_kernel.h"
 
 #include "analysis/ir/walk.h"
+#include "rewriters/contraction/round_sums.h"
 #include "rewriters/print/helpers.h"
 #include "rewriters/print/print_expr.h"
 #include "support/text.h"
@@ -202,7 +203,9 @@ std::string bufferType(const Var &buffer, const Kernel &kernel) {
 }
 
 std::string printKernelAs(const Kernel &kernel, const std::string &name, const KernelStyle &style) {
-  return KernelPrinter(kernel, style).print(name);
+  Kernel printed = kernel;
+  if (kernel.roundsSums) roundSums(printed.body);
+  return KernelPrinter(printed, style).print(name);
 }
 
 } // namespace warpsmith::rewrite

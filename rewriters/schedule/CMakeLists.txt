@@ -1,1 +1,1 @@
-warpsmith_library(schedule warpsmith_memory_passes warpsmith_arithmetic_passes)
+warpsmith_library(schedule warpsmith_contraction warpsmith_memory_passes warpsmith_arithmetic_passes)

@@ -11,6 +11,7 @@
 #include "rewriters/arithmetic/sorts.h"
 #include "rewriters/arithmetic/strength.h"
 #include "rewriters/arithmetic/whole_sums.h"
+#include "rewriters/contraction/round_sums.h"
 #include "rewriters/memory/fuse_loops.h"
 #include "rewriters/memory/parallel_reduce.h"
 #include "rewriters/memory/private_arrays.h"
@@ -20,7 +21,6 @@
 #include "rewriters/passes/coalesce.h"
 #include "rewriters/passes/coarsen.h"
 #include "rewriters/passes/constant.h"
-#include "rewriters/passes/contraction.h"
 #include "rewriters/passes/loop_nest.h"
 #include "rewriters/passes/privatize.h"
 #include "rewriters/passes/promote.h"
@@ -28,6 +28,7 @@
 #include "rewriters/passes/simplify.h"
 #include "rewriters/passes/specialize.h"
 #include "rewriters/passes/split_border.h"
+#include "rewriters/passes/sum_order.h"
 #include "rewriters/passes/unroll.h"
 #include "rewriters/passes/vectorize.h"
 
@@ -56,7 +57,7 @@ void runPasses(Program &program) {
     return program.schedule.has(rewrite) && (!needsNest || program.isNest());
   };
 
-  pinContraction(program.body, program.schedule.contraction);
+  if (program.schedule.numerics != Numerics::Exact) openFusedCalls(program.body);
   if (wants(Rewrite::Demote)) demote(program);
   if (wants(Rewrite::Intrinsics) || wants(Rewrite::Strength)) useIntrinsics(program);
   simplify(program);
@@ -68,6 +69,7 @@ void runPasses(Program &program) {
 
   liftIfWanted(program);
   if (wants(Rewrite::Coalesce)) coalesce(program);
+  if (wants(Rewrite::Privatize)) findOrderedSums(program);
   if (program.isNest()) program.border = program.body;
   if (wants(Rewrite::Separate)) sumWholeNumbersAsInts(program);
   if (wants(Rewrite::Unroll)) expandIrregularLoops(program);

@@ -132,7 +132,6 @@ std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &
                 .anyAlignment = options.anyAlignment,
                 .shufflesEdges = options.forced.contains(Rewrite::Shuffle),
                 .block = {32, 4, 1},
-                .contraction = options.contraction,
                 .numerics = options.numerics,
                 .approximations = options.approximations,
                 .tableReach = options.forced.contains(Rewrite::Lut) ? 1 : 0,

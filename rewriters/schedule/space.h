@@ -13,7 +13,6 @@ struct SpaceOptions {
   /// Instructions are what limits the kernel, so large tiles that share them are worth their registers.
   bool computeBound = false;
   /// Copied into every schedule.
-  std::vector<uint8_t> contraction;
   Numerics numerics = Numerics::Exact;
   std::optional<std::set<std::string>> approximations;
   double tolerance = 1e-5;

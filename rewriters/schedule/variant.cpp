@@ -123,6 +123,7 @@ Variant applySchedule(const Kernel &original, const Sample &sample, const Schedu
   program.forget();
   tidy(program);
   variant.schedule = program.schedule;
+  variant.kernel.roundsSums = original.roundsSums && schedule.numerics == Numerics::Exact;
   variant.kernel.name = original.name;
   variant.kernel.location = original.location;
   variant.kernel.maxThreadsPerBlock = geometry->maxThreadsPerBlock;

@@ -87,7 +87,7 @@ void addEdit(const frontend::KernelSource &source, const fuzz::Launch &launch, s
 }
 
 void run(const char *input, const char *output) {
-  const frontend::SourceFile source = frontend::parseSource(input, frontend::makeToolchain({}));
+  const frontend::SourceFile source = frontend::parseSource(input, frontend::makeToolchain({"-fmad=false"}));
   std::vector<KernelEdit> edits;
   for (fuzz::Launch launch{}; launch.read(stdin);) {
     const auto kernel = std::ranges::find(source.kernels, concat("k", launch.kernel), &frontend::KernelSource::name);

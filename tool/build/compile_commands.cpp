@@ -1,5 +1,6 @@
 #include "tool/build/compile_commands.h"
 
+#include "analysis/frontend/nvcc_flags.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -12,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
-
-constexpr int kDeepestOptionsFile = 8;
 
 Words wordsOf(const std::string &text, const fs::path &where) {
   const auto words = splitWords(text);
@@ -39,16 +38,12 @@ Words commaSeparated(const std::string &list) {
   return items;
 }
 
-void addFlags(const Words &words, const fs::path &folder, const fs::path &source, int depth, Words &flags) {
-  if (depth > kDeepestOptionsFile) throw Error("nvcc's options files include each other");
+void addFlags(const Words &words, const fs::path &folder, const fs::path &source, Words &flags) {
   const auto addPaths = [&](const char *option, const std::string &list) {
     for (const std::string &path : commaSeparated(list)) flags.insert(flags.end(), {option, folder / path});
   };
   for (size_t at = 0; at < words.size(); ++at) {
-    if (const auto files = valueOf(words, at, {"--options-file", "-optf"})) {
-      for (const std::string &file : commaSeparated(*files))
-        addFlags(wordsOf(readFile(folder / file), folder / file), folder, source, depth + 1, flags);
-    } else if (const auto included = valueOf(words, at, {"-I", "--include-path"})) {
+    if (const auto included = valueOf(words, at, {"-I", "--include-path"})) {
       addPaths("-I", *included);
     } else if (const auto system = valueOf(words, at, {"-isystem", "--system-include"})) {
       addPaths("-isystem", *system);
@@ -81,7 +76,9 @@ CompileCommand compileCommandOf(const fs::path &database, const fs::path &source
       });
       if (nvcc == words.rend()) continue;
       CompileCommand command{fs::path(*nvcc).has_parent_path() ? folder / *nvcc : fs::path(*nvcc)};
-      addFlags({nvcc.base(), words.end()}, folder, source, 0, command.flags);
+      command.files = {file};
+      addFlags(frontend::expandOptionsFiles({nvcc.base(), words.end()}, folder, &command.files), folder, source,
+               command.flags);
       return command;
     }
   } catch (const nlohmann::json::exception &) {

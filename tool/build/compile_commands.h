@@ -11,6 +11,8 @@ struct CompileCommand {
   std::filesystem::path nvcc;
   /// With options files expanded and paths made absolute, and without the source.
   std::vector<std::string> flags;
+  /// Those that were read for it.
+  std::vector<std::filesystem::path> files;
 };
 
 /// `database` is the file or its folder. Throws Error if it cannot be read, or has no nvcc command for the source.

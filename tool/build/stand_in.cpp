@@ -1,5 +1,6 @@
 #include "tool/build/stand_in.h"
 
+#include "analysis/frontend/nvcc_flags.h"
 #include "analysis/frontend/toolchain.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -8,6 +9,7 @@
 #include "tool/plan/apply.h"
 #include "tool/session/options.h"
 #include "tool/session/paths.h"
+#include "tool/session/relocate.h"
 
 #include <algorithm>
 #include <cstring>
@@ -52,9 +54,10 @@ public:
   Compilation run() {
     const Words original = arguments_;
     const std::string nvcc = frontend::findNvcc().path;
+    expanded_ = frontend::expandFlags(original);
     // Dependencies and preprocessed text are those of the sources as written.
-    const bool compiles = !hasAny(original, {"-E", "--preprocess", "-M", "--generate-dependencies", "-MM",
-                                             "--generate-nonsystem-dependencies", "-dryrun", "--dryrun"});
+    const bool compiles = !hasAny(expanded_, {"-E", "--preprocess", "-M", "--generate-dependencies", "-MM",
+                                              "--generate-nonsystem-dependencies", "-dryrun", "--dryrun"});
     for (size_t at = 0; compiles && at < original.size(); ++at)
       if (isSource(at)) sources_.push_back(at);
     const bool hasPlan = fs::exists(plan_);
@@ -64,13 +67,11 @@ public:
     const Plan plan = readPlan(plan_);
     const TemporaryFolder folder;
     for (const size_t at : sources_) swap(plan, original, at, folder.path() / concat(at));
-    // Quoted includes are looked for beside the file, which is no longer beside them.
-    for (const auto &[copy, source] : swapped_) arguments_.insert(arguments_.begin(), {"-I", folderOf(source)});
+    arguments_.insert(arguments_.begin(), addedFlags_.begin(), addedFlags_.end());
     arguments_.insert(arguments_.begin(), nvcc);
     const Outcome outcome = warpsmith::run({arguments_});
-    if (outcome.succeeded() && hasAny(original, {"-MD", "--generate-dependencies-with-compile", "-MMD",
-                                                 "--generate-nonsystem-dependencies-with-compile"}))
-      for (const size_t at : sources_) mendDependencies(dependencyFileOf(original, original[at]));
+    if (outcome.succeeded())
+      for (const fs::path &file : dependencyFiles()) mendDependencies(file);
     return {outcome.signal != 0 ? 128 + outcome.signal : outcome.exitCode, outcome.output};
   }
 
@@ -98,8 +99,9 @@ private:
 
   bool isSource(size_t at) const {
     const std::string &word = arguments_[at];
-    const bool isCuda = word.ends_with(".cu") || (optionValue(arguments_, {"-x", "--x"}) == "cu" &&
-                                                  (word.ends_with(".cpp") || word.ends_with(".cc")));
+    const bool isCuda =
+        word.ends_with(".cu") || (optionValue(expanded_, {"-x", "--x"}) == "cu" &&
+                                  (word.ends_with(".cpp") || word.ends_with(".cc") || word.ends_with(".cxx")));
     return isCuda && !word.starts_with('-') && fs::is_regular_file(word) && (at == 0 || arguments_[at - 1] != "-o");
   }
 
@@ -115,49 +117,54 @@ private:
     throw Error(concat("cannot run ", nvcc, ": ", std::strerror(errno)));
   }
 
-  /// The source's folder goes on the include path, where the command's other sources would find its headers too.
-  void requireOwnHeaders(const Words &original, size_t at) const {
-    for (const size_t other : sources_)
-      if (const std::string name = includeMisledBy(folderOf(original[at]), original[other], original); !name.empty())
-        throw Error(concat("'", original[other], "', in the same command, means another '", name,
-                           "' than the one beside it; compile them apart"));
-  }
-
   void swap(const Plan &plan, const Words &original, size_t at, const fs::path &folder) {
     const fs::path source = original[at];
     if (entriesFor(plan, source).empty()) return;
     Applied applied;
     try {
-      requireOwnHeaders(original, at);
-      applied = applyPlan(plan, {.source = source, .nvccFlags = original, .isStrict = isStrict_, .tracesLines = true},
-                          console_);
+      applied = applyPlan(
+          plan, {.source = source, .nvccFlags = original, .isStrict = isStrict_, .isForThisBuild = true}, console_);
     } catch (const Error &error) {
       // If the source is at fault, nvcc will say so in the words that the user knows.
       if (isStrict_) throw;
       console_.warning(concat("'", source.string(), "' is compiled as written: ", error.what()), error.location);
     }
     if (!applied.isChanged) return;
-    fs::create_directory(folder);
     // The same name gives the same default outputs.
-    arguments_[at] = folder / source.filename();
-    writeFileAtomically(arguments_[at], applied.text);
-    swapped_.emplace_back(arguments_[at], source);
-    copiedHeaders_.merge(applied.copiedHeaders);
+    const Relocated copy = relocate(*applied.source, applied.text, folder, source.filename());
+    arguments_[at] = copy.file;
+    if (!copy.flags.empty()) addedFlags_ = copy.flags;
+    swapped_.emplace_back(copy.file, source);
+    copiedHeaders_.insert(applied.source->copies.headers.begin(), applied.source->copies.headers.end());
   }
 
-  static fs::path dependencyFileOf(const Words &arguments, const fs::path &source) {
-    const fs::path named = optionValue(arguments, {"-MF", "--dependency-output"}),
-                   output = optionValue(arguments, {"-o", "--output-file"});
-    return !named.empty() ? named : (output.empty() ? source.filename() : fs::path(output)).replace_extension(".d");
+  /// nvcc's own steps say where they go.
+  std::vector<fs::path> dependencyFiles() const {
+    constexpr std::string_view kStep = "#$ -- Filter Dependencies -- > ";
+    std::vector<fs::path> files;
+    if (!hasAny(expanded_, {"-MD", "--generate-dependencies-with-compile", "-MMD",
+                            "--generate-nonsystem-dependencies-with-compile"}))
+      return files;
+    Words rehearsal = arguments_;
+    rehearsal.emplace_back("--dryrun");
+    std::istringstream lines(warpsmith::run({rehearsal}).output);
+    for (std::string line; std::getline(lines, line);)
+      if (line.starts_with(kStep)) files.emplace_back(line.substr(kStep.size()));
+    return files;
   }
 
   /// The copies are gone after this run. The object depends on the sources, the headers in them, and the plan.
   void mendDependencies(const fs::path &file) const {
     if (!fs::is_regular_file(file)) return;
     std::string text = readFile(file);
-    for (const auto &[copy, source] : swapped_)
-      for (size_t at = 0; (at = text.find(escaped(copy), at)) != std::string::npos;)
-        text.replace(at, escaped(copy).size(), escaped(source));
+    const auto replace = [&](const fs::path &from, const fs::path &to) {
+      for (size_t at = 0; (at = text.find(escaped(from), at)) != std::string::npos; at += escaped(to).size())
+        text.replace(at, escaped(from).size(), escaped(to));
+    };
+    for (const auto &[copy, source] : swapped_) {
+      replace(copy, source);
+      replace(copy.parent_path() / kLinkToSource, folderOf(source));
+    }
     size_t end = text.find('\n');
     while (end != std::string::npos && end > 0 && text[end - 1] == '\\') end = text.find('\n', end + 1);
     end = std::min(end, text.size());
@@ -166,12 +173,15 @@ private:
     for (const fs::path &input : more) {
       text.insert(end, " \\\n    " + escaped(input));
       // An empty rule lets make go on if the file is removed.
-      if (hasAny(arguments_, {"-MP", "--generate-dependency-targets"})) text += concat("\n", escaped(input), ":\n");
+      if (hasAny(expanded_, {"-MP", "--generate-dependency-targets"})) text += concat("\n", escaped(input), ":\n");
     }
     writeFileAtomically(file, text);
   }
 
   Words arguments_;
+  /// With those of options files and the environment.
+  Words expanded_;
+  Words addedFlags_;
   Console &console_;
   fs::path plan_;
   bool isStrict_ = false;

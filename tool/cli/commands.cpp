@@ -55,6 +55,7 @@ Options optionsFor(const Request &request, const std::filesystem::path &source) 
   if (request.database.empty()) return options;
   const CompileCommand command = compileCommandOf(request.database, source);
   options.nvcc = command.nvcc;
+  options.buildFiles = command.files;
   preferNvcc(options.nvcc);
   options.nvccFlags.insert(options.nvccFlags.begin(), command.flags.begin(), command.flags.end());
   return options;
@@ -84,6 +85,16 @@ std::string optimizeAll(const Request &request, const Services &services) {
       if (sameFile(options.output, other))
         throw UsageError(concat("writing '", options.output.string(), "' would overwrite a source"));
   }
+  // One source's output may be another's header, so nothing is written before all are looked at.
+  for (const Options &reader : each) {
+    const auto exists = [](const Options &writer) { return fs::exists(writer.output); };
+    if (each.size() == 1 || std::ranges::none_of(each, exists)) break;
+    preferNvcc(reader.nvcc);
+    Options all = reader;
+    for (const Options &writer : each) all.reports.push_back(writer.output);
+    protectInputs(all, frontend::makeToolchain(reader.nvccFlags));
+  }
+
   std::string summaries;
   for (const Options &options : each) {
     preferNvcc(options.nvcc);
@@ -95,6 +106,7 @@ std::string optimizeAll(const Request &request, const Services &services) {
 
 std::string applyTo(const Options &options, Console &console) {
   checkPaths(options, false);
+  protectInputs(options, frontend::makeToolchain(options.nvccFlags), false);
   const Applied applied = applyPlan(readPlan(options.plan),
                                     {options.source, options.nvccFlags, options.architecture, options.strict}, console);
   writeFileAtomically(options.output, applied.text);

@@ -4,6 +4,7 @@
 #include "analysis/frontend/parse.h"
 #include "runtime/replay/replayer.h"
 #include "support/text.h"
+#include "tool/session/machine_code.h"
 
 #include <iomanip>
 
@@ -49,15 +50,20 @@ Result doctor() {
   writeFileAtomically(source, kKernel);
   Result result;
   frontend::Toolchain toolchain;
+  DeviceCode code;
   const bool hasNvcc = tryPart(result, "nvcc", [&] {
     toolchain = frontend::makeToolchain({});
-    buildDeviceCode(toolchain, source, folder.path() / "fill.cubin");
+    code = buildDeviceCode(toolchain, toolchain.targets.front(), source, folder.path() / "built");
     return concat(toolchain.nvcc.version, " at ", toolchain.nvcc.path.string());
   });
   if (!hasNvcc) return result;
   tryPart(result, "parser", [&] {
     frontend::parseSource(source, toolchain);
     return "works";
+  });
+  tryPart(result, "nvdisasm", [&] {
+    MachineCode(code, toolchain.nvcc).assembly();
+    return concat("works, at ", findNvdisasm(toolchain.nvcc).string());
   });
   tryPart(result, "NVRTC", [&] {
     const runtime::Compiled compiled =

@@ -6,6 +6,7 @@
 #include "tool/flow/final_check.h"
 #include "tool/host/chain_check.h"
 #include "tool/plan/variants.h"
+#include "tool/session/contraction.h"
 #include "tool/session/profile.h"
 
 #include <algorithm>
@@ -71,8 +72,8 @@ private:
     return rewrite::editSource(session_.source, editsOf(jobs, chains));
   }
 
-  TrialBuild trial(std::string_view text) {
-    return {session_.toolchain, session_.options.source, text, session_.scratch.path() / concat("output-", ++builds_)};
+  TrialBuild trial(const std::string &text) {
+    return {session_.toolchain, session_.source, text, session_.scratch.path() / concat("output-", ++builds_)};
   }
 
   bool passes() {
@@ -81,10 +82,13 @@ private:
     try {
       edited_ = edit(jobs_, chains_);
       const Phase phase(session_.console, "nvcc, rewritten file");
-      if (session_.gpu)
-        library = buildLibrary();
-      else
-        trial(edited_.text).checkSyntax();
+      auto checked = std::async(std::launch::async, [this, file = trial(edited_.text)] {
+        const bool isBuiltAnyway = session_.gpu && session_.source.architectures.size() == 1;
+        if (!isBuiltAnyway) file.checkSyntax();
+        checkFusedCalls(file, edited_.text, session_.toolchain);
+      });
+      if (session_.gpu) library = buildLibrary();
+      checked.get();
     } catch (const std::exception &error) {
       if (chains_.empty()) dropUnbuildable(error);
       for (ChainJob *chain : chains_) drop(*chain, reasonFrom(error));
@@ -117,7 +121,10 @@ private:
     bool found = false;
     for (size_t i = 0; i < jobs_.size() && jobs_.size() > 1; ++i) {
       try {
-        trial(edit({jobs_[i]}).text).checkSyntax();
+        const std::string text = edit({jobs_[i]}).text;
+        const TrialBuild file = trial(text);
+        file.checkSyntax();
+        checkFusedCalls(file, text, session_.toolchain);
       } catch (const std::exception &own) {
         drop(*jobs_[i], {std::nullopt, reasonFrom(own)});
         found = true;

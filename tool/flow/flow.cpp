@@ -9,6 +9,7 @@
 #include "tool/report/numbers.h"
 #include "tool/session/paths.h"
 #include "tool/session/profile.h"
+#include "tool/session/seal.h"
 #include "tool/tune/model_choice.h"
 #include "tool/tune/tuner.h"
 
@@ -120,7 +121,7 @@ std::vector<std::string> forwardForeignLaunches(Session &session, rewrite::Edits
     names.push_back(kernel.displayName);
   }
   try {
-    TrialBuild(session.toolchain, session.options.source, rewrite::editSource(session.source, trial).text,
+    TrialBuild(session.toolchain, session.source, rewrite::editSource(session.source, trial).text,
                session.scratch.path() / "forwards")
         .checkSyntax();
   } catch (const Error &error) {
@@ -159,7 +160,7 @@ Report optimize(const Options &options, const Services &services) {
   const Clock::time_point end = Clock::now() + budget;
   std::vector<Job *> queue;
   for (Job &job : jobs) queue.push_back(&job);
-  // Chains come second, since they need their stages' contractions and have to beat their launchers.
+  // Chains come second, since they have to beat their stages' launchers.
   const bool mayChain = !session.source.host.sequences.empty() || !session.source.host.stepLoops.empty();
   chooseFor(session, builder, queue, mayChain ? end - budget / 5 : end);
   std::list<ChainJob> chains = findChains(session, jobs, builder ? &*builder : nullptr, end);
@@ -169,8 +170,9 @@ Report optimize(const Options &options, const Services &services) {
   noteShipped(chains);
   Report report{.forwarded = forwardForeignLaunches(session, emitted.edits),
                 .transfers = chooseTransfers(session, jobs, emitted.edits)};
-  if (!report.forwarded.empty() || !report.transfers.pinned.empty() || !report.transfers.overlapped.empty())
-    emitted.text = rewrite::editSource(session.source, emitted.edits).text;
+  if (!emitted.edits.isEmpty())
+    emitted.text = sealedOutput(session.source, session.toolchain, emitted.edits, session.scratch.path() / "seal",
+                                session.console);
   writeFileAtomically(options.output, emitted.text);
   if (!options.plan.empty()) writePlan(session, jobs, chains, report);
   noteWhatIsLeftToDo(session, jobs, emitted.text);

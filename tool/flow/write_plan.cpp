@@ -27,8 +27,7 @@ PlannedChain plannedChain(const Session &session, const ChainJob &job) {
   for (size_t i = 0; i < job.members.size(); ++i) {
     const rewrite::Stage &stage = job.stages.stages[i];
     const frontend::KernelSource &source = *job.members[i]->source;
-    chain.stages.push_back(
-        {source.displayName, keyOf(source, session.toolchain), planOf(*stage.kernel, stage.sample), stage.contraction});
+    chain.stages.push_back({source.displayName, keyOf(source, session.toolchain), planOf(*stage.kernel, stage.sample)});
   }
   if (job.chain.stepping) chain.march = job.chain.stepping->march;
   const std::vector<ChainPlace> places = placesOf(job.report.launches, chain.march.has_value(), session.source);

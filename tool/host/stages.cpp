@@ -36,10 +36,7 @@ public:
     for (const runtime::Allocation &allocation : allocations_)
       sample.allocations.push_back({allocation.address, allocation.size});
     if (usesCapture_) result.captured.push_back(asSampled(*observed->captured, sample));
-    const bool fuses = session_.toolchain.fusesMultiplyAdd;
-    result.stages.push_back(
-        {job.kernel, std::move(sample),
-         job.contraction.empty() ? rewrite::likelyContractions(*job.kernel, fuses, 1).at(0) : job.contraction});
+    result.stages.push_back({job.kernel, std::move(sample)});
     return true;
   }
 

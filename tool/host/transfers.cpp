@@ -54,7 +54,7 @@ void noteBalance(const Session &session, TransferReport &report) {
 std::string faultOf(const Session &session, const rewrite::Edits &edits, TransferReport &report) {
   const auto trial = [&](const std::string &text, const std::string &name) {
     const char *attempt = edits.transfers.overlapped.empty() ? "pin-" : "streams-";
-    return TrialBuild(session.toolchain, session.options.source, text, session.scratch.path() / (attempt + name));
+    return TrialBuild(session.toolchain, session.source, text, session.scratch.path() / (attempt + name));
   };
   try {
     trial(rewrite::editSource(session.source, edits).text, "syntax").checkSyntax();

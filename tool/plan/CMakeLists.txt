@@ -1,2 +1,2 @@
 warpsmith_library(plan warpsmith_host_code)
-target_link_libraries(warpsmith_plan PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(warpsmith_plan PRIVATE nlohmann_json::nlohmann_json warpsmith_clang)

@@ -9,8 +9,11 @@
 #include "tool/host/transfers.h"
 #include "tool/plan/key.h"
 #include "tool/plan/variants.h"
+#include "tool/session/contraction.h"
+#include "tool/session/seal.h"
 
 #include <algorithm>
+#include <future>
 
 namespace warpsmith::tool {
 namespace {
@@ -29,8 +32,10 @@ public:
     frontend::Toolchain toolchain;
     for (const PlannedSource *entry : entries) {
       const std::string &asked = application_.architecture;
-      toolchain = frontend::makeToolchain(application_.nvccFlags, asked.empty() ? entry->architecture : asked);
-      if (toolchain.architecture == entry->architecture) return apply(*entry, toolchain);
+      toolchain = frontend::makeToolchain(application_.nvccFlags, asked.empty() ? entry->architecture : asked,
+                                          asked.empty() ? frontend::Preference::Likely : frontend::Preference::Stated);
+      if (frontend::capabilityOf(toolchain.architecture) == frontend::capabilityOf(entry->architecture))
+        return apply(*entry, toolchain);
       planned.push_back(entry->architecture);
     }
     stale(concat("the plan has '", application_.source.string(), "' for ", join(planned, " and "), ", not for ",
@@ -41,6 +46,8 @@ public:
 
 private:
   void stale(const std::string &what, const Location &where) const {
+    // Nobody tunes a debug build, so that is no failure.
+    if (isDebugBuild_) return console_.warning(what + "; a build with -G has it as written", where);
     if (application_.isStrict) throw Error(what + "; tune it again", where);
     console_.warning(what + "; it is left as written until you tune it again", where);
   }
@@ -49,7 +56,14 @@ private:
     if (entry.kernels.empty() && entry.chains.empty() && entry.pinned.empty() && entry.overlappedLoops == 0 &&
         entry.forwarded.empty())
       return {readFile(application_.source)};
-    const frontend::SourceFile source = frontend::parseSource(application_.source, toolchain);
+    const TemporaryFolder scratch;
+    auto building = std::async(std::launch::async, [&] {
+      return buildDeviceCode(toolchain, toolchain.targets.front(), application_.source, scratch.path() / "original");
+    });
+    const auto read = std::make_shared<frontend::SourceFile>(frontend::parseSource(application_.source, toolchain));
+    readMachineCode(*read, toolchain, building.get(), scratch.path());
+    const frontend::SourceFile &source = *read;
+    isDebugBuild_ = toolchain.debugsDevice;
     for (const PlannedKernel &planned : entry.kernels)
       if (std::ranges::count(source.kernels, planned.name, &frontend::KernelSource::displayName) == 0)
         stale(concat("the plan has a kernel '", planned.name, "', which '", application_.source.string(),
@@ -68,13 +82,19 @@ private:
       const std::string key = keyOf(kernel, toolchain);
       const auto planned = std::ranges::find_if(
           entry.kernels, [&](const PlannedKernel &one) { return isNamesake(one) && one.key == key; });
-      if (planned != entry.kernels.end()) {
+      if (planned != entry.kernels.end() && kernel.unpinnable && isExact(*planned)) {
+        stale(concat("the plan for '", kernel.displayName, "' is stale: ", kernel.unpinnable->text),
+              kernel.unpinnable->location);
+      } else if (planned != entry.kernels.end()) {
         edits.kernels.push_back(editOf(kernel, *planned));
         rewritten_.insert(&kernel);
       } else if (std::ranges::any_of(entry.kernels,
                                      [&](const PlannedKernel &one) { return isNamesake(one) && !isCurrent(one); })) {
-        stale(concat("the plan for '", kernel.displayName,
-                     "' is stale: the kernel, its launches, the flags or nvcc's release have changed"),
+        const Reason *unlifted = std::get_if<Reason>(&kernel.lifted);
+        stale(concat("the plan for '", kernel.displayName, "' is stale: ",
+                     unlifted          ? unlifted->text
+                     : kernel.obstacle ? kernel.obstacle->text
+                                       : "the kernel, its launches, the flags or nvcc's release have changed"),
               kernel.location);
       }
     }
@@ -83,10 +103,21 @@ private:
     for (const frontend::KernelSource &kernel : source.foreignKernels)
       if (std::ranges::count(entry.forwarded, kernel.displayName) > 0) edits.kernels.push_back({&kernel});
     edits.transfers = transfersOf(entry, source);
-    const bool isChanged = !edits.kernels.empty() || !edits.chains.empty() || !edits.transfers.pinned.empty() ||
-                           !edits.transfers.overlapped.empty();
-    return {rewrite::editSource(source, edits, application_.tracesLines).text, isChanged, rewritten_.size(),
-            source.copies.headers};
+    if (edits.isEmpty()) return {source.original};
+    const std::string text = application_.isForThisBuild
+                                 ? rewrite::editSource(source, edits, true).text
+                                 : sealedOutput(source, toolchain, edits, scratch.path() / "seal", console_);
+    try {
+      checkFusedCalls(TrialBuild(toolchain, source, text, scratch.path() / "output"), text, toolchain);
+    } catch (const Error &error) {
+      stale(concat("the plan for '", application_.source.string(), "' is stale: ", error.what()), {});
+      return {source.original};
+    }
+    return {text, true, rewritten_.size(), read};
+  }
+
+  static bool isExact(const PlannedKernel &planned) {
+    return planned.variants.empty() || planned.variants[0].schedule.numerics == rewrite::Numerics::Exact;
   }
 
   /// The host code is read afresh, so a buffer that it now reads is stored again, and the generated kernel's key
@@ -98,9 +129,9 @@ private:
     for (const PlannedStage &stage : planned.stages) {
       const frontend::KernelSource &kernel =
           source.kernels.at(place.first->launches.at(place.second + stages.size()).site.kernel);
-      if (keyOf(kernel, toolchain) != stage.key) return std::nullopt;
-      const auto &lifted = std::get<ir::Kernel>(kernel.lifted);
-      stages.push_back({&lifted, sampleOf(stage.launch, lifted), stage.contraction});
+      if (keyOf(kernel, toolchain) != stage.key || (kernel.unpinnable && isExact(planned.kernels.at(0))))
+        return std::nullopt;
+      stages.push_back({kernel.ir(), sampleOf(stage.launch, *kernel.ir())});
     }
     options.allowed = planned.rewrites;
     options.isEager = planned.isEager;
@@ -118,6 +149,13 @@ private:
                : std::nullopt;
   }
 
+  static std::string whyApart(const std::vector<std::string> &names, const frontend::SourceFile &source) {
+    for (const auto &[site, reason] : source.host.interruptions)
+      if (source.kernels.at(site.kernel).displayName == names.back())
+        return concat(reason.location.text(), ": ", reason.text);
+    return "they, their float arithmetic or the code around them have changed";
+  }
+
   void addChain(const PlannedChain &planned, const frontend::SourceFile &source, const frontend::Toolchain &toolchain,
                 rewrite::ChainOptions &options, rewrite::Edits &edits) {
     std::vector<std::string> names;
@@ -132,8 +170,7 @@ private:
                                                      ? remake(planned, place, source, toolchain, options)
                                                      : std::nullopt;
     if (!remade)
-      return stale(concat("the plan for the launches of ", join(names, ", "),
-                          " is stale: they, or the code around them, have changed"),
+      return stale(concat("the plan for the launches of ", join(names, ", "), " is stale: ", whyApart(names, source)),
                    {});
     const rewrite::Chain &chain = chains_.emplace_back(*remade);
     rewrite::ChainEdit edit{
@@ -165,12 +202,12 @@ private:
   rewrite::KernelEdit editOf(const frontend::KernelSource &kernel, const PlannedKernel &planned) const {
     rewrite::KernelEdit edit{&kernel};
     for (const PlannedVariant &entry : planned.variants) {
-      const rewrite::Variant &variant =
-          edit.variants.emplace_back(variantOf(entry, std::get<ir::Kernel>(kernel.lifted)));
+      const rewrite::Variant &variant = edit.variants.emplace_back(variantOf(entry, *kernel.ir()));
       const bool isAsTuned = codeDigestOf(variant) == entry.code;
-      if (!isAsTuned && entry.times)
-        console_.note(concat("the code for '", kernel.displayName,
-                             "' is not spelled as when it was verified; tuning again would verify it"),
+      if (!isAsTuned)
+        console_.note(concat("the code for '", kernel.displayName, "' is not spelled as when it was planned",
+                             kernel.fusesAlikeOn.empty() ? "" : "; its multiply-adds follow this build's machine code",
+                             entry.times ? "; tuning again would verify it" : ""),
                       kernel.location);
       edit.headlines.push_back(
           headlineOf(kernel.displayName, variant, isAsTuned ? entry.times : std::nullopt, planned.device));
@@ -181,6 +218,7 @@ private:
   const Plan &plan_;
   const Application &application_;
   Console &console_;
+  bool isDebugBuild_ = false;
   std::set<const frontend::KernelSource *> rewritten_;
   /// What the edits point to.
   std::list<rewrite::Chain> chains_;
@@ -191,9 +229,8 @@ private:
 
 std::vector<const PlannedSource *> entriesFor(const Plan &plan, const std::filesystem::path &source) {
   std::vector<const PlannedSource *> entries;
-  const std::string name = plan.nameOf(source);
   for (const PlannedSource &entry : plan.sources)
-    if (entry.file == name) entries.push_back(&entry);
+    if (plan.isFor(entry, source)) entries.push_back(&entry);
   std::ranges::sort(entries, std::greater{}, [](const PlannedSource *entry) {
     return std::pair(entry->architecture.find_last_of("0123456789"), entry->architecture);
   });

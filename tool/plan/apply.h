@@ -1,6 +1,7 @@
 // Rewrites a source file as a plan says, with no GPU and no search.
 #pragma once
 
+#include "analysis/frontend/source_file.h"
 #include "tool/plan/plan.h"
 #include "tool/report/console.h"
 
@@ -13,8 +14,9 @@ struct Application {
   std::string architecture;
   /// Whether a stale entry is an error, and not a warning that leaves its kernel as written.
   bool isStrict = false;
-  /// Whether #line directives lead back to the source.
-  bool tracesLines = false;
+  /// Whether the text is compiled at once and thrown away. It then needs no checks of its build, and #line directives
+  /// lead back to the source.
+  bool isForThisBuild = false;
 };
 
 struct Applied {
@@ -22,8 +24,8 @@ struct Applied {
   bool isChanged = false;
   /// Of the user's own.
   size_t rewrittenKernels = 0;
-  /// The text may hold these in place of their directives.
-  std::set<std::filesystem::path> copiedHeaders;
+  /// As it was read, if anything is changed.
+  std::shared_ptr<const frontend::SourceFile> source;
 };
 
 /// The entries for the file, the highest architecture first.

@@ -30,7 +30,8 @@ std::string keyOf(const frontend::KernelSource &source, const frontend::Toolchai
     if (!site.obstacle) sites.insert(whatItFixes(site));
   for (const std::string &site : sites) text << '\n' << site;
   text << '\n' << kernel->maxThreadsPerBlock << ' ' << join(toolchain.nvrtcOptions, " ");
-  // Another release of nvcc may fuse other products, and the plan pins those of the one that it was made with.
+  if (toolchain.debugsDevice) text << " -G";
+  // Another release of nvcc may fuse other products, and the code would then not be what was verified.
   if (anyNode(kernel->body, [](const Expr &node) { return node->op == Op::Mul && isFloat(node->type); }))
     text << " nvcc " << toolchain.nvcc.version.substr(0, toolchain.nvcc.version.rfind('.'));
   return runtime::digest(text.str()).substr(0, 24);

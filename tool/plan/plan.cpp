@@ -6,9 +6,11 @@
 #include "support/file_lock.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "tool/plan/version_1.h"
 #include "tool/session/options.h"
 #include "tool/session/paths.h"
 
+#include <llvm/Support/JSON.h>
 #include <nlohmann/json.hpp>
 
 namespace warpsmith::tool {
@@ -17,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr int kPlanVersion = 1;
+constexpr int kPlanVersion = 2;
 constexpr std::array<const char *, 3> kTableHomes = {"global", "constant", "shared"};
 
 template <typename Enum>
@@ -54,7 +56,6 @@ Json jsonOf(const rewrite::Schedule &schedule) {
           {"table_home", kTableHomes.at(static_cast<size_t>(schedule.tableHome))},
           {"table_reach", schedule.tableReach},
           {"smallest_launch", schedule.smallestLaunch},
-          {"contraction", schedule.contraction},
           {"numerics", kNumericsNames.at(static_cast<size_t>(schedule.numerics))},
           {"tolerance", schedule.tolerance}};
 }
@@ -69,7 +70,6 @@ rewrite::Schedule scheduleFrom(const Json &json) {
           .tableHome = named<rewrite::TableHome>(kTableHomes, json.at("table_home")),
           .block = json.at("block"),
           .smallestLaunch = json.at("smallest_launch"),
-          .contraction = json.at("contraction"),
           .numerics = named<Numerics>(kNumericsNames, json.at("numerics")),
           .tableReach = json.at("table_reach"),
           .tolerance = json.at("tolerance")};
@@ -125,10 +125,7 @@ std::vector<PlannedKernel> kernelsFrom(const Json &json) {
 Json jsonOf(const PlannedChain &chain) {
   Json stages = Json::array();
   for (const PlannedStage &stage : chain.stages)
-    stages.push_back({{"name", stage.name},
-                      {"key", stage.key},
-                      {"launch", jsonOf(stage.launch)},
-                      {"contraction", stage.contraction}});
+    stages.push_back({{"name", stage.name}, {"key", stage.key}, {"launch", jsonOf(stage.launch)}});
   Json json = {{"stages", stages},          {"occurrence", chain.occurrence},  {"rewrites", jsonOf(chain.rewrites)},
                {"eager", chain.isEager},    {"packs_first", chain.packsFirst}, {"may_halve", chain.mayHalve},
                {"ms", jsonOf(chain.times)}, {"kernels", jsonOf(chain.kernels)}};
@@ -151,8 +148,7 @@ PlannedChain chainFrom(const Json &json) {
                      timesFrom(json.at("ms")),
                      kernelsFrom(json.at("kernels"))};
   for (const Json &stage : json.at("stages"))
-    chain.stages.push_back(
-        {stage.at("name"), stage.at("key"), launchFrom(stage.at("launch")), stage.at("contraction")});
+    chain.stages.push_back({stage.at("name"), stage.at("key"), launchFrom(stage.at("launch"))});
   if (const auto march = json.find("march"); march != json.end())
     chain.march = {march->at("steps"), march->at("threads"), march->at("rows"), march->at("blocks"),
                    march->at("any_size")};
@@ -161,9 +157,12 @@ PlannedChain chainFrom(const Json &json) {
 
 std::string textOf(const Json &json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-std::string checksumOf(Json source) {
+/// Tools that sort a file's keys do not change it.
+std::string checksumOf(Json source, int version = kPlanVersion) {
   source.erase("checksum");
-  return runtime::digest(textOf(source)).substr(0, 16);
+  return runtime::digest(version == 1 ? textOf(inOrderOfVersion1(source))
+                                      : nlohmann::json(source).dump(-1, ' ', false, Json::error_handler_t::replace))
+      .substr(0, 16);
 }
 
 Json jsonOf(const PlannedSource &source) {
@@ -176,9 +175,9 @@ Json jsonOf(const PlannedSource &source) {
   return json;
 }
 
-PlannedSource sourceFrom(const Json &json) {
+PlannedSource sourceFrom(const Json &json, int version) {
   PlannedSource source{json.at("file"), json.at("architecture")};
-  if (json.at("checksum") != checksumOf(json)) throw Error("its entry for '" + source.file + "' was edited");
+  if (json.at("checksum") != checksumOf(json, version)) throw Error("its entry for '" + source.file + "' was edited");
   source.kernels = kernelsFrom(json.at("kernels"));
   for (const Json &chain : json.value("chains", Json::array())) source.chains.push_back(chainFrom(chain));
   source.pinned = json.value("pinned", source.pinned);
@@ -215,17 +214,29 @@ std::string laidOut(const Json &json, const std::string &indent) {
 } // namespace
 
 std::string Plan::nameOf(const fs::path &source) const {
-  return fs::proximate(source, folderOf(path)).generic_string();
+  std::string name = fs::proximate(source, folderOf(path)).generic_string();
+  if (llvm::json::isUTF8(name)) return name;
+  // JSON has no room for other bytes.
+  std::string escaped;
+  llvm::raw_string_ostream(escaped).write_escaped(name, true);
+  return escaped;
+}
+
+bool Plan::isFor(const PlannedSource &entry, const fs::path &source) const {
+  // Version 1 put replacement characters in their place.
+  return entry.file == nameOf(source) ||
+         textOf(entry.file) == textOf(fs::proximate(source, folderOf(path)).generic_string());
 }
 
 Plan readPlan(const fs::path &path) {
   const std::string text = readFile(path), failure = concat("cannot use the plan '", path.string(), "': ");
   try {
     const Json json = Json::parse(text);
-    if (const int version = json.at("warpsmith_plan"); version != kPlanVersion)
-      throw Error(concat("it has version ", version, ", and this warpsmith reads version ", kPlanVersion));
+    const int version = json.at("warpsmith_plan");
+    if (version < 1 || version > kPlanVersion)
+      throw Error(concat("it has version ", version, ", and this warpsmith reads up to version ", kPlanVersion));
     Plan plan{path};
-    for (const Json &source : json.at("sources")) plan.sources.push_back(sourceFrom(source));
+    for (const Json &source : json.at("sources")) plan.sources.push_back(sourceFrom(source, version));
     return plan;
   } catch (const Json::parse_error &error) {
     throw Error(concat(failure, "it is cut short or is not JSON, at byte ", error.byte));

@@ -41,7 +41,6 @@ struct PlannedKernel {
 struct PlannedStage {
   std::string name, key;
   PlannedLaunch launch;
-  std::vector<uint8_t> contraction;
 };
 
 struct PlannedChain {
@@ -78,6 +77,7 @@ struct Plan {
 
   /// What PlannedSource::file would be.
   std::string nameOf(const std::filesystem::path &source) const;
+  bool isFor(const PlannedSource &entry, const std::filesystem::path &source) const;
 };
 
 /// Throws Error if it is missing, damaged, edited or from a newer warpsmith.

@@ -1,1 +1,2 @@
-warpsmith_library(session warpsmith_measure warpsmith_frontend)
+warpsmith_library(session warpsmith_measure warpsmith_frontend warpsmith_edit)
+target_link_libraries(warpsmith_session PRIVATE warpsmith_clang)

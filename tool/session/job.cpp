@@ -57,11 +57,7 @@ void checkCaptureFits(const Session &session) {
 /// An earlier capture may hold a build of other source, so the file as it is now is preferred to it.
 runtime::Code originalCode(const Session &session, const runtime::CapturedKernel &captured,
                            const runtime::KernelResources *own) {
-  const auto &flags = session.toolchain.compileFlags;
-  const bool relocatable = std::ranges::any_of(flags, [](const std::string &flag) {
-    return (flag.starts_with("-rdc") || flag.starts_with("--relocatable-device-code")) && !flag.ends_with("false");
-  });
-  const bool ownRuns = own != nullptr && session.gpuRunsCubins() && !relocatable;
+  const bool ownRuns = own != nullptr && session.gpuRunsCubins() && !session.toolchain.isRelocatable;
   if (ownRuns && (!session.options.runArguments || captured.cubin.empty()))
     return {.file = session.deviceCode.cubin, .name = own->name};
   if (captured.cubin.empty() || !session.capture) return {};
@@ -116,6 +112,10 @@ std::optional<Reason> findObstacle(const Session &session, Job &job) {
       job.launches.front().captured ||
       (source.declaration.isExternal && source.declaration.isInHeader && session.options.captureServesOthers);
   if (source.obstacle) return source.obstacle;
+  if (source.unpinnable && session.options.numerics == Numerics::Exact) {
+    job.isTrusted = false;
+    return source.unpinnable;
+  }
   if (source.sites.empty() && !isLaunchedElsewhere)
     return Reason{concat("this file does not launch it; pass --launch \"",
                          suggestedSpec(source, job.launches.front().sample), "\", with your own values"),
@@ -136,7 +136,7 @@ std::optional<Reason> findObstacle(const Session &session, Job &job) {
 }
 
 Job makeJob(Session &session, const frontend::KernelSource &source) {
-  Job job{.source = &source, .kernel = std::get_if<ir::Kernel>(&source.lifted)};
+  Job job{.source = &source, .kernel = source.ir()};
   job.report = {.name = source.name, .displayName = source.displayName, .location = source.location};
   const runtime::KernelResources *own = findBySymbol(session.deviceCode.kernels, source.symbol);
   if (own != nullptr)

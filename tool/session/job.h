@@ -59,9 +59,6 @@ struct Job {
 
   /// False once it is seen to race, or anything about it has gone wrong.
   bool isTrusted = true;
-  /// What nvcc was found to make of its multiply-adds.
-  std::vector<uint8_t> contraction;
-
   /// In the order in which the launcher tries them.
   std::vector<Choice> choices;
   Findings findings;

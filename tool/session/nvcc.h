@@ -1,20 +1,29 @@
 // The builds that are made with the user's nvcc and flags. Each throws Error with nvcc's first error.
 #pragma once
 
-#include "analysis/frontend/toolchain.h"
+#include "analysis/frontend/source_file.h"
 #include "runtime/compile/compiler.h"
 #include "support/error.h"
 
 namespace warpsmith::tool {
 
 struct DeviceCode {
-  std::filesystem::path cubin;
+  std::filesystem::path cubin, ptx;
   std::vector<runtime::KernelResources> kernels;
 };
 
 /// The device side alone, which is the cheapest build that finds errors and counts registers.
-DeviceCode buildDeviceCode(const frontend::Toolchain &toolchain, const std::filesystem::path &source,
-                           const std::filesystem::path &cubin);
+/// Its files go into `folder`, which is made.
+DeviceCode buildDeviceCode(const frontend::Toolchain &toolchain, const frontend::Target &target,
+                           const std::filesystem::path &source, const std::filesystem::path &folder);
+
+/// The PTX of generated `text`, in which no multiply is fused into an add.
+std::string compileUnfused(const frontend::Toolchain &toolchain, const frontend::Target &target,
+                           const std::string &text, const std::filesystem::path &folder);
+
+/// The files that a build of the program reads, headers included, as far as nvcc can list them.
+std::vector<std::filesystem::path> filesReadBy(const frontend::Toolchain &toolchain,
+                                               const std::filesystem::path &source);
 
 void buildProgram(const frontend::Toolchain &toolchain, const std::filesystem::path &source,
                   const std::filesystem::path &program);
@@ -23,10 +32,14 @@ void buildProgram(const frontend::Toolchain &toolchain, const std::filesystem::p
 class TrialBuild {
 public:
   /// `folder` is made.
-  TrialBuild(const frontend::Toolchain &toolchain, const std::filesystem::path &source, std::string_view text,
+  TrialBuild(const frontend::Toolchain &toolchain, const frontend::SourceFile &source, const std::string &text,
              const std::filesystem::path &folder);
 
+  /// For every target.
   void checkSyntax() const;
+  DeviceCode buildDeviceCode(const frontend::Target &target) const;
+  /// The bytes that the program would hold.
+  std::string buildFatbin(const frontend::Target &target) const;
   /// A shared library that holds only what its exported functions need, so not main().
   std::filesystem::path buildLibrary() const;
   std::filesystem::path buildProgram() const;

@@ -25,6 +25,8 @@ struct Options {
   std::vector<std::string> nvccFlags;
   /// The one that the compilation database names for the source, if there is a database.
   std::filesystem::path nvcc;
+  /// The database and the options files that gave the flags.
+  std::vector<std::filesystem::path> buildFiles;
   /// As in "sm_90", or empty.
   std::string architecture;
 

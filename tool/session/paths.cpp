@@ -1,12 +1,18 @@
 // Includes are found by their text alone, which errs towards finding too many.
 #include "tool/session/paths.h"
 
+#include "analysis/frontend/nvcc_flags.h"
+#include "analysis/frontend/parse.h"
 #include "runtime/capture/manifest.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "tool/session/nvcc.h"
 
 #include <algorithm>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <set>
 
 namespace warpsmith::tool {
 namespace {
@@ -47,23 +53,62 @@ std::vector<fs::path> includeFolders(const std::vector<std::string> &flags) {
   return folders;
 }
 
-/// The source, the files named among nvcc's flags, the headers that they reach, and the capture.
-std::vector<fs::path> inputsOf(const Options &options) {
-  std::vector<fs::path> inputs = {options.source};
-  std::vector<fs::path> folders = includeFolders(options.nvccFlags);
+/// The source and the headers that it names, in branches that these flags leave out too.
+std::vector<fs::path> namedBy(const fs::path &source, std::vector<fs::path> folders) {
+  std::vector<fs::path> files = {source};
+  std::set<fs::path> seen;
   folders.emplace_back();
-  for (size_t next = 0; next < inputs.size(); ++next) {
-    folders.back() = folderOf(inputs[next]);
-    for (const std::string &name : includesOf(readFile(inputs[next])))
+  for (size_t next = 0; next < files.size(); ++next) {
+    folders.back() = folderOf(files[next]);
+    for (const std::string &name : includesOf(readFile(files[next])))
       for (const fs::path &folder : folders)
-        if (isFile(folder / name) &&
-            std::ranges::none_of(inputs, [&](const fs::path &known) { return sameFile(known, folder / name); }))
-          inputs.push_back(folder / name);
+        if (isFile(folder / name) && seen.insert(fs::canonical(folder / name)).second) files.push_back(folder / name);
   }
-  for (const std::string &flag : options.nvccFlags)
-    if (isFile(flag)) inputs.emplace_back(flag);
-  if (!options.capture.empty()) inputs.push_back(options.capture / runtime::manifestName);
-  return inputs;
+  return files;
+}
+
+/// Whatever the flags and the program's arguments may name, alone, as a value or as a library.
+std::vector<fs::path> namedIn(const std::vector<std::string> &words) {
+  std::vector<fs::path> files;
+  std::vector<std::string> folders, libraries;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const llvm::StringRef word = words[i];
+    llvm::SmallVector<llvm::StringRef> parts{word};
+    llvm::SplitString(word, parts, "=,@");
+    for (const llvm::StringRef part : parts) files.emplace_back(part.str());
+    if (word.starts_with("-L") || word.starts_with("-l"))
+      (word[1] == 'L' ? folders : libraries)
+          .push_back(word.size() == 2 && i + 1 < words.size() ? words[i + 1] : word.substr(2).str());
+  }
+  for (const fs::path folder : folders)
+    for (const std::string &library : libraries)
+      for (const char *suffix : {".a", ".so"}) files.push_back(folder / concat("lib", library, suffix));
+  return files;
+}
+
+std::vector<fs::path> outputsOf(const Options &options, bool writesPlan) {
+  std::vector<fs::path> outputs = options.reports;
+  for (const fs::path &output : {options.output, writesPlan ? options.plan : fs::path()})
+    if (!output.empty()) outputs.push_back(output);
+  return outputs;
+}
+
+void refuseToReplace(const std::vector<fs::path> &outputs, const std::vector<fs::path> &inputs) {
+  for (const fs::path &output : outputs)
+    for (const fs::path &input : inputs)
+      if (isFile(input) && sameFile(output, input))
+        throw UsageError(concat("writing '", output.string(), "' would overwrite the input '", input.string(), "'"));
+}
+
+std::vector<fs::path> filesOf(const runtime::Capture &capture) {
+  std::vector<fs::path> files{capture.folder / runtime::manifestName};
+  for (const runtime::CapturedKernel &kernel : capture.kernels) {
+    files.push_back(capture.folder / kernel.cubin);
+    for (const runtime::CapturedLaunch &launch : kernel.launches)
+      for (const runtime::Allocation &allocation : launch.allocations)
+        files.push_back(capture.folder / allocation.contents);
+  }
+  return files;
 }
 
 } // namespace
@@ -74,18 +119,14 @@ void checkPaths(const Options &options, bool writesPlan) {
   constexpr uintmax_t kMostMebibytes = 64;
   if (std::error_code error; fs::file_size(options.source, error) > kMostMebibytes << 20 && !error)
     throw Error(concat("'", options.source.string(), "' is larger than the limit of ", kMostMebibytes, " MiB"));
-  if (readFile(options.source).find_first_not_of(" \t\r\n") == std::string::npos)
+  const std::string text = readFile(options.source);
+  frontend::requireBytewiseEncoding(text, options.source);
+  if (text.find_first_not_of(" \t\r\n") == std::string::npos)
     throw Error(concat("'", options.source.string(), "' is empty"));
 
-  std::vector<fs::path> outputs = options.reports;
-  for (const fs::path &output : {options.output, writesPlan ? options.plan : fs::path()})
-    if (!output.empty()) outputs.push_back(output);
-  std::vector<fs::path> inputs = inputsOf(options);
-  if (!writesPlan) inputs.push_back(options.plan);
+  const std::vector<fs::path> outputs = outputsOf(options, writesPlan);
+  refuseToReplace(outputs, {options.source, writesPlan ? fs::path() : options.plan});
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
-    for (const fs::path &input : inputs)
-      if (sameFile(*output, input))
-        throw UsageError(concat("writing '", output->string(), "' would overwrite the input '", input.string(), "'"));
     if (std::any_of(outputs.begin(), output, [&](const fs::path &other) { return sameFile(*output, other); }) &&
         !fs::is_other(*output))
       throw UsageError(concat("'", output->string(), "' is named for two outputs"));
@@ -93,14 +134,21 @@ void checkPaths(const Options &options, bool writesPlan) {
   }
 }
 
-std::string includeMisledBy(const fs::path &folder, const fs::path &source, const std::vector<std::string> &flags) {
-  std::vector<fs::path> searched = includeFolders(flags);
-  searched.insert(searched.begin(), folderOf(source));
-  for (const std::string &name : includesOf(readFile(source))) {
-    const auto meant = std::ranges::find_if(searched, [&](const fs::path &one) { return isFile(one / name); });
-    if (isFile(folder / name) && meant != searched.end() && !sameFile(*meant / name, folder / name)) return name;
-  }
-  return "";
+void protectInputs(const Options &options, const frontend::Toolchain &toolchain, bool writesPlan) {
+  std::vector<fs::path> outputs = outputsOf(options, writesPlan);
+  std::erase_if(outputs, [](const fs::path &output) { return !isFile(output); });
+  if (outputs.empty()) return;
+  std::vector<fs::path> folders;
+  for (const frontend::IncludeFolder &folder : toolchain.host.folders)
+    if (folder.kind == frontend::IncludeFolder::Kind::User) folders.push_back(folder.path);
+  std::vector<fs::path> inputs = namedBy(options.source, folders);
+  llvm::append_range(inputs, options.buildFiles);
+  llvm::append_range(inputs, namedIn(frontend::expandFlags(options.nvccFlags, &inputs)));
+  llvm::append_range(inputs, namedIn(options.runArguments.value_or(std::vector<std::string>())));
+  llvm::append_range(inputs, filesReadBy(toolchain, options.source));
+  inputs.push_back(toolchain.nvcc.path);
+  if (!options.capture.empty()) llvm::append_range(inputs, filesOf(runtime::readCapture(options.capture)));
+  refuseToReplace(outputs, inputs);
 }
 
 bool outputNeedsIncludePath(const Options &options, std::string_view sourceText) {

@@ -1,6 +1,7 @@
 // Checks on the files that a command reads and writes, made before the long work.
 #pragma once
 
+#include "analysis/frontend/toolchain.h"
 #include "tool/session/options.h"
 
 namespace warpsmith::tool {
@@ -9,12 +10,11 @@ namespace warpsmith::tool {
 /// empty, or an output cannot be written.
 void checkPaths(const Options &options, bool writesPlan = true);
 
+/// Throws UsageError if an output would replace any other file that the run reads. nvcc is asked.
+void protectInputs(const Options &options, const frontend::Toolchain &toolchain, bool writesPlan = true);
+
 /// Whether the source includes headers from its own folder that a build of the output would not find.
 bool outputNeedsIncludePath(const Options &options, std::string_view sourceText);
-
-/// A header of the source for which `folder`, first on the include path, would give another file. Empty if none.
-std::string includeMisledBy(const std::filesystem::path &folder, const std::filesystem::path &source,
-                            const std::vector<std::string> &flags);
 
 /// The folder that holds `file`; "." if it names none.
 std::filesystem::path folderOf(const std::filesystem::path &file);

@@ -42,16 +42,6 @@ std::optional<model::Cost> costOf(const Job &job) {
   return model::countCost(*job.kernel, job.launches.front().sample);
 }
 
-/// The sample as the variant's own kernel sees it.
-ir::Sample sampleFor(const rewrite::Variant &variant, const rewrite::ConcreteLaunch &launch, ir::Sample sample) {
-  sample.grid = launch.grid;
-  sample.block = launch.block;
-  sample.sharedBytes = launch.sharedBytes;
-  for (size_t i = 0; i < launch.arguments.size(); ++i)
-    sample.values[variant.kernel.parameters.at(i)] = launch.arguments[i];
-  return sample;
-}
-
 void classify(const Session &session, const model::Observations &observations, Profile &profile) {
   profile.classification = model::classify(observations, session.device);
   profile.counters = observations.counters;
@@ -61,6 +51,15 @@ void classify(const Session &session, const model::Observations &observations, P
 }
 
 } // namespace
+
+ir::Sample sampleFor(const rewrite::Variant &variant, const rewrite::ConcreteLaunch &launch, ir::Sample sample) {
+  sample.grid = launch.grid;
+  sample.block = launch.block;
+  sample.sharedBytes = launch.sharedBytes;
+  for (size_t i = 0; i < launch.arguments.size(); ++i)
+    sample.values[variant.kernel.parameters.at(i)] = launch.arguments[i];
+  return sample;
+}
 
 void classifyByModel(const Session &session, Job &job) {
   // The default comes first, so that the report has a class even if counting throws.

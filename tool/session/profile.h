@@ -14,6 +14,9 @@ void classifyOnGpu(Session &session, Job &job, bool withCounters);
 /// The first choice, since the bound moves.
 void classifyWinner(Session &session, Job &job);
 
+/// The sample as the variant's own kernel sees it.
+ir::Sample sampleFor(const rewrite::Variant &variant, const rewrite::ConcreteLaunch &launch, ir::Sample sample);
+
 /// The least time that the roofline allows this launch.
 double floorMilliseconds(const Session &session, const ir::Kernel &kernel, const ir::Sample &sample);
 

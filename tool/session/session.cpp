@@ -4,6 +4,7 @@
 #include "analysis/frontend/parse.h"
 #include "runtime/capture/record.h"
 #include "support/text.h"
+#include "tool/session/contraction.h"
 #include "tool/session/launch_spec.h"
 #include "tool/session/paths.h"
 
@@ -20,11 +21,7 @@ auto inBackground(Console &console, const char *phaseName, const Work &work) {
   });
 }
 
-/// As in 90 for "sm_90a".
-int capabilityOf(const std::string &architecture) {
-  const size_t digits = architecture.find_first_of("0123456789");
-  return digits == std::string::npos ? 0 : std::stoi(architecture.substr(digits, 3));
-}
+using frontend::capabilityOf;
 
 model::Device deviceOf(const runtime::DeviceInfo &info) {
   model::Device device = model::typicalDevice(capabilityOf(info.arch));
@@ -40,7 +37,9 @@ model::Device deviceOf(const runtime::DeviceInfo &info) {
 void chooseToolchain(Session &session, const std::string &fallbackArchitecture) {
   const Phase phase(session.console, "read nvcc's flags");
   const std::string &asked = session.options.architecture;
-  session.toolchain = frontend::makeToolchain(session.options.nvccFlags, asked.empty() ? fallbackArchitecture : asked);
+  session.toolchain =
+      frontend::makeToolchain(session.options.nvccFlags, asked.empty() ? fallbackArchitecture : asked,
+                              asked.empty() ? frontend::Preference::Likely : frontend::Preference::Stated);
 }
 
 /// Whether no GPU could change the architecture, so that nothing has to wait for it.
@@ -97,7 +96,7 @@ void gatherEvidence(Session &session, const Services &services) {
   auto parsed =
       inBackground(session.console, "parse", [&] { return frontend::parseSource(options.source, toolchain); });
   auto compiled = inBackground(session.console, "nvcc, device code", [&] {
-    return buildDeviceCode(toolchain, options.source, session.scratch.path() / "original.cubin");
+    return buildDeviceCode(toolchain, toolchain.targets.front(), options.source, session.scratch.path() / "original");
   });
   std::promise<void> gpuIsMissing;
   auto built = inBackground(session.console, "nvcc, program", [&, missing = gpuIsMissing.get_future().share()] {
@@ -111,6 +110,12 @@ void gatherEvidence(Session &session, const Services &services) {
   // If both compilers reject the file, nvcc's error is the one that the user knows.
   session.deviceCode = compiled.get();
   session.source = parsed.get();
+  // Nothing else touches the kernels until the program has run.
+  const auto pinned =
+      inBackground(session.console, "read the machine code", [&] {
+        readMachineCode(session.source, toolchain, session.deviceCode, session.scratch.path() / "contraction");
+      }).share();
+  if (!options.launches.empty() || !session.gpu || !options.runArguments) pinned.get();
   if (!options.launches.empty())
     session.capture =
         captureFromSpecs(session.source, options.launches, session.gpu ? session.scratch.path() / "inputs" : "");
@@ -119,6 +124,7 @@ void gatherEvidence(Session &session, const Services &services) {
   if (!session.gpu || !options.runArguments) return;
   built.get();
   recordProgram(session, program);
+  pinned.get();
 }
 
 } // namespace
@@ -128,6 +134,7 @@ Session::Session(const Options &options, const Services &services)
   checkPaths(options);
   if (!options.capture.empty()) capture = runtime::readCapture(options.capture);
   chooseToolchain(*this, capture ? capture->arch : "");
+  protectInputs(options, toolchain);
   console.progress(concat("reading ", options.source.string()));
   gatherEvidence(*this, services);
   device = gpu ? deviceOf(gpu->device()) : model::typicalDevice(capabilityOf(toolchain.architecture));

@@ -35,7 +35,7 @@ std::string missOf(const Workplace &place, const Candidate &candidate, const std
 
 std::set<std::string> findApproximations(const Workplace &place, const rewrite::SpaceOptions &space) {
   // They are tried on the kernel as written, so that nothing else can explain an error.
-  Schedule plain{.contraction = space.contraction, .numerics = Numerics::Fast};
+  Schedule plain{.numerics = Numerics::Fast};
   for (const Rewrite rewrite : kApproximating)
     if (space.allowed.contains(rewrite) || space.forced.contains(rewrite)) plain.rewrites.insert(rewrite);
   std::set<std::string> all, kept;

@@ -2,6 +2,7 @@
 #include "tool/tune/model_choice.h"
 
 #include "support/text.h"
+#include "tool/tune/assurance.h"
 #include "tool/tune/space.h"
 
 namespace warpsmith::tool {
@@ -22,22 +23,34 @@ std::optional<Candidate> trySeed(Session &session, Job &job, const ir::Sample &s
   return candidate;
 }
 
-/// Of the seeds with the most forced rewrites, the first.
-std::optional<Candidate> favourite(Session &session, Job &job, const ir::Sample &sample, bool anyAlignment) {
+struct Favourite {
+  std::optional<Candidate> candidate;
+  int64_t smallestLaunch = 0;
+  /// Why the model passed over the first seed that worked.
+  std::string doubt;
+};
+
+/// Of the seeds with the most forced rewrites, the first. With none forced, the first that the model is sure of.
+Favourite favourite(Session &session, Job &job, const ir::Sample &sample, bool anyAlignment) {
   rewrite::SpaceOptions space = spaceOptionsFor(session, job);
   space.anyAlignment = anyAlignment;
   const Options &options = session.options;
-  std::optional<Candidate> best;
+  Favourite best;
   for (const rewrite::Schedule &seed : rewrite::seedSchedules(*job.kernel, sample, space)) {
     std::optional<Candidate> candidate = trySeed(session, job, sample, seed);
+    if (!candidate) continue;
+    const auto has = [&](rewrite::Rewrite rewrite) { return candidate->variant.applied.contains(rewrite); };
     // A smaller tile further on may fit where this one did not.
-    if (candidate && seed.tile != std::array{1, 1, 1} &&
-        !candidate->variant.applied.contains(rewrite::Rewrite::Coarsen) &&
-        !candidate->variant.applied.contains(rewrite::Rewrite::ParallelReduce))
+    if (seed.tile != std::array{1, 1, 1} && !has(rewrite::Rewrite::Coarsen) && !has(rewrite::Rewrite::ParallelReduce))
       continue;
-    if (candidate && (!best || forcedIn(candidate->variant, options) > forcedIn(best->variant, options)))
-      best = std::move(candidate);
-    if (best && forcedIn(best->variant, options) == options.forced.size()) break;
+    if (options.forced.empty()) {
+      const std::variant<int64_t, std::string> verdict = assuredFrom(session, job, *candidate, sample);
+      if (const auto *smallest = std::get_if<int64_t>(&verdict)) return {std::move(candidate), *smallest};
+      if (best.doubt.empty()) best.doubt = std::get<std::string>(verdict);
+    } else if (!best.candidate || forcedIn(candidate->variant, options) > forcedIn(best.candidate->variant, options)) {
+      best.candidate = std::move(candidate);
+      if (forcedIn(best.candidate->variant, options) == options.forced.size()) break;
+    }
   }
   return best;
 }
@@ -45,16 +58,16 @@ std::optional<Candidate> favourite(Session &session, Job &job, const ir::Sample 
 /// Returns why the launch gets no variant, or nothing.
 std::string chooseFor(Session &session, Job &job, size_t index) {
   const ObservedLaunch &launch = job.launches[index];
-  const std::optional<Candidate> first = favourite(session, job, launch.sample, false);
-  if (!first) return job.report.failures.empty() ? "no rewrite applies to it" : "every candidate failed";
-  const int64_t smallest = session.options.forced.empty() ? kAssumedSmallestLaunch : 0;
-  if (launch.captured != nullptr && rewrite::launchSize(first->variant, launch.sample) < smallest)
+  const Favourite first = favourite(session, job, launch.sample, false);
+  if (!first.candidate && !first.doubt.empty()) return first.doubt;
+  if (!first.candidate) return job.report.failures.empty() ? "no rewrite applies to it" : "every candidate failed";
+  if (launch.captured != nullptr && rewrite::launchSize(first.candidate->variant, launch.sample) < first.smallestLaunch)
     return "its launches are too small to count on a gain without measuring it";
-  job.choices.push_back({*first, index, launch.probe(runtime::Data::Captured), smallest});
-  if (!first->variant.needsAlignedRows) return "";
+  job.choices.push_back({*first.candidate, index, launch.probe(runtime::Data::Captured), first.smallestLaunch});
+  if (!first.candidate->variant.needsAlignedRows) return "";
   const Probe odd = oddProbe(job, launch);
-  if (const std::optional<Candidate> second = favourite(session, job, odd.sample, true))
-    job.choices.push_back({*second, index, odd, smallest});
+  if (const Favourite second = favourite(session, job, odd.sample, true); second.candidate)
+    job.choices.push_back({*second.candidate, index, odd, second.smallestLaunch});
   return "";
 }
 

@@ -2,7 +2,6 @@
 #include "tool/tune/space.h"
 
 #include "analysis/model/derived_samples.h"
-#include "rewriters/passes/contraction.h"
 
 #include <algorithm>
 
@@ -12,7 +11,6 @@ rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job) {
   return {.allowed = session.options.allowed,
           .forced = session.options.forced,
           .computeBound = job.report.before.classification.bound == model::Bound::Compute,
-          .contraction = rewrite::likelyContractions(*job.kernel, session.toolchain.fusesMultiplyAdd, 1).at(0),
           .numerics = session.options.numerics,
           .tolerance = session.options.tolerance};
 }

@@ -9,7 +9,7 @@ namespace warpsmith::tool {
 /// The most launches of one kernel that get variants of their own.
 inline constexpr size_t kMostSearches = 3;
 
-/// With the kernel's class as it stands, and its likeliest contraction.
+/// With the kernel's class as it stands.
 rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job);
 
 /// How many of the rewrites that the user forced the variant has.

@@ -1,12 +1,10 @@
 // One search for each launch that no earlier winner serves, and a shorter one for its odd sizes.
 #include "tool/tune/tuner.h"
 
-#include "rewriters/passes/contraction.h"
 #include "tool/report/numbers.h"
 #include "tool/report/summary.h"
 #include "tool/session/profile.h"
 #include "tool/tune/approximations.h"
-#include "tool/tune/find_contraction.h"
 #include "tool/tune/space.h"
 
 namespace warpsmith::tool {
@@ -91,7 +89,6 @@ private:
       return;
     }
     const bool isFirst = searches_++ == 0, isFast = space_.numerics == rewrite::Numerics::Fast;
-    if (isFirst) job_.contraction = space_.contraction = findContraction(place);
     if (isFirst && isFast) space_.approximations = findApproximations(place, space_);
     const Probe odd = oddProbe(job_, place.launch);
     rewrite::SpaceOptions oddSpace = space_;
@@ -130,7 +127,7 @@ private:
     const Clock::time_point now = Clock::now();
     GpuBench bench(place, target, space, originalMs, now + std::max(deadline_ - now, Clock::duration()) * 3 / 5);
     const std::optional<SearchResult> result = search(bench, seeds, limits);
-    if (!result) return setback(job_.report.failures.empty() ? "no rewrite applies to it" : whyAllFailed());
+    if (!result) return setback(job_.report.failures.empty() ? "no rewrite applies to it" : "every candidate failed");
     const Times times{result->original.ms, result->rewritten.ms};
     const Candidate &best = bench.candidateOf(result->best);
     if (!result->keep) {
@@ -142,14 +139,6 @@ private:
     session_.console.log(concat("  winner: ", describe(best), ", ", describe(times), ", smallest launch ", smallest));
     job_.choices.push_back({best, static_cast<size_t>(&place.launch - job_.launches.data()), target, smallest, times});
     return true;
-  }
-
-  std::string whyAllFailed() const {
-    const bool fuses = !rewrite::likelyContractions(*job_.kernel, session_.toolchain.fusesMultiplyAdd, 1).at(0).empty();
-    if (!fuses || !job_.contraction.empty() || space_.numerics != rewrite::Numerics::Exact)
-      return "every candidate failed";
-    return "every candidate failed, and nvcc's choice of fused multiply-adds could not be matched; try --numerics "
-           "reorder";
   }
 
   bool setback(std::string reason) {
@@ -202,7 +191,6 @@ private:
 void anticipateTuning(const Session &session, Builder &builder, const Job &job) {
   const rewrite::SpaceOptions space = spaceOptionsFor(session, job);
   const ir::Sample &sample = job.launches.front().sample;
-  if (!space.contraction.empty()) builder.anticipate(*job.kernel, sample, {{.contraction = space.contraction}});
   builder.anticipate(*job.kernel, sample, rewrite::seedSchedules(*job.kernel, sample, space));
 }
 

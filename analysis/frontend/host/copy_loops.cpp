@@ -1,8 +1,9 @@
 #include "analysis/frontend/host/copy_loops.h"
 
-#include "analysis/frontend/host/bystanders.h"
 #include "analysis/frontend/host/copies.h"
+#include "analysis/frontend/host/platform_calls.h"
 #include "analysis/frontend/host/pointers.h"
+#include "analysis/frontend/host/watch.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/Basic/SourceManager.h>
@@ -13,10 +14,11 @@ namespace {
 /// Whether the only pinned memory of the program is what warpsmith pins, which reaches no kernel.
 bool pinsNothing(const Index &index) {
   const auto pins = [](const CallExpr *call) {
-    return llvm::is_contained({"cudaMallocHost", "cudaHostAlloc", "cudaHostRegister"}, libraryCallee(*call));
+    return llvm::is_contained({"cudaMallocHost", "cudaHostAlloc", "cudaHostRegister", "cuMemAllocHost_v2",
+                               "cuMemHostAlloc", "cuMemHostRegister_v2"},
+                              libraryCallee(*call));
   };
-  return llvm::any_of(index.functions, [](const FunctionDecl *function) { return function->isMain(); }) &&
-         llvm::none_of(index.calls, pins);
+  return index.isWholeProgram() && llvm::none_of(index.calls, pins);
 }
 
 class LoopReader {
@@ -24,16 +26,24 @@ public:
   LoopReader(const Index &index, const Stmt &loop)
       : index_(index), loop_(loop), result_{.location = index.locate(loop)} {}
 
-  CopyLoop read() {
-    Bystanders bystanders(index_, [this](const CallExpr &call) { return takes(call); });
-    bystanders.hasWaited = true;
-    if (const std::optional<Reason> obstacle = bystanders.obstacleIn(loop_)) refuse(obstacle->text, obstacle->location);
+  CopyLoop read(std::set<const FunctionDecl *> &followed) {
     findIn(&loop_, [&](const Stmt &part) {
       const VarDecl *variable = isa<clang::DeclRefExpr>(part) ? variableIn(llvm::cast<Expr>(part)) : nullptr;
       if (variable && mayBeCopied(*variable))
         refuse("'" + variable->getNameAsString() + "' may be what is copied", index_.locate(part));
       return false;
     });
+    Watch watch(index_, {.roleOf = [this](const Node &action) { return roleOf(action); },
+                         .memoryIsExposed = true,
+                         .waitsAreOwed = false});
+    const Node loop = lower(index_, loop_);
+    if (const std::optional<Reason> obstacle = watch.obstacleIn(loop, &loop_))
+      refuse(obstacle->text, obstacle->location);
+    result_.interceptions = watch.interceptions;
+    if (!loop.find([](const Node &node) { return node.is(Effect::ReadsStatus); }))
+      std::erase_if(result_.interceptions,
+                    [](const Interception &one) { return one.kind == Interception::Kind::CheckAfter; });
+    followed.merge(watch.followed);
     const std::optional<Span> span = index_.spanOf(loop_);
     const auto *block = dyn_cast_or_null<clang::CompoundStmt>(index_.parentOf(loop_));
     if (!span || loop_.getBeginLoc().isMacroID() || index_.source.text.at(span->end - 1) != '}' || !block ||
@@ -57,44 +67,32 @@ private:
            index_.isAliased(variable);
   }
 
-  bool isDefaultStream(const Expr &stream) const {
-    const auto *defaulted = dyn_cast<clang::CXXDefaultArgExpr>(&stream);
-    return defaulted ||
-           isa<clang::IntegerLiteral, clang::CXXNullPtrLiteralExpr, clang::GNUNullExpr>(stream.IgnoreParenImpCasts());
-  }
+  bool mayBeHosts(const Expr &value) const { return !pinsNothing(index_) && !staysOnDevice(index_, value); }
 
-  void takeLaunch(const clang::CUDAKernelCallExpr &launch) {
-    const Location where = index_.locate(launch);
+  /// Why the launch cannot run beside the copies, or an empty string.
+  std::string faultOf(const clang::CUDAKernelCallExpr &launch) const {
     const std::optional<SiteRef> site = index_.siteOf(launch);
     if (!site || !std::holds_alternative<ir::Kernel>(index_.source.kernels[site->kernel].lifted))
-      return refuse("it is not known what this kernel does", where);
-
-    if (!isDefaultStream(*launch.getConfig()->getArg(3))) refuse("this launch has a stream of its own", where);
-    for (const Expr *argument : launch.arguments()) {
-      if (!holdsPointer(argument->getType()) || pinsNothing(index_)) continue;
-      const Origins origins = originsOf(index_, *argument);
-      if (origins.unknown ||
-          llvm::any_of(origins.known, [](const Origin &origin) { return origin.kind != Origin::Kind::Device; }))
-        refuse("this kernel may be given the host's memory", index_.locate(*argument));
-    }
+      return "it is not known what this kernel does";
+    if (streamOf(launch)) return "this launch has a stream of its own";
+    return llvm::any_of(launch.arguments(), [&](const Expr *one) { return mayBeHosts(*one); })
+               ? "this kernel may be given the host's memory"
+               : "";
   }
 
-  bool takes(const CallExpr &call) {
+  Role roleOf(const Node &action) {
+    const auto &call = *llvm::cast<CallExpr>(action.source);
     if (const auto *launch = dyn_cast<clang::CUDAKernelCallExpr>(&call)) {
-      takeLaunch(*launch);
-      return true;
+      if (const std::string fault = faultOf(*launch); !fault.empty()) refuse(fault, index_.locate(call));
+      return Role::Passes;
     }
-    const llvm::StringRef name = libraryCallee(call);
+    if (action.is(Effect::Wait)) return Role::Passes;
+    if (action.is(Effect::Fill)) return streamOf(call) || mayBeHosts(*call.getArg(0)) ? Role::Observes : Role::Passes;
     const std::optional<Span> span = index_.spanOf(*call.getCallee());
-    std::vector<Span> *list = hostSideOf(call)                  ? &result_.copies
-                              : name == "cudaDeviceSynchronize" ? &result_.waits
-                                                                : nullptr;
-    if (list && span && llvm::none_of(*list, [&](const Span &known) { return known.begin == span->begin; }))
-      list->push_back(*span);
-    const auto *element = dyn_cast<clang::CXXOperatorCallExpr>(&call);
-    const auto *address = dyn_cast_or_null<clang::UnaryOperator>(index_.userOf(call));
-    if (element && address && address->getOpcode() == clang::UO_AddrOf) return !originsOf(index_, *address).unknown;
-    return (list && span) || name == "cudaMemset";
+    if (!hostSideOf(call) || !span || !index_.contains(loop_, call)) return Role::Observes;
+    if (llvm::none_of(result_.copies, [&](const Span &known) { return known.begin == span->begin; }))
+      result_.copies.push_back(*span);
+    return Role::IsTaken;
   }
 
   const Index &index_;
@@ -104,7 +102,7 @@ private:
 
 } // namespace
 
-std::vector<CopyLoop> findCopyLoops(const Index &index) {
+std::vector<CopyLoop> findCopyLoops(const Index &index, std::set<const FunctionDecl *> &followed) {
   std::vector<const Stmt *> loops;
   for (const CallExpr *copy : index.calls) {
     const std::vector<const Stmt *> around = hostSideOf(*copy) ? index.loopsAround(*copy) : std::vector<const Stmt *>();
@@ -117,7 +115,7 @@ std::vector<CopyLoop> findCopyLoops(const Index &index) {
   std::vector<CopyLoop> found;
   for (const Stmt *loop : loops)
     if (llvm::none_of(loops, [&](const Stmt *inner) { return inner != loop && index.contains(*loop, *inner); }))
-      found.push_back(LoopReader(index, *loop).read());
+      found.push_back(LoopReader(index, *loop).read(followed));
   return found;
 }
 

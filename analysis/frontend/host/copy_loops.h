@@ -5,6 +5,6 @@
 
 namespace warpsmith::frontend::host {
 
-std::vector<CopyLoop> findCopyLoops(const Index &index);
+std::vector<CopyLoop> findCopyLoops(const Index &index, std::set<const FunctionDecl *> &followed);
 
 } // namespace warpsmith::frontend::host

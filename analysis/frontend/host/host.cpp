@@ -1,18 +1,34 @@
 #include "analysis/frontend/host/host.h"
 
+#include "analysis/frontend/find_premises.h"
 #include "analysis/frontend/host/copy_loops.h"
 #include "analysis/frontend/host/host_buffers.h"
+#include "analysis/frontend/host/platform_calls.h"
 #include "analysis/frontend/host/sequences.h"
 #include "analysis/frontend/host/step_loops.h"
+#include "analysis/frontend/tokens.h"
 
 namespace warpsmith::frontend {
 
-HostProgram readHostProgram(const clang::ASTContext &context, const UserCode &code, const SiteTable &sites,
+HostProgram readHostProgram(const TranslationUnit &unit, const UserCode &code, const SiteTable &sites,
                             const SourceFile &source, const Places &places, const std::vector<Span> &skipped) {
-  const host::Index index(context, code, sites, source, places, skipped);
-  HostProgram program{.hostBuffers = host::findHostBuffers(index), .copyLoops = host::findCopyLoops(index)};
-  host::findSequences(index, program);
-  host::findStepLoops(index, program);
+  const host::Index index(unit, code, sites, source, places, skipped);
+  std::set<const clang::FunctionDecl *> followed;
+  HostProgram program{.hostBuffers = host::findHostBuffers(index), .copyLoops = host::findCopyLoops(index, followed)};
+  host::findSequences(index, program, followed);
+  host::findStepLoops(index, program, followed);
+  program.mayLookIntoGraphs =
+      !index.isWholeProgram() || llvm::any_of(identifiersIn(source.text), host::looksIntoGraphs) ||
+      llvm::any_of(index.calls,
+                   [](const clang::CallExpr *call) { return host::looksIntoGraphs(host::libraryCallee(*call)); });
+  if (program.sequences.empty() && program.stepLoops.empty() && program.hostBuffers.empty() &&
+      program.copyLoops.empty())
+    return program;
+  const clang::SourceManager &sources = index.context.getSourceManager();
+  std::vector<const clang::FunctionDecl *> trusted(followed.begin(), followed.end());
+  for (const clang::FunctionDecl *function : index.functions)
+    if (sources.isWrittenInMainFile(sources.getExpansionLoc(function->getLocation()))) trusted.push_back(function);
+  program.premises = premisesOfHostCode(trusted, unit);
   return program;
 }
 

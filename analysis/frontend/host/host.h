@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analysis/frontend/launch_sites.h"
+#include "analysis/frontend/translation_unit.h"
 
 namespace warpsmith::frontend {
 
 /// `source` has its kernels and their sites already. `skipped` is what conditional directives leave out of its text.
-HostProgram readHostProgram(const clang::ASTContext &context, const UserCode &code, const SiteTable &sites,
+HostProgram readHostProgram(const TranslationUnit &unit, const UserCode &code, const SiteTable &sites,
                             const SourceFile &source, const Places &places, const std::vector<Span> &skipped);
 
 } // namespace warpsmith::frontend

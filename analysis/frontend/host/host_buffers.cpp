@@ -1,6 +1,7 @@
 #include "analysis/frontend/host/host_buffers.h"
 
 #include "analysis/frontend/host/copies.h"
+#include "analysis/frontend/host/platform_calls.h"
 #include "analysis/frontend/host/pointers.h"
 
 #include <clang/AST/ASTContext.h>
@@ -107,6 +108,60 @@ std::optional<Reason> readVector(const Index &index, const VarDecl &vector, cons
   return std::nullopt;
 }
 
+/// Whether every run of it that comes to its end has made such a call.
+bool certainlyStartsCuda(const Node &node) {
+  if (node.kind == Node::Kind::Action)
+    return isa<CallExpr>(node.source) && startsCuda(*llvm::cast<CallExpr>(node.source));
+  if (node.kind == Node::Kind::Call && isa<CallExpr>(node.source) && startsCuda(*llvm::cast<CallExpr>(node.source)))
+    return true;
+  const bool runsOnlyFirst = node.kind == Node::Kind::Branch || node.repeats;
+  for (const Node &part : llvm::ArrayRef(node.parts).take_front(runsOnlyFirst ? 1 : node.parts.size())) {
+    if (certainlyStartsCuda(part)) return true;
+    if (part.find([](const Node &one) {
+          return one.is(Effect::Returns) || one.is(Effect::Breaks) || one.is(Effect::Continues);
+        }))
+      return false;
+  }
+  return false;
+}
+
+/// The start of the first statement behind the allocation at which CUDA has certainly started, unless a copy comes
+/// first.
+std::optional<size_t> placeToPin(const Index &index, const Stmt &allocation) {
+  const Stmt *statement = &allocation;
+  while (isa_and_nonnull<Expr, clang::DeclStmt>(index.parentOf(*statement))) statement = index.parentOf(*statement);
+  const auto *block = dyn_cast_or_null<clang::CompoundStmt>(index.parentOf(*statement));
+  if (!block || hasJumps(*block)) return std::nullopt;
+  bool hasStarted = false, isAllocated = false;
+  for (const Stmt *next : block->body()) {
+    if (hasStarted && isAllocated) return index.startOf(*next);
+    const Node lowered = hasStarted ? Node() : lower(index, *next);
+    if (isAllocated && lowered.find([](const Node &node) { return node.is(Effect::Copy); })) break;
+    hasStarted |= certainlyStartsCuda(lowered);
+    isAllocated |= next == statement;
+  }
+  return std::nullopt;
+}
+
+/// Registering memory starts CUDA, so it waits until the program has done that, or is about to.
+std::optional<Reason> findPlaceToPin(const Index &index, const Origin &origin, const Stmt &allocation,
+                                     HostBuffer &buffer) {
+  for (const CallExpr *call : index.calls)
+    if (llvm::is_contained({"fork", "vfork", "daemon"}, libraryCallee(*call)))
+      return Reason{"a child process would not get pinned memory", index.locate(*call)};
+  if ((buffer.pinAt = placeToPin(index, allocation))) return std::nullopt;
+  for (const CallExpr *copy : index.calls) {
+    const Expr *pointer = hostSideOf(*copy);
+    const std::optional<Span> span = pointer ? index.spanOf(*pointer) : std::nullopt;
+    if (!span || !llvm::is_contained(originsOf(index, *pointer).known, origin)) continue;
+    buffer.copied.push_back(*span);
+    buffer.helpersAt = std::min(buffer.helpersAt, index.placeBefore(*copy));
+  }
+  return buffer.copied.empty()
+             ? std::optional(Reason{"there is no place where CUDA has certainly started", buffer.location})
+             : std::nullopt;
+}
+
 } // namespace
 
 std::vector<HostBuffer> findHostBuffers(const Index &index) {
@@ -130,6 +185,7 @@ std::vector<HostBuffer> findHostBuffers(const Index &index) {
                         .helpersAt = index.placeBefore(*allocation)};
       buffer.obstacle = isVector ? readVector(index, *origin.cell.variable, *allocation, buffer)
                                  : readHeapBuffer(index, origin, buffer);
+      if (!buffer.obstacle) buffer.obstacle = findPlaceToPin(index, origin, *allocation, buffer);
       buffers.push_back(std::move(buffer));
     }
   }

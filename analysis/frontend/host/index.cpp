@@ -28,9 +28,9 @@ void addWords(std::string_view text, std::set<std::string> &words) {
 
 } // namespace
 
-Index::Index(const clang::ASTContext &context, const UserCode &code, const SiteTable &sites, const SourceFile &source,
+Index::Index(const TranslationUnit &unit, const UserCode &code, const SiteTable &sites, const SourceFile &source,
              const Places &places, const std::vector<Span> &skipped)
-    : context(context), source(source), sites_(sites), textPlaces_(places) {
+    : context(unit.context()), log(unit.macroLog()), source(source), unit_(unit), sites_(sites), textPlaces_(places) {
   for (const FunctionDecl *function : code.functions) {
     if (function->hasAttr<clang::CUDAGlobalAttr>()) continue;
     functions.push_back(function);
@@ -41,6 +41,27 @@ Index::Index(const clang::ASTContext &context, const UserCode &code, const SiteT
   for (const VarDecl *global : code.globals) add(global->getInit(), nullptr, nullptr);
   for (const Span &span : skipped)
     addWords(std::string_view(source.text).substr(span.begin, span.end - span.begin), skippedWords_);
+  isWholeProgram_ = llvm::any_of(functions, [](const FunctionDecl *function) { return function->isMain(); }) &&
+                    llvm::none_of(mentions_,
+                                  [&](const auto &entry) {
+                                    const auto *function = dyn_cast<FunctionDecl>(entry.first);
+                                    return function && !function->isDefined() && !function->isImplicit() &&
+                                           !log.isInPlatform(function->getLocation());
+                                  }) &&
+                    llvm::none_of(calls, [&](const CallExpr *call) {
+                      const FunctionDecl *method =
+                          isa<clang::CXXMemberCallExpr>(call) ? call->getDirectCallee() : nullptr;
+                      return method && !method->isDefined() && !log.isInPlatform(method->getLocation());
+                    });
+}
+
+bool Index::isAsTheHostSeesIt(const FunctionDecl &function) const {
+  const FunctionDecl *pattern = function.getTemplateInstantiationPattern();
+  const auto isBroken = [&](const FunctionDecl *one) {
+    return one && unit_.brokenFunctions().contains(one->getCanonicalDecl());
+  };
+  return !isBroken(&function) && !isBroken(pattern) &&
+         !(context.getLangOpts().CUDAIsDevice && log.dependsOnSide(function.getBody()->getSourceRange()));
 }
 
 void Index::add(const Stmt *statement, const Stmt *parent, const FunctionDecl *function) {
@@ -103,7 +124,7 @@ std::vector<const Stmt *> Index::loopsAround(const Stmt &statement) const {
   return loops;
 }
 
-bool Index::isAliased(const VarDecl &variable) const {
+bool Index::isAliased(const VarDecl &variable, Captures captures) const {
   if (variable.getType()->isReferenceType()) return true;
   return llvm::any_of(mentionsOf(variable), [&](const Stmt *place) {
     const Stmt *parent = parentOf(*place);
@@ -113,6 +134,7 @@ bool Index::isAliased(const VarDecl &variable) const {
       if (!cast && !isa<clang::ParenExpr, clang::MemberExpr>(parent)) break;
     }
     if (!parent) return true;
+    if (isa<clang::LambdaExpr>(parent)) return captures == Captures::AreAliases;
     if (const auto *unary = dyn_cast<clang::UnaryOperator>(parent); unary && unary->getOpcode() == clang::UO_AddrOf) {
       const auto *call = dyn_cast_or_null<CallExpr>(userOf(*unary));
       return !call || !libraryCallee(*call).starts_with("cudaMalloc");
@@ -146,6 +168,31 @@ std::optional<Span> Index::spanOf(const Stmt &statement) const {
     return std::nullopt;
   return Span{sources.getFileOffset(first),
               sources.getFileOffset(last) + clang::Lexer::MeasureTokenLength(last, sources, context.getLangOpts())};
+}
+
+std::optional<Span> Index::wholeSpanOf(const Stmt &statement) const {
+  const clang::SourceManager &sources = context.getSourceManager();
+  const std::optional<size_t> begin = startOf(statement);
+  const clang::SourceLocation last = sources.getExpansionRange(statement.getEndLoc()).getEnd();
+  if (!begin || !sources.isWrittenInMainFile(last)) return std::nullopt;
+  const size_t end =
+      sources.getFileOffset(last) + clang::Lexer::MeasureTokenLength(last, sources, context.getLangOpts());
+  const bool endsInFile = statement.getEndLoc().isFileID();
+  if (endsInFile &&
+      (source.text.at(end - 1) == ';' || (source.text.at(end - 1) == '}' && !isa<Expr, clang::ReturnStmt>(statement))))
+    return Span{*begin, end};
+  // A macro may hold further statements.
+  const std::optional<clang::Token> next = clang::Lexer::findNextToken(last, sources, context.getLangOpts());
+  if (!next || next->isNot(clang::tok::semi) ||
+      (!endsInFile && !clang::Lexer::isAtEndOfMacroExpansion(statement.getEndLoc(), sources, context.getLangOpts())))
+    return std::nullopt;
+  return Span{*begin, sources.getFileOffset(next->getEndLoc())};
+}
+
+std::optional<Span> Index::statementAround(const Stmt &expression) const {
+  const Stmt *statement = &expression;
+  while (isa_and_nonnull<clang::FullExpr, clang::ParenExpr>(parentOf(*statement))) statement = parentOf(*statement);
+  return isa_and_nonnull<clang::CompoundStmt>(parentOf(*statement)) ? wholeSpanOf(*statement) : std::nullopt;
 }
 
 std::optional<size_t> Index::startOf(const Stmt &statement) const {

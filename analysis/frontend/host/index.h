@@ -2,6 +2,8 @@
 #pragma once
 
 #include "analysis/frontend/launch_sites.h"
+#include "analysis/frontend/macro_log.h"
+#include "analysis/frontend/translation_unit.h"
 
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/StmtCXX.h>
@@ -20,10 +22,11 @@ using llvm::isa;
 class Index {
 public:
   /// All of these must outlive it.
-  Index(const clang::ASTContext &context, const UserCode &code, const SiteTable &sites, const SourceFile &source,
+  Index(const TranslationUnit &unit, const UserCode &code, const SiteTable &sites, const SourceFile &source,
         const Places &places, const std::vector<Span> &skipped);
 
   const clang::ASTContext &context;
+  const MacroLog &log;
   const SourceFile &source;
   /// Those that may run on the host.
   std::vector<const FunctionDecl *> functions;
@@ -46,7 +49,12 @@ public:
   /// Those of its own function, the innermost first.
   std::vector<const Stmt *> loopsAround(const Stmt &statement) const;
   /// Whether the variable may be reached through a pointer or a reference, other than by CUDA's allocators.
-  bool isAliased(const VarDecl &variable) const;
+  enum class Captures : uint8_t { AreAliases, AreFollowed };
+  bool isAliased(const VarDecl &variable, Captures captures = Captures::AreAliases) const;
+  /// Whether it has main, and calls no function of the user's that it lacks.
+  bool isWholeProgram() const { return isWholeProgram_; }
+  /// False if Clang could not read the body, or may have read the device's.
+  bool isAsTheHostSeesIt(const FunctionDecl &function) const;
   /// Whether code that these flags leave out has the name.
   bool isInSkippedCode(const std::string &name) const { return skippedWords_.contains(name); }
 
@@ -54,6 +62,10 @@ public:
   Location locate(const Stmt &statement) const;
   /// Its text, if the file itself spells it, if only in a macro's argument, and no template shares it.
   std::optional<Span> spanOf(const Stmt &statement) const;
+  /// The text of a statement of the file, with any macro that starts or ends it and with its semicolon.
+  std::optional<Span> wholeSpanOf(const Stmt &statement) const;
+  /// The same for the statement of a block that ends with this expression.
+  std::optional<Span> statementAround(const Stmt &expression) const;
   /// Where the statement, or the macro that it comes from, starts in the file.
   std::optional<size_t> startOf(const Stmt &statement) const;
 
@@ -64,6 +76,7 @@ public:
 private:
   void add(const Stmt *statement, const Stmt *parent, const FunctionDecl *function);
 
+  const TranslationUnit &unit_;
   const SiteTable &sites_;
   const Places &textPlaces_;
   llvm::DenseMap<const Stmt *, std::pair<const Stmt *, const FunctionDecl *>> owners_;
@@ -71,6 +84,7 @@ private:
   llvm::DenseMap<const VarDecl *, const Stmt *> declarations_;
   std::map<const clang::Decl *, std::vector<const clang::DeclRefExpr *>> mentions_;
   std::set<std::string> skippedWords_;
+  bool isWholeProgram_ = false;
 };
 
 /// The name of the function that it calls, if that comes from a system header or the compiler; otherwise empty.

@@ -273,6 +273,12 @@ Origins originsOf(const Index &index, const Expr &pointer) {
   return std::move(finder.origins);
 }
 
+bool staysOnDevice(const Index &index, const Expr &value) {
+  const Origins origins = holdsPointer(value.getType()) ? originsOf(index, value) : Origins();
+  return !origins.unknown &&
+         llvm::all_of(origins.known, [](const Origin &origin) { return origin.kind == Origin::Kind::Device; });
+}
+
 std::vector<Use> usesOf(const Index &index, const Origin &origin, const std::set<const Expr *> &unfollowed) {
   UseFinder finder(index, unfollowed);
   if (origin.kind == Origin::Kind::Device)

@@ -40,6 +40,9 @@ struct Origins {
 
 Origins originsOf(const Index &index, const Expr &pointer);
 
+/// Whether the value holds no pointer but to what cudaMalloc gave.
+bool staysOnDevice(const Index &index, const Expr &value);
+
 struct Use {
   enum class Kind : uint8_t {
     /// `user` is a launch, a library's function or a delete-expression.

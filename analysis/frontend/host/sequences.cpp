@@ -1,7 +1,8 @@
 #include "analysis/frontend/host/sequences.h"
 
-#include "analysis/frontend/host/bystanders.h"
 #include "analysis/frontend/host/lifetimes.h"
+#include "analysis/frontend/host/platform_calls.h"
+#include "analysis/frontend/host/settling.h"
 #include "analysis/frontend/host/value_numbers.h"
 
 #include <clang/AST/ASTContext.h>
@@ -11,24 +12,31 @@ namespace {
 
 class SequenceFinder {
 public:
-  SequenceFinder(const Index &index, HostProgram &program)
-      : index_(index), program_(program), numbers_(index.context),
-        bystanders_(index, [this](const CallExpr &call) { return &call == arriving_ || fillsOtherBuffer(call); }) {}
+  SequenceFinder(const Index &index, HostProgram &program, std::set<const FunctionDecl *> &followed)
+      : index_(index), program_(program), followed_(followed), numbers_(index.context) {}
 
   void scan(const clang::CompoundStmt &block) {
     jumps_ = hasJumps(block);
     for (const Stmt *statement : block.body()) {
       const std::optional<Wrapping> wrapping = quietWrappingIn(*statement);
       if (wrapping) {
-        for (const Expr *argument : wrapping->launch.call->arguments()) pass(*argument);
+        for (const Expr *argument : wrapping->launch.call->arguments()) pass(*argument, Interception::Wrapper::None);
         numbers_.enter(*wrapping->launch.call);
       }
-      for (const Stmt *step : wrapping ? wrapping->steps : stepsOf(*statement)) {
-        const Launch launch{asLaunch(*step), wrapping ? wrapping->launch.call : nullptr};
-        if (const std::optional<SiteRef> site = launch.site ? index_.siteOf(*launch.site) : std::nullopt)
-          arrive(launch, *site, *statement, wrapping ? std::optional(wrapping->text) : std::nullopt);
-        else
-          pass(*step);
+      Interception::Wrapper wrapper = wrapping ? Interception::Wrapper::Own : Interception::Wrapper::None;
+      const std::vector<const Stmt *> steps = wrapping ? wrapping->steps : stepsOf(*statement);
+      for (size_t i = 0; i < steps.size(); ++i) {
+        const Launch launch{asLaunch(*steps[i]), wrapping ? wrapping->launch.call : nullptr};
+        const std::optional<SiteRef> site = launch.site ? index_.siteOf(*launch.site) : std::nullopt;
+        if (!site) {
+          pass(*steps[i], wrapper);
+          continue;
+        }
+        arrive(launch, *site, *statement, wrapping ? std::optional(wrapping->text) : std::nullopt);
+        if (wrapping) wrapper = Interception::Wrapper::Previous;
+        if (llvm::any_of(sequence_.launches, [](const SequenceLaunch &one) { return one.followsWait; }))
+          sequence_.launches.back().settling =
+              settlingAfter(index_, *launch.site, llvm::ArrayRef(steps).drop_front(i + 1), *statement, followed_);
       }
     }
     finish();
@@ -39,12 +47,48 @@ private:
   std::optional<Wrapping> quietWrappingIn(const Stmt &statement) const {
     std::optional<Wrapping> wrapping = wrappingIn(index_, statement);
     if (!wrapping) return std::nullopt;
-    Bystanders inside(index_, [&](const CallExpr &call) {
-      return &call == wrapping->launch.site || libraryCallee(call).starts_with("cudaMemset");
+    const auto roleOf = [&](const Node &action) {
+      return action.source == wrapping->launch.site               ? Role::IsTaken
+             : action.is(Effect::Wait) || action.is(Effect::Fill) ? Role::Passes
+                                                                  : Role::Observes;
+    };
+    Watch inside(index_,
+                 {.roleOf = roleOf, .waitsExpose = [] { return false; }, .waitsAreOwed = false, .mayFlush = false});
+    const auto isLoud = [&](const Stmt *step) {
+      const Node lowered = lower(index_, *step);
+      const auto isEdited = [&](const Node &node) {
+        const auto *call = dyn_cast_or_null<CallExpr>(node.source);
+        return isa_and_nonnull<clang::CXXDeleteExpr>(node.source) || (call && libraryCallee(*call) == "free");
+      };
+      return inside.obstacleIn(lowered).has_value() || lowered.find(isEdited);
+    };
+    return llvm::any_of(wrapping->steps, isLoud) ? std::nullopt : wrapping;
+  }
+
+  Role roleOf(const Node &action) {
+    const auto &call = *llvm::cast<CallExpr>(action.source);
+    if (&call == arriving_) return Role::IsTaken;
+    if (action.is(Effect::Wait))
+      return call.getNumArgs() == 0 || seemsOnLastStream(call) ? Role::Passes : Role::Observes;
+    if (!action.is(Effect::Fill) || !fillsOtherBuffer(call)) return Role::Observes;
+    // The object holds launches of one stream only, and checks that it is the default one if it is told to.
+    followsDefaultFill_ |= !streamOf(call);
+    return !streamOf(call) || isOnStreamOf(call, *launches_.back().site, *watch_) ? Role::Passes : Role::Observes;
+  }
+
+  /// If it is not, the wait that makes up for it is one too many and no more.
+  bool seemsOnLastStream(const CallExpr &wait) {
+    const Expr *own = streamOf(wait), *other = streamOf(*launches_.back().site);
+    return own && other ? numbers_.of(*own) == numbers_.of(*other) : own == other;
+  }
+
+  /// Whether a launch so far may be given memory that the host can reach.
+  bool reachesHost() const {
+    return llvm::any_of(launches_, [&](const Launch &launch) {
+      return llvm::any_of(launch.site->arguments(), [&](const Expr *argument) {
+        return !staysOnDevice(index_, givenFor(index_, launch, argument));
+      });
     });
-    return llvm::any_of(wrapping->steps, [&](const Stmt *step) { return inside.obstacleIn(*step).has_value(); })
-               ? std::nullopt
-               : wrapping;
   }
 
   void interrupt(const Reason &reason) {
@@ -52,15 +96,24 @@ private:
     finish();
   }
 
-  void pass(const Stmt &statement) {
-    if (const std::optional<Reason> obstacle = launches_.empty() ? std::nullopt : bystanders_.obstacleIn(statement))
+  std::optional<Reason> watchOver(const Stmt &statement, Interception::Wrapper wrapper) {
+    watch_->setMayFlush(wrapper == Interception::Wrapper::None);
+    const std::optional<Reason> obstacle = watch_->obstacleIn(lower(index_, statement));
+    for (Interception &interception : std::exchange(watch_->interceptions, {})) {
+      interception.wrapper = wrapper;
+      interceptions_.push_back(interception);
+    }
+    return obstacle;
+  }
+
+  void pass(const Stmt &statement, Interception::Wrapper wrapper) {
+    if (const std::optional<Reason> obstacle = launches_.empty() ? std::nullopt : watchOver(statement, wrapper))
       interrupt(*obstacle);
     numbers_.follow(statement);
   }
 
   /// A memset can go before launches that are given other allocations only.
   bool fillsOtherBuffer(const CallExpr &call) const {
-    if (!llvm::is_contained({"cudaMemset", "cudaMemsetAsync"}, libraryCallee(call))) return false;
     const Origins filled = originsOf(index_, *call.getArg(0));
     if (!filled.onlyDevice()) return false;
     for (const Launch &launch : launches_) {
@@ -77,7 +130,7 @@ private:
     const Location where = index_.locate(launch.outermost());
     if (jumps_) return Reason{"a label or a case stands in the same block", where};
     arriving_ = launch.site;
-    if (std::optional<Reason> obstacle = bystanders_.obstacleIn(*launch.site)) return obstacle;
+    if (std::optional<Reason> obstacle = watchOver(*launch.site, Interception::Wrapper::None)) return obstacle;
     const SourceFile &source = index_.source;
     const SequenceLaunch &last = sequence_.launches.back();
     if (source.kernels[site.kernel].declaration.scope != source.kernels[last.site.kernel].declaration.scope)
@@ -86,10 +139,6 @@ private:
     if (end > last.statement &&
         std::string_view(source.text).substr(last.statement, end - last.statement).find('#') != std::string::npos)
       return Reason{"a preprocessor directive stands before this launch", where};
-    for (const CallExpr *wait : bystanders_.waits)
-      if (wait->getNumArgs() == 1 &&
-          numbers_.of(*wait->getArg(0)) != numbers_.of(*launches_.back().site->getConfig()->getArg(3)))
-        return Reason{"this statement waits for another stream", index_.locate(*wait)};
     return std::nullopt;
   }
 
@@ -108,13 +157,18 @@ private:
                          .location = index_.locate(launch.outermost()),
                          .grid = numbers_.of(*configuration.getArg(0)),
                          .block = numbers_.of(*configuration.getArg(1)),
-                         .followsWait = !std::exchange(bystanders_.waits, {}).empty(),
+                         .followsWait = watch_ && std::exchange(watch_->hasWaited, false),
+                         .followsDefaultFill = std::exchange(followsDefaultFill_, false),
+                         .interceptions = std::exchange(interceptions_, {}),
                          .statement = *index_.startOf(statement),
                          .wrapper = std::move(wrapper)};
     for (const Expr *argument : launch.site->arguments())
       entry.arguments.push_back({numbers_.of(*argument), bufferOf(givenFor(index_, launch, argument))});
     sequence_.launches.push_back(std::move(entry));
     launches_.push_back(launch);
+    if (watch_) return followed_.merge(watch_->followed);
+    watch_.emplace(index_, WatchRules{.roleOf = [this](const Node &action) { return roleOf(action); },
+                                      .waitsExpose = [this] { return reachesHost(); }});
   }
 
   std::optional<size_t> bufferOf(const Expr &argument) {
@@ -140,14 +194,19 @@ private:
     sequence_ = {};
     launches_.clear();
     origins_.clear();
-    bystanders_.hasWaited = false;
-    bystanders_.waits.clear();
+    watch_.reset();
+    interceptions_.clear();
+    followsDefaultFill_ = false;
   }
 
   const Index &index_;
   HostProgram &program_;
+  std::set<const FunctionDecl *> &followed_;
   ValueNumbers numbers_;
-  Bystanders bystanders_;
+  /// Set while there are launches. The next two are about the code since the last.
+  std::optional<Watch> watch_;
+  std::vector<Interception> interceptions_;
+  bool followsDefaultFill_ = false;
   LaunchSequence sequence_;
   /// One for each of the sequence's launches, and one for each of its buffers.
   std::vector<Launch> launches_;
@@ -179,7 +238,7 @@ std::optional<Reason> whyNotHeld(const Index &index, const Launch &launch, const
   return std::nullopt;
 }
 
-void findSequences(const Index &index, HostProgram &program) {
+void findSequences(const Index &index, HostProgram &program, std::set<const FunctionDecl *> &followed) {
   std::vector<const clang::CompoundStmt *> blocks;
   for (const CallExpr *call : index.calls) {
     if (!isa<clang::CUDAKernelCallExpr>(call) && !wrappingIn(index, *call)) continue;
@@ -189,7 +248,7 @@ void findSequences(const Index &index, HostProgram &program) {
     const auto *block = dyn_cast_or_null<clang::CompoundStmt>(outer);
     if (block && !llvm::is_contained(blocks, block)) blocks.push_back(block);
   }
-  for (const clang::CompoundStmt *block : blocks) SequenceFinder(index, program).scan(*block);
+  for (const clang::CompoundStmt *block : blocks) SequenceFinder(index, program, followed).scan(*block);
 }
 
 } // namespace warpsmith::frontend::host

@@ -1,7 +1,9 @@
 #include "analysis/frontend/host/step_loops.h"
 
-#include "analysis/frontend/host/bystanders.h"
+#include "analysis/frontend/host/platform_calls.h"
+#include "analysis/frontend/host/pointers.h"
 #include "analysis/frontend/host/sequences.h"
+#include "analysis/frontend/host/settling.h"
 #include "analysis/frontend/host/value_numbers.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -27,7 +29,7 @@ public:
     });
   }
 
-  void addTo(HostProgram &program) {
+  void addTo(HostProgram &program, std::set<const FunctionDecl *> &followed) {
     LaunchSequence result;
     for (const clang::CUDAKernelCallExpr *site : sites_) {
       const std::optional<SiteRef> where = index_.siteOf(*site);
@@ -46,7 +48,7 @@ public:
     std::optional<Reason> obstacle = place(result.loop);
     for (size_t i = 0; i < sites_.size() && !obstacle; ++i)
       obstacle = whyNotHeld(index_, {sites_[i]}, result.launches[i].site, loop_);
-    if (!obstacle) obstacle = whatCouldTell(first.followsWait);
+    if (!obstacle) obstacle = whatCouldTell(first, followed);
     first.statement = result.loop.begin;
     if (obstacle)
       program.interruptions.emplace_back(first.site, *obstacle);
@@ -90,29 +92,28 @@ private:
     return std::nullopt;
   }
 
-  bool isConditional(const Stmt &statement) const {
-    for (const Stmt *part = &statement, *outer; part != &loop_ && (outer = index_.parentOf(*part)); part = outer) {
-      const auto *branch = dyn_cast<clang::IfStmt>(outer);
-      if ((branch && part != branch->getCond()) || isa<clang::ConditionalOperator, clang::SwitchStmt>(outer))
-        return true;
-    }
-    return false;
-  }
-
-  std::optional<Reason> whatCouldTell(bool &waits) {
-    const auto isSite = [&](const CallExpr &call) { return llvm::is_contained(sites_, &call); };
-    // After a wait, the next trip may read results too. So a first look only finds out whether there is one.
-    Bystanders bystanders(index_, isSite);
-    if (std::optional<Reason> obstacle = bystanders.obstacleIn(loop_); !bystanders.hasWaited) return obstacle;
-    waits = true;
-    if (std::optional<Reason> obstacle = bystanders.obstacleIn(loop_)) return obstacle;
-    for (const CallExpr *wait : bystanders.waits) {
-      const auto isOnItsStream = [&](const clang::CUDAKernelCallExpr *site) {
-        return wait->getNumArgs() == 0 || numbers_.of(*wait->getArg(0)) == numbers_.of(*site->getConfig()->getArg(3));
+  std::optional<Reason> whatCouldTell(SequenceLaunch &first, std::set<const FunctionDecl *> &followed) {
+    const auto roleOf = [&](const Node &action) {
+      const auto &call = *llvm::cast<CallExpr>(action.source);
+      const auto seemsOnItsStream = [&](const clang::CUDAKernelCallExpr *site) {
+        const Expr *own = streamOf(call), *other = streamOf(*site);
+        return call.getNumArgs() == 0 || (own && other ? numbers_.of(*own) == numbers_.of(*other) : own == other);
       };
-      if (isConditional(*wait) || !llvm::all_of(sites_, isOnItsStream))
-        return Reason{"this statement waits for only some of the launches", index_.locate(*wait)};
-    }
+      if (llvm::is_contained(sites_, &call)) return Role::IsTaken;
+      return action.is(Effect::Wait) && llvm::all_of(sites_, seemsOnItsStream) ? Role::Passes : Role::Observes;
+    };
+    const bool reachesHost = llvm::any_of(sites_, [&](const clang::CUDAKernelCallExpr *site) {
+      return llvm::any_of(site->arguments(), [&](const Expr *argument) { return !staysOnDevice(index_, *argument); });
+    });
+    Watch watch(index_, {.roleOf = roleOf, .waitsExpose = [&] { return reachesHost; }});
+    if (std::optional<Reason> obstacle = watch.obstacleIn(lower(index_, loop_), &loop_)) return obstacle;
+    first.followsWait = watch.hasWaited;
+    first.interceptions = watch.interceptions;
+    followed.merge(watch.followed);
+    // A stream that the loop changes may no longer be the launches' behind it.
+    const bool keepsStream =
+        llvm::all_of(sites_, [&](const CallExpr *site) { return isOnStreamOf(*site, *sites_.front(), watch); });
+    if (watch.hasWaited && keepsStream) first.settling = settlingAfter(index_, *sites_.front(), {}, loop_, followed);
     return std::nullopt;
   }
 
@@ -125,7 +126,7 @@ private:
 
 } // namespace
 
-void findStepLoops(const Index &index, HostProgram &program) {
+void findStepLoops(const Index &index, HostProgram &program, std::set<const FunctionDecl *> &followed) {
   llvm::MapVector<const Stmt *, Sites> loops;
   for (const CallExpr *call : index.calls) {
     const auto *site = dyn_cast<clang::CUDAKernelCallExpr>(call);
@@ -134,7 +135,7 @@ void findStepLoops(const Index &index, HostProgram &program) {
     const auto innermost = llvm::find_if(around, [](const Stmt *loop) { return loop->getBeginLoc().isFileID(); });
     if (innermost != around.end()) loops[*innermost].push_back(site);
   }
-  for (const auto &[loop, sites] : loops) StepLoopReader(index, *loop, sites).addTo(program);
+  for (const auto &[loop, sites] : loops) StepLoopReader(index, *loop, sites).addTo(program, followed);
 }
 
 } // namespace warpsmith::frontend::host

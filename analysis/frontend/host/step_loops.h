@@ -6,6 +6,6 @@
 namespace warpsmith::frontend::host {
 
 /// Fills in the program's `stepLoops`, and adds what rules out others to its `interruptions`.
-void findStepLoops(const Index &index, HostProgram &program);
+void findStepLoops(const Index &index, HostProgram &program, std::set<const FunctionDecl *> &followed);
 
 } // namespace warpsmith::frontend::host

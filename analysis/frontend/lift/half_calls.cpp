@@ -41,20 +41,23 @@ ir::Expr callOnHalves(const ir::HalfFormat &format, const std::string &name, std
 }
 
 std::optional<Location> roundHalfProducts(ir::Block &body) {
-  const auto multiplies = [](const ir::Expr &node) { return callsOnHalves(node, "__hmul"); };
-  const bool adds = ir::anyNode(
-      body, [](const ir::Expr &node) { return callsOnHalves(node, "__hadd") || callsOnHalves(node, "__hsub"); });
+  const auto calls = [&](std::string_view function) {
+    return ir::anyNode(body, [&](const ir::Expr &node) { return callsOnHalves(node, function); });
+  };
   std::optional<Location> product;
   ir::forEachStmt(body, [&](const ir::Stmt &stmt) {
     for (const ir::Expr &expr : ir::expressionsOf(stmt))
-      if (adds && !product && ir::anyNode(expr, multiplies)) product = stmt.location;
+      if (!product && ir::anyNode(expr, [](const ir::Expr &node) { return callsOnHalves(node, "__hmul"); }))
+        product = stmt.location;
   });
+  if (calls("__hadd_sat") || calls("__hsub_sat")) return product;
+  if (calls("__hadd") || calls("__hsub")) return std::nullopt;
   ir::transform(body, [](const ir::Expr &node) {
     const std::optional<ir::HalfCall> call = ir::asHalfCall(node);
     return call && call->function == "__hmul" ? ir::halfCall(*call->format, node->type, "__hmul_rn", node->operands)
                                               : node;
   });
-  return product;
+  return std::nullopt;
 }
 
 } // namespace warpsmith::frontend::lift

@@ -13,8 +13,8 @@ const ir::HalfFormat *halfFormatOf(const clang::FunctionDecl &function, const Ty
 ir::Expr callOnHalves(const ir::HalfFormat &format, const std::string &name, std::vector<ir::Expr> arguments,
                       ir::Type result);
 
-/// Keeps products of halves from being fused into later sums. If the body has such a sum itself, nothing says what nvcc
-/// made of them, and the place of a product is returned.
+/// Keeps products of halves from being fused into later sums. If the body has such a sum itself, they stay as they are
+/// until its machine code is read. Where the sum saturates, the place of a product is returned.
 std::optional<Location> roundHalfProducts(ir::Block &body);
 
 } // namespace warpsmith::frontend::lift

@@ -70,7 +70,8 @@ ir::Kernel Lifter::finish(ir::Kernel lifted) {
     throw Error("the kernel asserts something that a launcher cannot check beforehand", *assertion);
   if (!lifted.assertions.empty()) structure::tidy(lifted.body, emitter_.temporaries);
   if (const std::optional<Location> product = roundHalfProducts(lifted.body))
-    throw Error("the kernel multiplies and adds in half precision, which compilers may or may not fuse", *product);
+    throw Error("the kernel multiplies halves and adds them with saturation, which compilers may or may not fuse",
+                *product);
   structure::recognizeCountedLoops(lifted.body, unrolling_, emitter_.temporaries);
   structure::tidy(lifted.body, emitter_.temporaries);
   if (const std::optional<Reason> flaw = structure::findFlaw(lifted))

@@ -52,7 +52,7 @@ cudaError_t checks(ARGUMENTS) {
 // CHECK-DAG: twice -> shift ({{.*}}:[[@LINE+2]])
 void waits(ARGUMENTS, cudaStream_t stream) {
   twice<<<(n + 255) / 256, 256, 0, stream>>>(a, b, n);
-  // OUTPUT: _chain chain_2(true);
+  // OUTPUT: {{^}}  cudaStreamSynchronize(stream);
   cudaStreamSynchronize(stream);
   printf("halfway through %d\n", n);
   const dim3 block(128), grid(divideUp(n, block.x));
@@ -141,7 +141,7 @@ void polls(ARGUMENTS, volatile int *flag) {
 
 void readsOnNextTrip(ARGUMENTS) {
   FIRST;
-  // CHECK-DAG: :[[@LINE+1]]:3: this loop waits for the GPU
+  // CHECK-DAG: :[[@LINE+1]]:{{[0-9]+}}: this statement waits on only some paths or trips
   while (b[0] == 0) cudaDeviceSynchronize();
   SECOND;
 }
@@ -197,14 +197,14 @@ void passesTemporary(ARGUMENTS) {
 
 void launchesSometimes(ARGUMENTS) {
   FIRST;
-  // CHECK-DAG: :[[@LINE+1]]:{{[0-9]+}}: this statement launches another kernel
+  // OUTPUT: {{^}}  if (n > 9) { chain_{{[0-9]+}}.flush(); SECOND
   if (n > 9) SECOND;
   SECOND;
 }
 
 void waitsForOther(ARGUMENTS, cudaStream_t other) {
   FIRST;
-  // CHECK-DAG: :[[@LINE+1]]:3: this statement waits for another stream
+  // CHECK-DAG: :[[@LINE+1]]:3: this statement calls cudaStreamSynchronize
   cudaStreamSynchronize(other);
   SECOND;
 }

@@ -22,7 +22,7 @@ __global__ void smooth(const float *in, float *out, int w, int h, float bias) {
 #define STEP(from, to) smooth<<<grid, block>>>(from, to, w, h, 1.0f)
 
 // CHECK-DAG: runs as {{ *}}smooth_times_3{{$}}
-// CODE:      {{^}}  smooth_times_3_chain time_steps(true);
+// CODE:      {{^}}  smooth_times_3_chain time_steps;
 // CODE-NEXT: for (int t = 0; t < 9; t++) {
 // CODE-NEXT:   time_steps.add_smooth(grid, block, 0, 0, a, b, w, h, 1.0f);
 // CODE:      time_steps.finish();
@@ -42,9 +42,9 @@ OPEN(hasNoBraces) {
 OPEN(copies) { for (float x; w > 0; std::swap(a, b)) { STEP(a, b); cudaMemcpy(&x, b, 4, cudaMemcpyDeviceToHost); } }
 // CHECK-DAG: steps.cu:[[@LINE+1]]:{{.*}} reads memory that the GPU may have written
 OPEN(watches) { while (a[0] < 9) { STEP(a, b); cudaDeviceSynchronize(); std::swap(a, b); } }
-// CHECK-DAG: steps.cu:[[@LINE+1]]:{{.*}} waits for only some of the launches
+// CODE: if (t == h) { time_steps_3.flush(); cudaDeviceSynchronize(); }
 OPEN(mayWait) { for (int t = 0; t < 9; t++) { STEP(a, b); if (t == h) cudaDeviceSynchronize(); std::swap(a, b); } }
-// CHECK-DAG: steps.cu:[[@LINE+1]]:{{.*}} waits for only some of the launches
+// CHECK-DAG: steps.cu:[[@LINE+1]]:{{.*}} this statement calls cudaStreamSynchronize
 OPEN(waitsElsewhere) { for (int t = 0; t < 9; t++) { STEP(a, b); cudaStreamSynchronize(other); std::swap(a, b); } }
 // CHECK-DAG: steps.cu:[[@LINE+1]]:{{.*}} bias changes from step to step
 OPEN(drifts) { for (int t = 0; t < 9; t++) { smooth<<<grid, block>>>(a, b, w, h, t); std::swap(a, b); } }

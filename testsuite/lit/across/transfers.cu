@@ -26,9 +26,9 @@ static void drop(int *buffer) { free(buffer); }
 static void send(int *device, const int *given, int n) { UPLOAD(given); }
 
 void pins(int *device, int n) {
-  // OUTPUT: {{^}}  int *cleared = (int *)warpsmith::pinned_calloc(n, 4), *shared;
+  // OUTPUT: {{^}}  int *cleared = (int *)warpsmith::noted_calloc(n, 4), *shared;
   int *cleared = (int *)calloc(n, 4), *shared;
-  // OUTPUT: {{^}}  shared = static_cast<int *>(warpsmith::pinned_malloc(n));
+  // OUTPUT: {{^}}  shared = static_cast<int *>(warpsmith::noted_malloc(n));
   shared = static_cast<int *>(std::malloc(n));
   std::vector<int> elements(n);
   for (int &element : elements) element = 1;

@@ -34,12 +34,14 @@ TEST(Toolchain, ReadsWhatNvccMakesOfTheFlags) {
                      "--use_fast_math", "-fmad=false", "-maxrregcount=40", "-rdc=true"},
                     "sm_90");
   EXPECT_EQ(toolchain.architecture, "sm_90");
-  EXPECT_THAT(toolchain.hostArguments,
-              IsSupersetOf({"-std=c++20", "-DB", "-DC=1", "-funsigned-char", "a folder", "-fgpu-rdc"}));
+  EXPECT_THAT(toolchain.host.arguments,
+              IsSupersetOf({"-std=c++20", "-DB=1", "-DC=1", "-fsigned-char", "-D__CHAR_UNSIGNED__=1"}));
+  EXPECT_TRUE(toolchain.isRelocatable);
   EXPECT_THAT(toolchain.nvrtcOptions, ElementsAre("--use_fast_math", "--ftz=true", "--prec-div=false",
                                                   "--prec-sqrt=false", "--fmad=false", "--maxrregcount=40"));
-  EXPECT_FALSE(toolchain.fusesMultiplyAdd);
-  EXPECT_THAT(toolchain.nvcc.version, testing::StartsWith(toolchain.identityMacros.at("__CUDACC_VER_MAJOR__") + "."));
+  EXPECT_FALSE(toolchain.arithmetic.fusesMultiplyAdd);
+  EXPECT_THAT(toolchain.nvcc.version,
+              testing::StartsWith(toolchain.host.compilerMacros.at("__CUDACC_VER_MAJOR__") + "."));
 }
 
 TEST(Toolchain, ChoosesAmongArchitectures) {
@@ -47,6 +49,14 @@ TEST(Toolchain, ChoosesAmongArchitectures) {
                                        "arch=compute_90,code=sm_90"};
   EXPECT_EQ(makeToolchain(flags).architecture, "sm_90");
   EXPECT_THAT(makeToolchain(flags, "sm_86").compileFlags, ElementsAre("-arch=sm_80"));
+}
+
+TEST(Toolchain, KeepsEveryTargetWithItsSuffix) {
+  const Toolchain toolchain =
+      makeToolchain({"-gencode", "arch=compute_80,code=sm_86", "-gencode", "arch=compute_90a,code=sm_90a"});
+  ASSERT_EQ(toolchain.targets.size(), 2);
+  EXPECT_EQ(toolchain.architecture, "sm_90a");
+  EXPECT_EQ(toolchain.targets[1].flag(), "-gencode=arch=compute_80,code=sm_86");
 }
 
 TEST(Toolchain, PassesOnNvccsComplaint) {

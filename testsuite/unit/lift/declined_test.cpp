@@ -28,7 +28,6 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
       {"assert(threadIdx.x < n);", "cannot check beforehand"},
       {"assert(n * 0.5f > 1);", "cannot check beforehand"},
       {"for (int i = 0; i < 4; ++i) assert(i < n);", "cannot check beforehand"},
-      {"half *h = (half *)a; h[0] = h[1] * h[2] + h[3];", "may or may not fuse"},
       {"half2 *h = (half2 *)a; h[0] = __hadd2(h[1], h[2]);", "`__half2`"},
       {"__shared__ Self self; a[0] = self.x;", "Clang cannot parse"},
       {"a[0] = clock();", "`clock`"},

@@ -34,7 +34,7 @@ protected:
   static constexpr uint64_t kBytes = uint64_t{4} * kElements;
 
   ChainFlow() {
-    setenv("NVCC_APPEND_FLAGS", "-cudart none -Xlinker --unresolved-symbols=ignore-all", 1);
+    setenv("NVCC_APPEND_FLAGS", kFlagsForFakeGpu, 1);
     setenv("XDG_CACHE_HOME", folder.path().c_str(), 1);
     writeFileAtomically(options.source, kTwoSteps);
     writeFileAtomically(folder.path() / "data", "");

@@ -16,6 +16,12 @@ struct Extent {
   unsigned x, y, z;
 };
 
+/// The start of cudaFuncAttributes.
+struct Attributes {
+  std::array<size_t, 3> bytes{};
+  int mostThreads = 1024, registers = 0, ptxVersion = 90, binaryVersion = 90;
+};
+
 struct Ran {
   std::string kernel;
   double threads = 0;
@@ -46,6 +52,15 @@ void __cudaUnregisterFatBinary(void *) {}
 char __cudaInitModule(void *) { return 1; }
 void __cudaRegisterFunction(void *, const void *function, const char *name) { kernelNames[function] = name; }
 int cudaGetLastError() { return 0; }
+int cudaPeekAtLastError() { return 0; }
+int cudaStreamSynchronize(void *) { return 0; }
+int cudaGetDevice(int *device) { return *device = 0; }
+int cudaStreamIsCapturing(void *, int *status) { return *status = 0; }
+int cudaFuncGetAttributes(Attributes *attributes, const void *function) {
+  // Under nvcc's default flags, only the probe for -fmad needs registers.
+  *attributes = {.registers = kernelNames.at(function).find("arithmetic_probeILb1") == std::string::npos ? 8 : 38};
+  return 0;
+}
 
 unsigned __cudaPushCallConfiguration(Extent grid, Extent block) {
   pushedGrid = grid;

@@ -9,6 +9,10 @@
 
 namespace warpsmith::tool {
 
+/// Libraries must come without CUDA's runtime. They get the flags for linking only if they cannot do without.
+inline constexpr const char *kFlagsForFakeGpu = "-Xcompiler -Xlinker,--require-defined=linked -cudart none "
+                                                "-Xlinker --defsym=linked=0,--unresolved-symbols=ignore-all";
+
 struct Script {
   /// Whether this code gives a wrong result in this case.
   std::function<bool(const runtime::Launch &, const runtime::Case &)> isWrong;

@@ -45,7 +45,7 @@ runtime::Argument argument(T value) {
 class Flow : public testing::Test {
 protected:
   Flow() {
-    setenv("NVCC_APPEND_FLAGS", "-cudart none -Xlinker --unresolved-symbols=ignore-all", 1);
+    setenv("NVCC_APPEND_FLAGS", kFlagsForFakeGpu, 1);
     setenv("XDG_CACHE_HOME", folder.path().c_str(), 1);
     writeFileAtomically(options.source, kSource);
     writeFileAtomically(folder.path() / "weight.h", "#define WEIGHT 0.3f\n");
@@ -103,9 +103,10 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
 }
 
-TEST_F(Flow, SuggestsLooserNumericsIfNoContractionMatches) {
+TEST_F(Flow, AKernelStaysIfEveryCandidateIsWrong) {
   script.isWrong = [](const runtime::Launch &, const runtime::Case &) { return true; };
-  EXPECT_THAT(optimizeFor({1}).leftAlone->text, HasSubstr("try --numerics reorder"));
+  EXPECT_THAT(optimizeFor({1}).leftAlone->text, HasSubstr("every candidate failed"));
+  EXPECT_EQ(output, kSource);
 }
 
 class Numerical : public Flow {
@@ -118,11 +119,11 @@ protected:
 
 TEST_F(Numerical, FastKeepsTheApproximationsThatMeetTheTolerance) {
   options.numerics = Numerics::Fast;
-  // The first code confirms the contraction. The second has both approximations, and is wrong.
+  // The first code has both approximations, and is wrong.
   std::vector<std::filesystem::path> codes;
   script.isWrong = [&](const runtime::Launch &launch, const runtime::Case &) {
     if (std::ranges::count(codes, launch.code.file) == 0) codes.push_back(launch.code.file);
-    return codes.size() > 1 && launch.code.file == codes[1];
+    return launch.code.file == codes[0];
   };
   const KernelReport kernel = optimizeFor({1});
   EXPECT_THAT(kernel.approximations, testing::ElementsAre("expf at line 7"));

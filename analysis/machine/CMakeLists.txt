@@ -1,0 +1,2 @@
+warpsmith_library(machine warpsmith_ir)
+target_link_libraries(warpsmith_machine PRIVATE warpsmith_clang)

@@ -1,0 +1,1 @@
+warpsmith_library(contraction warpsmith_passes warpsmith_machine)

@@ -1,0 +1,182 @@
+#include "tool/session/contraction.h"
+
+#include "analysis/ir/fingerprint.h"
+#include "analysis/ir/walk.h"
+#include "rewriters/contraction/contraction.h"
+#include "rewriters/contraction/write_out.h"
+#include "rewriters/passes/dead_code.h"
+#include "rewriters/print/print_cuda.h"
+#include "support/files.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <future>
+#include <list>
+
+namespace warpsmith::tool {
+namespace {
+
+namespace fs = std::filesystem;
+using frontend::KernelSource;
+using Pinning = std::variant<ir::Kernel, Reason>;
+
+/// A kernel that waits to be pinned, in the form that is probed.
+struct Subject {
+  KernelSource *source;
+  ir::Kernel form;
+  /// For each target.
+  std::vector<Pinning> pinnings;
+};
+
+std::string probeName(size_t number) { return concat("warpsmith_probe_", number); }
+
+class TargetReader {
+public:
+  TargetReader(const frontend::SourceFile &source, const frontend::Toolchain &toolchain, const frontend::Target &target,
+               const DeviceCode *built, fs::path folder)
+      : source_(source), toolchain_(toolchain), target_(target), folder_(std::move(folder)),
+        building_(std::async(std::launch::async, [this, built] {
+          return built ? *built : buildDeviceCode(toolchain_, target_, source_.path, folder_ / "original");
+        })) {}
+
+  std::vector<Pinning> pin(const std::vector<Subject *> &subjects) {
+    try {
+      std::vector<rewrite::Probe> probes;
+      std::vector<ir::Kernel> kernels;
+      for (const Subject *subject : subjects) {
+        kernels.push_back(probes.emplace_back(rewrite::probeOf(subject->form)).kernel);
+        kernels.back().name = probeName(kernels.size() - 1);
+      }
+      const machine::Module module = machine::readPtx(compileUnfused(
+          toolchain_, target_, rewrite::printProbes(kernels, source_.macros), folder_ / concat("probe-", ++rounds_)));
+      if (!original_) original_.emplace(building_.get(), toolchain_.nvcc);
+      std::vector<Pinning> pinnings;
+      for (size_t i = 0; i < subjects.size(); ++i)
+        pinnings.push_back(pinOne(*subjects[i], probes[i], module, probeName(i)));
+      return pinnings;
+    } catch (const Error &error) {
+      return std::vector<Pinning>(subjects.size(), Reason{error.what()});
+    }
+  }
+
+private:
+  Pinning pinOne(const Subject &subject, const rewrite::Probe &probe, const machine::Module &probes,
+                 const std::string &name) {
+    const auto compiled = std::ranges::find_if(original_->module, [&](const auto &entry) {
+      return frontend::sameKernel(subject.source->symbol, entry.first);
+    });
+    if (compiled == original_->module.end()) return Reason{"nvcc's PTX has no such kernel"};
+    machine::ParameterPlaces places;
+    for (const ir::Var &parameter : subject.form.parameters)
+      places.emplace_back(parameter->argument, parameter->byteOffset);
+    try {
+      return rewrite::pinContraction(subject.form,
+                                     machine::readFusions(
+                                         machine::graphOf(original_->module, compiled->first),
+                                         [&]() -> const machine::Assembly & { return original_->assembly(); },
+                                         machine::graphOf(probes, name, places), probe.sums));
+    } catch (const std::exception &error) {
+      return Reason{error.what()};
+    }
+  }
+
+  const frontend::SourceFile &source_;
+  const frontend::Toolchain &toolchain_;
+  const frontend::Target &target_;
+  fs::path folder_;
+  std::shared_future<DeviceCode> building_;
+  std::optional<MachineCode> original_;
+  int rounds_ = 0;
+};
+
+void pinOnEach(std::list<TargetReader> &readers, const std::vector<Subject *> &subjects) {
+  std::vector<std::future<std::vector<Pinning>>> results;
+  for (TargetReader &reader : readers)
+    results.push_back(std::async(std::launch::async, &TargetReader::pin, &reader, subjects));
+  for (Subject *subject : subjects) subject->pinnings.clear();
+  for (auto &result : results)
+    for (size_t i = 0; Pinning &pinning : result.get()) subjects[i++]->pinnings.push_back(std::move(pinning));
+}
+
+void conclude(Subject &subject, const std::vector<frontend::Target> &targets) {
+  KernelSource &kernel = *subject.source;
+  if (const Reason *reason = std::get_if<Reason>(&subject.pinnings.front())) {
+    kernel.unpinnable = Reason{"its float bits cannot be kept: " + reason->text + "; try --numerics reorder",
+                               reason->location.line == 0 ? kernel.location : reason->location};
+    return;
+  }
+  kernel.pinned = std::get<ir::Kernel>(subject.pinnings.front());
+  // A running program cannot tell sm_90 from sm_90a, so both have to agree.
+  std::set<frontend::TargetNumbers> unlike;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const auto *pinned = std::get_if<ir::Kernel>(&subject.pinnings[i]);
+    const bool isAlike = pinned && ir::fingerprintOf(*pinned) == ir::fingerprintOf(*kernel.pinned);
+    (isAlike ? kernel.fusesAlikeOn : unlike)
+        .emplace(frontend::capabilityOf(targets[i].virtualName), frontend::capabilityOf(targets[i].realName));
+  }
+  std::erase_if(kernel.fusesAlikeOn, [&](const frontend::TargetNumbers &numbers) { return unlike.contains(numbers); });
+  if (!kernel.fusesAlikeOn.empty()) return;
+  kernel.pinned.reset();
+  kernel.unpinnable = Reason{"nvcc fuses its multiply-adds differently for two targets of one GPU", kernel.location};
+}
+
+} // namespace
+
+void readMachineCode(frontend::SourceFile &source, const frontend::Toolchain &toolchain, const DeviceCode &original,
+                     const fs::path &folder) {
+  // A multiprocessor has this many for each thread of the largest block.
+  constexpr unsigned kRegistersForAnyBlock = 64;
+  for (const runtime::KernelResources &built : original.kernels)
+    for (KernelSource &kernel : source.kernels)
+      kernel.mayRefuseBlocks |=
+          built.registers > kRegistersForAnyBlock && frontend::sameKernel(kernel.symbol, built.name);
+
+  std::list<Subject> subjects;
+  std::vector<Subject *> waiting;
+  for (KernelSource &kernel : source.kernels) {
+    const auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted);
+    if (!lifted || kernel.obstacle || !ir::computesWithFloats(lifted->body)) continue;
+    if (toolchain.debugsDevice)
+      kernel.unpinnable = Reason{"under -G a program cannot tell how its floats were compiled", kernel.location};
+    else if (!toolchain.arithmetic.fusesMultiplyAdd)
+      continue;
+    else if (rewrite::mayContract(*lifted))
+      waiting.push_back(&subjects.emplace_back(Subject{&kernel, *lifted}));
+    else
+      kernel.pinned = rewrite::roundProducts(*lifted);
+  }
+  if (waiting.empty()) return;
+  for (Subject *subject : waiting) rewrite::removeDeadCode(subject->form.body);
+
+  std::list<TargetReader> readers;
+  for (const frontend::Target &target : toolchain.targets)
+    readers.emplace_back(source, toolchain, target, readers.empty() ? &original : nullptr,
+                         folder / concat("target-", readers.size()));
+  pinOnEach(readers, waiting);
+  // Each form is nearer to what the compiler sees, and further from what the user wrote.
+  for (const auto reform : {rewrite::withProductsNamed, rewrite::withLoopsWrittenOut}) {
+    std::erase_if(waiting,
+                  [](Subject *subject) { return std::holds_alternative<ir::Kernel>(subject->pinnings.front()); });
+    if (waiting.empty()) break;
+    for (Subject *subject : waiting) subject->form = reform(std::get<ir::Kernel>(subject->source->lifted));
+    pinOnEach(readers, waiting);
+  }
+  for (Subject &subject : subjects) conclude(subject, toolchain.targets);
+}
+
+void checkFusedCalls(const TrialBuild &output, const std::string &text, const frontend::Toolchain &toolchain) {
+  if (text.find(concat("::", ir::kFusedSum, "(")) == std::string::npos) return;
+  for (const frontend::Target &target : toolchain.targets) {
+    MachineCode code(output.buildDeviceCode(target), toolchain.nvcc);
+    const auto assembly = [&]() -> const machine::Assembly & { return code.assembly(); };
+    const auto fuses = [](const machine::Instruction &one) {
+      return one.origin.find(ir::kFusedSum) != std::string::npos;
+    };
+    for (const auto &[name, function] : code.module)
+      if (std::ranges::any_of(function.instructions, fuses) &&
+          !machine::areFused(machine::graphOf(code.module, name), assembly, ir::kFusedSum))
+        throw Error("nvcc rounds a library function's product in the rewritten kernel that it fuses in the original");
+  }
+}
+
+} // namespace warpsmith::tool

@@ -1,0 +1,28 @@
+// The PTX and the machine code of one build.
+#pragma once
+
+#include "analysis/machine/assembly.h"
+#include "analysis/machine/ptx.h"
+#include "tool/session/nvcc.h"
+
+namespace warpsmith::tool {
+
+/// Looks beside nvcc, in lib/warpsmith and on PATH. Throws Error, saying how to get it, if there is none.
+std::filesystem::path findNvdisasm(const frontend::Nvcc &nvcc);
+
+class MachineCode {
+public:
+  MachineCode(DeviceCode code, frontend::Nvcc nvcc);
+
+  const machine::Module module;
+
+  /// Runs nvdisasm when it is first asked for. Throws Error if that fails.
+  const machine::Assembly &assembly();
+
+private:
+  DeviceCode code_;
+  frontend::Nvcc nvcc_;
+  std::optional<machine::Assembly> assembly_;
+};
+
+} // namespace warpsmith::tool
