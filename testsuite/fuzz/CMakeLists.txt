@@ -9,7 +9,16 @@ add_test(NAME fuzz.sequences COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE
                                      --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.loops COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 20 --loops
                                  --build ${PROJECT_BINARY_DIR})
-set_tests_properties(fuzz.slice fuzz.sequences fuzz.loops PROPERTIES LABELS fuzz TIMEOUT 600)
+add_test(NAME fuzz.hosts COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/hosts.py 300 100
+                                 --build ${PROJECT_BINARY_DIR})
+add_test(NAME fuzz.finds-host-faults COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/hosts.py 0 200 --plant
+                                             --build ${PROJECT_BINARY_DIR})
+add_test(NAME fuzz.floats COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1020 100
+                                  --build ${PROJECT_BINARY_DIR})
+add_test(NAME fuzz.finds-unfused COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1000 20 --plant
+                                         --build ${PROJECT_BINARY_DIR})
+set_tests_properties(fuzz.slice fuzz.sequences fuzz.loops fuzz.hosts fuzz.finds-host-faults fuzz.floats
+                     fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
 
 # Few kernels show a missing overlap check, so that fault takes too long to find here.
 foreach(fault short-halo no-alignment-check)
