@@ -1,0 +1,3 @@
+#include <cstdio>
+#define cudaStreamSynchronize(stream) (puts("waited"), cudaStreamSynchronize(stream))
+#define cudaDeviceSynchronize() (puts("waited"), cudaDeviceSynchronize())

@@ -1,0 +1,73 @@
+// Which multiplies are fused is read from the machine code that nvcc makes with its default, -fmad=true.
+//
+// RUN: %warpsmith optimize %s -o %t.cu --no-gpu --only read-only --force read-only -- -arch=sm_90
+// RUN: FileCheck %s < %t.cu
+// RUN: %warpsmith optimize %s -o %t.cu --no-gpu --only read-only --force read-only -- -arch=sm_90 -fmad=false
+// RUN: not grep '^ .*__fmaf_rn(' %t.cu
+#include <cuda_fp16.h>
+
+#define PARAMETERS const float *in, float *out, float a, float b, float c, int n
+#define AT const int i = blockIdx.x * blockDim.x + threadIdx.x; const float x = in[i]
+
+// CHECK-LABEL: sum_fast(const
+// CHECK: __fmaf_rn(a, x, c)
+__global__ void sum(PARAMETERS) { AT; out[i] = a * x + c; }
+
+// CHECK-LABEL: difference_fast(const
+// CHECK: __fmaf_rn(-a, x, c)
+__global__ void difference(PARAMETERS) { AT; out[i] = c - a * x; }
+
+// CHECK-LABEL: two_fast(const
+// CHECK: __fmaf_rn({{(a, x, __fmul_rn\(b, c\)|b, c, __fmul_rn\(a, x\))}})
+__global__ void two(PARAMETERS) { AT; out[i] = a * x + b * c; }
+
+// CHECK-LABEL: reassigned_fast(const
+// CHECK: __fmaf_rn(
+__global__ void reassigned(PARAMETERS) { AT; float v = a * x; v += in[i + 1]; out[i] = v; }
+
+// CHECK-LABEL: widened_fast(const
+// CHECK: __fma_rn((double)x, 0.1, (double)c)
+__global__ void widened(PARAMETERS) { AT; out[i] = x * 0.1 + c; }
+
+// CHECK-LABEL: alone_fast(const
+// CHECK: __fmul_rn(a, x)
+__global__ void alone(PARAMETERS) { AT; out[i] = a * x; }
+
+// CHECK-LABEL: library_fast(const
+// CHECK: fused_sum(__logf(
+__global__ void library(PARAMETERS) { AT; out[i] = __logf(x) + c; }
+
+// CHECK-LABEL: scaled_fast(const
+// CHECK: open_product(a, x)
+__global__ void scaled(PARAMETERS) { AT; out[i] = a * x * 0.5f; }
+
+// CHECK-LABEL: doubled_fast(const
+// CHECK: __fmul_rn(a, x)
+__global__ void doubled(PARAMETERS) { AT; out[i] = a * x * 2.0f; }
+
+// CHECK-LABEL: halves_fast(const
+// CHECK: __hfma(
+__global__ void halves(PARAMETERS) { AT; out[i] = __half2float(__float2half(a) * __float2half(x) + __float2half(c)); }
+
+// The trip whose weight is 1 has no product of its own, so the other one is fused there.
+// CHECK-LABEL: trips_fast(const
+// CHECK: __fmaf_rn(v{{.*}}, in[i + 1], a)
+// CHECK: __fmaf_rn(a, 2.0f, __fmul_rn(v{{.*}}, in[i + 2]))
+__global__ void trips(PARAMETERS) {
+  AT;
+  float v = x;
+  for (int k = 0; k < 4; k++) v = v * in[i + k] + a * (float)k;
+  out[i] = v;
+}
+
+void run_sum(PARAMETERS) { sum<<<n, 256>>>(in, out, a, b, c, n); }
+void run_difference(PARAMETERS) { difference<<<n, 256>>>(in, out, a, b, c, n); }
+void run_two(PARAMETERS) { two<<<n, 256>>>(in, out, a, b, c, n); }
+void run_reassigned(PARAMETERS) { reassigned<<<n, 256>>>(in, out, a, b, c, n); }
+void run_widened(PARAMETERS) { widened<<<n, 256>>>(in, out, a, b, c, n); }
+void run_alone(PARAMETERS) { alone<<<n, 256>>>(in, out, a, b, c, n); }
+void run_library(PARAMETERS) { library<<<n, 256>>>(in, out, a, b, c, n); }
+void run_scaled(PARAMETERS) { scaled<<<n, 256>>>(in, out, a, b, c, n); }
+void run_doubled(PARAMETERS) { doubled<<<n, 256>>>(in, out, a, b, c, n); }
+void run_halves(PARAMETERS) { halves<<<n, 256>>>(in, out, a, b, c, n); }
+void run_trips(PARAMETERS) { trips<<<n, 256>>>(in, out, a, b, c, n); }
