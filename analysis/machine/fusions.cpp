@@ -51,9 +51,10 @@ std::optional<Choices> choicesAt(const ValueGraph &graph, const MachineSum &sum,
                ? fusing(0)
                : kUnfused;
   }
-  if (!sum.isOpen || (!graph.mayBeProduct(sum.terms[0]) && !graph.mayBeProduct(sum.terms[1]))) return kUnfused;
+  if (!sum.isOpen) return kUnfused;
   const auto found = assembly().find(sum.instruction->line);
-  if (found == assembly().end()) return std::nullopt;
+  if (found == assembly().end())
+    return graph.mayBeProduct(sum.terms[0]) || graph.mayBeProduct(sum.terms[1]) ? std::nullopt : std::optional(kUnfused);
   Choices choices = kAnyChoice;
   for (const AssembledSum &assembled : found->second) choices &= fusedByAssembler(graph, sum, assembled);
   return choices;
@@ -92,6 +93,7 @@ public:
       if (matches.empty())
         for (Instance &instance : instances_) addMatches(instance, *sum, choices, false, matches);
       take(matches);
+      result_.hasStrayFusion |= matches.empty() && (choices & kUnfused) == 0;
     }
     // The original may have merged copies that the probe keeps apart.
     for (Instance &instance : instances_) {
@@ -130,9 +132,11 @@ private:
     const auto is = [](const Value &factor, double number) {
       return factor.kind == Kind::Constant && factor.constant == number;
     };
-    if (is(a, 1) || is(b, 1)) instance.vanished |= fusing(term);
+    // A register that holds 1 here may hold other values elsewhere, but then the product is seen to be its factor.
+    const bool hasUnit = is(a, 1) || is(b, 1) || (product.kind != Kind::Choice && (&product == &a || &product == &b));
+    if (hasUnit) instance.vanished |= fusing(term);
     const bool isFolded = a.kind == Kind::Constant && b.kind == Kind::Constant && product.kind == Kind::Constant;
-    if (is(a, 1) || is(b, 1) || is(a, 0) || is(b, 0) ||
+    if (hasUnit || is(a, 0) || is(b, 0) ||
         (isFolded && std::fma(a.constant, b.constant, -product.constant) == 0))
       instance.exact |= fusing(term);
   }

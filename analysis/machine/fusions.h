@@ -34,6 +34,8 @@ struct Fusions {
   std::vector<std::optional<Fusion>> ofSums;
   /// The label of a value whose product went unrounded into a sum that the source does not spell, as in a library.
   std::optional<int> fusedElsewhere;
+  /// Whether the machine code fuses a sum that is like none of the probe's.
+  bool hasStrayFusion = false;
 };
 
 /// `assembly` is that of `original`, and is only asked for if ptxas had a choice.

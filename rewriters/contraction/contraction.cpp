@@ -23,6 +23,8 @@ struct Product {
   bool isNegated = false;
   /// If a variable names it, the number of that declaration.
   std::optional<int> declaration;
+  /// Whether the term is its absolute value, before any negation.
+  bool isMagnitude = false;
 };
 
 /// Visits the sums of a body in one fixed order, and knows the products that their terms name.
@@ -47,6 +49,11 @@ protected:
   std::optional<Product> productIn(const Expr &expr) const {
     if (asProduct(expr) || (mayEndInProduct(expr) && !expr->name.starts_with(kSee))) return Product{expr};
     if (expr->op == Op::Variable && named_.contains(expr->variable)) return named_.at(expr->variable);
+    if (expr->name == "fabsf" || expr->name == "fabs") {
+      const std::optional<Product> product = productIn(expr->operands[0]);
+      if (!product || product->node->op != Op::Mul) return std::nullopt;
+      return Product{product->node, false, product->declaration, true};
+    }
     const Expr inner = expr->name.starts_with(kSee) ? expr->operands[0] : passedThrough(expr);
     std::optional<Product> product = inner ? productIn(inner) : std::nullopt;
     if (product && isNegation(expr)) product->isNegated = !product->isNegated;
@@ -184,6 +191,7 @@ private:
     const std::optional<std::array<Expr, 2>> factors = product ? asProduct(product->node) : std::nullopt;
     // A function's last product is open as it stands.
     if (!factors || product->node->type != Type::F32) return node;
+    if (product->isMagnitude) return fail("nvcc scales a product's magnitude before it rounds that", node, {});
     if (product->declaration) fusedDeclarations.insert(*product->declaration);
     std::vector<Expr> operands = node->operands;
     operands[operands[0] == scaled ? 0 : 1] = call(
@@ -208,9 +216,11 @@ private:
     const auto flipped = [&](const Expr &value, bool flip) { return flip ? negatedAs(node, value) : value; };
     const Expr addend = flipped(narrowed(type, rounded(sum->terms.at(1 - *fusion->term))), isLeft && sum->subtracts);
     const bool isNegated = product->isNegated != (!isLeft && sum->subtracts);
+    const auto factor = [&](const Expr &value) {
+      return product->isMagnitude ? call(type, type == Type::F32 ? "fabsf" : "fabs", {narrowed(type, value)}) : narrowed(type, value);
+    };
     if (const std::optional<std::array<Expr, 2>> factors = asProduct(product->node))
-      return cast(node->type, fusedAs(node, flipped(narrowed(type, (*factors)[0]), isNegated),
-                                      narrowed(type, (*factors)[1]), addend));
+      return cast(node->type, fusedAs(node, flipped(factor((*factors)[0]), isNegated), factor((*factors)[1]), addend));
     Expr inner = rounded(product->node);
     if (inner->op == Op::Div)
       inner = binary(Op::Div, narrowed(type, inner->operands[0]), narrowed(type, inner->operands[1]));
@@ -239,6 +249,7 @@ std::variant<Kernel, Reason> pinContraction(const Kernel &kernel, const machine:
   if (fusions.fusedElsewhere)
     return Reason{"nvcc fuses this multiply into an add of its own or of a library function",
                   probeOf(kernel).locations.at(*fusions.fusedElsewhere)};
+  if (fusions.hasStrayFusion) return Reason{"nvcc fuses a multiply and an add that the source does not put together"};
   Kernel scratch = kernel, pinned = kernel;
   const Pinner survey(scratch.body, &fusions, {});
   if (survey.failure) return *survey.failure;

@@ -23,9 +23,13 @@ MAIN = """
 static std::vector<float> host(N + 64);
 static void show(const char *name, const float *device) {
   cudaMemcpy(host.data(), device, N * 4, cudaMemcpyDeviceToHost);
-  unsigned digest = 0, bits;
-  for (int i = 0; i < N; i++) memcpy(&bits, &host[i], 4), digest = digest * 31 + bits;
-  printf("%s %08x %d\\n", name, digest, (int)cudaGetLastError());
+  unsigned digest = 0, nans = 0, bits;
+  for (int i = 0; i < N; i++) {
+    memcpy(&bits, &host[i], 4);
+    const bool is_nan = host[i] != host[i];
+    digest = digest * 31 + (is_nan ? ~0u : bits), nans = nans * 31 + (is_nan ? bits : 0);
+  }
+  printf("%s values %08x %d\\n%s NaNs %08x\\n", name, digest, (int)cudaGetLastError(), name, nans);
 }
 
 int main(int argc, char **) {
@@ -54,12 +58,12 @@ def program(numbers: range, plain: bool) -> str:
     )
 
 
-def differences_on_gpu(folder: Path, flags: list[str]) -> set[str]:
+def differences_on_gpu(folder: Path, flags: list[str]) -> set[tuple[str, ...]]:
     results = []
     for name in ("source", "output"):
         call(["nvcc", *flags, folder / f"{name}.cu", "-o", folder / name])
         results.append(set(call([folder / name]).stdout.splitlines()))
-    return {line.split()[0] for line in results[0] ^ results[1]}
+    return {tuple(line.split()[:2]) for line in results[0] ^ results[1]}
 
 
 def differences_in_machine_code(folder: Path, flags: list[str], names: list[str], build: Path) -> set[str]:
@@ -109,7 +113,12 @@ def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
     tally["rewritten"] = len(rewritten)
     findings = [line for line in done.stderr.splitlines() if "internal error" in line]
     if options.check == "gpu":
-        findings += [f"{name} gives other bits" for name in sorted(differences_on_gpu(folder, flags))]
+        for name, what in sorted(differences_on_gpu(folder, flags)):
+            # Of two NaNs, a sum of doubles passes one on by the order of its operands, which is ptxas's to choose.
+            if what == "NaNs" and re.search(r"double|\d\.\d+\b(?!f)", Formula(int(name[1:]), plain=False).text()):
+                tally["with other NaNs of doubles"] += 1
+            else:
+                findings.append(f"{name} gives other {what}")
     elif options.check == "machine-code":
         findings += [
             f"{name} computes another formula"
@@ -134,7 +143,7 @@ def main() -> int:
     batches = [range(start, min(start + BATCH, end)) for start in range(options.first, end, BATCH)]
     with ThreadPoolExecutor(options.jobs) as pool:
         tally = sum(pool.map(lambda numbers: check(numbers, options), batches), Counter[str]())
-    for what in ("kernels", "rewritten", "declined", "findings"):
+    for what in ("kernels", "rewritten", "declined", "with other NaNs of doubles", "findings"):
         print(f"{tally[what]:6} {what}")
     if options.plant:
         return 0 if tally["findings"] else 1

@@ -60,6 +60,19 @@ __global__ void trips(PARAMETERS) {
   out[i] = v;
 }
 
+// The 1 lives in a register that the power also uses. The product that is fused is the one before it.
+// CHECK-LABEL: unit_fast(const
+
+// CHECK: __fmaf_rn(a, x,
+__global__ void unit(PARAMETERS) { AT; out[i] = (a * x * 1.0f + c) * powf(fabsf(b), 1.7f); }
+
+// nvcc drops this fabsf, and fuses the square.
+// CHECK-LABEL: magnitude_fast(const
+// CHECK: __fmaf_rn(fabsf(x), fabsf(x), c)
+__global__ void magnitude(PARAMETERS) { AT; out[i] = c + fabsf(x * x); }
+
+void run_unit(PARAMETERS) { unit<<<n, 256>>>(in, out, a, b, c, n); }
+void run_magnitude(PARAMETERS) { magnitude<<<n, 256>>>(in, out, a, b, c, n); }
 void run_sum(PARAMETERS) { sum<<<n, 256>>>(in, out, a, b, c, n); }
 void run_difference(PARAMETERS) { difference<<<n, 256>>>(in, out, a, b, c, n); }
 void run_two(PARAMETERS) { two<<<n, 256>>>(in, out, a, b, c, n); }
