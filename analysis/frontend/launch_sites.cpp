@@ -133,7 +133,12 @@ private:
     if (runsOnDevice(caller)) block(launch, "the launch is in device code");
 
     auto spelling = spellLaunch(call, name, isGeneric, preprocessor_, places_);
-    if (const std::string *why = std::get_if<std::string>(&spelling)) return block(launch, *why);
+    if (const std::string *why = std::get_if<std::string>(&spelling)) {
+      launch.site.isInHeader = *why == kLaunchIsInHeader;
+      if (!launch.site.isInHeader) block(launch, *why);
+      if (launch.kernel && launch.kernel->obstacle) block(launch, launch.kernel->obstacle->text);
+      return;
+    }
     launch.isSpelled = true;
     launch.site.spelling = std::get<LaunchSpelling>(std::move(spelling));
     launch.site.spelling.needsTwoSteps |= orderMatters(call, caller);

@@ -13,7 +13,7 @@ class Preprocessor;
 
 namespace warpsmith::frontend {
 
-inline constexpr const char *kLaunchIsInHeader = "the launch is in a header that cannot be copied into the file";
+inline constexpr const char *kLaunchIsInHeader = "the launch is in a header";
 
 /// The launch's spelling, or why it cannot be edited. `name` is the callee. Whether the order of evaluation calls for
 /// two steps is left to the caller.

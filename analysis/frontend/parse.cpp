@@ -180,7 +180,7 @@ struct Reading {
 
   void noteHeaderLaunches(const KernelSource &kernel) {
     for (const LaunchSite &site : kernel.sites)
-      if (site.obstacle && site.obstacle->text == kLaunchIsInHeader) launchingHeaders.insert(site.location.file);
+      if (site.isInHeader) launchingHeaders.insert(site.location.file);
   }
 
   std::set<std::filesystem::path> headers() const {
@@ -194,6 +194,7 @@ struct Reading {
 void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped, Reading &reading) {
   SourceFile &source = reading.source;
   reading.inclusions = host.inclusions();
+  source.includesOwnHeaders = !reading.inclusions.empty() || !source.copies.headers.empty();
   for (const Inclusion &inclusion : reading.inclusions)
     if (sameFile(inclusion.includer, source.path) &&
         !llvm::StringRef("\">").contains(source.text.at(inclusion.directive.end - 1)))
@@ -220,8 +221,10 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
     if (!site.first->sites[site.second].obstacle) addPremisesOfLaunch(*launch, host, site.first->premises);
   for (const KernelSource &kernel : source.kernels)
     if (!kernel.obstacle && std::holds_alternative<ir::Kernel>(kernel.lifted)) reading.noteHeaderLaunches(kernel);
-  for (const KernelSource &foreign : source.foreignKernels) {
+  for (KernelSource &foreign : source.foreignKernels) {
     reading.noteHeaderLaunches(foreign);
+    for (LaunchSite &site : foreign.sites)
+      if (site.isInHeader) site.obstacle = Reason{kLaunchIsInHeader, site.location};
     std::erase_if(sites, [&](const auto &entry) { return entry.second.first == &foreign; });
   }
   std::erase_if(source.foreignKernels, [](const KernelSource &kernel) {
@@ -320,14 +323,14 @@ void requireBytewiseEncoding(std::string_view text, const std::filesystem::path 
         {path.string()});
 }
 
-SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolchain) {
+SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolchain, Headers headers) {
   const std::string text = readFile(path);
-  Reading plain = read({path, text, text}, toolchain);
-  if (plain.launchingHeaders.empty()) return std::move(plain.source);
+  Reading plain = read({path, headers, text, text}, toolchain);
+  if (headers == Headers::MayChange || plain.launchingHeaders.empty()) return std::move(plain.source);
   const std::optional<TextWithCopies> copied = copyHeaders(path, text, plain.inclusions, plain.launchingHeaders);
   if (!copied) return std::move(plain.source);
   try {
-    Reading whole = read({path, text, copied->text, copied->copies}, toolchain);
+    Reading whole = read({path, headers, text, copied->text, copied->copies}, toolchain);
     // A copy's own includes may lead elsewhere from the source's folder.
     return std::move(whole.headers() == plain.headers() ? whole.source : plain.source);
   } catch (const Error &) {

@@ -19,7 +19,9 @@ struct LaunchSite {
   /// What the source fixes at compile time: block dimensions, and scalar arguments by their position.
   std::array<std::optional<uint32_t>, 3> block;
   std::map<int, ir::Scalar> constantArguments;
-  /// Meaningful only if there is no obstacle.
+  /// Whether its text lies in a header, of which the output has no copy.
+  bool isInHeader = false;
+  /// Meaningful only if there is no obstacle, and it is in no header.
   LaunchSpelling spelling;
 };
 
@@ -56,13 +58,19 @@ struct KernelSource {
   const ir::Kernel *ir() const { return pinned ? &*pinned : std::get_if<ir::Kernel>(&lifted); }
 };
 
+/// No compiler lets a file check the host code of a header, so only an output that is made afresh for each build may
+/// copy that code or rely on what it does.
+enum class Headers : uint8_t { MayChange, AreFixed };
+
 struct SourceFile {
   std::filesystem::path path;
+  Headers headers = Headers::MayChange;
   /// The file's bytes, untouched.
   std::string original;
-  /// What all offsets refer to: the same, with copies of the headers that hold launches.
+  /// What all offsets refer to: the same, with copies of fixed headers that hold launches.
   std::string text;
   HeaderCopies copies;
+  bool includesOwnHeaders = false;
   std::vector<KernelSource> kernels;
   /// Those that it launches and another file defines. They have no IR.
   std::vector<KernelSource> foreignKernels;

@@ -8,6 +8,7 @@
 #include "rewriters/edit/redirect.h"
 #include "rewriters/print/helpers.h"
 #include "support/text.h"
+#include "rewriters/edit/launch_hook.h"
 
 #include <algorithm>
 
@@ -61,10 +62,8 @@ public:
     for (const std::vector<Replacement> *more : {&objects_, &transfers.replacements})
       redirection.replacements.insert(redirection.replacements.end(), more->begin(), more->end());
 
-    const bool holdsCopies = finishCopies(redirection.replacements);
-    if (const std::string checks =
-            guards_.printChecks(holdsCopies ? source_.copies.headers : std::set<std::filesystem::path>());
-        !checks.empty())
+    finishCopies(redirection.replacements);
+    if (const std::string checks = guards_.printChecks() + printLaunchHook(launchers_, naming_); !checks.empty())
       redirection.replacements.push_back(placeAtEnd(source_, checks));
 
     EditedSource result;
@@ -193,8 +192,8 @@ private:
     return lineDirective(last.line + std::count(text + last.span.end, text + offset, '\n'), last.file);
   }
 
-  /// If no edit falls in a copied header, the directives come back. Returns whether the copies stay.
-  bool finishCopies(std::vector<Replacement> &replacements) const {
+  /// If no edit falls in a copied header, the directives come back.
+  void finishCopies(std::vector<Replacement> &replacements) const {
     const frontend::HeaderCopies &copies = source_.copies;
     const bool areEdited = std::ranges::any_of(copies.splices, [&](const auto &splice) {
       return std::ranges::any_of(replacements, [&](const Replacement &edit) {
@@ -203,9 +202,6 @@ private:
     });
     if (!areEdited)
       for (const auto &splice : copies.splices) replacements.push_back({splice.span, splice.directive});
-    else if (!naming_.tracesLines)
-      for (const auto &marker : copies.markers) replacements.push_back({marker.span, ""});
-    return areEdited;
   }
 
   void addChain(const ChainLauncher &chain) {
@@ -223,7 +219,7 @@ private:
     std::string generic;
     bool isNeededEarly = false;
     for (const LaunchSite &site : launcher.kernel().sites) {
-      if (site.obstacle) continue;
+      if (site.obstacle || site.isInHeader) continue;
       const bool isGeneric = site.spelling.isGeneric && declaration.pattern;
       if (isGeneric) generic = genericLauncher(launcher, *declaration.pattern);
       redirect(site, launcher, isGeneric ? generic : launcher.name);

@@ -50,7 +50,7 @@ std::vector<std::string> Guards::conditionsFor(const KernelSource &kernel, const
     conditions.push_back(concat(helper(kAcceptsBlock), "<",
                                 signature.pointerToOriginal(kernel.declaration.templateArguments), ">(",
                                 signature.names().block, ")"));
-  if (source_.host.mayLookIntoGraphs)
+  if (source_.host.mayLookIntoGraphs || (standsAlone_ && kernel.declaration.isInHeader))
     conditions.push_back(concat("!", helper(kIsCapturing), "(", signature.names().stream, ")"));
   return conditions;
 }
@@ -85,12 +85,10 @@ std::string Guards::printUnchanged(const KernelSource &kernel, const std::string
                 "  return true;\n#endif\n}\n");
 }
 
-std::string Guards::printChecks(const std::set<std::filesystem::path> &copies) const {
+std::string Guards::printChecks() const {
   PremisePrinter printer(source_);
-  if (standsAlone_) {
+  if (standsAlone_)
     for (const KernelSource *kernel : kernelsReplacedBy(edits_, source_)) printer.require(kernel->premises);
-    for (const std::filesystem::path &copy : copies) printer.requireCopy(copy);
-  }
   std::string functions;
   for (const auto &[kernel, name] : unchanged_) functions += printUnchanged(*kernel, name);
   if (helpers_.contains(kMayPutOff))

@@ -19,8 +19,8 @@ public:
   const std::set<std::string> &helpers() const { return helpers_; }
   std::string printDeclarations() const;
 
-  /// For the end of the file, where all that it names is declared. `copies` are headers that the output holds.
-  std::string printChecks(const std::set<std::filesystem::path> &copies) const;
+  /// For the end of the file, where all that it names is declared.
+  std::string printChecks() const;
 
 private:
   std::string helper(const char *name);

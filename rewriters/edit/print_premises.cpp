@@ -81,8 +81,7 @@ std::string PremisePrinter::isSameMacro(const std::string &name, const frontend:
   return concat("WARPSMITH_SAME(", name, call, ", WARPSMITH_WAS_", name, call, ")");
 }
 
-std::string PremisePrinter::withHeader(const fs::path &header, const std::string &before,
-                                       const std::string &after) const {
+std::string PremisePrinter::headerTest(const fs::path &header) const {
   const std::string name = includeNameOf(header, source_), text = readFile(header);
   if (!canBeQuoted(name) || text.empty()) return "";
   // Compilers give up on longer computations.
@@ -93,9 +92,9 @@ std::string PremisePrinter::withHeader(const fs::path &header, const std::string
     digest += static_cast<unsigned char>(text[at]) * (at * at * at * 0x9e3779b97f4a7c15ULL + 1);
   const std::string array = concat("warpsmith_text_", std::hex, digest);
   return concat("#ifdef WARPSMITH_READS_HEADERS\n#if __has_embed(\"", name, "\")\n  constexpr int ", array,
-                "[] = {\n#embed \"", name, "\" suffix(,)\n  0};\n  ", before, "sizeof ", array,
+                "[] = {\n#embed \"", name, "\" suffix(,)\n  0};\n  if (!warpsmith_constant<(sizeof ", array,
                 " / sizeof(int) == ", text.size() + 1, " && warpsmith_digest(", array, ", 0, ", count, ") == 0x",
-                std::hex, digest, "ull", after, "\n#endif\n#endif\n");
+                std::hex, digest, "ull)>::warpsmith_holds) return false;\n#endif\n#endif\n");
 }
 
 void PremisePrinter::require(const frontend::Premises &premises) {
@@ -120,18 +119,10 @@ void PremisePrinter::require(const frontend::Premises &premises) {
     state(concat("warpsmith_same_type< ", written, ", ", meant, ">::warpsmith_holds"), written);
 }
 
-void PremisePrinter::requireCopy(const fs::path &header) {
-  const std::string name = includeNameOf(header, source_);
-  add(withHeader(header, "static_assert(", concat(", ", messageAbout(name), ");")));
-  if (canBeQuoted(name))
-    add(concat("#if __has_include(\"", name, "\")\n#pragma GCC dependency \"", name,
-               "\" warpsmith: this file has an older copy", kAdvice, "\n#endif\n"));
-}
-
 std::string PremisePrinter::headerTests(const std::set<fs::path> &headers) const {
   std::string text;
   for (const fs::path &header : headers)
-    text += withHeader(header, "if (!warpsmith_constant<(", ")>::warpsmith_holds) return false;");
+    text += headerTest(header);
   return text;
 }
 

@@ -11,8 +11,6 @@ public:
 
   /// Stops a build in which they do not hold.
   void require(const frontend::Premises &premises);
-  /// Does so for a header that the output has a copy of, as far as the compiler can read it.
-  void requireCopy(const std::filesystem::path &header);
 
   /// The definition of a function that is declared already, and returns whether they hold.
   std::string function(const std::string &name, const frontend::Premises &premises);
@@ -25,9 +23,7 @@ public:
 private:
   /// A constant expression; what it needs goes into `twins_`.
   std::string isSameMacro(const std::string &name, const frontend::MacroDefinition &definition);
-  /// Code in which the constant expression that says whether the header is the same stands between these two texts.
-  std::string withHeader(const std::filesystem::path &header, const std::string &before,
-                         const std::string &after) const;
+  std::string headerTest(const std::filesystem::path &header) const;
   void add(std::string check);
 
   const frontend::SourceFile &source_;

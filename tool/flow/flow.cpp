@@ -12,6 +12,7 @@
 #include "tool/session/seal.h"
 #include "tool/tune/model_choice.h"
 #include "tool/tune/tuner.h"
+#include "tool/plan/apply.h"
 
 #include <algorithm>
 
@@ -146,6 +147,17 @@ void noteShipped(std::list<ChainJob> &chains) {
   }
 }
 
+/// What a plan's builds take from headers cannot go into a file that outlives them.
+std::string outputToKeep(Session &session, const rewrite::Edits &edits) {
+  const frontend::SourceFile &source = session.source;
+  const Options &options = session.options;
+  const bool mayRelyOnHeaders = source.headers == frontend::Headers::AreFixed && source.includesOwnHeaders &&
+                                (!source.copies.headers.empty() || !edits.chains.empty() || !edits.transfers.overlapped.empty());
+  if (!mayRelyOnHeaders)
+    return sealedOutput(source, session.toolchain, edits, session.scratch.path() / "seal", session.console);
+  return applyPlan(readPlan(options.plan), {options.source, options.nvccFlags, session.toolchain.architecture}, session.console).text;
+}
+
 } // namespace
 
 Report optimize(const Options &options, const Services &services) {
@@ -170,11 +182,9 @@ Report optimize(const Options &options, const Services &services) {
   noteShipped(chains);
   Report report{.forwarded = forwardForeignLaunches(session, emitted.edits),
                 .transfers = chooseTransfers(session, jobs, emitted.edits)};
-  if (!emitted.edits.isEmpty())
-    emitted.text = sealedOutput(session.source, session.toolchain, emitted.edits, session.scratch.path() / "seal",
-                                session.console);
-  writeFileAtomically(options.output, emitted.text);
   if (!options.plan.empty()) writePlan(session, jobs, chains, report);
+  if (!emitted.edits.isEmpty()) emitted.text = outputToKeep(session, emitted.edits);
+  writeFileAtomically(options.output, emitted.text);
   noteWhatIsLeftToDo(session, jobs, emitted.text);
   report.outputText = std::move(emitted.text);
   return conclude(session, jobs, chains, std::move(report));

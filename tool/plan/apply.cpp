@@ -60,7 +60,7 @@ private:
     auto building = std::async(std::launch::async, [&] {
       return buildDeviceCode(toolchain, toolchain.targets.front(), application_.source, scratch.path() / "original");
     });
-    const auto read = std::make_shared<frontend::SourceFile>(frontend::parseSource(application_.source, toolchain));
+    const auto read = std::make_shared<frontend::SourceFile>(frontend::parseSource(application_.source, toolchain, application_.isForThisBuild ? frontend::Headers::AreFixed : frontend::Headers::MayChange));
     readMachineCode(*read, toolchain, building.get(), scratch.path());
     const frontend::SourceFile &source = *read;
     isDebugBuild_ = toolchain.debugsDevice;
@@ -156,6 +156,17 @@ private:
     return "they, their float arithmetic or the code around them have changed";
   }
 
+  static bool needsFixedHeaders(const PlannedChain &planned, const std::vector<std::string> &names,
+                                const frontend::SourceFile &source, const frontend::Toolchain &toolchain) {
+    if (source.headers == frontend::Headers::AreFixed || !source.includesOwnHeaders) return false;
+    const frontend::SourceFile fixed = frontend::parseSource(source.path, toolchain, frontend::Headers::AreFixed);
+    const auto isCurrent = [&](const PlannedStage &stage) {
+      return std::ranges::any_of(fixed.kernels, [&](const auto &kernel) { return keyOf(kernel, toolchain) == stage.key; });
+    };
+    return planned.occurrence < placesOf(names, planned.march.has_value(), fixed).size() &&
+           std::ranges::all_of(planned.stages, isCurrent);
+  }
+
   void addChain(const PlannedChain &planned, const frontend::SourceFile &source, const frontend::Toolchain &toolchain,
                 rewrite::ChainOptions &options, rewrite::Edits &edits) {
     std::vector<std::string> names;
@@ -169,6 +180,8 @@ private:
     const std::optional<rewrite::Chain> remade = place.first && std::ranges::none_of(edits.chains, overlaps)
                                                      ? remake(planned, place, source, toolchain, options)
                                                      : std::nullopt;
+    if (!remade && needsFixedHeaders(planned, names, source, toolchain))
+      return console_.note(concat("the launches of ", join(names, ", "), " are joined only in builds from the plan, since that relies on a header's host code"));
     if (!remade)
       return stale(concat("the plan for the launches of ", join(names, ", "), " is stale: ", whyApart(names, source)),
                    {});

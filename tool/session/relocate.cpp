@@ -34,8 +34,7 @@ Relocated relocate(const frontend::SourceFile &source, const std::string &text, 
   size_t computed = 0;
   for (size_t i = 2; i < tokens.size(); ++i) {
     const bool includes = word(i - 2) == "#" && llvm::is_contained({"include", "import"}, word(i - 1));
-    const bool asksAbout =
-        (word(i - 2) == "__has_include" && word(i - 1) == "(") || (word(i - 2) == "GCC" && word(i - 1) == "dependency");
+    const bool asksAbout = word(i - 2) == "__has_include" && word(i - 1) == "(";
     if (!includes && !asksAbout) continue;
     if (word(i).starts_with("\"")) {
       const fs::path neighbour = word(i).trim('"').str();

@@ -93,8 +93,9 @@ void gatherEvidence(Session &session, const Services &services) {
 
   const frontend::Toolchain &toolchain = session.toolchain;
   const std::filesystem::path program = session.scratch.path() / "program";
+  const auto headers = options.plan.empty() ? frontend::Headers::MayChange : frontend::Headers::AreFixed;
   auto parsed =
-      inBackground(session.console, "parse", [&] { return frontend::parseSource(options.source, toolchain); });
+      inBackground(session.console, "parse", [&] { return frontend::parseSource(options.source, toolchain, headers); });
   auto compiled = inBackground(session.console, "nvcc, device code", [&] {
     return buildDeviceCode(toolchain, toolchain.targets.front(), options.source, session.scratch.path() / "original");
   });

@@ -156,6 +156,11 @@ private:
                         : "this statement calls through a pointer",
                  block);
     }
+    if (index_.mayChange(*definition)) {
+      block.parts.push_back(std::move(prelude));
+      return act(Effect::Unknown, source,
+                 "this statement calls " + callee->getNameAsString() + " from a header" + kNeedsPlan, block);
+    }
     // A lambda's `this` is that of the function around it.
     Bindings inner{bindings_.places, method && method->getParent()->isLambda() ? Reach::Anyone : object};
     for (const auto [parameter, argument] : llvm::zip(definition->parameters(), arguments)) {

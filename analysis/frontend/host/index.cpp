@@ -64,6 +64,12 @@ bool Index::isAsTheHostSeesIt(const FunctionDecl &function) const {
          !(context.getLangOpts().CUDAIsDevice && log.dependsOnSide(function.getBody()->getSourceRange()));
 }
 
+bool Index::mayChange(const clang::Decl &declaration) const {
+  const clang::SourceManager &sources = context.getSourceManager();
+  const clang::SourceLocation place = sources.getExpansionLoc(declaration.getLocation());
+  return source.headers == Headers::MayChange && !sources.isWrittenInMainFile(place) && !log.isInPlatform(place);
+}
+
 void Index::add(const Stmt *statement, const Stmt *parent, const FunctionDecl *function) {
   if (!statement || !owners_.try_emplace(statement, parent, function).second) return;
   if (const auto *mention = dyn_cast<clang::DeclRefExpr>(statement))

@@ -19,6 +19,9 @@ using llvm::dyn_cast;
 using llvm::dyn_cast_or_null;
 using llvm::isa;
 
+/// Ends the reason for what only a header's being open to change forbids.
+inline constexpr const char *kNeedsPlan = ", which only a build from a --plan can rely on";
+
 class Index {
 public:
   /// All of these must outlive it.
@@ -55,6 +58,8 @@ public:
   bool isWholeProgram() const { return isWholeProgram_; }
   /// False if Clang could not read the body, or may have read the device's.
   bool isAsTheHostSeesIt(const FunctionDecl &function) const;
+  /// Whether it lies in a header that may be edited after the output is made.
+  bool mayChange(const clang::Decl &declaration) const;
   /// Whether code that these flags leave out has the name.
   bool isInSkippedCode(const std::string &name) const { return skippedWords_.contains(name); }
 

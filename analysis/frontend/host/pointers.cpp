@@ -161,7 +161,7 @@ private:
 
   void ofCell(const Cell &cell) {
     if (!seen_.insert(cell).second) return;
-    if (isExposed(cell)) lose("other code can reach '" + cell.name() + "'", placeOf(cell));
+    if (isExposed(cell) || index_.mayChange(*cell.variable)) lose("other code can reach '" + cell.name() + "'", placeOf(cell));
     if (const auto *parameter = dyn_cast<clang::ParmVarDecl>(cell.variable))
       ofParameter(*parameter, cell);
     else if (const Expr *initializer = cell.variable->getAnyInitializer())
@@ -179,12 +179,13 @@ private:
 
 class UseFinder {
 public:
-  UseFinder(const Index &index, const std::set<const Expr *> &unfollowed) : index_(index), unfollowed_(unfollowed) {}
+  UseFinder(const Index &index, const Origin &origin, const std::set<const Expr *> &unfollowed)
+      : index_(index), isDevice_(origin.kind == Origin::Kind::Device), unfollowed_(unfollowed) {}
 
   std::vector<Use> uses;
 
   void intoCell(const std::optional<Cell> &cell, const Expr &value) {
-    if (!cell || isExposed(*cell) ||
+    if (!cell || isExposed(*cell) || (isDevice_ && index_.mayChange(*cell->variable)) ||
         !(cell->members.empty() ? cell->variable->getType() : cell->members.back()->getType())->isPointerType())
       return escape(value);
     if (!seen_.insert(*cell).second) return;
@@ -255,6 +256,7 @@ private:
   }
 
   const Index &index_;
+  bool isDevice_;
   const std::set<const Expr *> &unfollowed_;
   std::set<Cell> seen_;
 };
@@ -280,7 +282,7 @@ bool staysOnDevice(const Index &index, const Expr &value) {
 }
 
 std::vector<Use> usesOf(const Index &index, const Origin &origin, const std::set<const Expr *> &unfollowed) {
-  UseFinder finder(index, unfollowed);
+  UseFinder finder(index, origin, unfollowed);
   if (origin.kind == Origin::Kind::Device)
     finder.intoCell(origin.cell, *origin.allocation);
   else

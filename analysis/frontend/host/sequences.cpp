@@ -4,6 +4,7 @@
 #include "analysis/frontend/host/platform_calls.h"
 #include "analysis/frontend/host/settling.h"
 #include "analysis/frontend/host/value_numbers.h"
+#include "support/text.h"
 
 #include <clang/AST/ASTContext.h>
 
@@ -223,6 +224,7 @@ std::optional<Reason> whyNotHeld(const Index &index, const Launch &launch, const
                                  const Stmt &statement) {
   const LaunchSite &site = index.source.siteAt(where);
   if (site.obstacle) return site.obstacle;
+  if (site.isInHeader) return Reason{concat("the launch is in a header", kNeedsPlan), site.location};
   if (const auto *unlifted = std::get_if<Reason>(&index.source.kernels[where.kernel].lifted)) return *unlifted;
   if (!index.startOf(statement))
     return Reason{"the launch is in a template, or in the middle of a macro", site.location};
@@ -231,7 +233,7 @@ std::optional<Reason> whyNotHeld(const Index &index, const Launch &launch, const
           findIn(&launch.outermost(), [](const Stmt &part) { return isa<clang::CXXBindTemporaryExpr>(part); }))
     return Reason{"this object is destroyed right after the launch", index.locate(*temporary)};
   const auto sharesText = [&](const LaunchSite &other) {
-    return &other != &site && !other.obstacle && other.spelling.position() == site.spelling.position();
+    return &other != &site && !other.obstacle && !other.isInHeader && other.spelling.position() == site.spelling.position();
   };
   if (llvm::any_of(index.source.kernels[where.kernel].sites, sharesText))
     return Reason{"a macro makes several launches of one text", site.location};
