@@ -109,8 +109,8 @@ inline constexpr const char *kPairedSine = "paired_sine", *kPairedCosine = "pair
 inline constexpr const char *kDivideWhole = "divide_whole", *kDivideNegative = "divide_negative",
                             *kDivideAny = "divide_any";
 
-/// The function by which the output adds to a library function's last product without rounding that.
-inline constexpr const char *kFusedSum = "fused_sum";
+/// The functions by which the output adds to a library function's last product, or scales it, without rounding that.
+inline constexpr const char *kFusedSum = "fused_sum", *kFusedScale = "fused_scale";
 /// A product of floats that is scaled by a power of two before it is rounded.
 inline constexpr const char *kOpenProduct = "open_product";
 
@@ -151,6 +151,8 @@ struct FusedCall {
   Expr product;
   bool isNegated = false;
   Expr addend;
+  /// Whether it is no sum, and `addend` is a power of two that scales the product.
+  bool scales = false;
 };
 Expr fusedCall(const FusedCall &parts);
 std::optional<FusedCall> asFusedCall(const Expr &node);

@@ -251,7 +251,7 @@ Fusions readFusions(const ValueGraph &original, const AssemblyGetter &assembly, 
 
 bool areFused(const ValueGraph &graph, const AssemblyGetter &assembly, std::string_view origin) {
   return llvm::all_of(graph.sums, [&](const MachineSum &sum) {
-    const Choices choices = sum.scales || sum.instruction->origin.find(origin) == std::string::npos
+    const Choices choices = sum.instruction->origin.find(origin) == std::string::npos
                                 ? 1
                                 : choicesAt(graph, sum, assembly).value_or(1);
     return (choices & 3) != 0;

@@ -204,7 +204,7 @@ private:
     if (isPlain && name == "neg") return held({sources[0].ref.value, !sources[0].ref.isNegated});
     // The compiler drops the magnitude of a square, unless that is rounded as the probe's are.
     if (const Value &square = graph[sources[0].ref];
-        name == "abs" && square.kind == Kind::Product && square.operands[0] == square.operands[1])
+        name == "abs" && square.kind == Kind::Product && graph[square.operands[0]].shape == graph[square.operands[1]].shape)
       return held({sources[0].ref.value});
     if (isPlain && name == "mul") {
       const Ref scaled{sources[0].ref.value}, scale = sources[1].ref;

@@ -189,10 +189,15 @@ private:
   Expr scaledUnrounded(const Expr &node, const Expr &scaled) {
     const std::optional<Product> product = productIn(scaled);
     const std::optional<std::array<Expr, 2>> factors = product ? asProduct(product->node) : std::nullopt;
-    // A function's last product is open as it stands.
-    if (!factors || product->node->type != Type::F32) return node;
+    if (!product || product->node->type != Type::F32) return node;
     if (product->isMagnitude) return fail("nvcc scales a product's magnitude before it rounds that", node, {});
     if (product->declaration) fusedDeclarations.insert(*product->declaration);
+    if (!factors) {
+      const std::array<Expr, 2> own = *asProduct(node);
+      const Expr scale = own[own[0] == scaled ? 1 : 0];
+      const Expr value = fusedCall({.product = rounded(product->node), .addend = scale, .scales = true});
+      return product->isNegated ? unary(Op::Neg, value) : value;
+    }
     std::vector<Expr> operands = node->operands;
     operands[operands[0] == scaled ? 0 : 1] = call(
         Type::F32, kOpenProduct, {product->isNegated ? unary(Op::Neg, (*factors)[0]) : (*factors)[0], (*factors)[1]});

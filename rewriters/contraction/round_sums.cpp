@@ -41,7 +41,7 @@ void roundSums(Block &body) {
                 {left, right});
   };
   transform(body, [&](const Expr &node) {
-    if (std::optional<FusedCall> fused = asFusedCall(node); fused && flow.mayBeProduct(fused->addend)) {
+    if (std::optional<FusedCall> fused = asFusedCall(node); fused && !fused->scales && flow.mayBeProduct(fused->addend)) {
       // Otherwise the compiler could choose this product in place of the function's.
       fused->addend = roundedSum(false, fused->addend, constant(Scalar::ofFloat(node->type, -0.0)));
       return fusedCall(*fused);
@@ -57,7 +57,8 @@ void roundSums(Block &body) {
 void openFusedCalls(Block &body) {
   transform(body, [](const Expr &node) {
     const std::optional<FusedCall> fused = asFusedCall(node);
-    return fused ? binary(fused->isNegated ? Op::Sub : Op::Add, fused->addend, fused->product) : node;
+    if (!fused) return node;
+    return binary(fused->scales ? Op::Mul : fused->isNegated ? Op::Sub : Op::Add, fused->addend, fused->product);
   });
 }
 

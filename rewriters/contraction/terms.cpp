@@ -61,8 +61,9 @@ bool mayEndInProduct(const Expr &node) {
   static const std::set<std::string> kNever{"fabsf",  "fabs",  "fminf",     "fmin",      "fmaxf",     "fmax",
                                             "floorf", "floor", "ceilf",     "ceil",      "truncf",    "trunc",
                                             "rintf",  "rint",  "__fadd_rn", "__fsub_rn", "__dadd_rn", "__dsub_rn"};
+  const std::optional<FusedCall> fused = asFusedCall(node);
   return isFloat(node->type) && (node->op == Op::Div || (node->op == Op::Call && !kNever.contains(node->name) &&
-                                                         !asHalfCall(node) && !asFusedCall(node)));
+                                                         !asHalfCall(node) && (!fused || fused->scales)));
 }
 
 bool isNegation(const Expr &node) {
@@ -95,6 +96,10 @@ Expr rounded(const Expr &value) {
   const auto isUnit = [](const Expr &factor) { return std::abs(numberIn(factor).value_or(0)) == 1; };
   if (value->op == Op::Mul && std::ranges::none_of(operands, isUnit))
     return binary(Op::RoundedMul, operands[0], operands[1]);
+  // A function's last product could be scaled before it is rounded.
+  if (value->op == Op::Div && mayEndInProduct(operands[0]))
+    if (const auto factors = asProduct(value); factors && !isUnit((*factors)[1]))
+      return binary(Op::RoundedMul, operands[0], (*factors)[1]);
   return withOperands(value, std::move(operands));
 }
 

@@ -19,11 +19,16 @@ int64_t statementsIn(const Block &block) {
   return count;
 }
 
+Expr withoutUnit(const Expr &node, bool dividesExactly) {
+  const auto isOne = [](const Expr &factor) { return factor->op == Op::Constant && factor->value.asDouble() == 1; };
+  if (!isFloat(node->type) || (node->op != Op::Mul && (node->op != Op::Div || !dividesExactly))) return node;
+  if (isOne(node->operands[1])) return node->operands[0];
+  return node->op == Op::Mul && isOne(node->operands[0]) ? node->operands[1] : node;
+}
+
 /// Folds what the counters' values decide, as the compiler does once it has unrolled a loop.
 Expr folded(const Expr &node) {
-  const auto isOne = [](const Expr &factor) { return factor->op == Op::Constant && factor->value.asDouble() == 1; };
-  if (node->op == Op::Mul && isFloat(node->type) && (isOne(node->operands[0]) || isOne(node->operands[1])))
-    return node->operands[isOne(node->operands[0]) ? 1 : 0];
+  if (Expr other = withoutUnit(node, false); other != node) return other;
   if (node->op == Op::Select && integerValue(node->operands[0]))
     return node->operands[*integerValue(node->operands[0]) ? 1 : 2];
   const auto index = node->op == Op::Load ? integerValue(node->operands[0]) : std::nullopt;
@@ -156,8 +161,15 @@ void nameProducts(Block &block, const VarSet &assigned, VarMap<Expr> held) {
 
 } // namespace
 
-Kernel withProductsNamed(const Kernel &kernel) {
+Kernel withoutUnitFactors(const Kernel &kernel) {
   Kernel result = kernel;
+  transform(result.body, [&](const Expr &node) { return withoutUnit(node, kernel.dividesExactly); });
+  removeDeadCode(result.body);
+  return result;
+}
+
+Kernel withProductsNamed(const Kernel &kernel) {
+  Kernel result = withoutUnitFactors(kernel);
   editEachBlock(result.body, forwardStores);
   nameProducts(result.body, changedIn(result.body), {});
   removeDeadCode(result.body);

@@ -177,7 +177,7 @@ __device__ __forceinline__ word_t dot_bytes(word_t one, word_t other, word_t tot
 #endif
 }
 )"},
-    {ir::kFusedSum, {}, R"(
+    {"anew", {}, R"(
 // nvcc fuses the last multiplication of some functions into the next add, as it does in the original. It stops doing
 // so once a result is shared or moved out of a loop, which `anew` prevents.
 __device__ __forceinline__ float anew(float value) {
@@ -192,8 +192,12 @@ __device__ __forceinline__ double anew(double value) {
 #endif
   return value;
 }
-template <typename real_t>
-__device__ __forceinline__ real_t fused_sum(real_t product, real_t addend) { return product + addend; }
+)"},
+    {ir::kFusedScale, {"anew"}, R"(
+__device__ __forceinline__ float fused_scale(float product, float scale) { return anew(product * scale); }
+)"},
+    {ir::kFusedSum, {"anew"}, R"(
+template <typename real_t> __device__ __forceinline__ real_t fused_sum(real_t product, real_t addend) { return product + addend; }
 )"},
     {ir::kOpenProduct, {}, R"(
 // nvcc scales this by the power of two that follows before it rounds, as it does in the original.
@@ -290,7 +294,7 @@ std::set<std::string> helpersOf(const ir::Block &body) {
   });
   ir::forEachNode(body, [&](const ir::Expr &node) {
     const std::optional<ir::FusedCall> fused = ir::asFusedCall(node);
-    if (fused) names.insert(ir::kFusedSum);
+    if (fused) names.insert(fused->scales ? ir::kFusedScale : ir::kFusedSum);
     if (node->name == "__dp4a") names.insert(kDotBytes);
     if (const ir::Node &call = fused ? *fused->product : *node; ir::isHelperCall(call)) names.insert(call.name);
     if (const std::optional<ir::HalfCall> call = ir::asHalfCall(node)) names.emplace(call->format->header);

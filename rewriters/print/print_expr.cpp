@@ -142,7 +142,7 @@ ExprPrinter::Text ExprPrinter::functionText(const Expr &call) const {
       if (isFloat(argument->type) && argument->op != Op::Constant)
         argument = ir::call(argument->type, kAnew, {argument});
     const Expr product = withOperands(fused->product, arguments);
-    return callText(concat(helperNamespace, "::", kFusedSum),
+    return callText(concat(helperNamespace, "::", fused->scales ? kFusedScale : kFusedSum),
                     {fused->isNegated ? unary(Op::Neg, product) : product, fused->addend});
   }
   const std::optional<HalfCall> half = asHalfCall(call);

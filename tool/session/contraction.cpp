@@ -4,7 +4,6 @@
 #include "analysis/ir/walk.h"
 #include "rewriters/contraction/contraction.h"
 #include "rewriters/contraction/write_out.h"
-#include "rewriters/passes/dead_code.h"
 #include "rewriters/print/print_cuda.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -141,12 +140,11 @@ void readMachineCode(frontend::SourceFile &source, const frontend::Toolchain &to
     else if (!toolchain.arithmetic.fusesMultiplyAdd)
       continue;
     else if (rewrite::mayContract(*lifted))
-      waiting.push_back(&subjects.emplace_back(Subject{&kernel, *lifted}));
+      waiting.push_back(&subjects.emplace_back(Subject{&kernel, rewrite::withoutUnitFactors(*lifted)}));
     else
       kernel.pinned = rewrite::roundProducts(*lifted);
   }
   if (waiting.empty()) return;
-  for (Subject *subject : waiting) rewrite::removeDeadCode(subject->form.body);
 
   std::list<TargetReader> readers;
   for (const frontend::Target &target : toolchain.targets)
@@ -165,17 +163,18 @@ void readMachineCode(frontend::SourceFile &source, const frontend::Toolchain &to
 }
 
 void checkFusedCalls(const TrialBuild &output, const std::string &text, const frontend::Toolchain &toolchain) {
-  if (text.find(concat("::", ir::kFusedSum, "(")) == std::string::npos) return;
+  std::vector<std::string> helpers{ir::kFusedSum, ir::kFusedScale};
+  std::erase_if(helpers, [&](const std::string &name) { return text.find("::" + name + "(") == std::string::npos; });
+  if (helpers.empty()) return;
   for (const frontend::Target &target : toolchain.targets) {
     MachineCode code(output.buildDeviceCode(target), toolchain.nvcc);
     const auto assembly = [&]() -> const machine::Assembly & { return code.assembly(); };
-    const auto fuses = [](const machine::Instruction &one) {
-      return one.origin.find(ir::kFusedSum) != std::string::npos;
-    };
-    for (const auto &[name, function] : code.module)
-      if (std::ranges::any_of(function.instructions, fuses) &&
-          !machine::areFused(machine::graphOf(code.module, name), assembly, ir::kFusedSum))
-        throw Error("nvcc rounds a library function's product in the rewritten kernel that it fuses in the original");
+    for (const std::string &helper : helpers) {
+      const auto fuses = [&](const machine::Instruction &one) { return one.origin.find(helper) != std::string::npos; };
+      for (const auto &[name, function] : code.module)
+        if (std::ranges::any_of(function.instructions, fuses) && !machine::areFused(machine::graphOf(code.module, name), assembly, helper))
+          throw Error("nvcc rounds a library function's product in the rewritten kernel that it fuses in the original");
+    }
   }
 }
 

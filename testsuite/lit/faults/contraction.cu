@@ -60,7 +60,7 @@ __global__ void trips(PARAMETERS) {
   out[i] = v;
 }
 
-// The 1 lives in a register that the power also uses. The product that is fused is the one before it.
+// The product that is fused is the one before the 1.
 // CHECK-LABEL: unit_fast(const
 
 // CHECK: __fmaf_rn(a, x,
@@ -71,6 +71,16 @@ __global__ void unit(PARAMETERS) { AT; out[i] = (a * x * 1.0f + c) * powf(fabsf(
 // CHECK: __fmaf_rn(fabsf(x), fabsf(x), c)
 __global__ void magnitude(PARAMETERS) { AT; out[i] = c + fabsf(x * x); }
 
+// CHECK-LABEL: divided_fast(const
+// CHECK: __fmaf_rn(a, x, c)
+__global__ void divided(PARAMETERS) { AT; out[i] = a * x / 1.0f + c; }
+
+// CHECK-LABEL: halved_fast(const
+// CHECK: fused_scale(expf(
+__global__ void halved(PARAMETERS) { AT; out[i] = fmaxf(a, 0.0f) / 2 - expf(x) / 2; }
+
+void run_divided(PARAMETERS) { divided<<<n, 256>>>(in, out, a, b, c, n); }
+void run_halved(PARAMETERS) { halved<<<n, 256>>>(in, out, a, b, c, n); }
 void run_unit(PARAMETERS) { unit<<<n, 256>>>(in, out, a, b, c, n); }
 void run_magnitude(PARAMETERS) { magnitude<<<n, 256>>>(in, out, a, b, c, n); }
 void run_sum(PARAMETERS) { sum<<<n, 256>>>(in, out, a, b, c, n); }
