@@ -11,6 +11,7 @@ void requireBytewiseEncoding(std::string_view text, const std::filesystem::path 
 
 /// Throws Error, with its location, if the file cannot be read or parsed. Kernels are in the order of their
 /// definitions.
-SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolchain, Headers headers = Headers::MayChange);
+SourceFile parseSource(const std::filesystem::path &path, const Toolchain &toolchain,
+                       Headers headers = Headers::MayChange);
 
 } // namespace warpsmith::frontend

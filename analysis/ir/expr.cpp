@@ -126,11 +126,17 @@ Expr fusedCall(const FusedCall &parts) {
   std::vector<Expr> operands = parts.product->operands;
   operands.push_back(parts.addend);
   const std::string function = parts.product->op == Op::Div ? "/" : parts.product->name;
-  return call(parts.product->type, function + (parts.scales ? " times" : parts.isNegated ? " from" : " plus"), std::move(operands));
+  return call(parts.product->type,
+              function + (parts.scales      ? " times"
+                          : parts.isNegated ? " from"
+                                            : " plus"),
+              std::move(operands));
 }
 
 std::optional<FusedCall> asFusedCall(const Expr &node) {
-  if (node->op != Op::Call || (!node->name.ends_with(" from") && !node->name.ends_with(" plus") && !node->name.ends_with(" times"))) return std::nullopt;
+  if (node->op != Op::Call ||
+      (!node->name.ends_with(" from") && !node->name.ends_with(" plus") && !node->name.ends_with(" times")))
+    return std::nullopt;
   const std::string function = node->name.substr(0, node->name.rfind(' '));
   const std::vector<Expr> operands(node->operands.begin(), node->operands.end() - 1);
   return FusedCall{function == "/" ? binary(Op::Div, operands[0], operands[1]) : call(node->type, function, operands),

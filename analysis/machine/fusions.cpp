@@ -54,7 +54,8 @@ std::optional<Choices> choicesAt(const ValueGraph &graph, const MachineSum &sum,
   if (!sum.isOpen) return kUnfused;
   const auto found = assembly().find(sum.instruction->line);
   if (found == assembly().end())
-    return graph.mayBeProduct(sum.terms[0]) || graph.mayBeProduct(sum.terms[1]) ? std::nullopt : std::optional(kUnfused);
+    return graph.mayBeProduct(sum.terms[0]) || graph.mayBeProduct(sum.terms[1]) ? std::nullopt
+                                                                                : std::optional(kUnfused);
   Choices choices = kAnyChoice;
   for (const AssembledSum &assembled : found->second) choices &= fusedByAssembler(graph, sum, assembled);
   return choices;
@@ -136,8 +137,7 @@ private:
     const bool hasUnit = is(a, 1) || is(b, 1) || (product.kind != Kind::Choice && (&product == &a || &product == &b));
     if (hasUnit) instance.vanished |= fusing(term);
     const bool isFolded = a.kind == Kind::Constant && b.kind == Kind::Constant && product.kind == Kind::Constant;
-    if (hasUnit || is(a, 0) || is(b, 0) ||
-        (isFolded && std::fma(a.constant, b.constant, -product.constant) == 0))
+    if (hasUnit || is(a, 0) || is(b, 0) || (isFolded && std::fma(a.constant, b.constant, -product.constant) == 0))
       instance.exact |= fusing(term);
   }
 
@@ -251,9 +251,8 @@ Fusions readFusions(const ValueGraph &original, const AssemblyGetter &assembly, 
 
 bool areFused(const ValueGraph &graph, const AssemblyGetter &assembly, std::string_view origin) {
   return llvm::all_of(graph.sums, [&](const MachineSum &sum) {
-    const Choices choices = sum.instruction->origin.find(origin) == std::string::npos
-                                ? 1
-                                : choicesAt(graph, sum, assembly).value_or(1);
+    const Choices choices =
+        sum.instruction->origin.find(origin) == std::string::npos ? 1 : choicesAt(graph, sum, assembly).value_or(1);
     return (choices & 3) != 0;
   });
 }

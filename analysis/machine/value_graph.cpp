@@ -203,8 +203,8 @@ private:
                                                [&](const char *modifier) { return instruction.has(modifier); });
     if (isPlain && name == "neg") return held({sources[0].ref.value, !sources[0].ref.isNegated});
     // The compiler drops the magnitude of a square, unless that is rounded as the probe's are.
-    if (const Value &square = graph[sources[0].ref];
-        name == "abs" && square.kind == Kind::Product && graph[square.operands[0]].shape == graph[square.operands[1]].shape)
+    if (const Value &square = graph[sources[0].ref]; name == "abs" && square.kind == Kind::Product &&
+                                                     graph[square.operands[0]].shape == graph[square.operands[1]].shape)
       return held({sources[0].ref.value});
     if (isPlain && name == "mul") {
       const Ref scaled{sources[0].ref.value}, scale = sources[1].ref;
@@ -306,7 +306,7 @@ bool ValueGraph::isDoubling(const std::array<Ref, 2> &terms) const {
 bool ValueGraph::mayBeProduct(const Ref &ref) const {
   return llvm::any_of(alternativesOf(ref), [&](const Ref &one) {
     const Value &value = (*this)[one];
-        // ptxas expands these, and scales the result of some.
+    // ptxas expands these, and scales the result of some.
     return value.kind == Kind::Product ||
            (value.kind == Kind::Other && llvm::is_contained({"div", "rcp", "sqrt", "rsqrt", "ex2"}, value.name));
   });

@@ -194,7 +194,7 @@ private:
     if (product->declaration) fusedDeclarations.insert(*product->declaration);
     if (!factors) {
       const std::array<Expr, 2> own = *asProduct(node);
-      const Expr scale = own[own[0] == scaled ? 1 : 0];
+      const Expr &scale = own[own[0] == scaled ? 1 : 0];
       const Expr value = fusedCall({.product = rounded(product->node), .addend = scale, .scales = true});
       return product->isNegated ? unary(Op::Neg, value) : value;
     }
@@ -222,7 +222,8 @@ private:
     const Expr addend = flipped(narrowed(type, rounded(sum->terms.at(1 - *fusion->term))), isLeft && sum->subtracts);
     const bool isNegated = product->isNegated != (!isLeft && sum->subtracts);
     const auto factor = [&](const Expr &value) {
-      return product->isMagnitude ? call(type, type == Type::F32 ? "fabsf" : "fabs", {narrowed(type, value)}) : narrowed(type, value);
+      return product->isMagnitude ? call(type, type == Type::F32 ? "fabsf" : "fabs", {narrowed(type, value)})
+                                  : narrowed(type, value);
     };
     if (const std::optional<std::array<Expr, 2>> factors = asProduct(product->node))
       return cast(node->type, fusedAs(node, flipped(factor((*factors)[0]), isNegated), factor((*factors)[1]), addend));

@@ -41,7 +41,8 @@ void roundSums(Block &body) {
                 {left, right});
   };
   transform(body, [&](const Expr &node) {
-    if (std::optional<FusedCall> fused = asFusedCall(node); fused && !fused->scales && flow.mayBeProduct(fused->addend)) {
+    if (std::optional<FusedCall> fused = asFusedCall(node);
+        fused && !fused->scales && flow.mayBeProduct(fused->addend)) {
       // Otherwise the compiler could choose this product in place of the function's.
       fused->addend = roundedSum(false, fused->addend, constant(Scalar::ofFloat(node->type, -0.0)));
       return fusedCall(*fused);

@@ -5,10 +5,10 @@
 #include "rewriters/edit/edit_transfers.h"
 #include "rewriters/edit/guards.h"
 #include "rewriters/edit/intercept.h"
+#include "rewriters/edit/launch_hook.h"
 #include "rewriters/edit/redirect.h"
 #include "rewriters/print/helpers.h"
 #include "support/text.h"
-#include "rewriters/edit/launch_hook.h"
 
 #include <algorithm>
 

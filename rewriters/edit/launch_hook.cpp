@@ -95,7 +95,8 @@ std::string printLaunchHook(const std::vector<Launcher> &launchers, const Naming
     std::vector<std::string> positions;
     for (size_t i = 0; i < kernel.declaration.parameters.size(); ++i) positions.push_back(concat(i));
     sends.push_back(concat(names.at("sends"), "<", sends.size(), ">(", names.at("launch"), ", ", scope, launcher.name,
-                           ", ", scope, kernel.name, kernel.declaration.templateArguments, ", ", names.at("Positions"), "<", join(positions, ", "), ">())"));
+                           ", ", scope, kernel.name, kernel.declaration.templateArguments, ", ", names.at("Positions"),
+                           "<", join(positions, ", "), ">())"));
   }
   if (sends.empty()) return "";
   replaceAll(text, "@SPACE", naming.helperNamespace);

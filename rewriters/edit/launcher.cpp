@@ -24,7 +24,8 @@ std::string argumentList(const std::vector<Parameter> &parameters) {
 bool isUsed(const Launcher &launcher) {
   // A generated kernel has no symbol yet, and its chain launches it.
   return launcher.kernel().symbol.empty() ||
-         std::ranges::any_of(launcher.kernel().sites, [](const frontend::LaunchSite &site) { return !site.obstacle && !site.isInHeader; });
+         std::ranges::any_of(launcher.kernel().sites,
+                             [](const frontend::LaunchSite &site) { return !site.obstacle && !site.isInHeader; });
 }
 
 bool isForeign(const Launcher &launcher) { return !std::holds_alternative<ir::Kernel>(launcher.kernel().lifted); }

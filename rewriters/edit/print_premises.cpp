@@ -121,8 +121,7 @@ void PremisePrinter::require(const frontend::Premises &premises) {
 
 std::string PremisePrinter::headerTests(const std::set<fs::path> &headers) const {
   std::string text;
-  for (const fs::path &header : headers)
-    text += headerTest(header);
+  for (const fs::path &header : headers) text += headerTest(header);
   return text;
 }
 

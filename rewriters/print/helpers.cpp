@@ -293,10 +293,13 @@ std::set<std::string> helpersOf(const ir::Block &body) {
     if (const auto *transfer = stmt.as<ir::Transfer>()) names.insert(helperFor(*transfer));
   });
   ir::forEachNode(body, [&](const ir::Expr &node) {
-    const std::optional<ir::FusedCall> fused = ir::asFusedCall(node);
-    if (fused) names.insert(fused->scales ? ir::kFusedScale : ir::kFusedSum);
+    ir::Expr function = node;
+    while (const std::optional<ir::FusedCall> fused = ir::asFusedCall(function)) {
+      names.insert(fused->scales ? ir::kFusedScale : ir::kFusedSum);
+      function = fused->product;
+    }
     if (node->name == "__dp4a") names.insert(kDotBytes);
-    if (const ir::Node &call = fused ? *fused->product : *node; ir::isHelperCall(call)) names.insert(call.name);
+    if (ir::isHelperCall(*function)) names.insert(function->name);
     if (const std::optional<ir::HalfCall> call = ir::asHalfCall(node)) names.emplace(call->format->header);
   });
   return names;

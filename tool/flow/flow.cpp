@@ -6,13 +6,13 @@
 #include "tool/flow/write_plan.h"
 #include "tool/host/rivals.h"
 #include "tool/host/transfers.h"
+#include "tool/plan/apply.h"
 #include "tool/report/numbers.h"
 #include "tool/session/paths.h"
 #include "tool/session/profile.h"
 #include "tool/session/seal.h"
 #include "tool/tune/model_choice.h"
 #include "tool/tune/tuner.h"
-#include "tool/plan/apply.h"
 
 #include <algorithm>
 
@@ -151,11 +151,14 @@ void noteShipped(std::list<ChainJob> &chains) {
 std::string outputToKeep(Session &session, const rewrite::Edits &edits) {
   const frontend::SourceFile &source = session.source;
   const Options &options = session.options;
-  const bool mayRelyOnHeaders = source.headers == frontend::Headers::AreFixed && source.includesOwnHeaders &&
-                                (!source.copies.headers.empty() || !edits.chains.empty() || !edits.transfers.overlapped.empty());
+  const bool mayRelyOnHeaders =
+      source.headers == frontend::Headers::AreFixed && source.includesOwnHeaders &&
+      (!source.copies.headers.empty() || !edits.chains.empty() || !edits.transfers.overlapped.empty());
   if (!mayRelyOnHeaders)
     return sealedOutput(source, session.toolchain, edits, session.scratch.path() / "seal", session.console);
-  return applyPlan(readPlan(options.plan), {options.source, options.nvccFlags, session.toolchain.architecture}, session.console).text;
+  return applyPlan(readPlan(options.plan), {options.source, options.nvccFlags, session.toolchain.architecture},
+                   session.console)
+      .text;
 }
 
 } // namespace

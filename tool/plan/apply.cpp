@@ -60,7 +60,9 @@ private:
     auto building = std::async(std::launch::async, [&] {
       return buildDeviceCode(toolchain, toolchain.targets.front(), application_.source, scratch.path() / "original");
     });
-    const auto read = std::make_shared<frontend::SourceFile>(frontend::parseSource(application_.source, toolchain, application_.isForThisBuild ? frontend::Headers::AreFixed : frontend::Headers::MayChange));
+    const auto read = std::make_shared<frontend::SourceFile>(frontend::parseSource(
+        application_.source, toolchain,
+        application_.isForThisBuild ? frontend::Headers::AreFixed : frontend::Headers::MayChange));
     readMachineCode(*read, toolchain, building.get(), scratch.path());
     const frontend::SourceFile &source = *read;
     isDebugBuild_ = toolchain.debugsDevice;
@@ -161,7 +163,8 @@ private:
     if (source.headers == frontend::Headers::AreFixed || !source.includesOwnHeaders) return false;
     const frontend::SourceFile fixed = frontend::parseSource(source.path, toolchain, frontend::Headers::AreFixed);
     const auto isCurrent = [&](const PlannedStage &stage) {
-      return std::ranges::any_of(fixed.kernels, [&](const auto &kernel) { return keyOf(kernel, toolchain) == stage.key; });
+      return std::ranges::any_of(fixed.kernels,
+                                 [&](const auto &kernel) { return keyOf(kernel, toolchain) == stage.key; });
     };
     return planned.occurrence < placesOf(names, planned.march.has_value(), fixed).size() &&
            std::ranges::all_of(planned.stages, isCurrent);
@@ -181,7 +184,9 @@ private:
                                                      ? remake(planned, place, source, toolchain, options)
                                                      : std::nullopt;
     if (!remade && needsFixedHeaders(planned, names, source, toolchain))
-      return console_.note(concat("the launches of ", join(names, ", "), " are joined only in builds from the plan, since that relies on a header's host code"));
+      return console_.note(
+          concat("the launches of ", join(names, ", "),
+                 " are joined only in builds from the plan, since that relies on a header's host code"));
     if (!remade)
       return stale(concat("the plan for the launches of ", join(names, ", "), " is stale: ", whyApart(names, source)),
                    {});

@@ -172,7 +172,8 @@ void checkFusedCalls(const TrialBuild &output, const std::string &text, const fr
     for (const std::string &helper : helpers) {
       const auto fuses = [&](const machine::Instruction &one) { return one.origin.find(helper) != std::string::npos; };
       for (const auto &[name, function] : code.module)
-        if (std::ranges::any_of(function.instructions, fuses) && !machine::areFused(machine::graphOf(code.module, name), assembly, helper))
+        if (std::ranges::any_of(function.instructions, fuses) &&
+            !machine::areFused(machine::graphOf(code.module, name), assembly, helper))
           throw Error("nvcc rounds a library function's product in the rewritten kernel that it fuses in the original");
     }
   }

@@ -161,7 +161,8 @@ private:
 
   void ofCell(const Cell &cell) {
     if (!seen_.insert(cell).second) return;
-    if (isExposed(cell) || index_.mayChange(*cell.variable)) lose("other code can reach '" + cell.name() + "'", placeOf(cell));
+    if (isExposed(cell) || index_.mayChange(*cell.variable))
+      lose("other code can reach '" + cell.name() + "'", placeOf(cell));
     if (const auto *parameter = dyn_cast<clang::ParmVarDecl>(cell.variable))
       ofParameter(*parameter, cell);
     else if (const Expr *initializer = cell.variable->getAnyInitializer())
