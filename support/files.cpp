@@ -4,11 +4,12 @@
 #include "support/error.h"
 #include "support/text.h"
 
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <fcntl.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/raw_ostream.h>
 #include <sys/stat.h>
 #include <system_error>
 #include <unistd.h>
@@ -34,15 +35,12 @@ fs::path destinationOf(fs::path path) {
 
 /// Returns errno, or 0. Closes the file.
 int writeAndClose(int file, std::string_view contents) {
-  int code = 0;
-  while (code == 0 && !contents.empty()) {
-    const ssize_t written = write(file, contents.data(), contents.size());
-    if (written >= 0)
-      contents.remove_prefix(static_cast<size_t>(written));
-    else if (errno != EINTR)
-      code = errno;
-  }
-  return close(file) != 0 && code == 0 ? errno : code;
+  llvm::raw_fd_ostream stream(file, /*shouldClose=*/true);
+  stream << contents;
+  stream.close();
+  const int code = stream.error().value();
+  stream.clear_error();
+  return code;
 }
 
 /// Devices and pipes, such as /dev/stdout, are written to; replacing them would destroy them. So is the file that
@@ -73,24 +71,9 @@ fs::path makeTemporaryFolder() {
 } // namespace
 
 std::string readFile(const fs::path &path) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) fail("read", path);
-  std::string contents;
-  struct stat status = {};
-  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode)) contents.reserve(static_cast<size_t>(status.st_size));
-  std::array<char, 65536> buffer{};
-  int code = 0;
-  while (code == 0) {
-    const ssize_t count = read(file, buffer.data(), buffer.size());
-    if (count == 0) break;
-    if (count > 0)
-      contents.append(buffer.data(), static_cast<size_t>(count));
-    else if (errno != EINTR)
-      code = errno;
-  }
-  close(file);
-  if (code != 0) fail("read", path, code);
-  return contents;
+  const auto contents = llvm::MemoryBuffer::getFileAsStream(path.native());
+  if (!contents) fail("read", path, contents.getError().value());
+  return (*contents)->getBuffer().str();
 }
 
 void checkWritable(const fs::path &path) {

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
+#include <llvm/Support/Errno.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -58,31 +59,21 @@ std::vector<std::string> environmentOf(const Command &command) {
   return entries;
 }
 
-/// A failure to execute the program is written to `failure` as an errno.
-pid_t spawn(const Command &command, int output, int failure) {
-  std::vector<std::string> arguments = command.arguments;
-  std::vector<std::string> environment = environmentOf(command);
-  const std::vector<char *> argv = pointersTo(arguments);
-  const std::vector<char *> envp = pointersTo(environment);
-  const pid_t parent = getpid();
-  const pid_t child = fork();
-  if (child < 0) failToStart(arguments.front(), errno);
-  if (child > 0) {
-    setpgid(child, child); // On both sides, since either may run first.
-    return child;
-  }
-
-  // Other threads may hold locks, so only system calls from here on.
+/// Runs in the child, where other threads' locks may be held, so it makes only system calls. Returns errno.
+int become(char *const *arguments, char *const *environment, const Startup &startup, pid_t parent) {
   setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(127);
+  if (startup.endsWithThread) prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) return ESRCH;
   std::signal(SIGPIPE, SIG_DFL);
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
-  execvpe(argv.front(), argv.data(), envp.data());
-  const int code = errno;
-  _exit(write(failure, &code, sizeof code) < 0 ? 126 : 127);
+  const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+  dup2(nothing, STDIN_FILENO);
+  dup2(nothing, STDOUT_FILENO);
+  for (const auto &[number, file] : startup.files) {
+    dup2(file, number);
+    fcntl(number, F_SETFD, 0); // It may have had that number already.
+  }
+  execvpe(arguments[0], arguments, environment);
+  return errno;
 }
 
 /// Leaves the child a zombie, so that its group's id cannot be reused before it is killed.
@@ -140,31 +131,44 @@ std::string Outcome::describe() const {
   return name != nullptr ? concat("was killed by SIG", name) : concat("was killed by signal ", signal);
 }
 
-Outcome run(const Command &command) {
+pid_t start(const Command &command, const Startup &startup) {
   if (command.arguments.empty()) throw Error("no program to run");
-  Pipe output;
+  std::vector<std::string> arguments = command.arguments, environment = environmentOf(command);
+  const std::vector<char *> argv = pointersTo(arguments), envp = pointersTo(environment);
   Pipe failure;
-  Outcome outcome;
+  const pid_t parent = getpid(), child = fork();
+  if (child < 0) failToStart(arguments.front(), errno);
+  int code = 0;
+  if (child == 0) {
+    // Out of the way of the numbers that the child's files get.
+    const int report = fcntl(failure.writer(), F_DUPFD_CLOEXEC, startup.files.rbegin()->first + 1);
+    code = become(argv.data(), envp.data(), startup, parent);
+    _exit(write(report, &code, sizeof code) < 0 ? 126 : 127);
+  }
+  failure.closeWriter();
+  if (llvm::sys::RetryAfterSignal(-1, read, failure.reader(), &code, sizeof code) <= 0) return child;
+  reap(child);
+  failToStart(arguments.front(), code);
+}
+
+Outcome reap(pid_t child) {
+  int status = 0;
+  llvm::sys::RetryAfterSignal(-1, waitpid, child, &status, 0);
+  return WIFSIGNALED(status) ? Outcome{.signal = WTERMSIG(status)} : Outcome{.exitCode = WEXITSTATUS(status)};
+}
+
+Outcome run(const Command &command) {
+  Pipe output;
+  Outcome collected;
   pid_t child = 0;
   {
-    const Undo undo([&] { child = spawn(command, output.writer(), failure.writer()); }, [&] { killGroup(child); });
+    const Startup startup{{{STDOUT_FILENO, output.writer()}, {STDERR_FILENO, output.writer()}}};
+    const Undo undo([&] { child = start(command, startup); }, [&] { killGroup(child); });
     output.closeWriter();
-    failure.closeWriter();
-    collect(child, output.reader(), command, outcome);
+    collect(child, output.reader(), command, collected);
   }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (std::string code; readSome(failure.reader(), 0, code) && code.size() == sizeof(int)) {
-    int number = 0;
-    std::memcpy(&number, code.data(), sizeof number);
-    failToStart(command.arguments.front(), number);
-  }
-  if (WIFSIGNALED(status))
-    outcome.signal = WTERMSIG(status);
-  else
-    outcome.exitCode = WEXITSTATUS(status);
-  return outcome;
+  const Outcome end = reap(child);
+  return {end.exitCode, end.signal, collected.timedOut, std::move(collected.output)};
 }
 
 } // namespace warpsmith

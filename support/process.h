@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <sys/types.h>
 #include <vector>
 
 namespace warpsmith {
@@ -31,6 +32,18 @@ struct Outcome {
 
 /// As exec takes them, with a null at the end.
 std::vector<char *> pointersTo(std::vector<std::string> &strings);
+
+struct Startup {
+  /// The child's descriptors, with this process's that they copy. Input and output are otherwise /dev/null.
+  std::map<int, int> files;
+  /// If not, it has to notice by itself that this process is gone.
+  bool endsWithThread = true;
+};
+
+/// Starts the command in a process group of its own, out of reach of Ctrl-C. Throws Error if it cannot.
+pid_t start(const Command &command, const Startup &startup);
+/// Waits for a child to end.
+Outcome reap(pid_t child);
 
 /// Runs the command to its end. Throws Error if it cannot be started. Thread-safe.
 Outcome run(const Command &command);

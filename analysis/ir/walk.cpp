@@ -2,6 +2,7 @@
 
 #include "analysis/ir/half.h"
 
+#include "analysis/ir/algebra.h"
 #include <algorithm>
 
 namespace warpsmith::ir {
@@ -187,6 +188,12 @@ bool breaksOut(const Stmt &stmt) {
 For countedLoop(const Var &counter, int64_t trips, Block body, Unrolling unrolling) {
   const Type type = counter->type;
   return {counter, integer(type, 0), integer(type, trips), integer(type, 1), std::move(body), unrolling};
+}
+
+Block asWhile(const For &loop) {
+  Block body = loop.body;
+  body.push_back(Stmt{Assign{loop.counter, loop.counter + loop.step}});
+  return {Stmt{Declare{loop.counter, loop.begin}}, Stmt{While{lt(loop.counter, loop.end), std::move(body)}}};
 }
 
 std::optional<int64_t> tripsOf(const For &loop) {

@@ -50,6 +50,8 @@ VarSet declaredIn(const Block &block);
 bool breaksOut(const Stmt &stmt);
 /// A loop from 0 to `trips`.
 For countedLoop(const Var &counter, int64_t trips, Block body, Unrolling unrolling = Unrolling::Full);
+/// The same loop as a declaration of its counter and a While, for interpreters.
+Block asWhile(const For &loop);
 /// The number of trips, if the bounds are constants.
 std::optional<int64_t> tripsOf(const For &loop);
 /// Scalars and memory that any expression names.

@@ -127,7 +127,7 @@ private:
 } // namespace
 
 void tidy(Block &body, const VarSet &temporaries) {
-  removeDeadCode(body);
+  removeOverwrittenValues(body);
   editEachBlock(body, sinkDeclarations);
   Folder folder(body, temporaries);
   editEachBlock(body, [&](Block &block) { folder.fold(block); });

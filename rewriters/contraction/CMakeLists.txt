@@ -1,1 +1,1 @@
-warpsmith_library(contraction warpsmith_passes warpsmith_machine)
+warpsmith_library(contraction warpsmith_scalar_passes warpsmith_machine)

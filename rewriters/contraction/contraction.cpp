@@ -1,10 +1,11 @@
 #include "rewriters/contraction/contraction.h"
 
+#include "analysis/ir/algebra.h"
 #include "analysis/ir/half.h"
 #include "analysis/ir/walk.h"
 #include "rewriters/contraction/round_sums.h"
 #include "rewriters/contraction/terms.h"
-#include "rewriters/passes/name_values.h"
+#include "rewriters/passes/scalar/name_values.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -228,8 +229,7 @@ private:
     if (const std::optional<std::array<Expr, 2>> factors = asProduct(product->node))
       return cast(node->type, fusedAs(node, flipped(factor((*factors)[0]), isNegated), factor((*factors)[1]), addend));
     Expr inner = rounded(product->node);
-    if (inner->op == Op::Div)
-      inner = binary(Op::Div, narrowed(type, inner->operands[0]), narrowed(type, inner->operands[1]));
+    if (inner->op == Op::Div) inner = narrowed(type, inner->operands[0]) / narrowed(type, inner->operands[1]);
     if (inner->type != type) return fail("nvcc narrows a function that it fuses into this add", node, where);
     return cast(node->type, fusedCall({inner, isNegated, addend}));
   }

@@ -2,8 +2,8 @@
 
 #include "analysis/ir/evaluate.h"
 #include "analysis/ir/walk.h"
+#include "analysis/structure/dead_code.h"
 #include "rewriters/contraction/terms.h"
-#include "rewriters/passes/dead_code.h"
 #include "support/text.h"
 
 namespace warpsmith::rewrite {
@@ -164,7 +164,7 @@ void nameProducts(Block &block, const VarSet &assigned, VarMap<Expr> held) {
 Kernel withoutUnitFactors(const Kernel &kernel) {
   Kernel result = kernel;
   transform(result.body, [&](const Expr &node) { return withoutUnit(node, kernel.dividesExactly); });
-  removeDeadCode(result.body);
+  structure::removeDeadCode(result.body);
   return result;
 }
 
@@ -172,7 +172,7 @@ Kernel withProductsNamed(const Kernel &kernel) {
   Kernel result = withoutUnitFactors(kernel);
   editEachBlock(result.body, forwardStores);
   nameProducts(result.body, changedIn(result.body), {});
-  removeDeadCode(result.body);
+  structure::removeDeadCode(result.body);
   return result;
 }
 

@@ -1,1 +1,4 @@
-warpsmith_library(passes warpsmith_facts)
+add_subdirectory(scalar)
+add_subdirectory(nest)
+add_subdirectory(block)
+add_subdirectory(late)

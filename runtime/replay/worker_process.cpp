@@ -9,41 +9,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
-#include <fcntl.h>
-#include <spawn.h>
+#include <llvm/ADT/ScopeExit.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace warpsmith::runtime {
 namespace {
-
-/// Returns errno, or 0.
-int spawn(const Command &command, int socket, int errors, pid_t &child) {
-  std::vector<std::string> arguments = command.arguments;
-  std::vector<std::string> environment;
-  for (char **entry = environ; *entry != nullptr; ++entry)
-    if (!command.environment.contains({*entry, std::strcspn(*entry, "=")})) environment.emplace_back(*entry);
-  for (const auto &[name, value] : command.environment) environment.push_back(concat(name, "=", value));
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&files, socket, workerSocket);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0); // Kernels may print.
-  // In a group of its own, so that Ctrl-C is not taken for a candidate's crash.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const int code = posix_spawn(&child, arguments.front().c_str(), &files, &attributes, pointersTo(arguments).data(),
-                               pointersTo(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  return code;
-}
 
 std::string lastLineOf(int file) {
   constexpr off_t most = 1000;
@@ -68,10 +40,10 @@ WorkerProcess::WorkerProcess(const Command &command) : patience_(command.timeout
   if (errors_ < 0) fail(errno);
   undo_.emplace(
       [&] {
-        if (const int code = spawn(command, ends[1], errors_, child_)) {
-          close(errors_);
-          fail(code);
-        }
+        auto closeErrors = llvm::scope_exit([&] { close(errors_); });
+        child_ =
+            start(command, {.files = {{STDERR_FILENO, errors_}, {workerSocket, ends[1]}}, .endsWithThread = false});
+        closeErrors.release();
       },
       [this] { kill(child_, SIGKILL); });
 }
@@ -85,10 +57,7 @@ Outcome WorkerProcess::stop() {
   if (!undo_) return {};
   kill(child_, SIGKILL); // One that is already dying keeps its own status.
   undo_.reset();
-  int status = 0;
-  while (waitpid(child_, &status, 0) < 0 && errno == EINTR) {
-  }
-  return WIFSIGNALED(status) ? Outcome{.signal = WTERMSIG(status)} : Outcome{.exitCode = WEXITSTATUS(status)};
+  return reap(child_);
 }
 
 std::string WorkerProcess::receive() {

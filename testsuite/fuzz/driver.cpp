@@ -1,8 +1,8 @@
 // fuzz_driver SOURCE OUTPUT < SAMPLES: rewrites each kernel with a random schedule, seeded by its sample launch.
 // For each it prints `begin KERNEL`, and then `kept ...`, `skipped ...` or `threw ...`.
 #include "analysis/frontend/parse.h"
-#include "rewriters/edit/edit_source.h"
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/emit/edit/edit_source.h"
+#include "rewriters/pipeline/passes.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "testsuite/fuzz/launch.h"
@@ -41,15 +41,14 @@ Schedule randomSchedule(std::mt19937_64 &random) {
   const auto pick = [&](std::initializer_list<int> choices) { return choices.begin()[random() % choices.size()]; };
   Schedule schedule;
   const unsigned percent = pick({60, 90, 100, 100});
-  for (const CatalogEntry &entry : catalog())
-    if (random() % 100 < percent) schedule.rewrites.insert(entry.rewrite);
+  for (const Pass &entry : catalog())
+    if (random() % 100 < percent) schedule.rewrites.insert(*entry.rewrite);
   schedule.tile = {pick({1, 2, 3, 4, 4, 4, 5, 8, 8, 16}), pick({1, 1, 2, 2, 3, 4}), pick({1, 1, 2, 3})};
   schedule.unroll = pick({1, 2, 3, 4, 4, 8, 16});
   schedule.repeat = pick({1, 1, 2, 3, 8});
   // These crowd out the core rewrites, so they are rarer.
   for (const Rewrite rewrite : {Rewrite::Tile, Rewrite::Texture, Rewrite::ParallelReduce})
     if (pick({0, 1, rewrite == Rewrite::Texture ? 0 : 1}) == 0) schedule.rewrites.erase(rewrite);
-  schedule.shufflesEdges = pick({0, 1}) != 0;
   schedule.tableHome = static_cast<TableHome>(pick({0, 1, 2}));
   schedule.anyAlignment = pick({0, 0, 1}) != 0;
   schedule.block = {pick({1, 7, 8, 32, 32, 64}), pick({1, 1, 2, 3, 4}), pick({1, 1, 2})};

@@ -47,7 +47,7 @@ def execute(command: list[str | Path], lines: list[str], **variables: str) -> tu
             input="".join(lines).encode(),
             capture_output=True,
             timeout=TIME_LIMIT_S,
-            env=os.environ | variables,
+            env=os.environ | {"WARPSMITH_CHECK_IR": "1"} | variables,
         )
     except subprocess.TimeoutExpired as expired:
         return (expired.stdout or b"").decode(), "it does not finish"

@@ -15,6 +15,7 @@ config.test_source_root = str(Path(__file__).parent)
 
 # warpsmith, cpu-nvcc, nvcc, FileCheck, not and split-file are all found by name.
 config.environment["PATH"] = os.pathsep.join([*config.tool_folders, os.environ["PATH"]])
+config.environment["WARPSMITH_CHECK_IR"] = "1"
 root = Path(__file__).parents[2]
 config.substitutions += [
     ("%warpsmith", "warpsmith"),

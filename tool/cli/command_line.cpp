@@ -1,7 +1,7 @@
 // The commands and their options. CLI11 is slow to compile, so only this file includes it.
 #include "tool/cli/command_line.h"
 
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/pipeline/passes.h"
 #include "support/text.h"
 #include "support/words.h"
 
@@ -19,7 +19,7 @@ struct Typed {
   std::vector<std::string> sources;
   std::string output, run, capture, plan, database;
   std::string numerics = kNumericsNames.front();
-  std::vector<std::string> reports, launches, only, skip, force;
+  std::vector<std::string> reports, launches, only, skip, force, printAfter, passes;
   double budget = Options().budget.count();
   double runTimeout = Options().runTimeout.count();
 };
@@ -67,6 +67,8 @@ void addRewriteChoice(CLI::App &command, Typed &typed) {
   add("--only", typed.only, "Try only these; 'warpsmith rewrites' lists them");
   add("--skip", typed.skip, "Do not try these");
   add("--force", typed.force, "Apply these where legal, even if they do not pay");
+  add("--print-after", typed.printAfter, "Print the IR after these passes or rewrites, or 'all'");
+  add("--passes", typed.passes, "Run these passes by themselves, and print the IR after each");
 }
 
 void addSource(CLI::App &command, Typed &typed, Request &request, bool takesSeveral) {
@@ -160,13 +162,33 @@ rewrite::RewriteSet rewritesNamed(const std::vector<std::string> &names, std::st
       continue;
     }
     std::vector<std::string> known;
-    for (const rewrite::CatalogEntry &entry : rewrite::catalog()) known.emplace_back(entry.name);
+    for (const rewrite::Pass &entry : rewrite::catalog()) known.emplace_back(entry.name);
     throw UsageError(concat(option, ": no rewrite is called '", name, "'; choose from ", join(known, ", ")));
   }
   return rewrites;
 }
 
+/// A rewrite's name stands for all of its passes.
+std::set<std::string, std::less<>> passesNamed(const std::vector<std::string> &names, std::string_view option) {
+  std::set<std::string, std::less<>> passes;
+  for (const std::string &name : names) {
+    std::vector<std::string> known, meant;
+    for (const rewrite::Pass &pass : rewrite::allPasses()) {
+      if (!pass.run) continue;
+      known.emplace_back(pass.name);
+      if (name == "all" || name == pass.name || (pass.rewrite && name == rewrite::nameOf(*pass.rewrite)))
+        meant.emplace_back(pass.name);
+    }
+    if (meant.empty())
+      throw UsageError(concat(option, ": no pass is called '", name, "'; choose from all, ", join(known, ", ")));
+    passes.insert(meant.begin(), meant.end());
+  }
+  return passes;
+}
+
 void chooseRewrites(const Typed &typed, Options &options) {
+  options.passesAlone = passesNamed(typed.passes, "--passes");
+  options.printAfter = typed.printAfter.empty() ? options.passesAlone : passesNamed(typed.printAfter, "--print-after");
   options.allowed = typed.only.empty() ? rewrite::allRewrites() : rewritesNamed(typed.only, "--only");
   options.forced = rewritesNamed(typed.force, "--force");
   options.allowed.insert(options.forced.begin(), options.forced.end());

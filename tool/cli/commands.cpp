@@ -1,9 +1,8 @@
 // The small commands in full, and the two large ones by way of the flow.
 #include "tool/cli/commands.h"
 
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/pipeline/passes.h"
 #include "runtime/capture/record.h"
-#include "support/demangle.h"
 #include "tool/build/compile_commands.h"
 #include "tool/build/stand_in.h"
 #include "tool/cli/doctor.h"
@@ -15,15 +14,16 @@
 
 #include <algorithm>
 #include <iostream>
+#include <llvm/Demangle/Demangle.h>
 
 namespace warpsmith::tool {
 namespace {
 
 std::string listRewrites() {
   size_t width = 0;
-  for (const rewrite::CatalogEntry &entry : rewrite::catalog()) width = std::max(width, entry.name.size());
+  for (const rewrite::Pass &entry : rewrite::catalog()) width = std::max(width, entry.name.size());
   std::string text;
-  for (const rewrite::CatalogEntry &entry : rewrite::catalog())
+  for (const rewrite::Pass &entry : rewrite::catalog())
     text += concat(entry.name, std::string(width + 2 - entry.name.size(), ' '), entry.summary, "\n");
   return text;
 }
@@ -41,8 +41,8 @@ std::string capture(const Request &request, Console &console) {
     const std::string obstacle =
         kernel.launches.empty() ? kernel.unreplayable : kernel.launches.front().replayObstacle();
     text +=
-        concat(demangle(kernel.name), ": ", counted(kernel.count, "launch", "es"), ", ", significant(kernel.totalMs),
-               " ms", obstacle.empty() ? "" : "; cannot be replayed: ", obstacle, "\n");
+        concat(llvm::demangle(kernel.name), ": ", counted(kernel.count, "launch", "es"), ", ",
+               significant(kernel.totalMs), " ms", obstacle.empty() ? "" : "; cannot be replayed: ", obstacle, "\n");
   }
   return concat(text, "wrote ", request.options.output.string(), ": ", counted(capture.kernels.size(), "kernel"),
                 " on ", capture.device, "\n");
@@ -99,7 +99,8 @@ std::string optimizeAll(const Request &request, const Services &services) {
   for (const Options &options : each) {
     preferNvcc(options.nvcc);
     if (isSeveral) fs::create_directories(options.output.parent_path());
-    summaries += optimizeSummary(optimize(options, services));
+    const Report report = optimize(options, services);
+    summaries += report.ir + optimizeSummary(report);
   }
   return summaries;
 }
@@ -124,7 +125,10 @@ Result standIn(const Request &request, Console &console) {
 Result carryOut(const Request &request, const Services &services) {
   switch (request.action) {
   case Action::Optimize: return {optimizeAll(request, services)};
-  case Action::Analyze: return {analysisSummary(analyze(optionsFor(request, request.options.source), services))};
+  case Action::Analyze: {
+    const Report report = analyze(optionsFor(request, request.options.source), services);
+    return {report.ir + analysisSummary(report)};
+  }
   case Action::Capture: return {capture(request, services.console)};
   case Action::Apply: return {applyTo(optionsFor(request, request.options.source), services.console)};
   case Action::Nvcc: return standIn(request, services.console);

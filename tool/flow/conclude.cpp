@@ -1,7 +1,8 @@
 // A rewrite's fate is the furthest that any variant got with it.
 #include "tool/flow/conclude.h"
 
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/pipeline/passes.h"
+#include "tool/flow/show_ir.h"
 #include "tool/report/html_report.h"
 #include "tool/report/json_report.h"
 
@@ -20,15 +21,15 @@ Reason whyDeclined(const Session &session, const Job &job, rewrite::Rewrite rewr
   return job.report.leftAlone.value_or(Reason{"it has nothing to work on in this kernel", kernel});
 }
 
-RewriteReport fateOf(const Session &session, const Job &job, const rewrite::CatalogEntry &entry) {
+RewriteReport fateOf(const Session &session, const Job &job, const rewrite::Pass &entry) {
   const std::string name(entry.name);
   for (const Choice &choice : job.choices)
-    if (choice.variant().applied.contains(entry.rewrite)) return {name, Fate::Applied};
-  if (job.findings.shipped.contains(entry.rewrite)) return {name, Fate::Applied};
-  if (const auto lost = job.findings.bestSpeedup.find(entry.rewrite); lost != job.findings.bestSpeedup.end())
+    if (choice.variant().applied.contains(*entry.rewrite)) return {name, Fate::Applied};
+  if (job.findings.shipped.contains(*entry.rewrite)) return {name, Fate::Applied};
+  if (const auto lost = job.findings.bestSpeedup.find(*entry.rewrite); lost != job.findings.bestSpeedup.end())
     return {name, Fate::Lost, {}, lost->second};
-  if (session.options.output.empty() && job.findings.legal.contains(entry.rewrite)) return {name, Fate::Applicable};
-  return {name, Fate::Declined, whyDeclined(session, job, entry.rewrite)};
+  if (session.options.output.empty() && job.findings.legal.contains(*entry.rewrite)) return {name, Fate::Applicable};
+  return {name, Fate::Declined, whyDeclined(session, job, *entry.rewrite)};
 }
 
 KernelReport reportOf(const Session &session, const Job &job) {
@@ -37,7 +38,7 @@ KernelReport reportOf(const Session &session, const Job &job) {
   for (const Choice &choice : job.choices)
     for (const auto &entry : choice.variant().approximations) approximations.insert(entry.first);
   kernel.approximations.assign(approximations.begin(), approximations.end());
-  for (const rewrite::CatalogEntry &entry : rewrite::catalog()) kernel.rewrites.push_back(fateOf(session, job, entry));
+  for (const rewrite::Pass &entry : rewrite::catalog()) kernel.rewrites.push_back(fateOf(session, job, entry));
   return kernel;
 }
 
@@ -58,6 +59,7 @@ Report conclude(const Session &session, const std::vector<Job> &jobs, const std:
   report.nvccFlags = options.nvccFlags;
   report.numerics = kNumericsNames.at(static_cast<size_t>(options.numerics));
   report.tolerance = options.tolerance;
+  report.ir = showIr(session, jobs);
   report.warnings = session.console.warnings();
   for (const Job &job : jobs) report.kernels.push_back(reportOf(session, job));
   for (const ChainJob &chain : chains) {

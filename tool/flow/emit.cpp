@@ -1,7 +1,7 @@
 // Emits, checks and drops what fails, until a whole file passes. Every pass but the last drops something.
 #include "tool/flow/emit.h"
 
-#include "rewriters/edit/edit_source.h"
+#include "rewriters/emit/edit/edit_source.h"
 #include "support/text.h"
 #include "tool/flow/final_check.h"
 #include "tool/host/chain_check.h"

@@ -1,7 +1,7 @@
 #include "tool/host/chain_jobs.h"
 
-#include "rewriters/print/print_cuda.h"
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/emit/print/print_cuda.h"
+#include "rewriters/pipeline/passes.h"
 #include "support/text.h"
 #include "tool/host/step_jobs.h"
 #include "tool/measure/launches.h"

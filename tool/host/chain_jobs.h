@@ -1,7 +1,7 @@
 // Chains on their way through the flow. Each generated kernel is a job like any other.
 #pragma once
 
-#include "rewriters/edit/edit_source.h"
+#include "rewriters/emit/edit/edit_source.h"
 #include "tool/host/stages.h"
 
 #include <list>

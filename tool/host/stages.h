@@ -2,7 +2,7 @@
 // their pointers, so which buffers two stages share is taken from the source.
 #pragma once
 
-#include "rewriters/fusion/chain.h"
+#include "rewriters/program/chain.h"
 #include "tool/session/job.h"
 
 namespace warpsmith::tool {

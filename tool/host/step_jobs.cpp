@@ -1,6 +1,6 @@
 #include "tool/host/step_jobs.h"
 
-#include "rewriters/fusion/steps.h"
+#include "rewriters/program/steps.h"
 #include "support/text.h"
 #include "tool/measure/launches.h"
 #include "tool/report/numbers.h"

@@ -1,6 +1,6 @@
 #include "tool/host/transfers.h"
 
-#include "rewriters/edit/audit.h"
+#include "rewriters/emit/edit/audit.h"
 #include "support/process.h"
 #include "support/text.h"
 #include "tool/report/summary.h"

@@ -1,7 +1,7 @@
 // pin and streams: chooses the rewrites of host allocations and copies, and checks them by whole runs of the program.
 #pragma once
 
-#include "rewriters/edit/edit_source.h"
+#include "rewriters/emit/edit/edit_source.h"
 #include "tool/session/job.h"
 
 namespace warpsmith::tool {

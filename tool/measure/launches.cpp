@@ -3,11 +3,11 @@
 
 #include "analysis/ir/walk.h"
 #include "analysis/model/buffer_roles.h"
-#include "rewriters/print/print_cuda.h"
-#include "support/demangle.h"
+#include "rewriters/emit/print/print_cuda.h"
 #include "support/text.h"
 
 #include <cstring>
+#include <llvm/Demangle/Demangle.h>
 
 namespace warpsmith::tool {
 namespace {
@@ -20,7 +20,7 @@ size_t bytesOf(const ir::Var &parameter) { return static_cast<size_t>(ir::sizeOf
 
 /// A variable's qualified name, without the namespaces by which each compiler marks internal linkage.
 std::string plainName(const std::string &symbol) {
-  std::string name = demangle(symbol);
+  std::string name = llvm::demangle(symbol);
   for (const char *marker : {"(anonymous namespace)", "_INTERNAL_"}) {
     for (size_t at = name.find(marker); at != std::string::npos; at = name.find(marker)) {
       const size_t end = name.find("::", at);

@@ -1,7 +1,7 @@
 // Translation between the runtime's launches, which are bytes, and the IR's samples, which are values.
 #pragma once
 
-#include "rewriters/schedule/variant.h"
+#include "rewriters/pipeline/variant.h"
 #include "runtime/replay/requests.h"
 
 namespace warpsmith::tool {

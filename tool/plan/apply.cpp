@@ -1,8 +1,8 @@
 #include "tool/plan/apply.h"
 
 #include "analysis/frontend/parse.h"
-#include "rewriters/edit/edit_source.h"
-#include "rewriters/fusion/steps.h"
+#include "rewriters/emit/edit/edit_source.h"
+#include "rewriters/program/steps.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tool/host/chain_jobs.h"

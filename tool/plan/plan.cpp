@@ -1,7 +1,7 @@
 // Each source has a checksum of its own, so that git can merge plans and an edit by hand still shows.
 #include "tool/plan/plan.h"
 
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/pipeline/passes.h"
 #include "runtime/compile/cache.h"
 #include "support/file_lock.h"
 #include "support/files.h"
@@ -10,8 +10,18 @@
 #include "tool/session/options.h"
 #include "tool/session/paths.h"
 
+#include "rewriters/pipeline/knobs.h"
 #include <llvm/Support/JSON.h>
 #include <nlohmann/json.hpp>
+
+namespace warpsmith::rewrite {
+
+// NOLINTNEXTLINE: the library's macro spells its own functions.
+NLOHMANN_JSON_SERIALIZE_ENUM(TableHome, {{TableHome::Global, "global"},
+                                         {TableHome::Constant, "constant"},
+                                         {TableHome::Shared, "shared"}})
+
+} // namespace warpsmith::rewrite
 
 namespace warpsmith::tool {
 namespace {
@@ -20,7 +30,6 @@ namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 constexpr int kPlanVersion = 2;
-constexpr std::array<const char *, 3> kTableHomes = {"global", "constant", "shared"};
 
 template <typename Enum>
 Enum named(const std::array<const char *, 3> &names, const std::string &name) {
@@ -46,33 +55,25 @@ rewrite::RewriteSet rewritesFrom(const Json &json) {
 }
 
 Json jsonOf(const rewrite::Schedule &schedule) {
-  return {{"rewrites", jsonOf(schedule.rewrites)},
-          {"tile", schedule.tile},
-          {"block", schedule.block},
-          {"unroll", schedule.unroll},
-          {"repeat", schedule.repeat},
-          {"any_alignment", schedule.anyAlignment},
-          {"shuffles_edges", schedule.shufflesEdges},
-          {"table_home", kTableHomes.at(static_cast<size_t>(schedule.tableHome))},
-          {"table_reach", schedule.tableReach},
-          {"smallest_launch", schedule.smallestLaunch},
-          {"numerics", kNumericsNames.at(static_cast<size_t>(schedule.numerics))},
-          {"tolerance", schedule.tolerance}};
+  Json json = {{"rewrites", jsonOf(schedule.rewrites)}};
+  for (const rewrite::KnobEntry &knob : rewrite::allKnobs())
+    std::visit([&](auto field) { json[knob.name] = schedule.*field; }, knob.field);
+  json["any_alignment"] = schedule.anyAlignment;
+  json["smallest_launch"] = schedule.smallestLaunch;
+  json["numerics"] = kNumericsNames.at(static_cast<size_t>(schedule.numerics));
+  return json;
 }
 
+/// A knob that is newer than the plan keeps its default.
 rewrite::Schedule scheduleFrom(const Json &json) {
-  return {.rewrites = rewritesFrom(json.at("rewrites")),
-          .tile = json.at("tile"),
-          .unroll = json.at("unroll"),
-          .repeat = json.at("repeat"),
-          .anyAlignment = json.at("any_alignment"),
-          .shufflesEdges = json.at("shuffles_edges"),
-          .tableHome = named<rewrite::TableHome>(kTableHomes, json.at("table_home")),
-          .block = json.at("block"),
-          .smallestLaunch = json.at("smallest_launch"),
-          .numerics = named<Numerics>(kNumericsNames, json.at("numerics")),
-          .tableReach = json.at("table_reach"),
-          .tolerance = json.at("tolerance")};
+  rewrite::Schedule schedule{.rewrites = rewritesFrom(json.at("rewrites")),
+                             .anyAlignment = json.at("any_alignment"),
+                             .smallestLaunch = json.at("smallest_launch"),
+                             .numerics = named<Numerics>(kNumericsNames, json.at("numerics"))};
+  for (const rewrite::KnobEntry &knob : rewrite::allKnobs())
+    if (json.contains(knob.name))
+      std::visit([&](auto field) { json.at(knob.name).get_to(schedule.*field); }, knob.field);
+  return schedule;
 }
 
 Json jsonOf(const PlannedLaunch &launch) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/ir/evaluate.h"
-#include "rewriters/fusion/chain.h"
+#include "rewriters/program/chain.h"
 #include "tool/report/report.h"
 
 #include <filesystem>

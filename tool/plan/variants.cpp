@@ -1,6 +1,6 @@
 #include "tool/plan/variants.h"
 
-#include "rewriters/print/print_cuda.h"
+#include "rewriters/emit/print/print_cuda.h"
 #include "runtime/compile/cache.h"
 #include "support/text.h"
 #include "tool/report/summary.h"

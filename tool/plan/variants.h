@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/frontend/source_file.h"
-#include "rewriters/schedule/variant.h"
+#include "rewriters/pipeline/variant.h"
 #include "tool/plan/plan.h"
 
 namespace warpsmith::tool {

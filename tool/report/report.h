@@ -148,6 +148,8 @@ struct Report {
   /// The device's roofs.
   double peakGigaflops = 0, peakGigabytesPerSecond = 0;
   std::string sourceText, outputText;
+  /// What --print-after asked for.
+  std::string ir;
   /// Kernels of other files whose launches go to those files' launchers.
   std::vector<std::string> forwarded;
   std::vector<ChainReport> chains;

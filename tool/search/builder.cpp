@@ -1,8 +1,8 @@
 // Each distinct source is compiled once, however many schedules print as it.
 #include "tool/search/builder.h"
 
-#include "rewriters/print/print_cuda.h"
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/emit/print/print_cuda.h"
+#include "rewriters/pipeline/passes.h"
 #include "support/text.h"
 
 namespace warpsmith::tool {

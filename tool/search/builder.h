@@ -1,7 +1,7 @@
 // Turns schedules into cubins, on all cores.
 #pragma once
 
-#include "rewriters/schedule/variant.h"
+#include "rewriters/pipeline/variant.h"
 #include "runtime/compile/compiler.h"
 #include "tool/search/work_pool.h"
 

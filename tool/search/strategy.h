@@ -1,7 +1,7 @@
 // Which candidates to try, in what order, and which to keep. It sees only times, so recorded ones can test it.
 #pragma once
 
-#include "rewriters/passes/schedule.h"
+#include "rewriters/core/schedule.h"
 
 #include <optional>
 

@@ -4,7 +4,7 @@
 #include "analysis/ir/walk.h"
 #include "rewriters/contraction/contraction.h"
 #include "rewriters/contraction/write_out.h"
-#include "rewriters/print/print_cuda.h"
+#include "rewriters/emit/print/print_cuda.h"
 #include "support/files.h"
 #include "support/text.h"
 

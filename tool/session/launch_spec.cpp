@@ -2,7 +2,7 @@
 
 #include "analysis/ir/walk.h"
 #include "analysis/model/guess_sample.h"
-#include "rewriters/passes/host_plan.h"
+#include "rewriters/core/host_plan.h"
 #include "support/text.h"
 #include "tool/session/generated_inputs.h"
 #include "tool/session/options.h"

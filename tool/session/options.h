@@ -1,7 +1,7 @@
 // What the user asked for.
 #pragma once
 
-#include "rewriters/passes/schedule.h"
+#include "rewriters/core/schedule.h"
 
 #include <chrono>
 #include <filesystem>
@@ -46,6 +46,8 @@ struct Options {
   std::vector<std::string> kernels;
   rewrite::RewriteSet allowed;
   rewrite::RewriteSet forced;
+  /// Passes after which the IR is printed, and the only ones to run for that, if any.
+  std::set<std::string, std::less<>> printAfter, passesAlone;
   /// Whether the host's allocations and copies may be rewritten too.
   bool transfers = false;
   Numerics numerics = Numerics::Exact;

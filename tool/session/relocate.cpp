@@ -1,7 +1,7 @@
 #include "tool/session/relocate.h"
 
 #include "analysis/frontend/tokens.h"
-#include "rewriters/edit/text_edits.h"
+#include "rewriters/emit/edit/text_edits.h"
 #include "support/files.h"
 #include "support/text.h"
 

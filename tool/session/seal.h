@@ -1,7 +1,7 @@
 // The last step for an output: the checks that need its machine code.
 #pragma once
 
-#include "rewriters/edit/edit_source.h"
+#include "rewriters/emit/edit/edit_source.h"
 #include "tool/report/console.h"
 
 namespace warpsmith::tool {

@@ -1,7 +1,7 @@
 // Every candidate gets one line in the verbose log, whatever becomes of it.
 #include "tool/tune/gpu_bench.h"
 
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/pipeline/passes.h"
 #include "tool/report/numbers.h"
 #include "tool/report/summary.h"
 #include "tool/tune/space.h"

@@ -1,7 +1,7 @@
 // The search's Bench on a GPU: the pool compiles while this thread verifies and times what is ready.
 #pragma once
 
-#include "rewriters/schedule/space.h"
+#include "rewriters/pipeline/space.h"
 #include "tool/session/job.h"
 
 namespace warpsmith::tool {

@@ -11,8 +11,7 @@ rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job) {
   return {.allowed = session.options.allowed,
           .forced = session.options.forced,
           .computeBound = job.report.before.classification.bound == model::Bound::Compute,
-          .numerics = session.options.numerics,
-          .tolerance = session.options.tolerance};
+          .numerics = session.options.numerics};
 }
 
 size_t forcedIn(const rewrite::Variant &variant, const Options &options) {

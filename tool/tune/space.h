@@ -1,7 +1,7 @@
 // What the measured search and the model's choice have in common.
 #pragma once
 
-#include "rewriters/schedule/space.h"
+#include "rewriters/pipeline/space.h"
 #include "tool/session/job.h"
 
 namespace warpsmith::tool {

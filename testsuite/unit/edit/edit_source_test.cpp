@@ -1,5 +1,5 @@
 // Edits real files, with variants that only repeat the original kernel, and has nvcc compile the results.
-#include "rewriters/edit/edit_source.h"
+#include "rewriters/emit/edit/edit_source.h"
 
 #include "analysis/frontend/parse.h"
 #include "analysis/ir/walk.h"

@@ -1,3 +1,3 @@
-warpsmith_unit_tests(rewrites AS_ONE warpsmith_print warpsmith_fusion warpsmith_frontend)
+warpsmith_unit_tests(rewrites AS_ONE warpsmith_print warpsmith_frontend)
 # The interpreter runs whole launches.
 set_source_files_properties(machine.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -168,29 +168,6 @@ TEST(Hoist, SaysWhyNot) {
   EXPECT_THAT(Rewritten("invariant_load", line().pointing("out", "in"), kHoist).outcome(Hoist), HasSubstr("no load"));
 }
 
-TEST(Interpolate, StaysWithinTheToleranceInsideAndOutsideItsReach) {
-  std::vector<float> inputs;
-  for (int i = 0; i < 700; ++i) inputs.push_back(static_cast<float>(i * i) / 300000 - 0.001F);
-  for (const std::string &name : kernelsStartingWith("curve_")) {
-    for (const int reach : {1, 4}) {
-      SCOPED_TRACE(name);
-      Schedule schedule = fast({Lut});
-      schedule.tableReach = reach;
-      const Rewritten kernel(name, line(), schedule);
-      EXPECT_THAT(kernel.outcome(Lut), StartsWith("interpolated"));
-      EXPECT_EQ(kernel.compareOn(line(700).holding("in", inputs), kTolerance), kSame);
-    }
-  }
-}
-
-TEST(Interpolate, NeedsFastAndASmoothFunction) {
-  Schedule schedule = fast({Lut});
-  schedule.tableReach = 1;
-  EXPECT_THAT(Rewritten("jumping_curve", line(), schedule).outcome(Lut), StartsWith("declined"));
-  schedule.numerics = Numerics::Reorder;
-  EXPECT_THAT(Rewritten("curve_direct", line(), schedule).outcome(Lut), StartsWith("declined"));
-}
-
 TEST(Branches, BecomeSelectsIfBothSidesMayAlwaysRun) {
   for (const std::string &name : kernelsStartingWith("chosen_")) {
     const Rewritten kernel(name, line(), {.rewrites = {Select}});

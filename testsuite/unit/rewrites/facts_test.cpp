@@ -1,7 +1,7 @@
 // Index analysis: polynomials, ranges, wrap-around, C's division, and bounds.
 #include "analysis/facts/facts.h"
 #include "analysis/ir/evaluate.h"
-#include "rewriters/passes/simplify_expr.h"
+#include "rewriters/core/simplify_expr.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 // Runs a whole launch of a kernel's IR on the host, so that a variant can be held against its original.
 #pragma once
 
-#include "rewriters/schedule/variant.h"
+#include "rewriters/pipeline/variant.h"
 
 namespace warpsmith::rewrite::test {
 

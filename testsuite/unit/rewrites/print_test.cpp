@@ -1,6 +1,6 @@
 // IR as CUDA text: brackets, conversions, literals and names.
-#include "rewriters/print/print_cuda.h"
-#include "rewriters/print/print_expr.h"
+#include "rewriters/emit/print/print_cuda.h"
+#include "rewriters/emit/print/print_expr.h"
 #include "testsuite/unit/rewrites/rewritten.h"
 
 #include <cmath>

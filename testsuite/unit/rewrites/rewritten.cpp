@@ -1,8 +1,8 @@
 #include "testsuite/unit/rewrites/rewritten.h"
 
 #include "analysis/ir/walk.h"
-#include "rewriters/print/print_launch.h"
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/emit/print/print_launch.h"
+#include "rewriters/pipeline/passes.h"
 #include "support/text.h"
 #include "testsuite/unit/model/kernels.h"
 #include "testsuite/unit/rewrites/machine.h"

@@ -1,7 +1,7 @@
 // Applies schedules to the kernels in kernels/, on launches that give arguments by name.
 #pragma once
 
-#include "rewriters/schedule/variant.h"
+#include "rewriters/pipeline/variant.h"
 
 #include <gmock/gmock.h>
 

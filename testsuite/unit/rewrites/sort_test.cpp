@@ -1,4 +1,4 @@
-#include "rewriters/arithmetic/network.h"
+#include "rewriters/passes/scalar/network.h"
 #include "testsuite/unit/rewrites/rewritten.h"
 
 #include <bit>

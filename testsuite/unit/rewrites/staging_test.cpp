@@ -18,7 +18,7 @@ TEST(Tile, StagesBothOperandsOfEveryProduct) {
     schedule.unroll = 8;
     const Rewritten kernel(name, image(), schedule);
     EXPECT_THAT(kernel.outcome(Tile), AllOf(HasSubstr("a "), HasSubstr("b ")));
-    EXPECT_TRUE(kernel.variant.tileIsPromising);
+    EXPECT_TRUE(kernel.variant.findings.contains(Finding::StagingPays));
     EXPECT_EQ(kernel.compareOn(image(84, 12).with("n", 28)), kSame);
     EXPECT_EQ(kernel.compareOn(image(40, 4).with("n", 4)), kSame);
     EXPECT_FALSE(kernel.accepts(image().pointing("out", "b")));
@@ -91,30 +91,6 @@ TEST(Tile, SaysWhyNot) {
   EXPECT_THAT(reason("halo_box", image().pointing("out", "in", 64)), HasSubstr("may write what it reads of in"));
   EXPECT_THAT(reason("turned_usual", image(), tiled({8, 8, 1}, {16, 16, 1})), HasSubstr("too much of in"));
   EXPECT_THAT(reason("no_tree_lopsided", line()), HasSubstr("ties threads to their block"));
-}
-
-Schedule shufflingEdges(std::array<int, 3> block) {
-  Schedule schedule = everything({4, 2, 1});
-  schedule.shufflesEdges = true;
-  schedule.block = block;
-  return schedule;
-}
-
-TEST(ShuffleEdges, TakesAWindowsEndsFromTheNeighbours) {
-  for (const char *name : {"halo_box", "halo_star"}) {
-    SCOPED_TRACE(name);
-    const Rewritten kernel(name, image(), shufflingEdges({32, 2, 1}));
-    EXPECT_EQ(kernel.outcome(Shuffle), "edges");
-    EXPECT_THAT(kernel.interior(), AllOf(HasSubstr("__shfl_up_sync"), HasSubstr("__shfl_down_sync")));
-    EXPECT_EQ(kernel.compareOn(image(168, 11)), kSame);
-  }
-}
-
-TEST(ShuffleEdges, SaysWhyNot) {
-  EXPECT_THAT(Rewritten("halo_box", image(), shufflingEdges({16, 8, 1})).outcome(Shuffle),
-              HasSubstr("spans several rows"));
-  EXPECT_THAT(Rewritten("invert_image", image(), shufflingEdges({32, 2, 1})).outcome(Shuffle),
-              HasSubstr("no window ends in"));
 }
 
 const Schedule kTexture{.rewrites = {Texture}};

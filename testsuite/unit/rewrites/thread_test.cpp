@@ -147,7 +147,7 @@ TEST(Unroll, CutsALongLoopIntoStripsForAnyNumberOfTrips) {
     SCOPED_TRACE(name);
     const Rewritten kernel(name, line(), {.rewrites = {Unroll}, .unroll = 8});
     EXPECT_EQ(kernel.outcome(Unroll), "8");
-    EXPECT_TRUE(kernel.variant.hasLongLoop);
+    EXPECT_TRUE(kernel.variant.findings.contains(Finding::LongLoop));
     for (const int r : {0, 3, 8, 13}) EXPECT_EQ(kernel.compareOn(line(20).with("r", r)), kSame) << r;
   }
 }

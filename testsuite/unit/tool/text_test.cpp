@@ -1,5 +1,5 @@
 // What the tool reads from people and compilers, and what it writes for them.
-#include "rewriters/schedule/catalog.h"
+#include "rewriters/pipeline/passes.h"
 #include "support/words.h"
 #include "tool/cli/command_line.h"
 #include "tool/report/console.h"

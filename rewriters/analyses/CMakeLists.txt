@@ -1,0 +1,1 @@
+warpsmith_library(analyses warpsmith_core)

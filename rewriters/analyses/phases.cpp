@@ -1,0 +1,53 @@
+#include "rewriters/analyses/phases.h"
+
+#include "support/text.h"
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+bool isEffect(const Stmt &stmt, EffectKind kind) { return stmt.as<Effect>() && stmt.as<Effect>()->kind == kind; }
+
+std::optional<Cooperation> cooperationAt(const Stmt &stmt) {
+  if (synchronizes(stmt)) {
+    const Level level = isEffect(stmt, EffectKind::Warp)      ? Level::Warp
+                        : isEffect(stmt, EffectKind::Barrier) ? Level::Block
+                                                              : Level::Grid;
+    return Cooperation{level, {concat(stmt.as<Effect>()->name, " ties threads to their block or warp"), stmt.location}};
+  }
+  const auto isAtomic = [](const Stmt &inner) { return isEffect(inner, EffectKind::Atomic); };
+  if (stmt.as<While>() && anyStmt(stmt.as<While>()->body, isAtomic))
+    return Cooperation{Level::Grid, {"this loop may wait for another thread", stmt.location}};
+  const auto isShared = [](const Expr &node) { return node->variable && node->variable->storage == Storage::Shared; };
+  for (const Expr &expr : expressionsOf(stmt))
+    if (anyNode(expr, isShared))
+      return Cooperation{Level::Block, {"shared memory ties threads to their block", stmt.location}};
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Cooperation> cooperationIn(const Block &body) {
+  std::optional<Cooperation> all;
+  forEachStmt(body, [&](const Stmt &stmt) {
+    const std::optional<Cooperation> here = cooperationAt(stmt);
+    if (!all) all = here;
+    if (here) all->level = std::max(all->level, here->level);
+  });
+  return all;
+}
+
+bool synchronizes(const Stmt &stmt) { return stmt.as<Effect>() && !isEffect(stmt, EffectKind::Atomic); }
+
+bool isBarrier(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->name == "__syncthreads"; }
+
+std::vector<size_t> phaseBoundaries(const Block &body) {
+  std::vector<size_t> positions;
+  for (size_t at = 0; at < body.size(); ++at)
+    if (anyStmt({body[at]}, [](const Stmt &stmt) { return isEffect(stmt, EffectKind::Barrier); }))
+      positions.push_back(at);
+  return positions;
+}
+
+} // namespace warpsmith::rewrite

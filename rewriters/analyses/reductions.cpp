@@ -1,0 +1,148 @@
+#include "rewriters/analyses/reductions.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+bool isFold(const Expr &node) {
+  static const std::set<Op> kOperators{Op::Add, Op::Sub, Op::Fma, Op::And, Op::Or, Op::Xor, Op::Min, Op::Max};
+  static const std::set<std::string> kFunctions{"fmaxf", "fminf", "fmax", "fmin"};
+  return kOperators.contains(node->op) || kFunctions.contains(node->name);
+}
+
+/// Follows a value back to `self`, through the operations that fold terms into it.
+class FoldFinder {
+public:
+  explicit FoldFinder(Expr self) : self_(std::move(self)) {}
+
+  std::vector<Expr> folds;
+  bool isConditional = false;
+
+  /// What they add up to if they are sums, or null if `self` is used in any other way.
+  Expr termsIn(const Expr &value) {
+    if (same(value, self_)) return constant({value->type, 0});
+    const std::vector<Expr> &operands = value->operands;
+    const auto isCarried = [&](const Expr &operand) {
+      return anyNode(operand, [&](const Expr &node) { return same(node, self_); });
+    };
+    if (value->op == Op::Select) {
+      isConditional = true;
+      const Expr then = termsIn(operands[1]), otherwise = termsIn(operands[2]);
+      return then && otherwise && !isCarried(operands[0]) ? select(operands[0], then, otherwise) : nullptr;
+    }
+    if (!isFold(value) || std::ranges::count_if(operands, isCarried) != 1) return nullptr;
+    const auto carried = std::ranges::find_if(operands, isCarried);
+    const bool isFirst = carried == operands.begin();
+    if ((value->op == Op::Sub && !isFirst) || (value->op == Op::Fma && carried + 1 != operands.end())) return nullptr;
+    folds.push_back(value);
+    const Expr term = value->op == Op::Fma ? operands[0] * operands[1] : operands[isFirst ? 1 : 0];
+    if (same(*carried, self_)) return value->op == Op::Sub ? unary(Op::Neg, term) : term;
+    const Expr earlier = termsIn(*carried);
+    return !earlier ? nullptr : value->op == Op::Sub ? earlier - term : earlier + term;
+  }
+
+private:
+  Expr self_;
+};
+
+Op kindOf(const Expr &fold) { return fold->op == Op::Sub || fold->op == Op::Fma ? Op::Add : fold->op; }
+
+} // namespace
+
+std::optional<Update> asUpdate(const Expr &place, const Expr &value) {
+  const bool narrows = value->op == Op::Cast && isInteger(value->type) && isInteger(value->operands[0]->type) &&
+                       sizeOf(value->operands[0]->type) >= sizeOf(value->type);
+  const Expr &operation = narrows ? value->operands[0] : value;
+  FoldFinder finder(cast(operation->type, place));
+  const Expr term = finder.termsIn(operation);
+  if (!term || finder.folds.empty() || anyNode(term, [&](const Expr &node) { return same(node, place); }))
+    return std::nullopt;
+  const Expr &first = finder.folds.front();
+  const auto isAlike = [&](const Expr &fold) { return kindOf(fold) == kindOf(first) && fold->name == first->name; };
+  if (!std::ranges::all_of(finder.folds, isAlike)) return std::nullopt;
+  Update update{place,           kindOf(first), first->name,
+                operation->type, term,          first->op == Op::Fma ? Update::Form::Fused : Update::Form::Plain};
+  if (finder.folds.size() > 1 || finder.isConditional || first->op == Op::Sub) {
+    update.form = Update::Form::Compound;
+    if (update.op != Op::Add || !isInteger(update.type)) update.term = nullptr;
+  }
+  return update;
+}
+
+std::optional<Update> asUpdate(const Stmt &stmt) {
+  if (const auto *assign = stmt.as<Assign>()) return asUpdate(ref(assign->variable), assign->value);
+  const auto *store = stmt.as<Store>();
+  return store ? asUpdate(store->target, store->value) : std::nullopt;
+}
+
+bool isOnlyUpdated(const Block &block, const Var &variable) {
+  int uses = 0;
+  forEachNode(block, [&](const Expr &node) { uses += node->variable == variable ? 1 : 0; });
+  forEachStmt(block,
+              [&](const Stmt &stmt) { uses += stmt.as<Assign>() && stmt.as<Assign>()->variable == variable ? 1 : 0; });
+  return uses == 2;
+}
+
+std::optional<Reduction> asReduction(const Block &body, const Var &variable, Numerics numerics) {
+  const Type type = variable->type;
+  std::optional<Update> first;
+  const bool isUsedOtherwise = anyStmt(body, [&](const Stmt &stmt) {
+    if (!stmt.as<Assign>() || stmt.as<Assign>()->variable != variable)
+      return std::ranges::any_of(expressionsOf(stmt), [&](const Expr &expr) { return mentions(expr, {variable}); });
+    const std::optional<Update> update = asUpdate(stmt);
+    if (!first) first = update;
+    return !update || update->type != type || update->op != first->op || update->function != first->function;
+  });
+  if (isUsedOtherwise || !first || sizeOf(type) < 4) return std::nullopt;
+  const Op op = first->op;
+  if (op == Op::Call)
+    return Reduction{[type, name = first->function](const Expr &a, const Expr &b) { return call(type, name, {a, b}); },
+                     nullptr};
+  const Combiner combine = [op](const Expr &a, const Expr &b) { return combined(op, a, b); };
+  if (isInteger(type)) return Reduction{combine, op == Op::Add || op == Op::Xor ? integer(type, 0) : nullptr};
+  if (numerics == Numerics::Exact) return std::nullopt;
+  return Reduction{combine, constant(Scalar::ofFloat(type, -0.0))};
+}
+
+void letSumWrap(Block &body, const Var &variable) {
+  transform(body, [&](const Expr &node) {
+    const bool folds = (node->op == Op::Add || node->op == Op::Sub) && mentions(node, {variable});
+    return folds ? combined(node->op, node->operands[0], node->operands[1]) : node;
+  });
+}
+
+std::optional<Op> combinerOf(const Effect &atomic) {
+  static const std::map<std::string, Op> kCombiners{
+      {"atomicAdd", Op::Add}, {"atomicSub", Op::Add}, {"atomicMin", Op::Min}, {"atomicMax", Op::Max},
+      {"atomicAnd", Op::And}, {"atomicOr", Op::Or},   {"atomicXor", Op::Xor}};
+  const auto found = kCombiners.find(atomic.name);
+  return atomic.result || found == kCombiners.end() ? std::nullopt : std::optional(found->second);
+}
+
+Expr combined(Op op, const Expr &a, const Expr &b) {
+  const Type type =
+      isSigned(a->type) && (op == Op::Add || op == Op::Sub) ? integerType(sizeOf(a->type), false) : a->type;
+  return cast(a->type, binary(op, cast(type, a), cast(type, b)));
+}
+
+std::vector<const Effect *> accumulationsInto(const Block &body, const Var &memory) {
+  size_t uses = 0;
+  forEachNode(body, [&](const Expr &node) { uses += node->variable == memory ? 1 : 0; });
+  std::vector<const Effect *> atomics;
+  forEachStmt(body, [&](const Stmt &stmt) {
+    const auto *effect = stmt.as<Effect>();
+    if (effect && combinerOf(*effect) && effect->target->variable == memory) atomics.push_back(effect);
+  });
+  return atomics.size() == uses ? atomics : std::vector<const Effect *>();
+}
+
+bool areInterchangeable(const std::vector<const Effect *> &atomics) {
+  return !atomics.empty() && std::ranges::all_of(atomics, [&](const Effect *atomic) {
+    return combinerOf(*atomic) == combinerOf(*atomics[0]) && atomic->target->type == atomics[0]->target->type;
+  });
+}
+
+} // namespace warpsmith::rewrite

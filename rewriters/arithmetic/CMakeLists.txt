@@ -1,1 +1,0 @@
-warpsmith_library(arithmetic_passes warpsmith_passes)

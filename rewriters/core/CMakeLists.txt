@@ -1,0 +1,1 @@
+warpsmith_library(core warpsmith_facts warpsmith_structure)

@@ -1,0 +1,63 @@
+#include "rewriters/core/block_code.h"
+
+#include <bit>
+
+namespace warpsmith::rewrite {
+
+using namespace ir;
+
+int threadsPerBlock(const Program &program) {
+  const auto product = [](const auto &block) { return static_cast<int>(block[0] * block[1] * block[2]); };
+  return program.schedule.has(Rewrite::BlockSize) || program.nest.hasFixedBlock() ? product(program.schedule.block)
+                                                                                  : product(program.plan.sample.block);
+}
+
+Expr rankInBlock() {
+  Expr rank = builtin(Op::ThreadIdx, 2);
+  for (const int dimension : {1, 0}) rank = rank * builtin(Op::BlockDim, dimension) + builtin(Op::ThreadIdx, dimension);
+  return cast(Type::I32, rank);
+}
+
+Polynomial rankInTeams(const std::vector<Axis> &axes) {
+  Polynomial rank;
+  int64_t threadsBelow = 1;
+  for (const Axis &axis : axes) {
+    if (!axis.team) continue;
+    rank = rank + Polynomial::of(axis.team->rank) * threadsBelow;
+    threadsBelow *= axis.team->threads;
+  }
+  return rank;
+}
+
+Stmt sharedOut(const Var &counter, int64_t begin, int64_t end, Block body) {
+  Expr threads = builtin(Op::BlockDim, 0);
+  for (const int dimension : {1, 2}) threads = threads * builtin(Op::BlockDim, dimension);
+  return {For{counter, rankInBlock() + begin, integer(Type::I32, end), cast(Type::I32, threads), std::move(body),
+              Unrolling::Never}};
+}
+
+Stmt barrier() { return {Effect{.kind = EffectKind::Barrier, .name = "__syncthreads"}}; }
+
+Stmt warpBarrier() { return {Effect{.kind = EffectKind::Warp, .name = "__syncwarp"}}; }
+
+Stmt shuffle(const char *name, const Var &result, const Expr &value, const Expr &distance, const Expr &mask) {
+  return {Effect{EffectKind::Warp, name, result, nullptr, {mask ? mask : integer(Type::U32, -1), value, distance}}};
+}
+
+Stmt acrossWarp(const Var &partial, const Combiner &combine) {
+  const Var round = makeLocal("round", Type::I32), other = makeLocal("other", partial->type);
+  const Expr distance = integer(Type::I32, 1) << round;
+  return {countedLoop(round, std::countr_zero<unsigned>(kWarpSize),
+                      {shuffle("__shfl_xor_sync", other, ref(partial), distance),
+                       Stmt{Assign{partial, combine(ref(partial), ref(other))}}})};
+}
+
+Var allocateShared(Program &program, std::string name, Type type, int64_t count, std::optional<int64_t> budget) {
+  const int64_t room = budget.value_or(program.target.sharedBudget);
+  if (count > room || program.nest.sharedBytes + count * sizeOf(type) > room) return nullptr;
+  program.nest.sharedBytes += count * sizeOf(type);
+  return makeVariable(
+      {.name = std::move(name), .type = type, .storage = Storage::Shared, .count = count, .alignment = 16});
+}
+
+} // namespace warpsmith::rewrite

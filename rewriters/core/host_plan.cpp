@@ -1,0 +1,43 @@
+#include "rewriters/core/host_plan.h"
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+bool isValidGeometry(const Sample &sample) {
+  const auto &[gridX, gridY, gridZ] = sample.grid;
+  const auto &[blockX, blockY, blockZ] = sample.block;
+  return gridX - 1 < 0x7fffffffU && gridY - 1 < 65535 && gridZ - 1 < 65535 && blockX - 1 < 1024 && blockY - 1 < 1024 &&
+         blockZ - 1 < 64 && blockX * blockY * blockZ <= 1024;
+}
+
+bool areSeparate(const Expr &call, const Sample &sample) {
+  const auto allocationOf = [&](const Expr &buffer) {
+    const auto address = evaluate(buffer, sample);
+    return address ? sample.allocationAt(address->bits) : nullptr;
+  };
+  const Allocation *first = allocationOf(call->operands[0]), *second = allocationOf(call->operands[1]);
+  return first && second && first != second;
+}
+
+bool startsAllocation(const Expr &call, const Sample &sample) {
+  const auto address = static_cast<uint64_t>(evaluate(call->operands[0], sample).value_or(Scalar()).bits);
+  const Allocation *allocation = sample.allocationAt(address);
+  return allocation && allocation->address == address &&
+         allocation->bytes <= static_cast<uint64_t>(*integerValue(call->operands[1]));
+}
+
+} // namespace
+
+bool runStep(const HostStep &step, Sample &sample) {
+  if (step.value->name == kValidGeometry) return isValidGeometry(sample);
+  if (step.value->name == kSeparateAllocations) return areSeparate(step.value, sample);
+  if (step.value->name == kStartsAllocation) return startsAllocation(step.value, sample);
+  const auto value = evaluate(step.value, sample);
+  if (!value) return false;
+  if (step.variable) sample.values[step.variable] = *value;
+  return step.variable || value->bits != 0;
+}
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,52 @@
+// The choices that turn one kernel into one candidate.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace warpsmith::rewrite {
+
+enum class Rewrite : uint8_t {
+#define REWRITE(rewrite, ...) rewrite,
+#define LAUNCHER(rewrite, ...) rewrite,
+#define STEP(...)
+#define COMMON(...)
+#include "rewriters/pipeline/passes.def"
+};
+
+using RewriteSet = std::set<Rewrite>;
+
+enum class Numerics : uint8_t { Exact, Reorder, Fast };
+
+enum class TableHome : uint8_t { Global, Constant, Shared };
+
+struct Schedule {
+  RewriteSet rewrites;
+  /// Outputs per thread along each axis, the contiguous axis first.
+  std::array<int, 3> tile{1, 1, 1};
+  /// Iterations per trip of loops that are too long to unroll whole.
+  int unroll = 4;
+  /// Tiles that a thread takes in turn, where a block has set-up work to spread over them.
+  int repeat = 1;
+  /// Assume nothing about the alignment or length of rows, so that the candidate serves odd sizes too.
+  bool anyAlignment = false;
+  /// Where `constant` keeps the tables that are indexed by data.
+  TableHome tableHome = TableHome::Global;
+  /// Threads per block. Candidates that differ only in this have the same kernel, unless their threads cooperate.
+  std::array<int, 3> block{128, 1, 1};
+  /// Launches whose loop nest has fewer points than this take the original.
+  int64_t smallestLaunch = 0;
+  Numerics numerics = Numerics::Exact;
+  /// The approximations that `fast` may make, by their names in LogEntries::approximations. If unset, all.
+  std::optional<std::set<std::string>> approximations;
+
+  bool has(Rewrite rewrite) const { return rewrites.contains(rewrite); }
+  bool operator==(const Schedule &) const = default;
+};
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,208 @@
+#include "rewriters/emit/edit/launcher.h"
+
+#include "analysis/frontend/tokens.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using frontend::Parameter;
+
+std::string declaration(const Parameter &parameter, const std::string &name) {
+  return parameter.typeBefore + (parameter.isPack ? "..." : "") + name + parameter.typeAfter;
+}
+
+std::string argumentList(const std::vector<Parameter> &parameters) {
+  std::vector<std::string> arguments;
+  arguments.reserve(parameters.size());
+  for (const Parameter &parameter : parameters) arguments.push_back(parameter.name + (parameter.isPack ? "..." : ""));
+  return join(arguments, ", ");
+}
+
+bool isUsed(const Launcher &launcher) {
+  // A generated kernel has no symbol yet, and its chain launches it.
+  return launcher.kernel().symbol.empty() ||
+         std::ranges::any_of(launcher.kernel().sites,
+                             [](const frontend::LaunchSite &site) { return !site.obstacle && !site.isInHeader; });
+}
+
+bool isForeign(const Launcher &launcher) { return !std::holds_alternative<ir::Kernel>(launcher.kernel().lifted); }
+
+bool isExported(const frontend::KernelSource &kernel) {
+  return kernel.declaration.isExternal && (kernel.sites.empty() || kernel.declaration.isInHeader);
+}
+
+/// Files find it by this name, so it cannot give way to another.
+std::string exportedHead(const Launcher &launcher) {
+  return concat("void warpsmith_launch_", launcher.kernel().name, "(", launcher.signature.declare(false), ")");
+}
+
+std::string printForwarding(const Launcher &launcher) {
+  return concat("void (*const warpsmith_optimized)(", launcher.signature.declareFor(""), ") = warpsmith_launch_",
+                launcher.kernel().name, ";\nif (warpsmith_optimized) return warpsmith_optimized(",
+                launcher.signature.forward(), ");\n");
+}
+
+std::string printVariant(const Launcher &launcher, size_t index, Naming naming) {
+  naming.isInNamespace = !launcher.kernel().declaration.scope.empty();
+  const KernelEdit &edit = *launcher.edit;
+  const Variant &variant = edit.variants[index];
+  const std::string &kernelName = launcher.kernelNames[index];
+  const std::string body = printGuardedLaunch(variant, kernelName, launcher.signature.names(), naming);
+  return concat(index < edit.headlines.size() ? comment(edit.headlines[index]) : "",
+                printKernel(variant, kernelName, naming), "\n\nstatic bool ", launcher.attemptNames[index], "(",
+                launcher.signature.declareFor(body), ") {\n", body, "}\n\n");
+}
+
+} // namespace
+
+Signature::Signature(const frontend::KernelSource &kernel, std::vector<Parameter> parameters, const Naming &naming)
+    : kernelName_(kernel.name), parameters_(std::move(parameters)) {
+  NamePool locals(naming.macros);
+  locals.avoid({kernel.name});
+  locals.avoid(frontend::identifiersIn(kernel.declaration.templateArguments));
+  if (kernel.declaration.pattern) locals.avoid(frontend::identifiersIn(kernel.declaration.pattern->header));
+  for (const Parameter &parameter : parameters_)
+    locals.avoid(frontend::identifiersIn(declaration(parameter, parameter.name) + " " + parameter.defaultArgument));
+  names_ = {locals.take("grid"), locals.take("block"), locals.take("shared"), locals.take("stream")};
+  for (Parameter &parameter : parameters_) {
+    if (parameter.name.empty()) parameter.name = locals.take("unnamed");
+    names_.parameters.push_back(parameter.name);
+    if (parameter.name == kernel.name) kernelName_ = qualifierOf(kernel.declaration.scope) + kernel.name;
+  }
+}
+
+std::vector<Parameter> Signature::all() const {
+  std::vector<Parameter> list{{names_.grid, "dim3 "},
+                              {names_.block, "dim3 "},
+                              {names_.sharedBytes, "size_t "},
+                              {names_.stream, "cudaStream_t "}};
+  list.insert(list.end(), parameters_.begin(), parameters_.end());
+  return list;
+}
+
+std::string Signature::declare(bool withDefaults) const {
+  std::vector<std::string> parts;
+  for (const Parameter &parameter : all()) {
+    parts.push_back(declaration(parameter, parameter.name));
+    if (withDefaults && !parameter.defaultArgument.empty()) parts.back() += " = " + parameter.defaultArgument;
+  }
+  return join(parts, ", ");
+}
+
+std::string Signature::declareFor(const std::string &body) const {
+  const std::set<std::string> used = frontend::identifiersIn(body);
+  std::vector<std::string> parts;
+  for (const Parameter &parameter : all())
+    parts.push_back(
+        declaration(parameter, used.contains(parameter.name) ? parameter.name : " /*" + parameter.name + "*/"));
+  return join(parts, ", ");
+}
+
+std::string Signature::forward() const { return argumentList(all()); }
+
+std::string Signature::launchOriginal(const std::string &templateArguments) const {
+  return concat(kernelName_, templateArguments, "<<<", names_.grid, ", ", names_.block, ", ", names_.sharedBytes, ", ",
+                names_.stream, ">>>(", argumentList(parameters_), ");\n");
+}
+
+std::string Signature::pointerToOriginal(const std::string &templateArguments) const {
+  std::vector<std::string> types;
+  for (const Parameter &parameter : parameters_) types.push_back(concat("decltype(", parameter.name, ")"));
+  return concat("void (*)(", join(types, ", "), "), ", kernelName_, templateArguments, " ");
+}
+
+Launcher::Launcher(const KernelEdit &edit, NamePool &pool, const Naming &naming)
+    : edit(&edit), signature(*edit.kernel, edit.kernel->declaration.parameters, naming),
+      name(pool.take("launch_" + edit.kernel->name)) {
+  for (size_t i = 0; i < edit.variants.size(); ++i) {
+    kernelNames.push_back(pool.take(edit.kernel->name + "_fast"));
+    attemptNames.push_back(pool.take("try_" + kernelNames.back()));
+  }
+}
+
+std::string printOuterPrototype(const Launcher &launcher) {
+  const frontend::KernelSource &kernel = launcher.kernel();
+  if (isForeign(launcher) || kernel.symbol.empty()) return "";
+  if (isExported(kernel)) return exportedHead(launcher);
+  return kernel.sites.empty() ? concat("static void ", launcher.name, "(", launcher.signature.declare(true), ")") : "";
+}
+
+std::string printPrototype(const Launcher &launcher) {
+  return concat("static void ", launcher.name, "(", launcher.signature.declare(true), ");\n");
+}
+
+std::string printDefinitions(const Launcher &launcher, bool hasPrototype, const Naming &naming) {
+  std::string text;
+  for (size_t i = 0; i < launcher.kernelNames.size(); ++i) text += printVariant(launcher, i, naming);
+  if (isForeign(launcher))
+    text += concat(comment("warpsmith: defined if the file with " + launcher.kernel().name + " is optimized too"),
+                   "__attribute__((weak)) ", exportedHead(launcher), ";\n\n");
+  text += concat(isUsed(launcher) || isExported(launcher.kernel()) ? "" : "[[maybe_unused]] ", "static void ",
+                 launcher.name, "(", launcher.signature.declare(!hasPrototype), ") {\n");
+  if (!launcher.conditions.empty()) text += concat("if (", join(launcher.conditions, " && "), ") {\n");
+  for (const std::string &attempt : launcher.attemptNames)
+    text += concat("if (", attempt, "(", launcher.signature.forward(), ")) return;\n");
+  if (!launcher.conditions.empty()) text += "}\n";
+  if (isForeign(launcher)) text += printForwarding(launcher);
+  text += launcher.signature.launchOriginal(launcher.kernel().declaration.templateArguments) + "}\n";
+  if (isForeign(launcher) || !isExported(launcher.kernel())) return text;
+  return concat(text, "\n// For launches in other files.\n", exportedHead(launcher), " {\n", launcher.name, "(",
+                launcher.signature.forward(), ");\n}\n");
+}
+
+std::string printGenericLauncher(const frontend::KernelSource &kernel, const frontend::KernelTemplate &pattern,
+                                 const std::string &name, const Naming &naming) {
+  const Signature signature(kernel, pattern.parameters, naming);
+  return concat(
+      comment("warpsmith: launches any instantiation of " + kernel.name + "; the optimized ones are specialized"),
+      pattern.header, "\nstatic void ", name, "(", signature.declare(true), ") {\n",
+      signature.launchOriginal(pattern.arguments), "}\n");
+}
+
+std::string printSpecialization(const Launcher &launcher, const std::string &genericName) {
+  return concat("template <>\nvoid ", genericName, launcher.kernel().declaration.templateArguments, "(",
+                launcher.signature.declare(false), ") {\n", launcher.name, "(", launcher.signature.forward(),
+                ");\n}\n");
+}
+
+TwoStepHelper makeTwoStepHelper(const Naming &naming) {
+  std::string text = R"(// Holds a launch's configuration, so that it is evaluated before the kernel's arguments.
+template <typename... $Parameters>
+struct $Configured {
+  void (*$launcher)(dim3, dim3, size_t, cudaStream_t, $Parameters...);
+  dim3 $grid, $block;
+  size_t $shared;
+  cudaStream_t $stream;
+
+  void $run($Parameters... $arguments) const { $launcher($grid, $block, $shared, $stream, $arguments...); }
+};
+
+template <typename... $Parameters>
+$Configured<$Parameters...> $configure(void (*$launcher)(dim3, dim3, size_t, cudaStream_t, $Parameters...),
+    dim3 $grid, dim3 $block, size_t $shared = 0, cudaStream_t $stream = 0) {
+  return {$launcher, $grid, $block, $shared, $stream};
+}
+)";
+  NamePool pool(naming.macros);
+  const std::map<std::string, std::string> names = pool.fillIn(text);
+  return {naming.helperNamespace + "::" + names.at("configure"), names.at("run"),
+          concat("namespace ", naming.helperNamespace, " {\n", text, "}\n")};
+}
+
+std::string comment(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' '; }, ' ');
+  text.erase(text.find_last_not_of(" \\") + 1);
+  return "// " + text + "\n";
+}
+
+std::string qualifierOf(const std::vector<frontend::Scope> &scope) {
+  std::string qualifier = "::";
+  for (const frontend::Scope &space : scope)
+    if (!space.name.empty()) qualifier += space.name + "::";
+  return qualifier;
+}
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,1 @@
+warpsmith_library(print warpsmith_pipeline warpsmith_program)

@@ -1,0 +1,96 @@
+#include "rewriters/emit/print/print_cuda.h"
+
+#include "analysis/ir/walk.h"
+#include "rewriters/contraction/contraction.h"
+#include "rewriters/emit/print/helpers.h"
+#include "rewriters/emit/print/print_kernel.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <iomanip>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+std::string inNamespace(const std::set<std::string> &helpers, const std::string &name) {
+  std::string text;
+  for (const std::string &header : helpers)
+    if (header.ends_with(".h")) text += concat("#include <", header, ">\n");
+  const std::string definitions = helperDefinitions(helpers);
+  return definitions.empty() ? text
+                             : concat(text, "namespace ", name, " {\n", definitions, "\n} // namespace ", name, "\n");
+}
+
+std::vector<std::string> globalsOf(const Kernel &kernel) {
+  std::vector<std::string> declarations;
+  for (const Var &global : mentionedIn(kernel.body))
+    if (global->storage == Storage::Device || global->storage == Storage::Constant)
+      declarations.push_back(
+          concat("extern \"C\" { ", global->storage == Storage::Device ? "__device__" : "__constant__", " __align__(",
+                 std::max(global->alignment, sizeOf(global->type)), ") ", spelling(global->type), " ",
+                 candidateGlobalName(global), "[", std::max<int64_t>(global->count, 1), "]; }\n"));
+  return declarations;
+}
+
+} // namespace
+
+std::string candidateGlobalName(const Var &global) { return "global_" + global->symbol; }
+
+std::string printCandidate(const Variant &variant) {
+  const KernelStyle style{.specifiers = "extern \"C\" __global__ ",
+                          .readOnly = variant.readOnly,
+                          .standsAlone = true,
+                          .tablesAreConstant = variant.schedule.tableHome == TableHome::Constant};
+  std::string text = inNamespace(helpersOf(variant.kernel.body), style.naming.helperNamespace);
+  for (const std::string &declaration : globalsOf(variant.kernel)) text += declaration;
+  return text + printKernelAs(variant.kernel, "candidate", style);
+}
+
+std::string printProbes(const std::vector<Kernel> &probes, const std::set<std::string> &macros) {
+  const KernelStyle style{.specifiers = "extern \"C\" __global__ ", .naming = {macros}, .standsAlone = true};
+  std::set<std::string> helpers, globals;
+  std::string kernels;
+  for (const Kernel &probe : probes) {
+    helpers.merge(helpersOf(probe.body));
+    for (std::string &declaration : globalsOf(probe)) globals.insert(std::move(declaration));
+    kernels += printKernelAs(probe, probe.name, style);
+  }
+  std::string text = inNamespace(helpers, style.naming.helperNamespace);
+  for (const auto &[type, kind] : {std::pair{"float", "f"}, {"double", "d"}, {"unsigned short", "h"}})
+    text +=
+        concat("template <int warpsmith_label>\n__device__ __forceinline__ ", type, " ", kSee, "(", type,
+               " warpsmith_value) {\n  asm volatile(\"// ", machine::kSee, " %0 %1\" : : \"n\"(warpsmith_label), \"",
+               kind, "\"(warpsmith_value));\n  return warpsmith_value;\n}\n");
+  return concat(text, join({globals.begin(), globals.end()}, ""), kernels);
+}
+
+std::string printHelpers(const std::vector<const Variant *> &variants, std::set<std::string> names,
+                         const Naming &naming) {
+  for (const Variant *variant : variants) {
+    names.merge(helpersOf(variant->kernel.body));
+    if (!variant->textures.empty()) names.insert(kTextureFor);
+    for (const HostStep &step : variant->host)
+      if (step.value->op == Op::Call) names.insert(step.value->name);
+  }
+  return inNamespace(names, naming.helperNamespace);
+}
+
+std::string printKernel(const Variant &variant, const std::string &name, const Naming &naming) {
+  return printKernelAs(variant.kernel, name,
+                       {.specifiers = "static __global__ ",
+                        .naming = naming,
+                        .readOnly = variant.readOnly,
+                        .tablesAreConstant = variant.schedule.tableHome == TableHome::Constant});
+}
+
+std::string lineDirective(size_t line, const std::string &file) {
+  std::string name = file;
+  std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' '; }, '?');
+  return concat("#line ", line, " ", std::quoted(name), "\n");
+}
+
+std::string printIr(const Kernel &kernel) { return printKernelAs(kernel, kernel.name, {.specifiers = "__global__ "}); }
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,177 @@
+#include "rewriters/emit/print/print_launch.h"
+
+#include "analysis/ir/walk.h"
+#include "rewriters/emit/print/helpers.h"
+#include "rewriters/emit/print/print_expr.h"
+#include "rewriters/emit/print/print_kernel.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+/// More, with a kernel's static arrays, may take an attribute, which the program sets on the original only.
+constexpr int kMostSharedBytesPassed = 16 << 10;
+
+class HostPrinter {
+public:
+  HostPrinter(const Naming &naming, const std::vector<std::string> &taken, const std::string &grid,
+              const std::string &block)
+      : naming_(naming), geometry_{grid, block}, names_(naming.macros, true), expressions_(names_, block, grid),
+        hidesDim3_(std::ranges::count(taken, "dim3") > 0) {
+    names_.reserve(naming.helperNamespace);
+    for (const std::string &name : taken) names_.reserve(name);
+  }
+
+  void bind(const Var &parameter, const std::string &text) {
+    // It may be a long, which overloads tell from the IR's long long.
+    const bool isWide = !isMemory(parameter) && isInteger(parameter->type) && sizeOf(parameter->type) == 8;
+    names_.bind(parameter, isWide ? concat("(", spelling(parameter->type), ")", text) : text);
+  }
+
+  /// `failures` are conditions under which to give up that are for `purpose`.
+  std::string steps(const HostPlan &plan, std::vector<std::string> failures, std::string purpose) {
+    std::string text;
+    bool isLastBracketed = false;
+    const auto flush = [&] {
+      if (failures.empty()) return;
+      const bool isBracketed = failures.size() == 1 && isLastBracketed;
+      text += concat("// Requires that ", purpose, ".\nif ",
+                     isBracketed ? failures[0] : "(" + join(failures, " || ") + ")", " return false;\n");
+      failures.clear();
+    };
+    for (const HostStep &step : plan) {
+      if (step.variable ? reliesOnChecks(step.value) : step.purpose != purpose) flush();
+      if (step.variable) {
+        const std::string name = names_.declare(step.variable);
+        text += concat("const long long ", name, " = ", expressions_.printConverted(step.value), ";\n");
+      } else {
+        purpose = step.purpose;
+        isLastBracketed = step.value->op == Op::LogicalOr;
+        failures.push_back(isLastBracketed ? "(" + failureOf(step.value) + ")" : failureOf(step.value));
+      }
+    }
+    flush();
+    return text;
+  }
+
+  /// Adds the code that gets the object to `text`, and returns its name.
+  std::string obtain(const TextureBinding &texture, std::string &text) {
+    std::string name = names_.declare(texture.handle);
+    text += concat("const cudaTextureObject_t ", name, " = ", naming_.helperNamespace, "::", kTextureFor, "<",
+                   spelling(texture.element), ">(", names_.of(texture.buffer));
+    for (const Expr &size : {texture.width, texture.height, texture.pitch})
+      text += ", " + expressions_.printConverted(size);
+    text += concat(");\nif (", name, " == 0) return false;\n");
+    return name;
+  }
+
+  /// The argument for one of the kernel's parameters, of which a buffer is `buffer` on the host.
+  std::string argument(const Kernel &kernel, const Var &parameter, const Var &buffer, const Expr &value) const {
+    return isMemory(parameter) ? concat("(", bufferType(parameter, kernel), ")", names_.of(buffer))
+                               : expressions_.print(value);
+  }
+
+  /// May add a declaration to `statements`.
+  std::string dimensions(const std::array<Expr, 3> &sizes, std::string &statements) {
+    std::vector<std::string> texts;
+    for (const Expr &size : sizes) texts.push_back(expressions_.printConverted(cast(Type::U32, size)));
+    while (texts.size() > 1 && texts.back() == "1") texts.pop_back();
+    if (!hidesDim3_) return "dim3(" + join(texts, ", ") + ")";
+    // Where a parameter hides the type, nvcc cannot compile a temporary of it, however that is spelled.
+    const std::string name = names_.claim("sides");
+    statements += concat("::dim3 ", name, "(", join(texts, ", "), ");\n");
+    return name;
+  }
+
+private:
+  /// Other definitions are safe for any values, so the checks before and after them can share a line.
+  static bool reliesOnChecks(const Expr &value) {
+    return anyNode(value, [](const Expr &node) {
+      const bool divides = node->op == Op::Div || node->op == Op::Rem;
+      if (!divides && node->op != Op::Mul) return false;
+      const Expr &factor = node->operands[1];
+      const bool isGeometry = factor->op == Op::Cast && isBuiltin(factor->operands[0]->op);
+      return !integerValue(factor) && (divides || !isGeometry);
+    });
+  }
+
+  std::string failureOf(const Expr &condition) const {
+    if (condition->op != Op::Call) return expressions_.print(negate(condition));
+    std::vector<std::string> arguments;
+    for (const Expr &operand : condition->operands)
+      arguments.push_back(operand->variable ? names_.of(operand->variable) : expressions_.printConverted(operand));
+    return concat("!", naming_.helperNamespace, "::", condition->name, "(",
+                  join(arguments.empty() ? geometry_ : arguments, ", "), ")");
+  }
+
+  const Naming &naming_;
+  std::vector<std::string> geometry_;
+  Names names_;
+  ExprPrinter expressions_;
+  bool hidesDim3_;
+};
+
+void bindParameters(const Variant &variant, HostPrinter &printer) {
+  std::vector<Expr> roots = variant.arguments;
+  roots.insert(roots.end(), variant.grid.begin(), variant.grid.end());
+  for (const HostStep &step : variant.host) roots.push_back(step.value);
+  for (const TextureBinding &texture : variant.textures)
+    roots.insert(roots.end(), {ir::ref(texture.buffer), texture.width, texture.height, texture.pitch});
+  for (const Expr &root : roots)
+    forEachNode(root, [&](const Expr &node) {
+      if (node->variable && node->variable->argument >= 0) printer.bind(node->variable, node->variable->source);
+    });
+}
+
+} // namespace
+
+std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
+                               const Naming &naming) {
+  std::vector<std::string> taken = names.parameters;
+  taken.insert(taken.end(), {names.grid, names.block, names.sharedBytes, names.stream});
+  HostPrinter printer(naming, taken, names.grid, names.block);
+  bindParameters(variant, printer);
+  std::string text = printer.steps(variant.host, {concat(names.sharedBytes, " > ", variant.sharedLimit)},
+                                   variant.host.front().purpose);
+  std::vector<std::string> arguments;
+  for (size_t i = 0; i < variant.arguments.size(); ++i) {
+    const Var &parameter = variant.kernel.parameters[i];
+    arguments.push_back(printer.argument(variant.kernel, parameter, parameter, variant.arguments[i]));
+  }
+  for (const TextureBinding &texture : variant.textures) arguments.push_back(printer.obtain(texture, text));
+  const std::string grid = variant.keepsGeometry ? names.grid : printer.dimensions(variant.grid, text);
+  const std::string block = variant.keepsGeometry ? names.block : printer.dimensions(variant.block, text);
+  return concat(text, kernelName, "<<<", grid, ", ", block, ", ", names.sharedBytes, ", ", names.stream, ">>>(",
+                join(arguments, ", "), ");\nreturn true;\n");
+}
+
+std::string printGuardedChain(const Chain &chain, const ChainNames &names, const Naming &naming) {
+  HostPrinter printer(naming, names.taken, "", "");
+  for (const auto &[variable, text] : names.variables) printer.bind(variable, text);
+  std::vector<std::string> failures;
+  for (size_t stage = 1; stage < names.streams.size(); ++stage)
+    failures.push_back(concat(names.streams[stage], " != ", names.streams[0]));
+  failures.push_back(
+      concat(names.sharedBytes.back(), " > ", chain.launches.back().passesSharedBytes ? kMostSharedBytesPassed : 0));
+  std::string text = printer.steps(chain.host, failures, "the launches can be made as one");
+  for (size_t i = 0; i < chain.launches.size(); ++i) {
+    const GeneratedLaunch &launch = chain.launches[i];
+    std::vector<std::string> arguments;
+    for (const Var &variable : launch.arguments)
+      arguments.push_back(
+          printer.argument(launch.kernel, launch.kernel.parameters[arguments.size()], variable, ir::ref(variable)));
+    const std::string grid = printer.dimensions(launch.grid, text), block = printer.dimensions(launch.block, text);
+    const std::string configuration = concat(
+        grid, ", ", block, ", ", launch.passesSharedBytes ? names.sharedBytes.back() : "0", ", ", names.streams[0]);
+    text += names.launchers[i].empty() ? concat(launch.kernel.name, "<<<", configuration, ">>>(")
+                                       : concat(names.launchers[i], "(", configuration, ", ");
+    text += join(arguments, ", ") + ");\n";
+  }
+  return text + "return true;\n";
+}
+
+} // namespace warpsmith::rewrite

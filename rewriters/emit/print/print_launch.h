@@ -1,0 +1,34 @@
+// The host code that checks a launch's arguments and then launches generated kernels.
+#pragma once
+
+#include "rewriters/emit/print/print_cuda.h"
+#include "rewriters/program/chain.h"
+
+namespace warpsmith::rewrite {
+
+/// What a launcher calls the original's launch configuration. Its other parameters are named as Variable::source says.
+struct LauncherNames {
+  std::string grid, block, sharedBytes, stream;
+  /// The names of all the others.
+  std::vector<std::string> parameters;
+};
+
+/// The body of a function that returns `false` if one of the variant's checks fails, and otherwise launches
+/// `kernelName` and returns `true`.
+std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
+                               const Naming &naming);
+
+struct ChainNames {
+  /// The text of each variable of the chain, and the names that those texts use.
+  ir::VarMap<std::string> variables;
+  std::vector<std::string> taken;
+  /// One of each for each stage.
+  std::vector<std::string> sharedBytes, streams;
+  /// For each generated launch, its launcher, or an empty string if its kernel is launched as it is.
+  std::vector<std::string> launchers;
+};
+
+/// Likewise for a chain, all of whose checks come before any launch.
+std::string printGuardedChain(const Chain &chain, const ChainNames &names, const Naming &naming);
+
+} // namespace warpsmith::rewrite

@@ -1,1 +1,0 @@
-warpsmith_library(fusion warpsmith_passes)

@@ -1,1 +1,0 @@
-warpsmith_library(memory_passes warpsmith_passes)

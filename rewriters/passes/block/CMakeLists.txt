@@ -1,0 +1,1 @@
+warpsmith_library(block_passes warpsmith_nest_passes)

@@ -1,0 +1,250 @@
+#include "rewriters/passes/block/spread_loop.h"
+
+#include "rewriters/analyses/access.h"
+#include "rewriters/analyses/alias.h"
+#include "rewriters/analyses/reductions.h"
+#include "rewriters/passes/block/unroll.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+constexpr int kMostStepsPerChunk = 32;
+constexpr int kOrderedStrip = 32;
+
+bool touchesAny(const Stmt &stmt, const VarSet &variables) {
+  return anyStmt({stmt}, [&](const Stmt &inner) {
+    const Var set = inner.as<Assign>() ? inner.as<Assign>()->variable : declaredBy(inner);
+    return (set && variables.contains(set)) ||
+           std::ranges::any_of(expressionsOf(inner), [&](const Expr &expr) { return mentions(expr, variables); });
+  });
+}
+
+class LoopSpreader {
+public:
+  LoopSpreader(Program &program, const Facts &known, For loop)
+      : program_(program), known_(known), loop_(std::move(loop)), local_(declaredIn(loop_.body)),
+        steps_(std::clamp(program.schedule.unroll, 1, kMostStepsPerChunk)) {}
+
+  std::variant<Block, std::string> spread() {
+    if (std::string obstacle = memoryObstacle(); !obstacle.empty()) return obstacle;
+    findCarried();
+    const bool onlyFolds = !ordered_.empty() && !anyNode(loop_.body, isGlobalAccess) &&
+                           std::ranges::none_of(changedIn(loop_.body), isMemory);
+    if (onlyFolds) return inStrips(loop_);
+    if (std::string obstacle = separateOrdered(); !obstacle.empty()) return obstacle;
+    chunksAreFull_ = requireFullChunks();
+    return assemble();
+  }
+
+private:
+  Expr number(int64_t value) const { return integer(loop_.counter->type, value); }
+
+  /// Trips are independent if each has its own element of whatever is written.
+  std::string memoryObstacle() {
+    const VarSet mentioned = mentionedIn(loop_.body);
+    VarSet changing = changedIn(loop_.body);
+    changing.insert(local_.begin(), local_.end());
+    for (const Var &memory : changedIn(loop_.body)) {
+      if (!isMemory(memory) || local_.contains(memory)) continue;
+      std::optional<Polynomial> own;
+      const bool strays =
+          memory->storage == Storage::Private || anyNode(loop_.body, [&](const Expr &node) {
+            if (node->op != Op::Load || node->variable != memory) return false;
+            const Polynomial offset = known_.offsetOf(node), start = offset.replaced(ir::ref(loop_.counter), 0);
+            const int64_t stride = offset.coefficientOf(ir::ref(loop_.counter)).value_or(0).asConstant().value_or(0);
+            if (!own) own = offset;
+            return offset != *own || std::abs(stride) < sizeOf(node->type) || start.mentions(changing) ||
+                   start.mentions({loop_.counter}) || std::ranges::any_of(start.atoms(), hasLoad);
+          });
+      if (strays) return concat("its trips may meet in ", memory->name);
+      for (const Var &other : mentioned)
+        if (other != memory && !makeDisjoint(program_, memory, other))
+          return concat(memory->name, " may overlap ", other->name);
+    }
+    return "";
+  }
+
+  void findCarried() {
+    for (const Var &variable : changedIn(loop_.body)) {
+      if (isMemory(variable) || local_.contains(variable)) continue;
+      if (const auto reduction = asReduction(loop_.body, variable, program_.schedule.numerics))
+        reductions_.emplace(variable, *reduction);
+      else
+        ordered_.insert(variable);
+    }
+    // Whatever is set along with an ordered variable, or from one, has to keep step with it.
+    for (size_t before = 0; before != ordered_.size();) {
+      before = ordered_.size();
+      for (const Stmt &stmt : loop_.body) {
+        if (!touchesAny(stmt, ordered_)) continue;
+        ordered_.merge(changedIn({stmt}));
+        ordered_.merge(declaredIn({stmt}));
+      }
+    }
+    std::erase_if(reductions_, [&](const auto &entry) { return ordered_.contains(entry.first); });
+  }
+
+  /// Splits the body. What an ordered statement needs of the others passes through shared memory.
+  std::string separateOrdered() {
+    if (std::ranges::any_of(ordered_, isMemory)) return "what it stores depends on earlier trips";
+    bool fits = true;
+    const auto pass = [&](const Expr &term) -> Expr {
+      const int64_t perWarp = steps_ * kWarpSize, warps = threadsPerBlock(program_) / kWarpSize;
+      const Var terms = allocateShared(program_, "terms", term->type, warps * perWarp, program_.target.largestShared);
+      fits = fits && terms;
+      if (!terms) return term;
+      const auto at = [&](const Var &slot) {
+        const Expr start = program_.nest.indexAt(Level::Block) * perWarp;
+        return load(term->type, terms, start + slot, sizeOf(term->type));
+      };
+      parallel_.push_back(Stmt{Store{at(slot_), term}});
+      return at(orderedSlot_);
+    };
+    const auto isOwn = [&](const Expr &node) {
+      return node->variable && local_.contains(node->variable) && !ordered_.contains(node->variable);
+    };
+    const auto asTerm = [&](const Expr &part) {
+      return !mentions(part, ordered_) && (hasLoad(part) || anyNode(part, isOwn)) ? pass(part) : nullptr;
+    };
+    for (Stmt stmt : loop_.body) {
+      if (!touchesAny(stmt, ordered_)) {
+        parallel_.push_back(std::move(stmt));
+        continue;
+      }
+      if (!stmt.as<For>() && !stmt.as<While>())
+        for (Expr *slot : expressionsOf(stmt)) *slot = replaceEager(*slot, asTerm);
+      Block alone{std::move(stmt)};
+      const VarSet written = changedIn(loop_.body);
+      const auto readsWritten = [&](const Expr &node) {
+        return node->op == Op::Load && written.contains(node->variable);
+      };
+      const auto isLoop = [](const Stmt &inner) { return inner.as<For>() != nullptr; };
+      if (anyNode(alone, readsWritten) || anyStmt(alone, isLoop))
+        return "an update whose order matters holds a loop, or reads what the trips store";
+      transform(alone, [&](const Expr &node) { return node->op == Op::Variable && isOwn(node) ? pass(node) : node; });
+      if (!fits) break;
+      if (anyNode(alone, isOwn)) return "an update whose order matters reads a trip's own array";
+      append(serial_, std::move(alone));
+    }
+    return fits ? "" : "its terms do not fit in shared memory";
+  }
+
+  /// A test on each step is a branch, which keeps the compiler from overlapping the steps.
+  bool requireFullChunks() {
+    const Polynomial trips = known_.valueOf(loop_.end) - known_.valueOf(loop_.begin);
+    const int64_t length = int64_t{steps_} * kWarpSize;
+    if (const auto fixed = trips.asConstant()) return *fixed % length == 0;
+    if (program_.schedule.anyAlignment || !Facts::isUniform(trips)) return false;
+    const Expr leftOver = hostExpr(trips) % length;
+    if (!program_.plan.require(eq(leftOver, 0), "a row is a whole number of chunks")) return false;
+    program_.plan.needsAlignedRows = true;
+    return true;
+  }
+
+  /// A loop over a lane's trips in the chunk. `body` may name `slot_`, `step_` and the counter.
+  Stmt overSteps(Block body) const {
+    const Expr slot = step_ * kWarpSize + program_.nest.indexAt(Level::Warp);
+    body.insert(body.begin(), counterAt(slot_));
+    if (!chunksAreFull_) body = {Stmt{If{lt(slot_, count_), std::move(body), {}}}};
+    body.insert(body.begin(), Stmt{Declare{slot_, slot}});
+    return duplicate({Stmt{countedLoop(step_, steps_, std::move(body))}}).front();
+  }
+
+  Stmt counterAt(const Var &slot) const { return {Declare{loop_.counter, start_ + cast(start_->type, ir::ref(slot))}}; }
+
+  /// All of a chunk's loads go first, so that they are in flight together.
+  Block loadAhead() {
+    Block declarations, loads;
+    VarSet blocked = changedIn(loop_.body), storedSoFar;
+    blocked.insert(local_.begin(), local_.end());
+    std::map<Expr, Expr, ByStructure> places;
+    const auto early = [&](const Expr &node) -> Expr {
+      if (!isGlobalAccess(node) || storedSoFar.contains(node->variable)) return nullptr;
+      const Expr index = known_.expand(node->operands[0]);
+      if (hasLoad(index) || mentions(index, blocked) || !mentions(index, {loop_.counter})) return nullptr;
+      const Expr source = withOperands(node, {index});
+      Expr &place = places[source];
+      if (place) return place;
+      const Var values = makeVariable(
+          {.name = node->variable->name + "_ahead", .type = node->type, .storage = Storage::Private, .count = steps_});
+      place = load(node->type, values, ir::ref(step_), sizeOf(node->type));
+      declarations.push_back(Stmt{Declare{values, nullptr}});
+      loads.push_back(Stmt{Store{place, source}});
+      return place;
+    };
+    for (Stmt &stmt : parallel_) {
+      for (Expr *slot : stmt.as<While>() ? std::vector<Expr *>() : expressionsOf(stmt))
+        if (*slot != targetOf(stmt)) *slot = replaceEager(*slot, early);
+      storedSoFar.merge(changedIn({stmt}));
+    }
+    if (!loads.empty()) declarations.push_back(overSteps(std::move(loads)));
+    return declarations;
+  }
+
+  Block inStrips(For loop) const {
+    loop.unrolling = Unrolling::CompilersChoice;
+    For strips = cutIntoStrips(loop, kOrderedStrip, known_);
+    return {Stmt{std::move(strips)}, Stmt{std::move(loop)}};
+  }
+
+  Block assemble() {
+    Block before, after;
+    const Expr isFirstLane = eq(program_.nest.indexAt(Level::Warp), 0);
+    for (const auto &[variable, reduction] : reductions_) {
+      letSumWrap(parallel_, variable);
+      if (reduction.neutral)
+        before.push_back(Stmt{Assign{variable, select(isFirstLane, ir::ref(variable), reduction.neutral)}});
+      after.push_back(acrossWarp(variable, reduction.combine));
+    }
+    const Var chunk = makeLocal("chunk", loop_.counter->type);
+    const Expr length = number(steps_ * kWarpSize), trips = loop_.end - loop_.begin;
+    Block body{Stmt{Declare{start_, loop_.begin + chunk * length}},
+               Stmt{Declare{count_, cast(Type::I32, chunksAreFull_ ? length : least(loop_.end - start_, length))}}};
+    append(body, loadAhead());
+    body.push_back(overSteps(std::move(parallel_)));
+    if (!serial_.empty()) {
+      serial_.insert(serial_.begin(), counterAt(orderedSlot_));
+      body.push_back(warpBarrier());
+      append(body, inStrips({orderedSlot_, integer(Type::I32, 0), ir::ref(count_), integer(Type::I32, 1),
+                             duplicate(serial_)}));
+      body.push_back(warpBarrier());
+    }
+    const Expr chunks = (trips - number(1)) / length + number(1);
+    before.push_back(Stmt{For{chunk, number(0), chunks, number(1), std::move(body), Unrolling::Never}});
+    append(before, std::move(after));
+    return {Stmt{If{lt(loop_.begin, loop_.end), std::move(before), {}}}};
+  }
+
+  Program &program_;
+  const Facts &known_;
+  For loop_;
+  VarSet local_;
+  /// The trips that each lane makes in a chunk.
+  int steps_;
+  bool chunksAreFull_ = false;
+  VarMap<Reduction> reductions_;
+  VarSet ordered_;
+  Block parallel_, serial_;
+  Var start_ = makeLocal("chunk_start", loop_.counter->type), count_ = makeLocal("chunk_trips", Type::I32);
+  Var step_ = makeLocal("step", Type::I32), slot_ = makeLocal("slot", Type::I32),
+      orderedSlot_ = makeLocal("slot", Type::I32);
+};
+
+} // namespace
+
+std::variant<Block, std::string> spreadLoop(Program &program, const Facts &known, const For &loop) {
+  Program trial = program;
+  auto result = LoopSpreader(trial, known, loop).spread();
+  if (std::holds_alternative<Block>(result)) {
+    program.plan = trial.plan;
+    program.nest.sharedBytes = trial.nest.sharedBytes;
+  }
+  return result;
+}
+
+} // namespace warpsmith::rewrite

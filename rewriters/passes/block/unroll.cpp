@@ -1,0 +1,230 @@
+#include "rewriters/passes/block/unroll.h"
+
+#include "rewriters/passes/scalar/simplify.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kMostTripsWhole = 32;
+constexpr int64_t kMostTripsWrittenOut = 81;
+constexpr int64_t kLargestUnrolled = 6000;
+constexpr int64_t kCallSize = 20;
+
+int64_t mostTrips(const For &loop, const Facts &known) {
+  if (const auto trips = tripsOf(loop)) return *trips;
+  const facts::Interval range = known.rangeOf(ref(loop.counter));
+  return static_cast<int64_t>(std::min<facts::Wide>(range.high - range.low + 1, INT32_MAX));
+}
+
+/// Integer variables whose every value follows from constants, tables and `counter`.
+VarSet determinedBy(const Block &body, const Var &counter) {
+  VarSet determined = declaredIn(body);
+  forEachStmt(body, [&](const Stmt &stmt) {
+    if (!stmt.as<Declare>() && declaredBy(stmt) && declaredBy(stmt) != counter) determined.erase(declaredBy(stmt));
+  });
+  const auto isOpen = [&](const Expr &node) {
+    if (node->variable)
+      return node->variable->storage != Storage::Table &&
+             (isMemory(node->variable) || !determined.contains(node->variable));
+    return isBuiltin(node->op) || isFloat(node->type);
+  };
+  for (size_t before = 0; before != determined.size();) {
+    before = determined.size();
+    forEachStmt(body, [&](const Stmt &stmt) {
+      const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : stmt.as<Declare>() ? declaredBy(stmt) : nullptr;
+      for (const Expr &value : set ? expressionsOf(stmt) : std::vector<Expr>())
+        if (anyNode(value, isOpen)) determined.erase(set);
+    });
+  }
+  return determined;
+}
+
+bool computesItsOffsets(const For &loop, const Block &body, const Facts &known) {
+  const VarSet determined = determinedBy(body, loop.counter), changed = changedIn(loop.body);
+  VarMap<Expr> values;
+  forEachStmt(loop.body, [&](const Stmt &stmt) {
+    if (const auto *declare = stmt.as<Declare>(); declare && declare->value) values[declare->variable] = declare->value;
+  });
+  VarSet visited;
+  const std::function<bool(const Expr &)> isIrregular = [&](const Expr &node) {
+    if (node->op == Op::Variable) {
+      if (determined.contains(node->variable) && changed.contains(node->variable)) return true;
+      return values.contains(node->variable) && visited.insert(node->variable).second &&
+             anyNode(values.at(node->variable), isIrregular);
+    }
+    const bool computes = node->op == Op::Div || node->op == Op::Rem || node->op == Op::Shr || node->op == Op::And ||
+                          (node->op == Op::Load && node->variable->storage == Storage::Table);
+    if (!computes) return false;
+    const Expr operation = known.expand(node);
+    return mentions(operation, {loop.counter}) && !anyNode(operation, [&](const Expr &leaf) {
+             return isBuiltin(leaf->op) || (leaf->op == Op::Variable && leaf->variable != loop.counter);
+           });
+  };
+  return anyNode(loop.body,
+                 [&](const Expr &node) { return isGlobalAccess(node) && anyNode(node->operands[0], isIrregular); });
+}
+
+/// Whether a test of constant counters alone, this loop's among them, decides if memory is read.
+bool skipsTaps(const For &loop, const Facts &known, const VarSet &counters) {
+  return anyStmt(loop.body, [&](const Stmt &stmt) {
+    const auto *branch = stmt.as<If>();
+    if (!branch || !anyNode({stmt}, isGlobalAccess)) return false;
+    const Expr test = known.expand(branch->condition);
+    return mentions(test, {loop.counter}) && !anyNode(test, [&](const Expr &node) {
+             return isBuiltin(node->op) || isFloat(node->type) ||
+                    (node->variable && !counters.contains(node->variable));
+           });
+  });
+}
+
+class Unroller {
+public:
+  Unroller(Program &program, const Facts &known) : program_(program), known_(known) {}
+
+  bool changedAny = false;
+
+  /// `fixed` holds the enclosing counters with constant bounds, which unrolling turns into constants.
+  void visit(Block &block, const VarSet &fixed) {
+    Block result;
+    for (Stmt &stmt : block) {
+      auto *loop = stmt.as<For>();
+      const bool isFixed = loop && dependsOnlyOn(*loop, fixed);
+      VarSet inside = fixed;
+      if (isFixed) inside.insert(loop->counter);
+      for (Block *inner : blocksOf(stmt)) visit(*inner, inside);
+      if (loop && loop->unrolling == Unrolling::CompilersChoice && isStraight(loop->body)) {
+        const int64_t trips = mostTrips(*loop, known_), size = unrolledSize(loop->body, known_);
+        if (isFixed && trips <= kMostTripsWhole && trips * size <= kLargestUnrolled) {
+          loop->unrolling = Unrolling::Full;
+          changedAny = true;
+        } else if (suitsStrips(*loop, trips, size)) {
+          result.push_back(Stmt{cutIntoStrips(*loop, program_.schedule.unroll, known_), stmt.location});
+          program_.log.note(Rewrite::Unroll, concat(program_.schedule.unroll));
+          changedAny = true;
+        }
+      }
+      result.push_back(std::move(stmt));
+    }
+    block = std::move(result);
+  }
+
+private:
+  bool dependsOnlyOn(const For &loop, const VarSet &fixed) const {
+    return std::ranges::none_of(std::array{loop.begin, loop.end, loop.step}, [&](const Expr &bound) {
+      return anyNode(known_.expand(bound), [&](const Expr &node) {
+        return isBuiltin(node->op) || (node->variable && !fixed.contains(node->variable));
+      });
+    });
+  }
+
+  static bool isStraight(const Block &body) {
+    return !anyStmt(body, [](const Stmt &stmt) {
+      return stmt.as<While>() || (stmt.as<For>() && stmt.as<For>()->unrolling != Unrolling::Full);
+    });
+  }
+
+  bool suitsStrips(const For &loop, int64_t trips, int64_t size) const {
+    const int factor = program_.schedule.unroll;
+    const bool cooperates = anyStmt(loop.body, [](const Stmt &stmt) { return stmt.as<Effect>(); });
+    if (integerValue(loop.step) != 1 || cooperates || !anyNode(loop.body, isGlobalAccess)) return false;
+    program_.log.report(Finding::LongLoop);
+    return factor > 1 && trips >= factor && size * factor <= kLargestUnrolled;
+  }
+
+  Program &program_;
+  const Facts &known_;
+};
+
+} // namespace
+
+Block writtenOut(const For &loop, int64_t trips) {
+  Block result;
+  for (int64_t trip = 0; trip < trips; ++trip) {
+    Block copy = duplicate(loop.body);
+    const int64_t value = *integerValue(loop.begin) + trip * *integerValue(loop.step);
+    substitute(copy, {{loop.counter, integer(loop.counter->type, value)}});
+    append(result, std::move(copy));
+  }
+  return result;
+}
+
+For cutIntoStrips(For &loop, int length, const Facts &known) {
+  const Type type = loop.counter->type;
+  const Expr factor = integer(type, length);
+  const bool ordered =
+      integerValue(loop.begin) == 0 || known.provesNonNegative(known.valueOf(loop.end) - known.valueOf(loop.begin));
+  const Expr span = (ordered ? loop.end : greatest(loop.end, loop.begin)) - loop.begin;
+  const Expr strips = span / factor;
+  const auto startOf = [&](const Expr &strip) { return loop.begin + strip * factor; };
+
+  const Var strip = makeLocal(loop.counter->name + "_strip", type),
+            step = makeLocal(loop.counter->name + "_step", type);
+  Block body = loop.body;
+  body.insert(body.begin(), Stmt{Declare{loop.counter, startOf(ref(strip)) + step}});
+  For whole{
+      strip,           integer(type, 0), strips, integer(type, 1), {Stmt{countedLoop(step, length, duplicate(body))}},
+      Unrolling::Never};
+  loop.begin = startOf(strips);
+  loop.unrolling = Unrolling::Never;
+  return whole;
+}
+
+int64_t unrolledSize(const Block &block, const Facts &known) {
+  int64_t size = 0;
+  for (const Stmt &stmt : block) {
+    for (const Expr &expr : expressionsOf(stmt))
+      forEachNode(expr, [&](const Expr &node) {
+        const bool isCostly = node->op == Op::Call || (node->op == Op::Div && isFloat(node->type));
+        size += isCostly ? kCallSize : node->operands.empty() || node->op == Op::Cast ? 0 : 1;
+      });
+    const auto *loop = stmt.as<For>();
+    const int64_t copies =
+        loop && loop->unrolling == Unrolling::Full ? std::min<int64_t>(mostTrips(*loop, known), 1024) : 1;
+    for (const Block *inner : blocksOf(stmt)) size += copies * unrolledSize(*inner, known);
+  }
+  return std::min<int64_t>(size, INT32_MAX);
+}
+
+void expandIrregularLoops(Program &program) {
+  const Facts known = program.facts();
+  const Block whole = program.nest.body;
+  VarSet counters;
+  forEachStmt(whole, [&](const Stmt &stmt) {
+    if (const auto *loop = stmt.as<For>(); loop && tripsOf(*loop)) counters.insert(loop->counter);
+  });
+  bool expanded = false;
+  editEachBlock(program.nest.body, [&](Block &block) {
+    Block result;
+    for (Stmt &stmt : block) {
+      const auto *loop = stmt.as<For>();
+      const int64_t trips =
+          loop && loop->unrolling != Unrolling::Never ? tripsOf(*loop).value_or(INT32_MAX) : INT32_MAX;
+      const bool expands = trips <= kMostTripsWrittenOut &&
+                           trips * unrolledSize(loop->body, known) <= kLargestUnrolled &&
+                           (computesItsOffsets(*loop, whole, known) || skipsTaps(*loop, known, counters));
+      expanded |= expands;
+      append(result, expands ? writtenOut(*loop, trips) : Block{std::move(stmt)});
+    }
+    block = std::move(result);
+  });
+  if (!expanded) return;
+  program.log.note(Rewrite::Unroll);
+  simplify(program);
+  expandIrregularLoops(program);
+}
+
+void unroll(Program &program) {
+  const Facts known = program.facts();
+  Unroller unroller(program, known);
+  unroller.visit(program.nest.body, {});
+  if (!unroller.changedAny) return program.log.decline(Rewrite::Unroll, "no counted loop is small enough to unroll");
+  program.log.note(Rewrite::Unroll);
+  simplify(program);
+}
+
+} // namespace warpsmith::rewrite

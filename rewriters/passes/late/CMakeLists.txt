@@ -1,0 +1,1 @@
+warpsmith_library(late_passes warpsmith_block_passes)

@@ -1,0 +1,27 @@
+// block-size, and the step from a loop nest back to a launch: threads take the interior's tiles, and the grid's first
+// blocks take the border one point a thread, so that no warp runs both.
+#pragma once
+
+#include "rewriters/core/program.h"
+
+namespace warpsmith::rewrite {
+
+struct Geometry {
+  /// Host expressions.
+  std::array<ir::Expr, 3> grid;
+  std::array<ir::Expr, 3> block;
+  /// The points of the domain, or the original's threads.
+  ir::Expr size;
+  int maxThreadsPerBlock = 0;
+  /// For the sample, the threads with a tile along each dimension of the grid.
+  std::vector<int64_t> threads;
+};
+
+/// Makes Nest::body a whole kernel, in which built-in variables mean the new launch's.
+/// Nothing if the sample has no whole tile, or would need a larger grid than CUDA allows.
+std::optional<Geometry> launchNest(Program &program);
+
+/// For a kernel that keeps the original's grid and block.
+Geometry launchAsBefore(Program &program);
+
+} // namespace warpsmith::rewrite

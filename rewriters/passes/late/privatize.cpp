@@ -1,0 +1,174 @@
+#include "rewriters/passes/late/privatize.h"
+
+#include "rewriters/analyses/alias.h"
+#include "rewriters/analyses/reductions.h"
+#include "rewriters/core/block_code.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kLikelyBins = 1024;
+
+Expr neutralOf(Op op, Type type) {
+  if (isFloat(type)) return constant(Scalar::ofFloat(type, 0));
+  const facts::Interval range = facts::Interval::of(type);
+  return integer(type, static_cast<int64_t>(op == Op::Min   ? range.high
+                                            : op == Op::Max ? range.low
+                                            : op == Op::And ? -1
+                                                            : 0));
+}
+
+/// An address that no thread updated may not be valid, so a total that changes nothing is not sent.
+Stmt flush(const Effect &like, const Expr &target, const Expr &total, const Expr &condition) {
+  const Stmt send{
+      Effect{EffectKind::Atomic, like.name == "atomicSub" ? "atomicAdd" : like.name, nullptr, target, {total}}};
+  const Expr matters = ne(total, neutralOf(*combinerOf(like), total->type));
+  return {If{both(condition, matters), {send}, {}}};
+}
+
+class Privatizer {
+public:
+  Privatizer(Program &program, Var memory) : program_(program), known_(program.facts()), memory_(std::move(memory)) {}
+
+  /// Returns why not, or nothing.
+  std::string run() {
+    const std::vector<const Effect *> atomics = accumulationsInto(program_.nest.body, memory_);
+    if (atomics.empty()) return "it is also read or stored, or an atomic's result is used or depends on their order";
+    if (program_.nest.orderedSums.contains(memory_))
+      return "one thread may make all the float additions to an address, in a fixed order";
+    for (const Var &other : mentionedIn(program_.nest.body))
+      if (other != memory_ && !makeDisjoint(program_, memory_, other)) return concat("it may overlap ", other->name);
+    const auto isFixed = [&](const Effect *atomic) {
+      const Expr index = known_.expand(atomic->target->operands[0]);
+      return Facts::isUniform(index) && !anyNode(index, [](const Expr &node) { return isBuiltin(node->op); });
+    };
+    return std::ranges::all_of(atomics, isFixed) ? intoRegisters(atomics) : intoSharedMemory(atomics);
+  }
+
+private:
+  void replaceAtomics(const std::function<Block(const Effect &)> &replacement) {
+    editEachBlock(program_.nest.body, [&](Block &block) {
+      Block result;
+      for (Stmt &stmt : block) {
+        const auto *effect = stmt.as<Effect>();
+        append(result, effect && effect->target && effect->target->variable == memory_ ? replacement(*effect)
+                                                                                       : Block{std::move(stmt)});
+      }
+      block = std::move(result);
+    });
+  }
+
+  bool mayConflict(const Effect *a, const Effect *b) const {
+    const auto distance = (known_.offsetOf(a->target) - known_.offsetOf(b->target)).asConstant();
+    return !areInterchangeable({a, b}) &&
+           (!distance || std::abs(*distance) < std::max(sizeOf(a->target->type), sizeOf(b->target->type)));
+  }
+
+  std::string intoRegisters(const std::vector<const Effect *> &atomics) {
+
+    if (threadsPerBlock(program_) % kWarpSize != 0) return "its blocks are not whole warps";
+    for (const Effect *a : atomics)
+      if (std::ranges::any_of(atomics, [&](const Effect *b) { return mayConflict(a, b); }))
+        return "different kinds of atomics may meet at one address";
+    std::map<Expr, Var, ByStructure> partials;
+    replaceAtomics([&](const Effect &atomic) -> Block {
+      const Expr target = known_.expand(atomic.target);
+      Var &partial = partials[target];
+      if (!partial) partial = addPartial(atomic, target);
+      const Op op = atomic.name == "atomicSub" ? Op::Sub : *combinerOf(atomic);
+      return {Stmt{Assign{partial, combined(op, ir::ref(partial), atomic.arguments[0])}}};
+    });
+    return "";
+  }
+
+  Var addPartial(const Effect &atomic, const Expr &target) {
+    const Op op = *combinerOf(atomic);
+    Var partial = makeLocal(memory_->name + "_partial", target->type);
+    program_.nest.prologue.push_back(Stmt{Declare{partial, neutralOf(op, target->type)}});
+
+    const Expr lane = rankInBlock() % kWarpSize;
+    append(program_.nest.epilogue,
+           {acrossWarp(partial, [&](const Expr &a, const Expr &b) { return combined(op, a, b); }),
+            flush(atomic, target, ir::ref(partial), eq(lane, 0))});
+    return partial;
+  }
+
+  /// As many elements as the indices can reach, or else as the sample's allocation has.
+  int64_t binsFor(const std::vector<const Effect *> &atomics) const {
+    facts::Interval reach;
+    for (const Effect *atomic : atomics) reach = hull(reach, known_.rangeOf(atomic->target->operands[0]));
+    if (reach.within({0, program_.target.sharedBudget / 4 - 1})) return static_cast<int64_t>(reach.high) + 1;
+    // With no capture the size is unknown. Counting is most likely into few bins, and any others stay global.
+    if (program_.plan.sample.guessed.contains(memory_) && integerValue(atomics[0]->arguments[0])) return kLikelyBins;
+    const auto address = evaluate(ir::ref(memory_), program_.plan.sample);
+    const Allocation *allocation = address ? program_.plan.sample.allocationAt(address->bits) : nullptr;
+    return allocation ? static_cast<int64_t>(allocation->address + allocation->bytes - address->bits) /
+                            sizeOf(atomics[0]->target->type)
+                      : 0;
+  }
+
+  std::string intoSharedMemory(const std::vector<const Effect *> &atomics) {
+    const Effect like = *atomics[0];
+    const Type type = like.target->type;
+    const int size = sizeOf(type);
+    if (!areInterchangeable(atomics) ||
+        std::ranges::any_of(atomics, [&](const Effect *atomic) { return atomic->target->unit != size; }))
+      return "different kinds of atomics may meet at one address";
+    const int64_t count = binsFor(atomics);
+    const Var bins = count > 0 ? allocateShared(program_, memory_->name + "_shared", type, count) : nullptr;
+    if (!bins) return "it is too large for shared memory";
+
+    replaceAtomics([&](Effect global) -> Block {
+      Effect shared = global;
+      const Expr index = global.target->operands[0];
+      shared.target = load(type, bins, index, size);
+      if (known_.rangeOf(index).within({0, count - 1})) return {Stmt{shared}};
+      const Var bin = makeLocal("bin", index->type);
+      shared.target = withOperands(shared.target, {ir::ref(bin)});
+      global.target = withOperands(global.target, {ir::ref(bin)});
+      const Type wrapping = integerType(std::max(sizeOf(bin->type), 4), false);
+      const Expr isCopied = lt(cast(wrapping, ir::ref(bin)), count);
+      return {Stmt{Declare{bin, index}}, Stmt{If{isCopied, {Stmt{shared}}, {Stmt{global}}}}};
+    });
+    const Var cleared = makeLocal("bin", Type::I32), sent = makeLocal("bin", Type::I32);
+    const Stmt clear{Store{load(type, bins, ir::ref(cleared), size), neutralOf(*combinerOf(like), type)}};
+    const Stmt send =
+        flush(like, load(type, memory_, ir::ref(sent), size), load(type, bins, ir::ref(sent), size), boolean(true));
+    append(program_.nest.prologue, {sharedOut(cleared, 0, count, {clear}), barrier()});
+    append(program_.nest.epilogue, {barrier(), sharedOut(sent, 0, count, {send})});
+    return "";
+  }
+
+  Program &program_;
+  Facts known_;
+  Var memory_;
+};
+
+} // namespace
+
+void privatize(Program &program) {
+  VarMap<Location> updated;
+  forEachStmt(program.nest.body, [&](const Stmt &stmt) {
+    const auto *effect = stmt.as<Effect>();
+    if (effect && effect->target) updated.try_emplace(effect->target->variable, stmt.location);
+  });
+  std::vector<std::string> names;
+  for (const auto &[memory, location] : updated) {
+    Program trial = program;
+    if (const std::string obstacle = Privatizer(trial, memory).run(); !obstacle.empty()) {
+      program.log.decline(Rewrite::Privatize, concat(memory->name, " is not privatized: ", obstacle), location);
+      continue;
+    }
+    program = std::move(trial);
+    names.push_back(memory->name);
+  }
+  if (names.empty()) return program.log.decline(Rewrite::Privatize, "the kernel has no atomics");
+  program.log.note(Rewrite::Privatize, join(names, " "));
+}
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,1 @@
+warpsmith_library(nest_passes warpsmith_scalar_passes)

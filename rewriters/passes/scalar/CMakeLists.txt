@@ -1,0 +1,1 @@
+warpsmith_library(scalar_passes warpsmith_analyses)

@@ -1,0 +1,1 @@
+warpsmith_library(pipeline warpsmith_contraction warpsmith_late_passes)

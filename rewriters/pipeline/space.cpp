@@ -1,0 +1,235 @@
+#include "rewriters/pipeline/space.h"
+
+#include "rewriters/passes/block/alignment.h"
+
+#include "rewriters/passes/block/block_shape.h"
+#include "rewriters/pipeline/knobs.h"
+#include <algorithm>
+#include <bit>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using Tile = std::array<int, 3>;
+
+constexpr int kMostLanes = 128;
+constexpr int kLongestTile = 32;
+constexpr int kLongestStrip = 128;
+constexpr int kMostTurns = 128;
+/// Trips of a strip times points of a tile. More takes the compiler many seconds, and then spills.
+constexpr int kLargestStrip = 1024;
+void addNew(std::vector<Schedule> &schedules, Schedule schedule, const SpaceOptions &options) {
+  const Tile &tile = schedule.tile;
+  const int lanes = tile[0] * tile[1] * tile[2];
+  if (lanes == 0 || lanes > kMostLanes || std::ranges::max(tile) > kLongestTile || schedule.unroll > kLongestStrip ||
+      lanes * schedule.unroll > kLargestStrip || schedule.repeat > kMostTurns)
+    return;
+  if (lanes == 1 && options.forced.contains(Rewrite::Coarsen)) return;
+  if (lanes > 1 && !options.allowed.contains(Rewrite::Coarsen) && !options.forced.contains(Rewrite::Coarsen)) return;
+  if (lanes > 1) schedule.rewrites.insert(Rewrite::Coarsen);
+  schedule.rewrites.insert(options.forced.begin(), options.forced.end());
+  if (std::ranges::find(schedules, schedule) == schedules.end()) schedules.push_back(std::move(schedule));
+}
+
+/// Tiles for a nest whose narrowest accesses lie `step` bytes apart, the likeliest first.
+std::vector<Tile> likelyTiles(int axes, int step, const SpaceOptions &options) {
+  // As many points as make a whole number of the widest accesses.
+  const int wide =
+      step == 0 || step > 64 ? 4 : std::max(kWidestAccess >> std::countr_zero(static_cast<unsigned>(step)), 1);
+  const int word = std::max(wide / 4, 1), half = std::max(wide / 2, 1);
+  // Rows of unknown alignment move a word at a time, and then a narrow tile keeps them coalesced.
+  const int first = options.anyAlignment ? (step < 4 ? 4 : 1) : step == 3 ? half : wide;
+  if (axes == 1) return {{std::max(wide, 2), 1, 1}, {wide * 2, 1, 1}, {half, 1, 1}, {wide * 4, 1, 1}, {1, 1, 1}};
+  std::vector<Tile> tiles;
+  const std::array rows = options.computeBound ? std::array{4, 2, 8, 1} : std::array{2, 4, 1, 8};
+  for (const int columns : {first, half, wide, options.computeBound && wide <= 4 ? wide * 2 : word})
+    for (const int count : rows) tiles.push_back({columns, count, 1});
+  if (axes > 2) tiles.insert(tiles.end(), {{first, 1, 2}, {first, 1, 4}, {first, 2, 2}, {first, 2, 4}});
+  tiles.push_back({1, 1, 1});
+  return tiles;
+}
+
+bool isOffered(Rewrite rewrite, const SpaceOptions &options) {
+  return options.allowed.contains(rewrite) || options.forced.contains(rewrite);
+}
+
+/// The schedule with the rewrite, and without what gives way to that.
+Schedule favouring(Rewrite rewrite, Schedule schedule, const SpaceOptions &options) {
+  schedule.rewrites.insert(rewrite);
+  for (const Rewrite other : mainPassOf(rewrite).displaces)
+    if (!options.forced.contains(other)) schedule.rewrites.erase(other);
+  return schedule;
+}
+
+/// The options without what gives way to those of the forced rewrites that apply.
+SpaceOptions yielding(SpaceOptions options, const std::function<bool(Rewrite)> &applies) {
+  for (const Rewrite rewrite : options.forced)
+    if (!mainPassOf(rewrite).displaces.empty() && applies(rewrite))
+      for (const Rewrite other : mainPassOf(rewrite).displaces) options.allowed.erase(other);
+  return options;
+}
+
+struct SeedGroup {
+  std::vector<Schedule> schedules;
+  /// Whether the model expects these to beat the core rewrites.
+  bool leads = false;
+};
+
+SeedGroup tileSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                    const SpaceOptions &options) {
+  if (probe.keepsGeometry || !isOffered(Rewrite::Tile, options)) return {};
+  base = favouring(Rewrite::Tile, base, options);
+  const bool hasLongLoop = probe.findings.contains(Finding::LongLoop);
+  SeedGroup group;
+  const auto add = [&](const Tile &tile, const Tile &block, int unroll) {
+    base.tile = isOffered(Rewrite::Coarsen, options) ? tile : Tile{1, 1, 1};
+    base.block = block;
+    base.unroll = unroll;
+    addNew(group.schedules, base, options);
+  };
+  if (probe.tileAxes == 1) {
+    add({hasLongLoop ? 8 : 4, 1, 1}, {128, 1, 1}, 32);
+    add({1, 1, 1}, {64, 1, 1}, 32);
+  } else if (hasLongLoop) {
+    add({8, 8, 1}, {16, 16, 1}, 16);
+  } else {
+    add({4, 4, 1}, {16, 16, 1}, 8);
+  }
+  const auto promises = [&](const Schedule &seed) {
+    return applySchedule(kernel, sample, seed).findings.contains(Finding::StagingPays);
+  };
+  group.leads = std::ranges::any_of(group.schedules, promises);
+  if (!group.leads || probe.tileAxes == 1) return group;
+  if (hasLongLoop) {
+    for (const int unroll : {8, 16}) {
+      add({8, 8, 1}, {16, 8, 1}, unroll);
+      add({4, 8, 1}, {32, 8, 1}, unroll);
+      add({4, 4, 1}, {16, 16, 1}, unroll);
+    }
+    add({4, 16, 1}, {32, 4, 1}, 8);
+    add({8, 16, 1}, {16, 4, 1}, 4);
+  } else {
+    add({4, 2, 1}, {16, 16, 1}, 8);
+    add({4, 4, 1}, {8, 8, 1}, 8);
+    add({1, 8, 1}, {32, 4, 1}, 8);
+    add({1, 8, 1}, {64, 4, 1}, 8);
+  }
+  return group;
+}
+
+SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                    const SpaceOptions &options) {
+  if (probe.keepsGeometry || !isOffered(Rewrite::ParallelReduce, options)) return {};
+  base = favouring(Rewrite::ParallelReduce, base, options);
+  if (!applySchedule(kernel, sample, base).applied.contains(Rewrite::ParallelReduce)) return {};
+  // With several axes, other points share the rows, and a tile does better.
+  SeedGroup group{.leads = probe.tileAxes == 1};
+  for (const auto &[warps, unroll] : {std::pair{2, 16}, {1, 16}, {4, 8}, {8, 4}}) {
+    base.block = {warps * kWarpSize, 1, 1};
+    base.unroll = unroll;
+    group.schedules.push_back(base);
+  }
+  return group;
+}
+
+Schedule baseSchedule(const SpaceOptions &options) {
+  Schedule base{.rewrites = options.allowed,
+                .unroll = 8,
+                .repeat = 16,
+                .anyAlignment = options.anyAlignment,
+                .block = {32, 4, 1},
+                .numerics = options.numerics,
+                .approximations = options.approximations};
+  std::erase_if(base.rewrites, [](Rewrite rewrite) { return mainPassOf(rewrite).isAlternative; });
+  return base;
+}
+
+} // namespace
+
+std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &sample, const SpaceOptions &given) {
+  const SpaceOptions options = yielding(given, [&](Rewrite forced) {
+    return applySchedule(kernel, sample, favouring(forced, baseSchedule(given), given)).applied.contains(forced);
+  });
+  Schedule base = baseSchedule(options);
+  Schedule plain = base;
+  base.rewrites.insert(options.forced.begin(), options.forced.end());
+  plain.rewrites.erase(Rewrite::Vectorize);
+  const Variant probe = applySchedule(kernel, sample, plain);
+
+  // Other set-up work is too small to be worth fewer blocks.
+  if (!probe.applied.contains(Rewrite::Lut) && !probe.applied.contains(Rewrite::Privatize)) base.repeat = 2;
+
+  std::vector<Schedule> seeds;
+  for (const Tile &tile :
+       probe.keepsGeometry ? std::vector<Tile>() : likelyTiles(probe.tileAxes, probe.narrowestStep, options)) {
+    Schedule seed = base;
+    seed.tile = tile;
+    // Windows are loaded ahead of all stores anyway, so the promise would only cost a check.
+    if (tile != Tile{1, 1, 1}) seed.rewrites.erase(Rewrite::ReadOnly);
+    addNew(seeds, seed, options);
+    if (!probe.findings.contains(Finding::LongLoop) || probe.tileAxes > 1) continue;
+    seed.unroll = 32;
+    addNew(seeds, seed, options);
+  }
+  if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
+  for (const auto &seedsOf : {tileSeeds, warpSeeds}) {
+    const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
+    seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
+  }
+  if (isOffered(Rewrite::Texture, options)) seeds.push_back(favouring(Rewrite::Texture, base, options));
+  // In case reshaping the launch is itself what loses.
+  std::erase_if(base.rewrites, [](Rewrite rewrite) { return mainPassOf(rewrite).wantsAxes(); });
+  addNew(seeds, base, options);
+  return seeds;
+}
+
+std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOptions &given, bool hasRoom) {
+  const SpaceOptions options = yielding(given, [&](Rewrite forced) { return variant.applied.contains(forced); });
+  const Schedule &centre = variant.schedule;
+  std::vector<Schedule> neighbours{centre};
+  for (const KnobEntry &entry : allKnobs()) {
+    const auto hasIt = [&](const Pass &pass) {
+      return pass.knobs.contains(entry.knob) && isOffered(*pass.rewrite, options);
+    };
+    if (std::ranges::none_of(catalog(), hasIt)) continue;
+    for (Schedule &step : entry.steps(variant, hasRoom)) addNew(neighbours, std::move(step), options);
+  }
+  const bool isTiled = variant.applied.contains(Rewrite::Coarsen);
+  for (const Rewrite rewrite : options.allowed) {
+    const bool matters =
+        !centre.has(rewrite) || (variant.applied.contains(rewrite) && !(isTiled && mainPassOf(rewrite).servesTiles));
+    if (!matters || rewrite == Rewrite::Demote || rewrite == Rewrite::Coarsen || rewrite == Rewrite::BlockSize)
+      continue;
+    // The seeds have tried the alternatives, but a texture may still serve a tile's narrow loads.
+    const bool mayFetch = rewrite == Rewrite::Texture && !variant.applied.contains(Rewrite::Vectorize);
+    if ((mainPassOf(rewrite).isAlternative && !mayFetch) || (rewrite == Rewrite::ReadOnly && isTiled)) continue;
+    Schedule toggled = centre;
+    if (toggled.rewrites.erase(rewrite) == 0) toggled.rewrites.insert(rewrite);
+    addNew(neighbours, std::move(toggled), options);
+  }
+  neighbours.erase(neighbours.begin());
+  return neighbours;
+}
+
+std::vector<Schedule> blockSchedules(const Variant &variant, const SpaceOptions &options) {
+  std::vector<Schedule> schedules;
+  const std::vector<int64_t> &threads = variant.threads;
+  // A block that is part of the code was searched in the climb.
+  if (variant.keepsGeometry || variant.hasFixedBlock || !variant.schedule.has(Rewrite::BlockSize)) return schedules;
+  // A warp's row must fill whole sectors, unless the rows are shorter than that.
+  const int64_t rowBytes = std::max(variant.narrowestStep, 1) * variant.schedule.tile[0];
+  const int64_t narrowest = std::min<int64_t>({128 / std::min<int64_t>(rowBytes, 16), 32, threads[0]});
+  for (int size = 64; size <= kMostThreadsPerBlock; size *= 2) {
+    for (int x = size; x >= narrowest; x /= 2) {
+      for (int z = 1; z * x <= size && z <= (threads.size() > 2 ? 8 : 1); z *= 2) {
+        Schedule schedule = variant.schedule;
+        schedule.block = {x, size / x / z, z};
+        const bool fits = threads.size() > 1 ? x < 2 * threads[0] : x == size;
+        if (fits && schedule != variant.schedule) addNew(schedules, std::move(schedule), options);
+      }
+    }
+  }
+  return schedules;
+}
+
+} // namespace warpsmith::rewrite

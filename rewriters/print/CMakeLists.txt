@@ -1,1 +1,0 @@
-warpsmith_library(print warpsmith_schedule warpsmith_fusion)

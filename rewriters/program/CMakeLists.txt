@@ -1,0 +1,1 @@
+warpsmith_library(program warpsmith_late_passes)

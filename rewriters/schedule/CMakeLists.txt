@@ -1,1 +1,0 @@
-warpsmith_library(schedule warpsmith_contraction warpsmith_memory_passes warpsmith_arithmetic_passes)
