@@ -64,8 +64,9 @@ struct Launch {
 
 class SiteFinder {
 public:
-  SiteFinder(const KernelTable &kernels, const clang::Preprocessor &preprocessor, const Places &places)
-      : kernels_(kernels), preprocessor_(preprocessor), places_(places) {}
+  SiteFinder(const KernelTable &kernels, const clang::Preprocessor &preprocessor, const Places &places,
+             const ParseErrors &errors)
+      : kernels_(kernels), preprocessor_(preprocessor), places_(places), errors_(errors) {}
 
   /// `caller` is null for a global's initializer.
   void scan(const clang::Stmt *statement, const clang::FunctionDecl *caller) {
@@ -130,6 +131,10 @@ private:
     Launch &launch = launches_.emplace_back(launchOf(name));
     launch.call = &call;
     findConstants(call, caller, launch.site);
+    // Another instantiation of that text may have been lost, and the types of its arguments may be wrong.
+    if (const Reason *error = errors_.in(caller);
+        error && (call.containsErrors() || isGeneric || name.hadMultipleCandidates() || primary))
+      block(launch, "Clang cannot parse the function that launches it: " + error->text);
     if (runsOnDevice(caller)) block(launch, "the launch is in device code");
 
     auto spelling = spellLaunch(call, name, isGeneric, preprocessor_, places_);
@@ -195,6 +200,7 @@ private:
   const KernelTable &kernels_;
   const clang::Preprocessor &preprocessor_;
   const Places &places_;
+  const ParseErrors &errors_;
   std::vector<Launch> launches_;
   std::set<const KernelSource *> addressed_;
   std::optional<Location> attributeSetter_;
@@ -203,8 +209,8 @@ private:
 } // namespace
 
 SiteTable findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
-                          const Places &places) {
-  SiteFinder finder(kernels, preprocessor, places);
+                          const Places &places, const ParseErrors &errors) {
+  SiteFinder finder(kernels, preprocessor, places, errors);
   for (const clang::FunctionDecl *function : code.functions) finder.scan(function->getBody(), function);
   for (const clang::VarDecl *global : code.globals) finder.scan(global->getInit(), nullptr);
   return finder.finish();

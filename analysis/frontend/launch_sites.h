@@ -1,6 +1,7 @@
 // Finds the launches of the user's kernels, and decides which of them can be sent to a launcher.
 #pragma once
 
+#include "analysis/frontend/parse_errors.h"
 #include "analysis/frontend/places.h"
 #include "analysis/frontend/source_file.h"
 
@@ -29,6 +30,6 @@ using SiteTable = std::map<const clang::CUDAKernelCallExpr *, std::pair<KernelSo
 
 /// Adds the sites to the kernels, whose `declaration` and `obstacle` are filled in already.
 SiteTable findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
-                          const Places &places);
+                          const Places &places, const ParseErrors &errors);
 
 } // namespace warpsmith::frontend

@@ -70,7 +70,7 @@ private:
 std::vector<const clang::FunctionDecl *> kernelsIn(const UserCode &code, const clang::SourceManager &sources) {
   std::vector<const clang::FunctionDecl *> kernels;
   for (const clang::FunctionDecl *function : code.functions)
-    if (function->hasAttr<clang::CUDAGlobalAttr>()) kernels.push_back(function);
+    if (function->hasAttr<clang::CUDAGlobalAttr>() && function->getBody()) kernels.push_back(function);
   std::ranges::stable_sort(kernels, [&](const clang::FunctionDecl *one, const clang::FunctionDecl *other) {
     return sources.isBeforeInTranslationUnit(one->getBody()->getBeginLoc(), other->getBody()->getBeginLoc());
   });
@@ -86,56 +86,23 @@ std::string symbolOf(const clang::FunctionDecl &kernel) {
   return symbol;
 }
 
-/// The error in its body, or in that of its template.
-const Reason *errorIn(const clang::FunctionDecl &function, const TranslationUnit &unit) {
-  for (const clang::FunctionDecl *written :
-       {&function, static_cast<const clang::FunctionDecl *>(function.getTemplateInstantiationPattern())})
-    if (written && unit.brokenFunctions().contains(written->getCanonicalDecl()))
-      return &unit.brokenFunctions().at(written->getCanonicalDecl());
-  return nullptr;
-}
-
-/// Statements may be missing from such a function, so nothing can be proved about what the host does.
-bool hasBrokenHostCode(const TranslationUnit &unit) {
-  return std::ranges::any_of(unit.brokenFunctions(), [&](const auto &entry) {
-    const clang::FunctionDecl &function = *entry.first;
-    return !unit.context().getSourceManager().isInSystemHeader(function.getLocation()) &&
-           (function.hasAttr<clang::CUDAHostAttr>() ||
-            (!function.hasAttr<clang::CUDADeviceAttr>() && !function.hasAttr<clang::CUDAGlobalAttr>()));
-  });
-}
-
-/// The error in a function that `statement` calls, directly or not.
-std::optional<Reason> findBrokenCallee(const clang::Stmt *statement, const TranslationUnit &unit,
-                                       std::set<const clang::FunctionDecl *> &seen) {
-  if (!statement || unit.brokenFunctions().empty()) return std::nullopt;
-  const clang::FunctionDecl *callee = nullptr;
-  if (const auto *call = dyn_cast<clang::CallExpr>(statement)) callee = call->getDirectCallee();
-  if (const auto *construction = dyn_cast<clang::CXXConstructExpr>(statement)) callee = construction->getConstructor();
-  if (callee && seen.insert(callee->getCanonicalDecl()).second) {
-    if (const Reason *error = errorIn(*callee, unit))
-      return Reason{"it calls a function that Clang cannot parse: " + error->text, error->location};
-    if (std::optional<Reason> error = findBrokenCallee(callee->getBody(), unit, seen)) return error;
-  }
-  for (const clang::Stmt *child : statement->children())
-    if (std::optional<Reason> error = findBrokenCallee(child, unit, seen)) return error;
-  return std::nullopt;
-}
-
 KernelSource readKernel(const clang::FunctionDecl &function, const TranslationUnit &device) {
   KernelSource kernel;
   kernel.name = function.getNameAsString();
   kernel.displayName = displayNameOf(function);
   kernel.symbol = symbolOf(function);
   kernel.location = locationOf(function.getLocation(), device.context().getSourceManager());
-  std::set<const clang::FunctionDecl *> seen;
-  if (const Reason *own = errorIn(function, device))
+  if (const Reason *own = device.errors().in(function))
     kernel.lifted = Reason{"Clang cannot parse it: " + own->text, own->location};
-  else if (const std::optional<Reason> error = findBrokenCallee(function.getBody(), device, seen))
-    kernel.lifted = *error;
+  else if (const std::optional<Reason> error = device.errors().affecting(function))
+    kernel.lifted = Reason{"it uses something that Clang cannot parse: " + error->text,
+                           error->location.line > 0 ? error->location : kernel.location};
   else
     kernel.lifted = liftKernel(function, device.context());
-  if (std::holds_alternative<ir::Kernel>(kernel.lifted)) kernel.premises = premisesOfKernel(function, device);
+  if (const ir::Kernel *lifted = kernel.ir()) {
+    kernel.premises = premisesOfKernel(function, device);
+    kernel.premises.dependsOnTarget |= lifted->dependsOnTarget;
+  }
   kernel.obstacle = Reason{"only the device side defines the kernel", kernel.location};
   return kernel;
 }
@@ -216,7 +183,7 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
     kernel->declaration.definedAt = std::max(kernel->declaration.definedAt, afterGlobalsOf(*kernel, code, places));
   }
   addForeignKernels(code, places, source, table);
-  SiteTable sites = findLaunchSites(code, table, host.preprocessor(), places);
+  SiteTable sites = findLaunchSites(code, table, host.preprocessor(), places, host.errors());
   for (const auto &[launch, site] : sites)
     if (!site.first->sites[site.second].obstacle) addPremisesOfLaunch(*launch, host, site.first->premises);
   for (const KernelSource &kernel : source.kernels)
@@ -230,7 +197,7 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
   std::erase_if(source.foreignKernels, [](const KernelSource &kernel) {
     return std::ranges::all_of(kernel.sites, [](const LaunchSite &site) { return site.obstacle.has_value(); });
   });
-  if (!hasBrokenHostCode(host)) source.host = readHostProgram(host, code, sites, source, places, skipped);
+  if (!host.errors().mayHideHostCode()) source.host = readHostProgram(host, code, sites, source, places, skipped);
   source.scopes = places.scopes();
 }
 
@@ -238,6 +205,12 @@ void addNames(const TranslationUnit &unit, SourceFile &source) {
   for (const auto &entry : unit.preprocessor().getIdentifierTable()) {
     source.identifiers.insert(entry.getKey().str());
     if (entry.getValue()->hadMacroDefinition()) source.macros.insert(entry.getKey().str());
+    for (const clang::MacroDirective *step = unit.preprocessor().getLocalMacroDirectiveHistory(entry.getValue()); step;
+         step = step->getPrevious())
+      if (const auto *defined = dyn_cast<clang::DefMacroDirective>(step);
+          defined && !entry.getKey().starts_with("__") &&
+          !unit.macroLog().isInPlatform(defined->getInfo()->getDefinitionLoc()))
+        source.usersMacros.insert(entry.getKey().str());
   }
 }
 

@@ -17,6 +17,8 @@ inline constexpr std::string_view kPrelude = R"cuda(
 #include <stdio.h>
 #include <time.h>
 
+#undef __CUDACC__
+#define __CUDACC__ 1
 #undef __managed__
 #define __managed__ __device__
 
@@ -35,10 +37,10 @@ template <class __T> __device__ void __stwb(__T *, __remove_cv(__T));
 __device__ float2 atomicAdd(float2 *, float2);
 __device__ float4 atomicAdd(float4 *, float4);
 
-enum __nv_order { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE,
-                  __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST };
-enum __nv_scope { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER,
-                  __NV_THREAD_SCOPE_DEVICE, __NV_THREAD_SCOPE_SYSTEM };
+constexpr int __NV_ATOMIC_RELAXED = 0, __NV_ATOMIC_CONSUME = 1, __NV_ATOMIC_ACQUIRE = 2, __NV_ATOMIC_RELEASE = 3,
+              __NV_ATOMIC_ACQ_REL = 4, __NV_ATOMIC_SEQ_CST = 5;
+constexpr int __NV_THREAD_SCOPE_THREAD = 0, __NV_THREAD_SCOPE_BLOCK = 1, __NV_THREAD_SCOPE_CLUSTER = 2,
+              __NV_THREAD_SCOPE_DEVICE = 3, __NV_THREAD_SCOPE_SYSTEM = 4;
 #define __warpsmith_atomic(result, name) \
   template <class __T, class... __Rest> __device__ result __nv_atomic_##name(__T *, __Rest...);
 __warpsmith_atomic(__T, fetch_add) __warpsmith_atomic(void, add) __warpsmith_atomic(__T, fetch_sub)

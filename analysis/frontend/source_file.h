@@ -77,6 +77,8 @@ struct SourceFile {
   /// Every identifier and macro name in the translation unit; generated names must avoid them.
   std::set<std::string> identifiers;
   std::set<std::string> macros;
+  /// Those of the macros that the user's files or flags define.
+  std::set<std::string> usersMacros;
   /// The namespaces and linkage blocks of the file, each before those inside it.
   std::vector<ScopeExtent> scopes;
   HostProgram host;

@@ -8,6 +8,7 @@
 #include "analysis/frontend/tokens.h"
 #include "support/files.h"
 
+#include "analysis/frontend/repairs.h"
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -19,46 +20,37 @@
 namespace warpsmith::frontend {
 namespace {
 
-/// Whether an `asm` statement has begun, on this line or one of the few before it.
-bool isInAssembly(clang::SourceLocation place, const clang::SourceManager &sources) {
-  constexpr size_t kLongestStatement = 2000;
-  const auto [file, offset] = sources.getDecomposedSpellingLoc(place);
-  const llvm::StringRef before = sources.getBufferData(file).take_front(offset).take_back(kLongestStatement);
-  const size_t previous = before.rfind(");");
-  const std::set<std::string> words = identifiersIn(before.substr(previous == llvm::StringRef::npos ? 0 : previous));
-  return words.contains("asm") || words.contains("__asm") || words.contains("__asm__");
-}
-
-/// nvcc takes a __shared__ object with a constructor, a variable-length array with an initialiser, and looser assembly.
-bool isKnownGap(const clang::Diagnostic &error) {
-  return error.getID() == clang::diag::err_shared_var_init ||
-         error.getID() == clang::diag::err_variable_object_no_init ||
-         isInAssembly(error.getLocation(), error.getSourceManager());
+/// After these, Clang may have read other text than nvcc does.
+bool spoilsWholeFile(const clang::Diagnostic &error, clang::DiagnosticsEngine::Level level) {
+  const bool isPreprocessors =
+      error.getID() >= clang::diag::DIAG_START_LEX && error.getID() < clang::diag::DIAG_START_PARSE;
+  return level == clang::DiagnosticsEngine::Fatal || isPreprocessors || !error.hasSourceManager() ||
+         error.getLocation().isInvalid();
 }
 
 class ErrorCollector : public clang::DiagnosticConsumer {
 public:
+  explicit ErrorCollector(Repairs known) : repairer(std::move(known)) {}
+
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic &diagnostic) override {
-    if (level < clang::DiagnosticsEngine::Error) return;
+    const bool isError = level >= clang::DiagnosticsEngine::Error;
+    repairer.noteDiagnostic(diagnostic, isError);
+    if (!isError) return;
     llvm::SmallString<128> message;
     diagnostic.FormatDiagnostic(message);
     Reason error{message.str().str(), {}};
-    if (diagnostic.hasSourceManager() && diagnostic.getLocation().isValid()) {
-      const clang::SourceManager &sources = diagnostic.getSourceManager();
-      error.location = locationOf(diagnostic.getLocation(), sources);
-      const clang::FunctionDecl *function = compiler->hasSema() ? compiler->getSema().getCurFunctionDecl() : nullptr;
-      if (level != clang::DiagnosticsEngine::Fatal && function &&
-          (isKnownGap(diagnostic) || sources.isInSystemHeader(function->getLocation()))) {
-        tolerated.emplace(function->getCanonicalDecl(), error);
-        return;
-      }
-    }
-    if (!first) first = error;
+    if (diagnostic.hasSourceManager() && diagnostic.getLocation().isValid())
+      error.location = locationOf(diagnostic.getLocation(), diagnostic.getSourceManager());
+    if (!spoilsWholeFile(diagnostic, level))
+      tolerated.add(error, diagnostic, compiler->hasSema() ? compiler->getSema().getCurFunctionDecl() : nullptr);
+    else if (!first)
+      first = error;
   }
 
   clang::CompilerInstance *compiler = nullptr;
+  Repairer repairer;
   std::optional<Reason> first;
-  std::map<const clang::FunctionDecl *, Reason> tolerated;
+  ParseErrors tolerated;
 };
 
 bool testsSide(std::string_view text) { return text.find("__CUDA_ARCH_") != std::string_view::npos; }
@@ -170,6 +162,8 @@ std::shared_ptr<clang::CompilerInvocation> makeInvocation(const std::vector<std:
 } // namespace
 
 struct TranslationUnit::State {
+  explicit State(const Repairs &repairs) : errors(repairs) {}
+
   ErrorCollector errors;
   std::vector<Span> skipped;
   std::vector<Inclusion> inclusions;
@@ -184,9 +178,21 @@ struct TranslationUnit::State {
 };
 
 TranslationUnit::TranslationUnit(const std::filesystem::path &path, const std::string &text, const Toolchain &toolchain,
-                                 const Target *target, const std::function<void()> &onSideTest)
-    : state_(std::make_unique<State>()) {
+                                 const Target *target, const std::function<void()> &onSideTest) {
   if (onSideTest && testsSide(text)) onSideTest();
+  // One repair can bring the next error to light.
+  constexpr int kMostReadings = 4;
+  Repairs repairs;
+  for (int reading = 0; reading < kMostReadings; ++reading) {
+    state_ = std::make_unique<State>(repairs);
+    read(path, text, toolchain, target, onSideTest);
+    const Repairs more = state_->errors.repairer.finish(context());
+    if (std::exchange(repairs, more) == more) break;
+  }
+}
+
+void TranslationUnit::read(const std::filesystem::path &path, const std::string &text, const Toolchain &toolchain,
+                           const Target *target, const std::function<void()> &onSideTest) {
   const std::vector<std::string> words = commandLine(path, toolchain, target);
   state_->compiler = std::make_unique<clang::CompilerInstance>(makeInvocation(words, state_->errors));
   clang::CompilerInstance &compiler = *state_->compiler;
@@ -209,6 +215,10 @@ TranslationUnit::TranslationUnit(const std::filesystem::path &path, const std::s
     preprocessor().addPPCallbacks(
         std::make_unique<FileWatcher>(compiler.getSourceManager(), state_->skipped, onSideTest));
     preprocessor().addPPCallbacks(std::make_unique<InclusionRecorder>(preprocessor(), state_->inclusions));
+    preprocessor().setTokenWatcher([&](const clang::Token &token) {
+      // The token is the parser's own.
+      if (compiler.hasSema()) state_->errors.repairer.watch(const_cast<clang::Token &>(token), compiler.getSema());
+    });
     if (llvm::Error failure = state_->action.Execute()) throw Error(llvm::toString(std::move(failure)), {path});
   }
   if (const std::optional<Reason> &error = state_->errors.first) throw Error(error->text, error->location);
@@ -222,8 +232,6 @@ clang::Preprocessor &TranslationUnit::preprocessor() const { return state_->comp
 const MacroLog &TranslationUnit::macroLog() const { return *state_->macroLog; }
 const std::vector<Span> &TranslationUnit::skipped() const { return state_->skipped; }
 const std::vector<Inclusion> &TranslationUnit::inclusions() const { return state_->inclusions; }
-const std::map<const clang::FunctionDecl *, Reason> &TranslationUnit::brokenFunctions() const {
-  return state_->errors.tolerated;
-}
+const ParseErrors &TranslationUnit::errors() const { return state_->errors.tolerated; }
 
 } // namespace warpsmith::frontend

@@ -5,6 +5,7 @@
 #include "analysis/frontend/toolchain.h"
 #include "support/error.h"
 
+#include "analysis/frontend/parse_errors.h"
 #include <functional>
 #include <memory>
 
@@ -21,7 +22,7 @@ class MacroLog;
 class TranslationUnit {
 public:
   /// Parses `text` as the file `path`, for one of the toolchain's targets or, if that is null, for the host. Throws
-  /// Error for the first error that is not tolerated. `onSideTest` is called as soon as one of the user's files is
+  /// Error for an error that leaves nothing to trust. `onSideTest` is called as soon as one of the user's files is
   /// seen to mention __CUDA_ARCH__.
   TranslationUnit(const std::filesystem::path &path, const std::string &text, const Toolchain &toolchain,
                   const Target *target, const std::function<void()> &onSideTest = {});
@@ -35,10 +36,12 @@ public:
   /// The parts of the file that conditional directives left out.
   const std::vector<Span> &skipped() const;
   const std::vector<Inclusion> &inclusions() const;
-  /// Errors that are tolerated, mostly in system headers. The bodies that hold them cannot be trusted.
-  const std::map<const clang::FunctionDecl *, Reason> &brokenFunctions() const;
+  const ParseErrors &errors() const;
 
 private:
+  void read(const std::filesystem::path &path, const std::string &text, const Toolchain &toolchain,
+            const Target *target, const std::function<void()> &onSideTest);
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -40,6 +40,11 @@ bool isMemory(const Var &variable) {
   return variable->storage != Storage::Local && variable->storage != Storage::Parameter;
 }
 
+bool isGlobal(const Var &variable) {
+  return variable->storage == Storage::Buffer || variable->storage == Storage::Device ||
+         variable->storage == Storage::Anywhere;
+}
+
 Expr constant(Scalar value) { return make({.op = Op::Constant, .type = value.type, .value = value}); }
 Expr integer(Type type, int64_t value) { return constant(Scalar::ofInteger(type, value)); }
 Expr boolean(bool value) { return integer(Type::Bool, value ? 1 : 0); }
@@ -90,8 +95,12 @@ Expr fma(Expr a, Expr b, Expr c) {
   return make({.op = Op::Fma, .type = type, .operands = {std::move(a), std::move(b), std::move(c)}});
 }
 
-Expr call(Type type, std::string name, std::vector<Expr> arguments) {
-  return make({.op = Op::Call, .type = type, .operands = std::move(arguments), .name = std::move(name)});
+Expr call(Type type, std::string name, std::vector<Expr> arguments, std::string code) {
+  return make({.op = Op::Call,
+               .type = type,
+               .operands = std::move(arguments),
+               .name = std::move(name),
+               .code = std::move(code)});
 }
 
 Expr withOperands(const Expr &expr, std::vector<Expr> operands) {
@@ -130,7 +139,7 @@ Expr fusedCall(const FusedCall &parts) {
               function + (parts.scales      ? " times"
                           : parts.isNegated ? " from"
                                             : " plus"),
-              std::move(operands));
+              std::move(operands), parts.product->code);
 }
 
 std::optional<FusedCall> asFusedCall(const Expr &node) {
@@ -139,13 +148,16 @@ std::optional<FusedCall> asFusedCall(const Expr &node) {
     return std::nullopt;
   const std::string function = node->name.substr(0, node->name.rfind(' '));
   const std::vector<Expr> operands(node->operands.begin(), node->operands.end() - 1);
-  return FusedCall{function == "/" ? binary(Op::Div, operands[0], operands[1]) : call(node->type, function, operands),
+  return FusedCall{function == "/" ? binary(Op::Div, operands[0], operands[1])
+                                   : call(node->type, function, operands, node->code),
                    node->name.ends_with(" from"), node->operands.back(), node->name.ends_with(" times")};
 }
 
 bool isHelperCall(const Node &node) { return isPairedCall(node) || isDividingCall(node) || node.name == kOpenProduct; }
 
 bool isPairedCall(const Node &node) { return node.name == kPairedSine || node.name == kPairedCosine; }
+
+bool readsTexture(const Node &node) { return node.name.starts_with("tex") && !node.code.empty(); }
 
 bool isComparison(Op op) { return op >= Op::Lt && op <= Op::Ne; }
 bool isBuiltin(Op op) { return op >= Op::ThreadIdx && op <= Op::GridDim; }
@@ -159,7 +171,7 @@ int compare(const Expr &a, const Expr &b) {
   if (a == b) return 0;
   const auto key = [](const Node &node) {
     return std::tuple(node.op, node.variable ? node.variable->id : 0, node.type, node.value.bits, node.dimension,
-                      node.unit, std::string_view(node.name), node.operands.size());
+                      node.unit, std::string_view(node.name), std::string_view(node.code), node.operands.size());
   };
   if (const auto order = key(*a) <=> key(*b); order != 0) return order < 0 ? -1 : 1;
   for (size_t i = 0; i < a->operands.size(); ++i)

@@ -4,6 +4,7 @@
 #include "analysis/ir/type.h"
 #include "support/error.h"
 
+#include "analysis/ir/shape.h"
 #include <map>
 #include <memory>
 #include <optional>
@@ -22,6 +23,9 @@ enum class Storage : uint8_t {
   Device,    ///< One of the user's __device__ variables.
   Constant,  ///< One of the user's __constant__ variables.
   Table,     ///< An array whose contents are known at compile time.
+  /// All memory, indexed by address. It may overlap any Buffer or Device variable. A Private or Shared array whose
+  /// address is used as a value is reached through this alone.
+  Anywhere,
 };
 
 struct Variable {
@@ -36,7 +40,8 @@ struct Variable {
   int alignment = 0;
   /// The contents of a Table, or those of a Private array when it is declared (all `count` of them, or none).
   std::vector<Scalar> initial;
-  /// How the user's code names it: `view.data` for a parameter's member, `::filters::mask` for a global.
+  /// How the user's code names it: `view.data` for a parameter's member, `::filters::mask` for a global. For a
+  /// member without such a name it is an expression in brackets, which only plans use.
   std::string source;
   /// The linker's name for a Device or Constant variable.
   std::string symbol;
@@ -46,6 +51,11 @@ struct Variable {
   bool isRestrict = false;
   /// For a Private array that only a rare path uses, and that is worth no faster home.
   bool isSeldomUsed = false;
+  /// The user's type: for a Buffer that of an element, and for other memory that of the variable.
+  std::shared_ptr<const Shape> shape;
+  /// For a member of a struct, that struct, and the way from it as in `.centre.x`.
+  std::shared_ptr<const Whole> whole;
+  std::string path;
   /// Set by makeVariable. It orders variables by creation, so that output does not depend on addresses.
   uint64_t id = 0;
 };
@@ -62,6 +72,8 @@ using VarMap = std::map<Var, T, ByCreation>;
 Var makeVariable(Variable variable);
 Var makeLocal(std::string name, Type type);
 bool isMemory(const Var &variable);
+/// Whether other threads, or the host, may see and change the memory.
+bool isGlobal(const Var &variable);
 
 /// Operands have the same type, which is also the result's, except as noted. There are no implicit conversions, and
 /// arithmetic is done in 32 bits or more. Signed overflow is undefined, as in C++.
@@ -126,6 +138,9 @@ struct Node {
   int dimension = 0;
   int unit = 0;
   std::string name;
+  /// For a Call that is not just `name(operands)`, its code. `$0` stands for the first operand, `$*0` for the same as
+  /// a pointer, `$w` for the namespace of the output's helpers, and `$$` for a dollar sign.
+  std::string code;
   /// Of a Load, for diagnostics. It takes no part in comparisons.
   std::shared_ptr<const Location> location;
 };
@@ -143,7 +158,7 @@ Expr unary(Op op, Expr operand);
 Expr binary(Op op, Expr left, Expr right);
 Expr select(Expr condition, Expr ifTrue, Expr ifFalse);
 Expr fma(Expr a, Expr b, Expr c);
-Expr call(Type type, std::string name, std::vector<Expr> arguments);
+Expr call(Type type, std::string name, std::vector<Expr> arguments, std::string code = "");
 Expr withOperands(const Expr &expr, std::vector<Expr> operands);
 /// A sum into which the compiler has to fuse the multiplication that ends a call or a division. It is one Call, so
 /// that no rewrite takes it apart.
@@ -166,6 +181,8 @@ bool isPairedCall(const Node &node);
 bool isDividingCall(const Node &node);
 /// Whether it calls a function that the output defines.
 bool isHelperCall(const Node &node);
+/// Such a call is pure within a launch, but it needs a valid handle, and reads memory that the IR cannot name.
+bool readsTexture(const Node &node);
 bool isBuiltin(Op op);
 /// The value of an integer or Bool constant.
 std::optional<int64_t> integerValue(const Expr &expr);

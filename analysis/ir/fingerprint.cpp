@@ -24,7 +24,7 @@ public:
 
   void add(const Expr &expr) {
     text << '(' << static_cast<int>(expr->op) << ' ' << spelling(expr->type) << ' ' << expr->value.bits << ' '
-         << expr->dimension << ' ' << expr->unit << ' ' << expr->name;
+         << expr->dimension << ' ' << expr->unit << ' ' << expr->name << expr->code;
     if (expr->variable) add(expr->variable);
     for (const Expr &operand : expr->operands) add(operand);
     text << ')';
@@ -35,7 +35,7 @@ public:
     for (const Stmt &stmt : block) {
       text << ';' << stmt.node.index();
       if (const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt)) add(set);
-      if (const auto *effect = stmt.as<Effect>()) text << effect->name;
+      if (const auto *effect = stmt.as<Effect>()) text << effect->name << effect->code;
       if (const auto *loop = stmt.as<For>()) text << 'u' << static_cast<int>(loop->unrolling);
       for (const Expr &expr : expressionsOf(stmt)) add(expr);
       for (const Block *inner : blocksOf(stmt)) add(*inner);

@@ -1,30 +1,23 @@
-// Half-precision values are their bits, of type U16, and only calls of CUDA's own functions give them a meaning.
+// Calls of CUDA's functions on narrow floats, which alone give their bits a meaning.
 #pragma once
 
 #include "analysis/ir/expr.h"
 
 namespace warpsmith::ir {
 
-struct HalfFormat {
-  std::string_view type, header;
-  /// The functions that turn bits into a value, and back.
-  std::string_view fromBits, toBits;
-};
-
-inline constexpr HalfFormat kHalf{"__half", "cuda_fp16.h", "__ushort_as_half", "__half_as_ushort"};
-inline constexpr HalfFormat kBfloat16{"__nv_bfloat16", "cuda_bf16.h", "__ushort_as_bfloat16", "__bfloat16_as_ushort"};
-
-/// Null if `type` names neither.
-const HalfFormat *halfFormatOf(std::string_view type);
-
-/// A Call in which every U16, be it an argument or the result, is a value of this format.
-Expr halfCall(const HalfFormat &format, Type result, std::string_view function, std::vector<Expr> arguments);
+/// A Call in which each argument or result of the format's carrier type is a value of the format. A function of pairs
+/// goes by the name of the one for single values.
+Expr halfCall(Type format, Type result, std::string_view function, std::vector<Expr> arguments);
 
 struct HalfCall {
-  const HalfFormat *format;
+  Type format;
   std::string function;
 };
 
 std::optional<HalfCall> asHalfCall(const Expr &node);
+
+/// Code that turns bits into a value of the type, and back. `helpers` is the namespace of the output's helpers.
+std::string fromBits(Type type, const std::string &bits, const std::string &helpers = "$w");
+std::string toBits(Type type, const std::string &value, const std::string &helpers = "$w");
 
 } // namespace warpsmith::ir

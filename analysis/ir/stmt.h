@@ -3,6 +3,7 @@
 
 #include "analysis/ir/expr.h"
 
+#include <span>
 #include <variant>
 
 namespace warpsmith::ir {
@@ -60,6 +61,9 @@ enum class EffectKind : uint8_t {
   Barrier, ///< __syncthreads and its kin.
   Warp,    ///< Shuffles, votes and __syncwarp.
   Fence,
+  /// Code that is not modelled. With a `target`, which is then Anywhere, it may do all that a thread can: use memory,
+  /// wait for other threads, and ask where it runs. Without, it only has to happen once, and in the thread's order.
+  Opaque,
 };
 
 /// A call of the CUDA function `name`, with the address of `target` (a Load, or null) before `arguments`.
@@ -70,6 +74,12 @@ struct Effect {
   Var result;
   Expr target;
   std::vector<Expr> arguments;
+  /// An Opaque one is this statement, written as Node::code is.
+  std::string code;
+  /// So many of the last arguments are places that it assigns. Nothing else assigns those.
+  size_t outputs = 0;
+
+  std::span<const Expr> assigned() const { return std::span(arguments).last(outputs); }
 };
 
 /// Copies `count` adjacent elements between memory and a Private array, in accesses of `width` bytes. Both places are
@@ -113,6 +123,10 @@ struct Kernel {
   bool roundsSums = false;
   /// Bools over the parameters and the launch's sizes. `body` is the user's kernel only where they all hold.
   std::vector<Expr> assertions;
+  /// Whether it follows pointers or handles that it finds in memory or gets as numbers.
+  bool followsUnknownPointers = false;
+  /// Whether it holds library code that is chosen by the architecture.
+  bool dependsOnTarget = false;
 };
 
 } // namespace warpsmith::ir

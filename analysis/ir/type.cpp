@@ -1,5 +1,6 @@
 #include "analysis/ir/type.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -7,30 +8,49 @@
 namespace warpsmith::ir {
 namespace {
 
-struct Traits {
-  std::string_view spelling;
-  int size;
-};
-
-constexpr std::array<Traits, 12> kTraits{{{"void", 0},
-                                          {"bool", 1},
-                                          {"signed char", 1},
-                                          {"unsigned char", 1},
-                                          {"short", 2},
-                                          {"unsigned short", 2},
-                                          {"int", 4},
-                                          {"unsigned", 4},
-                                          {"long long", 8},
-                                          {"unsigned long long", 8},
-                                          {"float", 4},
-                                          {"double", 8}}};
+constexpr auto kTraits = std::to_array<TypeTraits>({
+    {Kind::Void, 0, 1, "void"},
+    {Kind::Bool, 8, 1, "bool"},
+    {Kind::Signed, 8, 1, "signed char"},
+    {Kind::Unsigned, 8, 1, "unsigned char"},
+    {Kind::Signed, 16, 1, "short"},
+    {Kind::Unsigned, 16, 1, "unsigned short"},
+    {Kind::Signed, 32, 1, "int"},
+    {Kind::Unsigned, 32, 1, "unsigned"},
+    {Kind::Signed, 64, 1, "long long"},
+    {Kind::Unsigned, 64, 1, "unsigned long long"},
+    {Kind::Float, 32, 1, "float"},
+    {Kind::Float, 64, 1, "double"},
+    {Kind::Float, 16, 1, "__half", "cuda_fp16.h"},
+    {Kind::Float, 16, 2, "__half2", "cuda_fp16.h"},
+    {Kind::Bfloat, 16, 1, "__nv_bfloat16", "cuda_bf16.h"},
+    {Kind::Bfloat, 16, 2, "__nv_bfloat162", "cuda_bf16.h"},
+    {Kind::E4M3, 8, 1, "__nv_fp8_e4m3", "cuda_fp8.h"},
+    {Kind::E4M3, 8, 2, "__nv_fp8x2_e4m3", "cuda_fp8.h"},
+    {Kind::E4M3, 8, 4, "__nv_fp8x4_e4m3", "cuda_fp8.h"},
+    {Kind::E5M2, 8, 1, "__nv_fp8_e5m2", "cuda_fp8.h"},
+    {Kind::E5M2, 8, 2, "__nv_fp8x2_e5m2", "cuda_fp8.h"},
+    {Kind::E5M2, 8, 4, "__nv_fp8x4_e5m2", "cuda_fp8.h"},
+});
 
 } // namespace
 
-int sizeOf(Type type) { return kTraits.at(static_cast<size_t>(type)).size; }
-std::string_view spelling(Type type) { return kTraits.at(static_cast<size_t>(type)).spelling; }
+const TypeTraits &traitsOf(Type type) { return kTraits.at(static_cast<size_t>(type)); }
+
+int sizeOf(Type type) { return traitsOf(type).bits / 8 * traitsOf(type).lanes; }
+
+std::string_view spelling(Type type) { return traitsOf(type).spelling; }
+
+std::optional<Type> narrowFloatSpelled(std::string_view name) {
+  const auto type = static_cast<Type>(std::ranges::find(kTraits, name, &TypeTraits::spelling) - kTraits.begin());
+  return isNarrowFloat(type) && static_cast<size_t>(type) < kTraits.size() ? std::optional(type) : std::nullopt;
+}
+
+Type carrierOf(Type type) { return isNarrowFloat(type) ? integerType(sizeOf(type), false) : type; }
+
 bool isInteger(Type type) { return type >= Type::I8 && type <= Type::U64; }
-bool isSigned(Type type) { return type == Type::I8 || type == Type::I16 || type == Type::I32 || type == Type::I64; }
+bool isSigned(Type type) { return traitsOf(type).kind == Kind::Signed; }
+
 bool isFloat(Type type) { return type == Type::F32 || type == Type::F64; }
 
 Type integerType(int bytes, bool isSigned) {

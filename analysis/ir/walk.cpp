@@ -151,11 +151,33 @@ void substitute(Block &block, const VarMap<Expr> &values) {
 }
 
 bool computesWithFloats(const Block &block) {
-  return anyNode(block, [](const Expr &node) {
-    const bool moves = node->op == Op::Load || node->op == Op::Select;
-    return asHalfCall(node) ||
-           (!moves && std::ranges::any_of(node->operands, [](const Expr &one) { return isFloat(one->type); }));
+  return anyStmt(block,
+                 [](const Stmt &stmt) {
+                   return isOpaque(stmt) && stmt.as<Effect>()->code.find(".f") != std::string::npos;
+                 }) ||
+         anyNode(block, [](const Expr &node) {
+           const bool moves = node->op == Op::Load || node->op == Op::Select;
+           return asHalfCall(node) || (!node->code.empty() && !readsTexture(*node)) ||
+                  (!moves && std::ranges::any_of(node->operands, [](const Expr &one) { return isFloat(one->type); }));
+         });
+}
+
+bool isOpaque(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->kind == EffectKind::Opaque; }
+
+bool reachesAnywhere(const Block &block) {
+  return anyNode(block,
+                 [](const Expr &node) { return node->variable && node->variable->storage == Storage::Anywhere; });
+}
+
+std::optional<Reason> whyEffectsAreUnknown(const Kernel &kernel) {
+  std::optional<Reason> reason;
+  forEachStmt(kernel.body, [&](const Stmt &stmt) {
+    if (!reason && isOpaque(stmt))
+      reason = {"what `" + stmt.as<Effect>()->name + "` does is not modelled", stmt.location};
   });
+  if (!reason && (kernel.followsUnknownPointers || reachesAnywhere(kernel.body)))
+    reason = {"the kernel may reach other memory than its arguments point to", kernel.location};
+  return reason;
 }
 
 void append(Block &block, Block more) {
@@ -167,6 +189,8 @@ VarSet changedIn(const Block &block) {
   forEachStmt(block, [&](const Stmt &stmt) {
     if (const auto *assign = stmt.as<Assign>()) changed.insert(assign->variable);
     if (const Expr target = targetOf(stmt)) changed.insert(target->variable);
+    if (const auto *effect = stmt.as<Effect>())
+      for (const Expr &place : effect->assigned()) changed.insert(place->variable);
   });
   return changed;
 }

@@ -41,6 +41,11 @@ void substitute(Block &block, const VarMap<Expr> &values);
 /// Whether it does more with floats or halves than to move them.
 bool computesWithFloats(const Block &block);
 
+bool isOpaque(const Stmt &stmt);
+bool reachesAnywhere(const Block &block);
+/// Nothing if all that a launch does is to use its buffers and the user's globals, as the IR shows.
+std::optional<Reason> whyEffectsAreUnknown(const Kernel &kernel);
+
 void append(Block &block, Block more);
 
 /// Scalars that are the target of an Assign, and memory that is written.

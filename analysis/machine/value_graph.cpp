@@ -27,6 +27,7 @@ uint64_t mix(uint64_t seed, uint64_t value) {
 
 std::optional<ir::Type> floatTypeOf(StringRef name) {
   if (name == "f16" || name == "bf16") return ir::Type::U16;
+  if (name == "f16x2" || name == "bf16x2") return ir::Type::U32;
   return name == "f32" ? std::optional(ir::Type::F32) : name == "f64" ? std::optional(ir::Type::F64) : std::nullopt;
 }
 

@@ -11,6 +11,8 @@ using namespace ir;
 struct MemoryUses {
   VarSet read;
   VarSet floatAtomics;
+  /// Memory whose address is used as a value.
+  VarSet addressed;
   VarMap<std::set<Type>> types;
 
   void note(const Stmt &stmt) {
@@ -22,6 +24,7 @@ struct MemoryUses {
     for (const Expr &expr : expressionsOf(stmt)) {
       if (!expr) continue;
       forEachNode(expr, [&](const Expr &node) {
+        if (node->op == Op::Variable && isMemory(node->variable)) addressed.insert(node->variable);
         if (node->op != Op::Load) return;
         ++loads[node->variable];
         types[node->variable].insert(node->type);
@@ -41,6 +44,8 @@ std::vector<BufferRole> bufferRoles(const Kernel &kernel) {
   const VarSet written = changedIn(kernel.body);
   const Dependences dependences(kernel.body, true);
 
+  if (!reachesAnywhere(kernel.body)) uses.addressed.clear();
+  for (const Var &variable : uses.addressed) uses.types[variable];
   std::vector<Var> variables;
   for (const Var &parameter : kernel.parameters)
     if (parameter->storage == Storage::Buffer) variables.push_back(parameter);
@@ -55,6 +60,8 @@ std::vector<BufferRole> bufferRoles(const Kernel &kernel) {
     roles.push_back({variable, element, uses.read.contains(variable), written.contains(variable),
                      uses.floatAtomics.contains(variable), dependences.steering().contains(variable),
                      types.size() > 1});
+    // Nothing is known of what is done through its address.
+    if (uses.addressed.contains(variable)) roles.back() = {variable, variable->type, true, true, false, true, true};
   }
   return roles;
 }

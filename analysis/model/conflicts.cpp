@@ -55,7 +55,7 @@ bool synchronisesBlocks(const Block &body) {
   };
   return anyStmt(body, [&](const Stmt &stmt) {
     const auto *loop = stmt.as<While>();
-    return is(stmt, EffectKind::Fence) ||
+    return is(stmt, EffectKind::Fence) || (isOpaque(stmt) && targetOf(stmt)) ||
            (loop && anyStmt(loop->body, [&](const Stmt &inner) { return is(inner, EffectKind::Atomic); }));
   });
 }

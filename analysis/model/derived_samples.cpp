@@ -39,6 +39,7 @@ bool sameLaunch(const Sample &a, const Sample &b) { return a.grid == b.grid && a
 
 bool isInBounds(const Access &access, const Sample &sample) {
   const Var &memory = access.variable();
+  if (memory->storage == Storage::Anywhere) return sample.allocationAt(access.address) != nullptr;
   if (access.address % sizeOf(access.site->type) != 0) return false;
   uint64_t offset = access.offset, size = memory->count * sizeOf(memory->type);
   if (memory->storage == Storage::Shared && memory->count == 0) size = sample.sharedBytes;

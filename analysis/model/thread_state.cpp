@@ -108,7 +108,7 @@ Value ThreadState::builtin(const Node &node) {
 Value ThreadState::compute(const Node &node) {
   std::array<Scalar, 4> scalars;
   Value result{{}, Knowledge::Constant, static_cast<uint64_t>(node.op) * 16 + static_cast<uint64_t>(node.type)};
-  if (node.op == Op::Call) result.symbol = std::hash<std::string>()(node.name);
+  if (node.op == Op::Call) result.symbol = std::hash<std::string>()(node.name + node.code);
   uint64_t identity = result.symbol;
   size_t arity = 0;
   bool lastConstant = false;
@@ -160,7 +160,7 @@ Access ThreadState::locate(const Node &site, const Value &index, AccessKind kind
           .location = site.location && site.location->line != 0 ? site.location.get() : &context.stmt->location,
           .kind = kind,
           .offset = static_cast<int64_t>(offset),
-          .address = base + offset,
+          .address = memory->storage == Storage::Anywhere ? offset : base + offset,
           .bytes = sizeOf(site.type),
           .index = index.knowledge,
           .certain = context.certain,
@@ -237,14 +237,15 @@ void ThreadState::transfer(const Transfer &transfer) {
 
 void ThreadState::perform(const Effect &effect) {
   for (const Expr &argument : effect.arguments) evaluate(argument);
-  if (effect.target) {
+  if (effect.kind == EffectKind::Atomic) {
     trace.accesses.push_back(locate(*effect.target, evaluate(effect.target->operands[0]), AccessKind::Atomic));
   } else {
     trace.control += context.weight;
   }
-  if (effect.kind == EffectKind::Barrier) ++barriers_;
+  for (const Expr &place : effect.assigned()) blur(place->variable, Knowledge::Foreign);
+  if (effect.kind == EffectKind::Barrier || (effect.kind == EffectKind::Opaque && effect.target)) ++barriers_;
   if (effect.kind == EffectKind::Barrier || effect.kind == EffectKind::Warp) ++warpSyncs_;
-  for (const Storage storage : {Storage::Buffer, Storage::Device, Storage::Shared})
+  for (const Storage storage : {Storage::Buffer, Storage::Device, Storage::Shared, Storage::Anywhere})
     ++versions_.at(static_cast<size_t>(storage));
   if (effect.result) set(effect.result, {standIn(effect.result->type, steps_), Knowledge::Foreign, freshSymbol()});
 }

@@ -62,7 +62,7 @@ private:
   std::unordered_map<const ir::Variable *, Array> arrays_;
   std::unordered_set<uint64_t> computed_;
   /// By Storage: how often memory of that kind may have changed.
-  std::array<uint64_t, 8> versions_{};
+  std::array<uint64_t, static_cast<size_t>(ir::Storage::Anywhere) + 1> versions_{};
   uint64_t symbols_ = 0;
   int64_t steps_ = 0;
   int64_t barriers_ = 0;

@@ -268,10 +268,6 @@ private:
 
 } // namespace
 
-bool isGlobal(const Var &variable) {
-  return variable->storage == Storage::Buffer || variable->storage == Storage::Device;
-}
-
 Trace Tracer::run(const Sample &sample, const Point &thread, const TraceOptions &options) const {
   return Interpreter(regions_, sample, thread, options).run(kernel_.body);
 }

@@ -79,9 +79,6 @@ struct TraceOptions {
   bool compiled = false;
 };
 
-/// A Buffer or a Device variable.
-bool isGlobal(const ir::Var &variable);
-
 class Tracer {
 public:
   /// The kernel must outlive the tracer and its traces.

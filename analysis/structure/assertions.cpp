@@ -22,7 +22,7 @@ bool hostCanCheck(const Expr &condition) {
 
 } // namespace
 
-std::optional<Location> takeAssertions(Kernel &kernel) {
+void takeAssertions(Kernel &kernel) {
   const VarSet changed = changedIn(kernel.body);
   VarMap<Expr> uniform;
   editEachStmt(kernel.body, [&](Stmt &stmt) {
@@ -37,11 +37,6 @@ std::optional<Location> takeAssertions(Kernel &kernel) {
     kernel.assertions.push_back(holds);
     (failsIfTrue ? branch->then : branch->otherwise).clear();
   });
-  std::optional<Location> left;
-  forEachStmt(kernel.body, [&](const Stmt &stmt) {
-    if (!left && fails(stmt)) left = stmt.location;
-  });
-  return left;
 }
 
 } // namespace warpsmith::structure

@@ -6,10 +6,10 @@
 
 namespace warpsmith::structure {
 
-/// The Effect that stands for a failed assertion while a kernel is being lifted.
+/// The Effect that stands for a failed assertion.
 inline constexpr const char *kFailedAssertion = "__assert_fail";
 
-/// Moves the body's assertions to Kernel::assertions. Returns the place of one that the host cannot check.
-std::optional<Location> takeAssertions(ir::Kernel &kernel);
+/// Moves those of the body's assertions that the host can check to Kernel::assertions.
+void takeAssertions(ir::Kernel &kernel);
 
 } // namespace warpsmith::structure

@@ -13,18 +13,17 @@ namespace {
 
 constexpr int kLongestExpression = 200;
 
-bool isWritableGlobal(const Var &memory) {
-  return memory->storage == Storage::Buffer || memory->storage == Storage::Device;
-}
-
 bool disturbsNode(const Stmt &stmt, const Expr &node) {
   if (const auto *assign = stmt.as<Assign>()) return node->variable == assign->variable;
+  const auto *effect = stmt.as<Effect>();
+  if (effect && node->variable && std::ranges::count(effect->assigned(), node->variable, &Node::variable) > 0)
+    return true;
   if (node->op != Op::Load) return false;
   const Var &memory = node->variable;
   // Other threads' writes become visible at a barrier, a fence or an atomic.
-  if (stmt.as<Effect>() && (isWritableGlobal(memory) || memory->storage == Storage::Shared)) return true;
+  if (effect && (isGlobal(memory) || memory->storage == Storage::Shared)) return true;
   const Expr target = targetOf(stmt);
-  return target && (target->variable == memory || (isWritableGlobal(target->variable) && isWritableGlobal(memory)));
+  return target && (target->variable == memory || (isGlobal(target->variable) && isGlobal(memory)));
 }
 
 bool anyWithin(const Stmt &stmt, const std::function<bool(const Stmt &)> &matches) {

@@ -67,6 +67,8 @@ private:
     } else if (const auto *loop = stmt.as<While>()) {
       require(loop->condition->type == Type::Bool, "a condition is not a Bool");
       block(loop->body, true);
+    } else if (const auto *effect = stmt.as<Effect>()) {
+      for (const Expr &place : effect->assigned()) require(place->variable != nullptr, "an effect assigns a value");
     } else if (stmt.as<Break>()) {
       require(mayBreak, "a break is outside a While");
     }

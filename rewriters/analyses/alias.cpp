@@ -85,6 +85,7 @@ bool requireSeparateAllocations(Program &program, const Var &first, const Var &s
 std::optional<bool> disjointByKind(const Var &first, const Var &second) {
   if (first == second) return false;
   if (!isGlobal(first) || !isGlobal(second)) return true;
+  if (first->storage == Storage::Anywhere || second->storage == Storage::Anywhere) return false;
   if (first->storage == Storage::Device || second->storage == Storage::Device) return first->storage == second->storage;
   return std::nullopt;
 }

@@ -145,7 +145,7 @@ bool isCostly(const Expr &node) {
 
 bool isPartial(const Expr &node) {
   const bool divides = node->op == Op::Div || node->op == Op::Rem || node->op == Op::Shl || node->op == Op::Shr;
-  return divides && isInteger(node->type) && !integerValue(node->operands[1]);
+  return readsTexture(*node) || (divides && isInteger(node->type) && !integerValue(node->operands[1]));
 }
 
 } // namespace warpsmith::rewrite

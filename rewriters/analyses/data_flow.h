@@ -49,7 +49,8 @@ std::set<ir::Expr, ir::ByStructure> inputsOf(const ir::Expr &expr);
 
 /// Whether it takes many instructions: a float division, or a maths function that is no intrinsic or rounding.
 bool isCostly(const ir::Expr &node);
-/// Whether it is undefined for some operands, as integer division is, and so must stay behind its guards.
+/// Whether it is undefined for some operands, as integer division or a texture read is, and so must stay behind its
+/// guards.
 bool isPartial(const ir::Expr &node);
 
 inline ir::Expr floatConstant(double value) { return ir::constant(ir::Scalar::ofFloat(ir::Type::F32, value)); }

@@ -1,5 +1,6 @@
 #include "rewriters/analyses/phases.h"
 
+#include "analysis/structure/assertions.h"
 #include "support/text.h"
 
 namespace warpsmith::rewrite {
@@ -10,7 +11,11 @@ using namespace ir;
 bool isEffect(const Stmt &stmt, EffectKind kind) { return stmt.as<Effect>() && stmt.as<Effect>()->kind == kind; }
 
 std::optional<Cooperation> cooperationAt(const Stmt &stmt) {
-  if (synchronizes(stmt)) {
+  if (isOpaque(stmt) && targetOf(stmt))
+    return Cooperation{
+        Level::Grid,
+        {concat("`", stmt.as<Effect>()->name, "` may depend on other threads, or on where it runs"), stmt.location}};
+  if (synchronizes(stmt) && !isOpaque(stmt)) {
     const Level level = isEffect(stmt, EffectKind::Warp)      ? Level::Warp
                         : isEffect(stmt, EffectKind::Barrier) ? Level::Block
                                                               : Level::Grid;
@@ -20,9 +25,15 @@ std::optional<Cooperation> cooperationAt(const Stmt &stmt) {
   if (stmt.as<While>() && anyStmt(stmt.as<While>()->body, isAtomic))
     return Cooperation{Level::Grid, {"this loop may wait for another thread", stmt.location}};
   const auto isShared = [](const Expr &node) { return node->variable && node->variable->storage == Storage::Shared; };
-  for (const Expr &expr : expressionsOf(stmt))
+  const auto isPrivateAddress = [](const Expr &node) {
+    return node->op == Op::Variable && node->variable->storage == Storage::Private;
+  };
+  for (const Expr &expr : expressionsOf(stmt)) {
     if (anyNode(expr, isShared))
       return Cooperation{Level::Block, {"shared memory ties threads to their block", stmt.location}};
+    if (anyNode(expr, isPrivateAddress))
+      return Cooperation{Level::Thread, {"the address of a local variable ties the code to its thread", stmt.location}};
+  }
   return std::nullopt;
 }
 
@@ -38,7 +49,11 @@ std::optional<Cooperation> cooperationIn(const Block &body) {
   return all;
 }
 
-bool synchronizes(const Stmt &stmt) { return stmt.as<Effect>() && !isEffect(stmt, EffectKind::Atomic); }
+bool synchronizes(const Stmt &stmt) {
+  // What follows a failed assertion may be out of bounds.
+  if (isOpaque(stmt)) return targetOf(stmt) || stmt.as<Effect>()->name == structure::kFailedAssertion;
+  return stmt.as<Effect>() && !isEffect(stmt, EffectKind::Atomic);
+}
 
 bool isBarrier(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->name == "__syncthreads"; }
 

@@ -15,7 +15,7 @@ struct Cooperation {
 /// Nothing if each thread could run by itself, in any order.
 std::optional<Cooperation> cooperationIn(const ir::Block &body);
 
-/// Whether the statement itself waits for other threads, or orders accesses for their sake.
+/// Whether the statement itself waits for other threads, or for any other reason lets no access pass it.
 bool synchronizes(const ir::Stmt &stmt);
 /// Whether it is a barrier of the block that gives no result.
 bool isBarrier(const ir::Stmt &stmt);

@@ -18,12 +18,12 @@ struct NoSort {};
 
 /// What an element or a variable holds: an integer, or one of the array's values by its number.
 struct Content {
-  enum class Kind : uint8_t { Unset, Integer, Value } kind = Kind::Unset;
+  enum class Holds : uint8_t { Unset, Integer, Value } kind = Holds::Unset;
   int64_t number = 0;
 
   auto operator<=>(const Content &) const = default;
 };
-using Kind = Content::Kind;
+using Holds = Content::Holds;
 
 /// The elements first, and then the variables.
 using Places = std::vector<Content>;
@@ -48,7 +48,7 @@ public:
     const size_t count = state.order.size();
     std::vector<int64_t> renumbered(count, -1), former;
     for (Content &content : state.places) {
-      if (content.kind != Kind::Value) continue;
+      if (content.kind != Holds::Value) continue;
       if (renumbered[content.number] < 0) {
         renumbered[content.number] = std::ssize(former);
         former.push_back(content.number);
@@ -88,7 +88,7 @@ public:
   Ranks explore(const Block &code) {
     State start{Places(count_ + slots_.size()), Order(count_)};
     for (int64_t i = 0; i < count_; ++i) {
-      start.places[i] = {Kind::Value, i};
+      start.places[i] = {Holds::Value, i};
       start.order[i][i] = true;
     }
     States states, broken;
@@ -131,7 +131,7 @@ private:
 
   size_t slotOf(const Expr &load, const Content &index) {
     if (load->variable != array_ || load->type != array_->type || load->unit != sizeOf(load->type) ||
-        index.kind != Kind::Integer || index.number < 0 || index.number >= count_)
+        index.kind != Holds::Integer || index.number < 0 || index.number >= count_)
       throw NoSort();
     touched_.insert(static_cast<int>(index.number));
     return index.number;
@@ -162,7 +162,7 @@ private:
     const bool mirrored = op == Op::Gt || op == Op::Le;
     compare(mirrored ? b : a, mirrored ? a : b, std::move(state), [&](bool isLess, State next) {
       if (op == Op::Min || op == Op::Max) return then(isLess == (op == Op::Min) ? a : b, std::move(next));
-      then({Kind::Integer, isLess == (op == Op::Lt || op == Op::Gt) ? 1 : 0}, std::move(next));
+      then({Holds::Integer, isLess == (op == Op::Lt || op == Op::Gt) ? 1 : 0}, std::move(next));
     });
   }
 
@@ -171,16 +171,16 @@ private:
     for (const Content &operand : operands) scalars.push_back({node->operands[scalars.size()]->type, operand.number});
     const std::optional<Scalar> result = isFloat(node->type) ? std::nullopt : fold(*node, scalars);
     if (!result) throw NoSort();
-    return {Kind::Integer, result->bits};
+    return {Holds::Integer, result->bits};
   }
 
   /// Calls `then` with each possible result.
   void evaluate(const Expr &node, State state, const Then &then) {
     const std::vector<Expr> &operands = node->operands;
-    if (const auto value = integerValue(node)) return then({Kind::Integer, *value}, std::move(state));
+    if (const auto value = integerValue(node)) return then({Holds::Integer, *value}, std::move(state));
     if (node->op == Op::Variable) {
       const Content content = state.places[slotOf(node->variable)];
-      if (content.kind == Kind::Unset) throw NoSort();
+      if (content.kind == Holds::Unset) throw NoSort();
       return then(content, std::move(state));
     }
     if (operands.empty() || (operands.size() > 2 && node->op != Op::Select)) throw NoSort();
@@ -189,7 +189,7 @@ private:
         const Content content = next.places[slotOf(node, a)];
         return then(content, std::move(next));
       }
-      if (a.kind == Kind::Value && operands.size() == 1) {
+      if (a.kind == Holds::Value && operands.size() == 1) {
         if (node->op != Op::Cast || !keepsValues(node->type)) throw NoSort();
         return then(a, std::move(next));
       }
@@ -197,7 +197,7 @@ private:
       if (node->op == Op::Select) return evaluate(operands[a.number != 0 ? 1 : 2], std::move(next), then);
       if (node->op == (a.number != 0 ? Op::LogicalOr : Op::LogicalAnd)) return then(a, std::move(next));
       evaluate(operands[1], std::move(next), [&](Content b, State last) {
-        if (a.kind == Kind::Value || b.kind == Kind::Value) return applyToValues(node, a, b, std::move(last), then);
+        if (a.kind == Holds::Value || b.kind == Holds::Value) return applyToValues(node, a, b, std::move(last), then);
         then(folded(node, {a, b}), std::move(last));
       });
     });
@@ -223,7 +223,7 @@ private:
   States store(const Store &store, const States &states) {
     States after;
     evaluate(store.value, states, [&](Content content, State state) {
-      if (content.kind != Kind::Value) throw NoSort();
+      if (content.kind != Holds::Value) throw NoSort();
       evaluate(store.target->operands[0], std::move(state), [&](Content index, State last) {
         last.places[slotOf(store.target, index)] = content;
         after.add(std::move(last));

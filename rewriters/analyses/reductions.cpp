@@ -19,7 +19,7 @@ public:
   explicit FoldFinder(Expr self) : self_(std::move(self)) {}
 
   std::vector<Expr> folds;
-  bool isConditional = false;
+  bool isConditional = false, testsItself = false;
 
   /// What they add up to if they are sums, or null if `self` is used in any other way.
   Expr termsIn(const Expr &value) {
@@ -30,8 +30,9 @@ public:
     };
     if (value->op == Op::Select) {
       isConditional = true;
+      testsItself |= isCarried(operands[0]);
       const Expr then = termsIn(operands[1]), otherwise = termsIn(operands[2]);
-      return then && otherwise && !isCarried(operands[0]) ? select(operands[0], then, otherwise) : nullptr;
+      return then && otherwise ? select(operands[0], then, otherwise) : nullptr;
     }
     if (!isFold(value) || std::ranges::count_if(operands, isCarried) != 1) return nullptr;
     const auto carried = std::ranges::find_if(operands, isCarried);
@@ -58,13 +59,19 @@ std::optional<Update> asUpdate(const Expr &place, const Expr &value) {
   const Expr &operation = narrows ? value->operands[0] : value;
   FoldFinder finder(cast(operation->type, place));
   const Expr term = finder.termsIn(operation);
-  if (!term || finder.folds.empty() || anyNode(term, [&](const Expr &node) { return same(node, place); }))
+  if (!term || finder.folds.empty() ||
+      (!finder.testsItself && anyNode(term, [&](const Expr &node) { return same(node, place); })))
     return std::nullopt;
   const Expr &first = finder.folds.front();
   const auto isAlike = [&](const Expr &fold) { return kindOf(fold) == kindOf(first) && fold->name == first->name; };
   if (!std::ranges::all_of(finder.folds, isAlike)) return std::nullopt;
-  Update update{place,           kindOf(first), first->name,
-                operation->type, term,          first->op == Op::Fma ? Update::Form::Fused : Update::Form::Plain};
+  Update update{place,
+                kindOf(first),
+                first->name,
+                operation->type,
+                term,
+                first->op == Op::Fma ? Update::Form::Fused : Update::Form::Plain,
+                finder.testsItself};
   if (finder.folds.size() > 1 || finder.isConditional || first->op == Op::Sub) {
     update.form = Update::Form::Compound;
     if (update.op != Op::Add || !isInteger(update.type)) update.term = nullptr;
@@ -94,7 +101,8 @@ std::optional<Reduction> asReduction(const Block &body, const Var &variable, Num
       return std::ranges::any_of(expressionsOf(stmt), [&](const Expr &expr) { return mentions(expr, {variable}); });
     const std::optional<Update> update = asUpdate(stmt);
     if (!first) first = update;
-    return !update || update->type != type || update->op != first->op || update->function != first->function;
+    return !update || update->testsItself || update->type != type || update->op != first->op ||
+           update->function != first->function;
   });
   if (isUsedOtherwise || !first || sizeOf(type) < 4) return std::nullopt;
   const Op op = first->op;

@@ -20,9 +20,10 @@ struct Update {
   std::string function;
   /// That of the arithmetic and of `term`. For an integer it may be wider than the place.
   ir::Type type;
-  /// It does not read the place.
   ir::Expr term;
   Form form;
+  /// Whether a condition reads the place, which the term does nowhere else.
+  bool testsItself;
 
   bool isPlainSum() const { return op == ir::Op::Add && form == Form::Plain; }
 };

@@ -118,7 +118,7 @@ Polynomial rowOf(const Polynomial &index, const Polynomial &length) {
 
 For *loopWithoutState(Stmt &stmt) {
   For *loop = stmt.as<For>();
-  if (!loop) return nullptr;
+  if (!loop || anyStmt(loop->body, isOpaque)) return nullptr;
   const VarSet inside = declaredIn(loop->body);
   const auto isCarried = [&](const Var &variable) { return !isGlobal(variable) && !inside.contains(variable); };
   return std::ranges::any_of(changedIn(loop->body), isCarried) ? nullptr : loop;

@@ -142,7 +142,8 @@ private:
       return withOperands(node, operands);
     }
     for (Expr &operand : operands)
-      if (isFloat(operand->type) || (asHalfCall(node) && operand->type == Type::U16)) operand = shown(operand, where);
+      if (isFloat(operand->type) || (asHalfCall(node) && operand->type == carrierOf(asHalfCall(node)->format)))
+        operand = shown(operand, where);
     if (sum) probe.sums.push_back({labelsOf(operands[0], false), labelsOf(operands[1], sum->subtracts)});
     const Expr result = withOperands(node, operands);
     if (!sum && node->op != Op::Div && asProduct(node)) multiplications_.insert(result);
@@ -160,7 +161,7 @@ public:
     walk(body);
     transform(body, [](const Expr &node) {
       const std::optional<HalfCall> half = asHalfCall(node);
-      return half && half->function == "__hmul" ? halfCall(*half->format, node->type, "__hmul_rn", node->operands)
+      return half && half->function == "__hmul" ? halfCall(half->format, node->type, "__hmul_rn", node->operands)
                                                 : node;
     });
   }

@@ -5,6 +5,8 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/Regex.h>
 
 namespace warpsmith::rewrite {
 
@@ -32,6 +34,28 @@ bool ProductFlow::mayBeProduct(const Expr &value) const {
   const bool mayVanish = passedThrough(value) || value->op == Op::Select ||
                          (value->op == Op::Call && (value->name.starts_with("fabs") || value->name.starts_with("fm")));
   return mayVanish && std::ranges::any_of(value->operands, [&](const Expr &operand) { return mayBeProduct(operand); });
+}
+
+std::optional<Location> findOpenAssembly(const Block &body) {
+  static const llvm::Regex kSum(R"((add|sub)(\.ftz|\.sat)*\.b?f(16|32|64))"),
+      kProduct(R"(mul(\.ftz|\.sat)*\.b?f(16|32|64))");
+  const ProductFlow flow(body);
+  const auto isOpen = [&](const std::string &code, const std::vector<Expr> &operands) {
+    const auto mayBeProduct = [&](const Expr &operand) {
+      return anyNode(operand, [&](const Expr &part) { return flow.mayBeProduct(part); });
+    };
+    return kProduct.match(code) || (kSum.match(code) && std::ranges::any_of(operands, mayBeProduct));
+  };
+  std::optional<Location> found;
+  forEachStmt(body, [&](const Stmt &stmt) {
+    const auto holdsOne = [&](const Expr &expr) {
+      return anyNode(expr, [&](const Expr &node) { return !node->code.empty() && isOpen(node->code, node->operands); });
+    };
+    if (!found && ((isOpaque(stmt) && isOpen(stmt.as<Effect>()->code, stmt.as<Effect>()->arguments)) ||
+                   std::ranges::any_of(expressionsOf(stmt), holdsOne)))
+      found = stmt.location;
+  });
+  return found;
 }
 
 void roundSums(Block &body) {

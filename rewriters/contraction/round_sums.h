@@ -17,6 +17,9 @@ private:
   ir::VarSet holders_;
 };
 
+/// A place where inline PTX adds to such a value, or multiplies, and leaves the rounding open. Nothing can pin that.
+std::optional<Location> findOpenAssembly(const ir::Block &body);
+
 /// Spells each sum that such a value reaches with __fadd_rn or its kin.
 void roundSums(ir::Block &body);
 

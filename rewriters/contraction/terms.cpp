@@ -77,12 +77,12 @@ Expr passedThrough(const Expr &node) {
 
 Expr negatedAs(const Expr &like, const Expr &value) {
   const std::optional<HalfCall> half = asHalfCall(like);
-  return half ? halfCall(*half->format, Type::U16, "__hneg", {value}) : unary(Op::Neg, value);
+  return half ? halfCall(half->format, like->type, "__hneg", {value}) : unary(Op::Neg, value);
 }
 
 Expr fusedAs(const Expr &like, const Expr &a, const Expr &b, const Expr &c) {
   const std::optional<HalfCall> half = asHalfCall(like);
-  return half ? halfCall(*half->format, Type::U16, "__hfma", {a, b, c}) : fma(a, b, c);
+  return half ? halfCall(half->format, like->type, "__hfma", {a, b, c}) : fma(a, b, c);
 }
 
 Expr rounded(const Expr &value) {

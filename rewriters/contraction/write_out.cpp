@@ -136,7 +136,7 @@ void nameProducts(Block &block, const VarSet &assigned, VarMap<Expr> held) {
   for (Stmt &stmt : block) {
     const VarSet changed = changedIn({stmt});
     const auto forget = [&] { std::erase_if(held, [&](const auto &entry) { return changed.contains(entry.first); }); };
-    if (stmt.as<For>() || stmt.as<While>()) forget();
+    if (stmt.as<For>() || stmt.as<While>() || stmt.as<Effect>()) forget();
     for (Expr *slot : expressionsOf(stmt))
       *slot = transform(*slot, [&](const Expr &node) {
         return node->op == Op::Variable && held.contains(node->variable) ? held.at(node->variable) : node;

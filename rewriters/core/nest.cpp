@@ -67,10 +67,6 @@ VarMap<facts::Bounds> Nest::bounds() const {
   return all;
 }
 
-bool isGlobal(const Var &variable) {
-  return variable->storage == Storage::Buffer || variable->storage == Storage::Device;
-}
-
 bool isGlobalAccess(const Expr &node) { return node->op == Op::Load && isGlobal(node->variable); }
 
 } // namespace warpsmith::rewrite

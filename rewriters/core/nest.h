@@ -112,8 +112,6 @@ struct Nest {
   ir::VarMap<facts::Bounds> bounds() const;
 };
 
-/// Whether other threads, or the host, can see the memory.
-bool isGlobal(const ir::Var &variable);
 bool isGlobalAccess(const ir::Expr &node);
 
 } // namespace warpsmith::rewrite

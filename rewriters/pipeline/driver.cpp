@@ -16,6 +16,7 @@ std::optional<Reason> whyUnmet(Need need, const Program &program) {
   case Need::AxesIfPossible: return std::nullopt;
   case Need::Interior: return nest.isNarrowed() ? std::nullopt : std::optional(Reason{"no border is split off"});
   case Need::OwnPoints: return nest.isSpread() ? std::optional(Reason{"a warp shares each point"}) : std::nullopt;
+  case Need::NoOpaque: return ir::whyEffectsAreUnknown({.location = program.original->location, .body = nest.body});
   case Need::Inexact:
     return program.schedule.numerics == Numerics::Exact ? std::optional(Reason{"the numerics are exact"})
                                                         : std::nullopt;

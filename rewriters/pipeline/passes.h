@@ -25,6 +25,7 @@ enum class Need : uint8_t {
   AxesIfPossible, ///< It has the launch lifted, and runs even if that fails.
   Interior,       ///< A border has been split off.
   OwnPoints,      ///< A thread has its points to itself.
+  NoOpaque,       ///< All that the body does is modelled.
   Inexact,        ///< The numerics are not `exact`.
 };
 

@@ -35,6 +35,8 @@ Var SharedValues::share(Program &work, const Value &value, bool isLoose) {
 
 SharedValues::Bound SharedValues::bind(Program &work, const Stage &stage, const frontend::SequenceLaunch &launch,
                                        bool isLoose) {
+  if (const std::optional<Reason> unknown = whyEffectsAreUnknown(*stage.kernel))
+    throw Refusal(unknown->text, unknown->location);
   Bound bound{.kernel = *stage.kernel};
   for (const bool isGrid : {true, false}) {
     for (int dimension = 0; dimension < 3; ++dimension) {

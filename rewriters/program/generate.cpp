@@ -46,6 +46,7 @@ void retype(Variable &parameter, const Var &buffer, const Block &body) {
   if (types.size() != 1 || *types.begin() == buffer->type) return;
   parameter.type = *types.begin();
   parameter.alignment = 0;
+  parameter.shape = nullptr;
 }
 
 void addParameters(const Program &work, GeneratedLaunch &launch, std::set<std::string> taken) {
@@ -56,6 +57,7 @@ void addParameters(const Program &work, GeneratedLaunch &launch, std::set<std::s
     copy.name = copy.source = *taken.insert(freeName(variable->name, taken)).first;
     copy.argument = static_cast<int>(launch.arguments.size());
     copy.byteOffset = 0;
+    copy.whole = nullptr;
     if (isMemory(variable)) retype(copy, variable, launch.kernel.body);
     const Var &parameter = launch.kernel.parameters.emplace_back(names[variable] = makeVariable(copy));
     launch.arguments.push_back(variable);

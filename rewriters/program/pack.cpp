@@ -99,7 +99,7 @@ std::string_view packBuffer(Program &work, Nest &producer, Nest &consumer, const
   const std::optional<Type> exact = narrowestType(work, producer, product, mayHalve);
   const Type narrow = exact.value_or(Type::U16);
   const auto convert = [&](Type type, const char *function, const Expr &value) {
-    return exact ? cast(type, value) : halfCall(kHalf, type, function, {value});
+    return exact ? cast(type, value) : halfCall(Type::F16, type, function, {value});
   };
   const Facts known = enter(work, consumer);
   replaceLoads(consumer.body, buffer, [&](const LoadSite &site) {
@@ -110,7 +110,7 @@ std::string_view packBuffer(Program &work, Nest &producer, Nest &consumer, const
     if (auto *store = stmt.as<Store>(); store && store->target->variable == buffer)
       *store = {narrowed(store->target, narrow), convert(narrow, "__float2half_rn", store->value)};
   });
-  return exact ? spelling(narrow) : kHalf.type;
+  return exact ? spelling(narrow) : spelling(Type::F16);
 }
 
 } // namespace warpsmith::rewrite

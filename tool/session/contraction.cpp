@@ -8,6 +8,7 @@
 #include "support/files.h"
 #include "support/text.h"
 
+#include "rewriters/contraction/round_sums.h"
 #include <algorithm>
 #include <future>
 #include <list>
@@ -139,6 +140,9 @@ void readMachineCode(frontend::SourceFile &source, const frontend::Toolchain &to
       kernel.unpinnable = Reason{"under -G a program cannot tell how its floats were compiled", kernel.location};
     else if (!toolchain.arithmetic.fusesMultiplyAdd)
       continue;
+    else if (const std::optional<Location> open = rewrite::findOpenAssembly(lifted->body))
+      kernel.unpinnable = Reason{
+          "its float bits cannot be kept: a multiply may be fused with this inline PTX; try --numerics reorder", *open};
     else if (rewrite::mayContract(*lifted))
       waiting.push_back(&subjects.emplace_back(Subject{&kernel, rewrite::withoutUnitFactors(*lifted)}));
     else

@@ -79,6 +79,8 @@ void addCapturedLaunches(const Session &session, Job &job, const runtime::Captur
   for (const runtime::CapturedLaunch &launch : captured.launches) {
     std::string obstacle = launch.replayObstacle();
     if (obstacle.empty() && job.original.file.empty()) obstacle = "its machine code was not captured";
+    if (obstacle.empty() && job.kernel != nullptr && job.kernel->followsUnknownPointers)
+      obstacle = "it follows pointers or handles that mean nothing in a replay";
     job.launches.push_back({sampleOf(job.kernel != nullptr ? *job.kernel : ir::Kernel(), launch), &launch, obstacle});
   }
   markChangingArguments(job);

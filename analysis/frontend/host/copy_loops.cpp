@@ -5,6 +5,7 @@
 #include "analysis/frontend/host/pointers.h"
 #include "analysis/frontend/host/watch.h"
 
+#include "analysis/ir/walk.h"
 #include <clang/AST/ASTContext.h>
 #include <clang/Basic/SourceManager.h>
 
@@ -72,7 +73,8 @@ private:
   /// Why the launch cannot run beside the copies, or an empty string.
   std::string faultOf(const clang::CUDAKernelCallExpr &launch) const {
     const std::optional<SiteRef> site = index_.siteOf(launch);
-    if (!site || !std::holds_alternative<ir::Kernel>(index_.source.kernels[site->kernel].lifted))
+    if (!site || !index_.source.kernels[site->kernel].ir() ||
+        ir::whyEffectsAreUnknown(*index_.source.kernels[site->kernel].ir()))
       return "it is not known what this kernel does";
     if (streamOf(launch)) return "this launch has a stream of its own";
     return llvm::any_of(launch.arguments(), [&](const Expr *one) { return mayBeHosts(*one); })

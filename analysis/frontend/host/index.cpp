@@ -56,11 +56,7 @@ Index::Index(const TranslationUnit &unit, const UserCode &code, const SiteTable 
 }
 
 bool Index::isAsTheHostSeesIt(const FunctionDecl &function) const {
-  const FunctionDecl *pattern = function.getTemplateInstantiationPattern();
-  const auto isBroken = [&](const FunctionDecl *one) {
-    return one && unit_.brokenFunctions().contains(one->getCanonicalDecl());
-  };
-  return !isBroken(&function) && !isBroken(pattern) &&
+  return !unit_.errors().in(function) &&
          !(context.getLangOpts().CUDAIsDevice && log.dependsOnSide(function.getBody()->getSourceRange()));
 }
 

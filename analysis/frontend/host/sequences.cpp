@@ -6,6 +6,7 @@
 #include "analysis/frontend/host/value_numbers.h"
 #include "support/text.h"
 
+#include "analysis/ir/walk.h"
 #include <clang/AST/ASTContext.h>
 
 namespace warpsmith::frontend::host {
@@ -226,6 +227,7 @@ std::optional<Reason> whyNotHeld(const Index &index, const Launch &launch, const
   if (site.obstacle) return site.obstacle;
   if (site.isInHeader) return Reason{concat("the launch is in a header", kNeedsPlan), site.location};
   if (const auto *unlifted = std::get_if<Reason>(&index.source.kernels[where.kernel].lifted)) return *unlifted;
+  if (auto unknown = ir::whyEffectsAreUnknown(*index.source.kernels[where.kernel].ir())) return unknown;
   if (!index.startOf(statement))
     return Reason{"the launch is in a template, or in the middle of a macro", site.location};
   if (site.spelling.needsTwoSteps) return Reason{"the launch's arguments have side effects", site.location};

@@ -3,6 +3,7 @@
 #include "analysis/ir/walk.h"
 #include "analysis/structure/motion.h"
 
+#include <llvm/Support/SaveAndRestore.h>
 #include <utility>
 
 namespace warpsmith::frontend::lift {
@@ -26,14 +27,15 @@ void Emitter::append(ir::Block statements) { ir::append(*block_, std::move(state
 
 ir::Block Emitter::capture(const std::function<void()> &lift) {
   ir::Block statements;
-  ir::Block *outer = std::exchange(block_, &statements);
-  lift();
-  block_ = outer;
+  {
+    const llvm::SaveAndRestore outer(block_, &statements);
+    lift();
+  }
   return statements;
 }
 
-ir::Var Emitter::declare(const std::string &name, ir::Type type, const ir::Expr &value, bool isTemporary) {
-  ir::Var variable = ir::makeLocal(name, type);
+ir::Var Emitter::declare(ir::Variable local, const ir::Expr &value, bool isTemporary) {
+  ir::Var variable = ir::makeVariable(std::move(local));
   if (isTemporary) temporaries.insert(variable);
   emit(ir::Declare{variable, value});
   return variable;

@@ -28,8 +28,15 @@ public:
   ir::Block capture(const std::function<void()> &lift);
   const ir::Block *currentBlock() const { return block_; }
 
-  ir::Var declare(const std::string &name, ir::Type type, const ir::Expr &value, bool isTemporary);
+  ir::Var declare(const std::string &name, ir::Type type, const ir::Expr &value, bool isTemporary) {
+    return declare({.name = name, .type = type}, value, isTemporary);
+  }
+  ir::Var declare(ir::Variable local, const ir::Expr &value, bool isTemporary);
 
+  /// A variable for an opaque effect to assign.
+  ir::Var declareOutput(const std::string &name, ir::Type type, const ir::Expr &value) {
+    return *assigned.insert(declare(name, type, value, false)).first;
+  }
   /// Whether `expr` has the same value wherever it is in scope.
   bool isStable(const ir::Expr &expr) const;
   /// The present value, in a temporary unless it is stable.

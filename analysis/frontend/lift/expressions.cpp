@@ -23,6 +23,9 @@ const Expr *Lifter::unwrap(const Expr *expr) {
   if (!expr) emitter_.decline("uses an initialiser that is not modelled");
   if (const auto *parens = dyn_cast<ParenExpr>(expr)) return unwrap(parens->getSubExpr());
   if (const auto *full = dyn_cast<ExprWithCleanups>(expr)) return unwrap(full->getSubExpr());
+  if (const auto *bound = dyn_cast<CXXBindTemporaryExpr>(expr); bound && !runsCodeAtItsEnd(bound->getType()))
+    return unwrap(bound->getSubExpr());
+  if (const auto *named = dyn_cast<PredefinedExpr>(expr)) return unwrap(named->getFunctionName());
   if (const auto *argument = dyn_cast<CXXDefaultArgExpr>(expr)) return unwrap(argument->getExpr());
   if (const auto *member = dyn_cast<CXXDefaultInitExpr>(expr)) return unwrap(member->getExpr());
   if (const auto *argument = dyn_cast<SubstNonTypeTemplateParmExpr>(expr)) return unwrap(argument->getReplacement());
@@ -67,6 +70,7 @@ Value Lifter::value(const Expr *expr) {
     return op && op->isPostfix() ? done->before : done->after;
   }
   if (const auto *op = dyn_cast<ConditionalOperator>(expr)) return conditionalValue(*op);
+  if (const auto *text = dyn_cast<StringLiteral>(expr)) return stringValue(*text, expr->getType());
   if (const auto *temporary = dyn_cast<MaterializeTemporaryExpr>(expr)) return value(temporary->getSubExpr());
   if (const auto *cast = dyn_cast<CastExpr>(expr); cast && cast->getCastKind() == CK_NoOp) return conversion(*cast);
   if (const auto *called = dyn_cast<CallExpr>(expr))
@@ -86,11 +90,27 @@ Value Lifter::prvalue(const Expr &expr) {
   if (const auto *op = dyn_cast<UnaryOperator>(&expr)) return unaryOperator(*op);
   if (const auto *op = dyn_cast<BinaryOperator>(&expr)) return binaryOperator(*op);
   if (const auto *construction = dyn_cast<CXXConstructExpr>(&expr)) return construct(*construction, expr.getType());
+  if (const auto *list = dyn_cast<InitListExpr>(&expr); list && list->isStringLiteralInit())
+    return value(list->getInit(0));
+  if (const auto *list = dyn_cast<InitListExpr>(&expr); list && types_.isPacked(expr.getType()))
+    return packedInitializer(*list);
+  if (const auto *block = dyn_cast<StmtExpr>(&expr)) {
+    const auto *last = dyn_cast_or_null<Expr>(block->getSubStmt()->body_back());
+    for (const Stmt *inner : block->getSubStmt()->body())
+      if (inner != last) statement(inner);
+    return last ? value(last) : Value{};
+  }
   if (const auto *list = dyn_cast<InitListExpr>(&expr))
     return initializerList(expr.getType(), list->inits(), list->getArrayFiller());
   if (const auto *list = dyn_cast<CXXParenListInitExpr>(&expr))
     return initializerList(expr.getType(), list->getInitExprs(), list->getArrayFiller());
   if (const auto *literal = dyn_cast<CompoundLiteralExpr>(&expr)) return value(literal->getInitializer());
+  if (const auto *made = dyn_cast<CXXNewExpr>(&expr);
+      made && !made->isArray() && made->getOperatorNew()->isReservedGlobalPlacementOperator()) {
+    const Place object = emitter_.hold(pointer(made->getPlacementArg(0)));
+    if (made->hasInitializer()) objects_.write(object, made->getAllocatedType(), value(made->getInitializer()));
+    return pointerTo(object);
+  }
   if (const auto *lambda = dyn_cast<LambdaExpr>(&expr)) return closure(*lambda);
   if (const auto *access = dyn_cast<MemberExpr>(&expr); access && isa<EnumConstantDecl>(access->getMemberDecl())) {
     discard(access->getBase());
@@ -110,6 +130,10 @@ Place Lifter::place(const Expr *expr) {
   if (const std::optional<Update> done = update(*expr, true)) return done->place;
   if (const auto *reference = dyn_cast<DeclRefExpr>(expr)) return variable(*reference);
   if (const auto *access = dyn_cast<MemberExpr>(expr); access && expr->isGLValue()) return memberAccess(*access);
+  if (const auto *text = dyn_cast<StringLiteral>(expr)) {
+    const Value letters = stringValue(*text, expr->getType());
+    return objects_.create({expr, "text", Role::Constant}, expr->getType(), &letters);
+  }
   if (const auto *access = dyn_cast<ArraySubscriptExpr>(expr)) return subscript(*access);
   if (const auto *op = dyn_cast<UnaryOperator>(expr); op && op->getOpcode() == UO_Deref)
     return pointer(op->getSubExpr());
@@ -185,8 +209,9 @@ Value Lifter::conversion(const CastExpr &cast) {
   const Expr *operand = cast.getSubExpr();
   switch (cast.getCastKind()) {
   case CK_NoOp:
-    if (cast.getType().isVolatileQualified()) emitter_.decline("uses volatile data");
-    return value(operand);
+    return cast.getType().isVolatileQualified() && cast.isGLValue() ? objects_.read(place(operand), cast.getType())
+                                                                    : value(operand);
+  case CK_LValueToRValueBitCast: return repacked(emitter_.hold(value(operand)), operand->getType(), cast.getType());
   case CK_LValueToRValue:
   case CK_ConstructorConversion:
   case CK_UserDefinedConversion: return value(operand);
@@ -203,8 +228,12 @@ Value Lifter::conversion(const CastExpr &cast) {
     // As in `assert(n > 0 && "why")`.
     if (isa<StringLiteral>(operand->IgnoreParenImpCasts())) return {{ir::boolean(true)}};
     return {{objects_.isNonNull(pointer(operand))}};
-  case CK_PointerToIntegral: return {{convert(types_.scalar(cast.getType()), objects_.address(pointer(operand)))}};
-  case CK_IntegralToPointer: emitter_.decline("makes a pointer from an integer");
+  case CK_PointerToIntegral:
+    hasUsedAddresses_ = true;
+    return {{convert(types_.scalar(cast.getType()), objects_.address(pointer(operand)))}};
+  case CK_IntegralToPointer:
+    followsUnknownPointers_ |= !hasUsedAddresses_;
+    return pointerTo(objects_.at(convert(ir::Type::U64, scalar(operand))));
   case CK_FunctionToPointerDecay: emitter_.decline("uses a pointer to a function");
   default:
     if (!cast.getType()->isPointerType() || !operand->getType()->isPointerType()) declineNode(cast);
@@ -222,11 +251,45 @@ Value Lifter::initializerList(QualType type, llvm::ArrayRef<Expr *> initializers
       const llvm::SaveAndRestore self(frame_->self,
                                       isa_and_nonnull<CXXDefaultInitExpr>(part) ? std::nullopt : frame_->self);
       // Only a reference member is initialised by something that is still an lvalue.
-      return part && part->isGLValue() ? pointerTo(place(part)) : value(part);
+      return part && part->isGLValue() && !isa<StringLiteral>(part->IgnoreParens()) ? pointerTo(place(part))
+                                                                                    : value(part);
     });
   }
   if (const auto *array = types_.asArray(type)) parts.resize(array->getZExtSize(), [&] { return value(filler); });
   return joined(emitter_.inOrder(parts));
+}
+
+Value Lifter::packedInitializer(const InitListExpr &list) {
+  const QualType type = list.getType();
+  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  if (record->getNumBases() > 0) declineNode(list);
+  if (Expr::EvalResult known; list.EvaluateAsRValue(known, context_) && !known.HasSideEffects)
+    return types_.fromConstant(known.Val, type);
+  const Value zeros = types_.zero(type);
+  const Place object = objects_.create({&list, "value", Role::Temporary}, type, &zeros);
+  const auto *next = list.inits().begin();
+  for (const FieldDecl *member : record->fields()) {
+    if (member->isUnnamedBitField() || (record->isUnion() && member != list.getInitializedFieldInUnion()) ||
+        next == list.inits().end())
+      continue;
+    const Value initial = initializer(*next++, member->getType());
+    objects_.write(objects_.member(object, *member, types_.offsetOf(*member)), member->getType(), initial);
+  }
+  return objects_.read(object, type);
+}
+
+Value Lifter::stringValue(const StringLiteral &text, QualType type) {
+  Value letters = types_.zero(type);
+  for (size_t i = 0; i < std::min<size_t>(text.getLength(), letters.size()); ++i)
+    letters[i].scalar = ir::integer(letters[i].scalar->type, text.getCodeUnit(i));
+  return letters;
+}
+
+Value Lifter::repacked(const Value &value, QualType from, QualType to) {
+  Value result = types_.repacked(objects_.withAddresses(value), types_.slotsOf(from), to);
+  for (size_t i = 0; const Slot &slot : types_.slotsOf(to))
+    if (Leaf &leaf = result[i++]; slot.isPointer && leaf.scalar) leaf = {.pointer = objects_.at(leaf.scalar)};
+  return result;
 }
 
 Value Lifter::closure(const LambdaExpr &lambda) {

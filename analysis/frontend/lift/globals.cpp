@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 
+#include "analysis/frontend/lift/shapes.h"
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclCXX.h>
 #include <clang/AST/Mangle.h>
@@ -30,11 +31,13 @@ void Globals::splitArgument(const ir::Variable &part, const std::string &root, Q
                             std::vector<ir::Var> &leaves) const {
   const auto descend = [&](const std::string &name, const std::string &path, int64_t offset, QualType inner) {
     ir::Variable child = part;
-    child.name += "_" + name;
+    if (!name.empty() && !name.starts_with("__")) child.name += "_" + name;
     child.source = part.source.empty() || path.empty() ? "" : part.source + path;
+    child.path += path;
     child.byteOffset += static_cast<int>(offset);
     splitArgument(child, root, inner, leaves);
   };
+  if (types_.isPacked(type)) return descend("", "", 0, types_.wordsOf(type));
   if (const auto *array = types_.asArray(type)) {
     const QualType element = array->getElementType();
     for (int64_t i = 0; i < array->getSExtSize(); ++i)
@@ -42,9 +45,6 @@ void Globals::splitArgument(const ir::Variable &part, const std::string &root, Q
     return;
   }
   if (type->isRecordType()) {
-    // The compilers need not lay out captures alike.
-    if (type->getAsCXXRecordDecl()->isLambda() && types_.countLeaves(type) > 0)
-      emitter_.decline("takes a lambda with captures as an argument");
     for (const Field &field : types_.fieldsOf(type)) {
       const std::string name = field.declaration->getNameAsString();
       descend(name, field.isPublic ? "." + name : "", field.byteOffset, field.declaration->getType());
@@ -56,6 +56,7 @@ void Globals::splitArgument(const ir::Variable &part, const std::string &root, Q
   if (leaf.storage == Storage::Buffer) {
     leaf.type = types_.elementOf(type->getPointeeType());
     leaf.alignment = alignmentOf(type->getPointeeType());
+    leaf.shape = shapeOf(type->getPointeeType(), context_, types_);
     // nvcc takes no notice of __restrict__ on a member.
     leaf.isRestrict = type.isRestrictQualified() && leaf.source == root;
   } else {
@@ -68,8 +69,10 @@ void Globals::splitArgument(const ir::Variable &part, const std::string &root, Q
 Value Globals::argument(const clang::ParmVarDecl &declaration, std::vector<ir::Var> &parameters) {
   const std::string name = declaration.getNameAsString();
   std::vector<ir::Var> leaves;
-  splitArgument({.name = name, .source = name, .argument = static_cast<int>(declaration.getFunctionScopeIndex())}, name,
-                declaration.getType(), leaves);
+  ir::Variable whole{.name = name, .source = name, .argument = static_cast<int>(declaration.getFunctionScopeIndex())};
+  if (declaration.getType()->isRecordType())
+    whole.whole = std::make_shared<const ir::Whole>(ir::Whole{name, shapeOf(declaration.getType(), context_, types_)});
+  splitArgument(whole, name, declaration.getType(), leaves);
   Value value;
   for (const ir::Var &leaf : leaves) {
     value.push_back(ir::isMemory(leaf) ? Leaf{.pointer = objects_.memory(leaf)} : Leaf{ir::ref(leaf)});
@@ -92,6 +95,7 @@ ir::Variable Globals::describe(const clang::VarDecl &declaration, Storage storag
   ir::Variable variable{.name = declaration.getNameAsString(), .type = types_.elementOf(type), .storage = storage};
   variable.count = type->isIncompleteType() ? 0 : types_.sizeOf(type) / ir::sizeOf(variable.type);
   variable.alignment = static_cast<int>(context_.getDeclAlign(&declaration, true).getQuantity());
+  variable.shape = storage == Storage::Shared ? localShapeOf(type, types_) : shapeOf(type, context_, types_);
   if (storage == Storage::Shared) {
     variable.source = variable.name;
     return variable;
@@ -111,13 +115,15 @@ Place Globals::create(const clang::VarDecl &declaration) {
   const QualType type = declaration.getType();
   const std::string name = declaration.getNameAsString();
   if (type->isReferenceType()) emitter_.decline(concat("uses the global reference `", name, "`"));
-  if (declaration.hasAttr<clang::CUDASharedAttr>()) {
+  if (isShared(declaration)) {
     if (!declaration.hasExternalStorage())
-      return objects_.memory(ir::makeVariable(describe(declaration, Storage::Shared)));
+      return objects_.memory(ir::makeVariable(describe(declaration, Storage::Shared)), &declaration);
     if (!dynamicShared_) {
       ir::Variable dynamic = describe(declaration, Storage::Shared);
       dynamic.count = 0;
-      dynamicShared_ = objects_.memory(ir::makeVariable(std::move(dynamic)));
+      dynamic.shape = nullptr;
+      // All that are declared so are one object.
+      dynamicShared_ = objects_.memory(ir::makeVariable(std::move(dynamic)), &context_);
     }
     return *dynamicShared_;
   }
@@ -127,7 +133,11 @@ Place Globals::create(const clang::VarDecl &declaration) {
     return objects_.create({&declaration, name, Role::Constant}, type, nullptr);
   const clang::Expr *initializer = declaration.getInit();
   if (type.isConstQualified() && initializer && !initializer->isValueDependent()) {
-    if (const clang::APValue *known = declaration.evaluateValue()) {
+    const bool holdsAddresses =
+        context_.getBaseElementType(type)->isPointerType() &&
+        (declaration.hasAttr<clang::CUDADeviceAttr>() || declaration.hasAttr<clang::CUDAConstantAttr>()) &&
+        !initializer->isNullPointerConstant(context_, clang::Expr::NPC_ValueDependentIsNotNull);
+    if (const clang::APValue *known = holdsAddresses ? nullptr : declaration.evaluateValue()) {
       const Value value = types_.fromConstant(*known, type);
       return objects_.create({&declaration, name, Role::Constant}, type, &value);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/frontend/lift/objects.h"
+#include <clang/AST/Attr.h>
 
 namespace warpsmith::frontend::lift {
 
@@ -15,6 +16,11 @@ public:
 
   /// A variable with static storage, or a constant of an enclosing function.
   Place variable(const clang::VarDecl &declaration);
+
+  /// Also if a repair has given it another attribute; see repairs.h.
+  static bool isShared(const clang::VarDecl &declaration) {
+    return declaration.hasAttr<clang::CUDASharedAttr>() || declaration.hasAttr<clang::NoDebugAttr>();
+  }
 
 private:
   void splitArgument(const ir::Variable &part, const std::string &root, clang::QualType type,

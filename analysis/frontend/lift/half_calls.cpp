@@ -15,29 +15,33 @@ bool callsOnHalves(const ir::Expr &node, std::string_view function) {
 
 } // namespace
 
-const ir::HalfFormat *halfFormatOf(const clang::FunctionDecl &function, const Types &types) {
+std::optional<ir::Type> halfFormatOf(const clang::FunctionDecl &function, const Types &types) {
   std::vector<clang::QualType> signature{function.getReturnType()};
   for (const clang::ParmVarDecl *parameter : function.parameters()) signature.push_back(parameter->getType());
   const llvm::StringRef name = function.getName();
-  const ir::HalfFormat *found = nullptr;
+  std::optional<ir::Type> found;
   for (const clang::QualType type : signature) {
-    if (const clang::RecordDecl *record = type->getAsRecordDecl()) {
-      const ir::HalfFormat *format = ir::halfFormatOf(record->getName());
-      if (!format || (found && found != format)) return nullptr;
+    if (type->isRecordType()) {
+      const std::optional<ir::Type> format = Types::asNarrowFloat(type);
+      if (!format || ir::traitsOf(*format).bits != 16 || found.value_or(*format) != format) return std::nullopt;
       found = format;
     } else if (const auto scalar = types.asScalar(type);
                !scalar || (scalar == ir::Type::U16 && !name.contains("_as_"))) {
-      return nullptr;
+      return std::nullopt;
     }
   }
+  const bool isFusable =
+      llvm::is_contained({"__hadd2", "__hsub2", "__hmul2", "__hneg2", "__hadd2_sat", "__hsub2_sat"}, name);
   // The headers' own helpers are not there under every compiler.
-  return name.starts_with("__internal") ? nullptr : found;
+  return name.starts_with("__internal") || (found && ir::traitsOf(*found).lanes > 1 && !isFusable) ? std::nullopt
+                                                                                                   : found;
 }
 
-ir::Expr callOnHalves(const ir::HalfFormat &format, const std::string &name, std::vector<ir::Expr> arguments,
-                      ir::Type result) {
+ir::Expr callOnHalves(ir::Type format, const std::string &name, std::vector<ir::Expr> arguments, ir::Type result) {
   if (name.find("_as_") != std::string::npos) return structure::convert(result, arguments.at(0));
-  return ir::halfCall(format, result, name, std::move(arguments));
+  std::string function = name;
+  if (ir::traitsOf(format).lanes > 1) std::erase(function, '2');
+  return ir::halfCall(format, result, function, std::move(arguments));
 }
 
 std::optional<Location> roundHalfProducts(ir::Block &body) {
@@ -54,7 +58,7 @@ std::optional<Location> roundHalfProducts(ir::Block &body) {
   if (calls("__hadd") || calls("__hsub")) return std::nullopt;
   ir::transform(body, [](const ir::Expr &node) {
     const std::optional<ir::HalfCall> call = ir::asHalfCall(node);
-    return call && call->function == "__hmul" ? ir::halfCall(*call->format, node->type, "__hmul_rn", node->operands)
+    return call && call->function == "__hmul" ? ir::halfCall(call->format, node->type, "__hmul_rn", node->operands)
                                               : node;
   });
   return std::nullopt;

@@ -2,6 +2,8 @@
 
 #include "analysis/structure/arithmetic.h"
 
+#include "analysis/structure/assertions.h"
+#include "support/text.h"
 #include <algorithm>
 #include <cmath>
 
@@ -103,6 +105,12 @@ Expr specialRegister(std::string_view name) {
 
 } // namespace
 
+bool isPureIntrinsic(std::string_view name) {
+  return specialRegister(name) || among(kMath, name, {"", "f"}) || among(kClassifiers, name) || among(kFixed, name) ||
+         among(" min umin llmin ullmin max umax llmax ullmax abs labs llabs ", name) ||
+         among(kRounded, name, {"_rn", "_rz", "_ru", "_rd"}) || among(kPacked, name, {"2", "4"});
+}
+
 Expr pureIntrinsic(const std::string &name, const Arguments &arguments, Type result) {
   if (arguments.empty()) return specialRegister(name);
   if (among(kMath, name) || among(kClassifiers, name)) return math(name, arguments, result);
@@ -117,13 +125,34 @@ Expr pureIntrinsic(const std::string &name, const Arguments &arguments, Type res
     const Scalar known = Scalar::ofBytes(result, &arguments[0]->value.bits);
     if (!std::isnan(known.asDouble())) return constant(known);
   }
-  if (among(kFixed, name) || among(kRounded, name, {"_rn", "_rz", "_ru", "_rd"}) || among(kPacked, name, {"2", "4"}))
-    return call(result, name, arguments);
-  return nullptr;
+  return call(result, name, arguments);
+}
+
+std::string relaxedAtomic(std::string_view name, Type type, int64_t order, int64_t scope) {
+  constexpr std::array kScopes{"_block", "_block", "", "", "_system"};
+  const std::string operation(name.substr(name.rfind('_') + 1));
+  const bool exists = type == Type::I32 || type == Type::U32 || (type == Type::U64 && operation != "sub") ||
+                      (isFloat(type) && operation == "add");
+  if (!exists || order != 0 || scope < 0 || scope >= std::ssize(kScopes)) return "";
+  return concat("atomic", static_cast<char>(std::toupper(operation[0])), operation.substr(1), kScopes.at(scope));
+}
+
+std::optional<Reach> reachOfFunction(std::string_view name) {
+  if (among(" frexp modf remquo sincospi scalbln ", name, {"", "f"}) ||
+      among(" __dp4a __dp2a_lo __dp2a_hi __fns ", name) || name.starts_with("__vi") ||
+      name.starts_with("__fmaf_ieee_") || (name.starts_with("tex") && name.size() > 3))
+    return Reach::Values;
+  if (name == "printf" || name == structure::kFailedAssertion || name.starts_with("surf")) return Reach::Outside;
+  if (among(" __ldcg __ldcv __ldlu __stwt clock clock64 malloc free __trap __nanosleep ", name) ||
+      name.starts_with("__nv_atomic_"))
+    return Reach::Everything;
+  return std::nullopt;
 }
 
 std::optional<EffectKind> effectKindOf(std::string_view name) {
-  if (among(kAtomics, name, {"", "_block", "_system"})) return EffectKind::Atomic;
+  if (among(kAtomics, name, {"", "_block", "_system"}) ||
+      among(" __nv_atomic_ __nv_atomic_fetch_ ", name, {"add", "sub", "and", "or", "xor", "min", "max"}))
+    return EffectKind::Atomic;
   if (among(" __syncthreads ", name, {"", "_and", "_or", "_count"}) || name == "__barrier_sync")
     return EffectKind::Barrier;
   if (among(" __threadfence ", name, {"", "_block", "_system"})) return EffectKind::Fence;

@@ -28,17 +28,16 @@ bool Lifter::isInSystemHeader(const clang::Decl &declaration) const {
 }
 
 void Lifter::declineNode(const clang::Stmt &node) const {
-  if (isa<clang::AsmStmt>(node)) emitter_.decline("uses inline assembly");
+  if (isa<clang::RecoveryExpr>(node)) emitter_.decline("uses an expression that Clang cannot parse");
   if (isa<clang::GotoStmt, clang::IndirectGotoStmt, clang::LabelStmt>(node)) emitter_.decline("uses goto");
   if (isa<clang::CXXNewExpr, clang::CXXDeleteExpr>(node)) emitter_.decline("allocates memory");
   if (isa<clang::CXXBindTemporaryExpr>(node)) emitter_.decline("uses an object with a destructor");
-  if (isa<clang::StringLiteral, clang::PredefinedExpr>(node)) emitter_.decline("uses a string");
   if (isa<clang::SwitchCase>(node)) emitter_.decline("has a case label inside another statement");
   emitter_.decline(concat("uses a construct that is not modelled (", node.getStmtClassName(), ")"));
 }
 
 ir::Kernel Lifter::kernel(const clang::FunctionDecl &function) {
-  emitter_.location = locate(function.getLocation());
+  emitter_.location = locate(types_.kernelLocation = function.getLocation());
   ir::Kernel result{.name = function.getNameAsString(), .location = emitter_.location};
   if (!function.getBody() || function.isDependentContext()) emitter_.decline("has no definition in this file");
   if (function.hasAttr<clang::CUDAClusterDimsAttr>()) emitter_.decline("runs in clusters");
@@ -49,25 +48,25 @@ ir::Kernel Lifter::kernel(const clang::FunctionDecl &function) {
   Frame frame{.function = &function};
   frame_ = &frame;
   result.body = emitter_.capture([&] {
-    std::set<llvm::StringRef> names;
     for (const clang::ParmVarDecl *parameter : function.parameters()) {
       if (parameter->getName().empty()) continue;
       emitter_.location = locate(parameter->getLocation());
-      if (!names.insert(parameter->getName()).second) emitter_.decline("takes a parameter pack");
+
       const Value argument = globals_.argument(*parameter, result.parameters);
       bind(*parameter, &argument, Role::Argument);
     }
     functionBody(frame);
   });
   frame_ = nullptr;
+  result.followsUnknownPointers = followsUnknownPointers_ || objects_.hasReadPointers;
+  result.dependsOnTarget = dependsOnTarget_;
   return result;
 }
 
 ir::Kernel Lifter::finish(ir::Kernel lifted) {
   structure::tidy(lifted.body, emitter_.temporaries);
   if (const std::optional<Reason> excess = structure::findExcess(lifted)) throw Error(excess->text, excess->location);
-  if (const std::optional<Location> assertion = structure::takeAssertions(lifted))
-    throw Error("the kernel asserts something that a launcher cannot check beforehand", *assertion);
+  structure::takeAssertions(lifted);
   if (!lifted.assertions.empty()) structure::tidy(lifted.body, emitter_.temporaries);
   if (const std::optional<Location> product = roundHalfProducts(lifted.body))
     throw Error("the kernel multiplies halves and adds them with saturation, which compilers may or may not fuse",

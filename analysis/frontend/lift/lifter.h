@@ -1,11 +1,11 @@
 // One attempt at lifting a kernel: an interpreter of Clang's AST whose values are IR. Every kind of node that it does
-// not name is declined. Its parts are in lift.cpp, statements.cpp, expressions.cpp, operators.cpp, calls.cpp and
-// byte_copies.cpp.
+// not name is declined. Its parts are in the files of this folder, by the kind of node.
 #pragma once
 
 #include "analysis/frontend/lift/globals.h"
 #include "analysis/structure/counted_loops.h"
 
+#include "analysis/frontend/lift/opaque_code.h"
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/StmtCXX.h>
 
@@ -14,7 +14,7 @@ namespace warpsmith::frontend::lift {
 class Lifter {
 public:
   Lifter(clang::ASTContext &context, Lessons &lessons)
-      : context_(context), types_(context, emitter_), objects_(emitter_, types_, lessons),
+      : context_(context), lessons_(lessons), types_(context, emitter_, lessons), objects_(emitter_, types_, lessons),
         globals_(context, emitter_, types_, objects_) {}
 
   /// Throws Error if the kernel is declined.
@@ -31,6 +31,8 @@ private:
     Frame *caller = nullptr;
     std::map<const clang::ValueDecl *, Place> variables;
     std::optional<Place> self;
+    /// Whether it, or a function that called it, is a library's.
+    bool isInLibrary = false;
 
     ir::Var returnLabel;
     ir::Var continueLabel;
@@ -89,6 +91,10 @@ private:
   Value conversion(const clang::CastExpr &cast);
   Place convertedPlace(const clang::CastExpr &cast, const Place &operand);
   Value initializerList(clang::QualType type, llvm::ArrayRef<clang::Expr *> initializers, const clang::Expr *filler);
+  Value packedInitializer(const clang::InitListExpr &list);
+  Value stringValue(const clang::StringLiteral &text, clang::QualType type);
+  /// The value's bytes as another type.
+  Value repacked(const Value &value, clang::QualType from, clang::QualType to);
   Value closure(const clang::LambdaExpr &lambda);
 
   // Operators.
@@ -115,12 +121,16 @@ private:
   Value call(const clang::CallExpr &expr);
   Value construct(const clang::CXXConstructExpr &expr, clang::QualType type);
   std::optional<Value> libraryCall(const clang::CallExpr &expr, const clang::FunctionDecl &callee);
-  Value copyBytes(const clang::CallExpr &expr);
+  std::optional<Value> copyBytes(const clang::CallExpr &expr);
+  std::optional<Value> fillBytes(const clang::CallExpr &expr);
   /// What `bytes` bytes at the pointer are, going by the type that it had before it became a `void *`.
   clang::QualType copiedType(const clang::Expr &pointer, const Place &place, int64_t bytes);
   Value sineAndCosine(const clang::CallExpr &expr, const char *sine, const char *cosine);
   std::optional<Value> standardExtreme(const clang::CallExpr &expr);
-  Value effect(const clang::CallExpr &expr, const std::string &name, ir::EffectKind kind);
+  std::optional<Value> builtinCall(const clang::CallExpr &expr, const std::string &name);
+  /// Returns the old value.
+  ir::Expr emitAtomic(const std::string &name, const Place &place, std::vector<ir::Expr> operands);
+  std::optional<Value> effect(const clang::CallExpr &expr, const std::string &name, ir::EffectKind kind);
   std::vector<Value> arguments(const clang::FunctionDecl &callee, llvm::ArrayRef<const clang::Expr *> expressions,
                                const clang::Expr *object, bool rightToLeft);
   Value inlineCall(const clang::FunctionDecl &callee, const std::vector<Value> &values, std::optional<Place> self);
@@ -128,7 +138,17 @@ private:
   void bindCaptures(const clang::CXXRecordDecl &closureType);
   void initializeMembers(const clang::CXXConstructorDecl &constructor);
 
+  // What is not modelled, and is printed as it was written.
+  void assembly(const clang::GCCAsmStmt &stmt);
+  /// Nothing if generated code could not spell the call.
+  std::optional<Value> opaqueCall(const clang::CallExpr &expr, const std::string &name, Reach reach);
+  /// Inlines a function of CUDA's if it consists of what the IR knows, and otherwise calls it by its name.
+  Value inlineOrCall(const clang::CallExpr &expr, const clang::FunctionDecl &callee);
+  /// Returns the values of the outputs.
+  std::vector<ir::Expr> emitOpaque(const OpaqueCode &code, Reach reach);
+
   clang::ASTContext &context_;
+  const Lessons &lessons_;
   Emitter emitter_;
   Types types_;
   Objects objects_;
@@ -137,6 +157,9 @@ private:
   structure::UnrollingHints unrolling_;
   int nesting_ = 0;
   int inlinedCalls_ = 0;
+  /// Set while a function is inlined that could as well be called by its name.
+  bool prefersCall_ = false;
+  bool followsUnknownPointers_ = false, hasUsedAddresses_ = false, dependsOnTarget_ = false;
 };
 
 } // namespace warpsmith::frontend::lift

@@ -3,20 +3,10 @@
 
 #include "analysis/frontend/lift/types.h"
 
+#include "analysis/frontend/lift/lessons.h"
 #include <deque>
 
 namespace warpsmith::frontend::lift {
-
-/// What earlier attempts at a kernel found out. An attempt assumes that nothing else is ever assigned, which lets
-/// arguments and pointers be used in place. If that proves false it records it here and is thrown away.
-struct Lessons {
-  std::set<LeafKey> assigned;
-  std::set<LeafKey> nullable;
-  /// For pointers that move by less than what they point to.
-  std::map<LeafKey, int64_t> units;
-
-  bool operator==(const Lessons &) const = default;
-};
 
 enum class Role : uint8_t {
   Named,     ///< A variable of the user's, which is always declared.
@@ -30,6 +20,8 @@ struct Origin {
   const void *node;
   std::string name;
   Role role;
+  /// The object that it is a member of, if it is made by itself.
+  const void *root = nullptr;
 };
 
 class Objects {
@@ -39,7 +31,13 @@ public:
 
   /// A thread's own object. `initial` may be null.
   Place create(const Origin &origin, clang::QualType type, const Value *initial);
-  Place memory(const ir::Var &variable) { return {add({Memory{variable}, true})}; }
+  Place memory(const ir::Var &variable, const void *root = nullptr);
+  /// Where an address leads.
+  Place at(const ir::Expr &address);
+  /// The place as one that is known only by its address.
+  Place raw(const Place &place) { return at(address(place)); }
+  /// The Load that stands for all memory.
+  ir::Expr anyMemory() { return access(at(ir::integer(ir::Type::U64, 0)), ir::Type::U8); }
   Place either(const ir::Expr &condition, const Place &ifTrue, const Place &ifFalse);
 
   /// `place`, moved by index * scale bytes.
@@ -52,13 +50,21 @@ public:
   Value read(const Place &place, clang::QualType type);
   void write(const Place &place, clang::QualType type, const Value &value);
   /// The Load that reads a scalar in memory.
-  ir::Expr access(const Place &place, ir::Type type) const;
+  ir::Expr access(const Place &place, ir::Type type);
 
   /// Where a pointer's value points.
   Place target(const Leaf &pointer) const;
   /// A pointer as a U64.
   ir::Expr address(const Place &place) const;
   ir::Expr isNonNull(const Place &place) const;
+  /// The memory that the place lies in, or null.
+  static ir::Var variableAt(const Place &place);
+  /// The value with addresses for its pointers.
+  Value withAddresses(Value value) const;
+  bool keepsNullAsAddress() const { return lessons_.testsNull; }
+
+  /// Whether a pointer was read from memory that the host fills.
+  bool hasReadPointers = false;
 
 private:
   /// One part of an object under construction. Inside arrays it has many instances, each with its first leaf.
@@ -68,10 +74,16 @@ private:
     std::vector<const Leaf *> initial;
     int64_t instances = 1;
     bool inArray = false;
+    const void *root = nullptr;
+    std::shared_ptr<const ir::Whole> whole;
+    std::string path;
   };
   using LeafVisitor = std::function<void(const Place &, clang::QualType)>;
 
   Object *add(Object object) { return &objects_.emplace_back(std::move(object)); }
+  /// Starts again with the object kept as words.
+  [[noreturn]] void flatten(const Place &place, const std::string &why) const;
+  Place createExposed(const Origin &origin, clang::QualType type, const Value *initial);
   Object *build(const Part &part, Role role, LeafKey &key);
   Record buildRecord(const Part &part, Role role, LeafKey &key);
   Object buildArray(const Part &part, Role role, const LeafKey &key);
@@ -80,18 +92,33 @@ private:
   bool isStableAtom(const ir::Expr &expr) const;
 
   Object &objectAt(const Place &place) const;
+  /// The two places that one in a Choice may be.
+  std::pair<Place, Place> armsOf(const Place &place) const;
   void forEachLeaf(const Place &place, clang::QualType type, const LeafVisitor &visit);
   ir::Expr readScalar(const Place &place, ir::Type type);
-  Leaf readPointer(const Place &place) const;
+  Leaf readPointer(const Place &place);
   void writeScalar(const Place &place, const ir::Expr &value);
-  void writePointer(PointerCell &cell, const Place &value);
-  PointerCell &pointerAt(const Place &place) const;
+  void writePointer(const Place &place, const Place &value);
+  void writePointer(PointerCell &cell, Place value);
+  void requireNoPadding(const Place &place, clang::QualType type);
+
+  // Accesses that are no whole word of a thread's own object, and those to bit-fields, are in partial_accesses.cpp.
+  std::optional<ir::Type> wordAt(const Place &place) const;
+  bool isPartial(const Place &place, ir::Type type) const;
+  ir::Expr readPartly(const Place &place, ir::Type type);
+  void writePartly(const Place &place, const ir::Expr &value);
+  Place bitField(Place place, const clang::FieldDecl &field) const;
+  bool isVolatile(const Place &place, clang::QualType type) const;
+  ir::Expr accessVolatile(const Place &place, ir::Type type, const ir::Expr &stored);
   ir::Expr punned(ir::Type type, const ir::Expr &value) const;
 
   Emitter &emitter_;
   const Types &types_;
   Lessons &lessons_;
   std::deque<Object> objects_;
+  Object *anywhere_ = nullptr;
+  /// Where whole structs with padding were read from memory.
+  std::vector<ir::Expr> paddedSources_;
 };
 
 } // namespace warpsmith::frontend::lift

@@ -72,8 +72,12 @@ Value Lifter::pointerOperator(const BinaryOperator &op, const Leaf &left, const 
     return {{kind == Op::Ne ? differs : ir::negate(differs)}};
   }
   if (a.object != b.object || a.maybeNull || b.maybeNull) {
-    if (kind == Op::Sub) emitter_.decline("subtracts pointers into different arrays");
-    return {{operate(kind, objects_.address(a), objects_.address(b))}};
+    if (op.isEqualityOp() && !a.maybeNull && !b.maybeNull && a.object->root && b.object->root &&
+        a.object->root != b.object->root)
+      return {{ir::boolean(kind == Op::Ne)}};
+    const ir::Expr result = operate(kind, objects_.address(a), objects_.address(b));
+    return {{kind == Op::Sub ? operate(Op::Div, convert(ir::Type::I64, result), ir::integer(ir::Type::I64, size))
+                             : result}};
   }
   const int64_t unit = a.offset.granule(b.offset.granule(std::max<int64_t>(size, 1)));
   if (kind != Op::Sub) return {{operate(kind, a.offset.count(unit), b.offset.count(unit))}};
@@ -101,12 +105,20 @@ Leaf Lifter::chooseLeaf(const ir::Expr &condition, const Leaf &ifTrue, const Lea
   if (ifTrue.scalar && ifFalse.scalar) return {choose(condition, ifTrue.scalar, ifFalse.scalar)};
   if (!ifTrue.pointer || !ifFalse.pointer) return ifTrue.scalar || ifTrue.pointer ? ifTrue : ifFalse;
   const Place &a = *ifTrue.pointer, &b = *ifFalse.pointer;
-  if (!a.object || !b.object) {
+  if ((!a.object || !b.object) && !objects_.keepsNullAsAddress()) {
     Place either = a.object ? a : b;
     either.maybeNull = either.object != nullptr;
     return {.pointer = either};
   }
-  if (a.object != b.object) emitter_.decline("chooses between pointers into different arrays at run time");
+  if (a.object != b.object) {
+    const auto isSettled = [&](const Place &place) {
+      return place.object && !place.maybeNull && emitter_.isStable(place.offset.count(1));
+    };
+    // Each access then names its array, which the passes can follow.
+    if (isSettled(a) && isSettled(b) && emitter_.isStable(condition))
+      return {.pointer = objects_.either(condition, a, b)};
+    return {.pointer = objects_.at(choose(condition, objects_.address(a), objects_.address(b)))};
+  }
   // Nothing is aligned more strictly than this, so it stands in where the element's size is not at hand.
   constexpr int64_t kWidestElement = 16;
   const int64_t size = type->isPointerType() ? types_.sizeOf(type->getPointeeType()) : kWidestElement;
@@ -197,6 +209,7 @@ Lifter::Update Lifter::assignment(const Expr *target, const Expr *source, const 
   }
   if (isUsed) done.after = emitter_.hold(done.after);
   objects_.write(done.place, type, done.after);
+  if (isUsed && done.place.bits > 0) done.after = emitter_.hold(objects_.read(done.place, type));
   return done;
 }
 
@@ -216,6 +229,7 @@ Lifter::Update Lifter::increment(const UnaryOperator &op, bool isUsed) {
   }
   if (isUsed && op.isPrefix()) done.after = emitter_.hold(done.after);
   objects_.write(done.place, type, done.after);
+  if (isUsed && done.place.bits > 0) done.after = emitter_.hold(objects_.read(done.place, type));
   return done;
 }
 

@@ -95,6 +95,7 @@ void Lifter::dispatch(const Stmt &stmt) {
     return;
   case Stmt::IfStmtClass: return ifStatement(cast<IfStmt>(stmt));
   case Stmt::SwitchStmtClass: return switchStatement(cast<SwitchStmt>(stmt));
+  case Stmt::GCCAsmStmtClass: return assembly(cast<GCCAsmStmt>(stmt));
   case Stmt::DoStmtClass: return doStatement(cast<DoStmt>(stmt));
   case Stmt::AttributedStmtClass: return attributedStatement(cast<AttributedStmt>(stmt));
   case Stmt::ReturnStmtClass: return returnStatement(cast<ReturnStmt>(stmt));
@@ -127,9 +128,10 @@ void Lifter::dispatch(const Stmt &stmt) {
 }
 
 void Lifter::declaration(const Decl &declared) {
+  if (declared.isInvalidDecl()) emitter_.decline("has a declaration that Clang cannot parse");
   const auto *local = dyn_cast<VarDecl>(&declared);
   // Static variables and constexpr ones are created when they are first used.
-  if (!local || !local->hasLocalStorage() || local->isConstexpr()) return;
+  if (!local || !local->hasLocalStorage() || local->isConstexpr() || Globals::isShared(*local)) return;
   if (local->hasAttr<CleanupAttr>()) emitter_.decline("uses an object with a destructor");
   const QualType type = local->getType();
   if (leavesUninitialized(local->getInit())) return bind(*local, nullptr, Role::Named);

@@ -20,6 +20,8 @@ struct Place {
   Offset offset;
   /// Set if the pointer may hold null at run time, which `offset` cannot express.
   bool maybeNull = false;
+  /// For a bit-field, its first bit from `offset` on, and how many it has.
+  int firstBit = 0, bits = 0;
 };
 
 /// One scalar or pointer of a value. With neither, it is uninitialised.
@@ -45,7 +47,7 @@ struct Memory {
   ir::Var variable;
 };
 
-/// A scalar: a Local, or if it is never assigned, any atom.
+/// A scalar, or the one word of a struct: a Local, or if it is never assigned, any atom.
 struct ScalarCell {
   ir::Expr value;
   LeafKey key;
@@ -84,6 +86,8 @@ struct Object {
   std::variant<Memory, ScalarCell, Elements, PointerCell, Record, Choice> form;
   /// Whether a pointer to it may be moved. Once a struct is split, what lay beside a field is no longer there.
   bool isArray = false;
+  /// The declaration or temporary that it is a part of.
+  const void *root = nullptr;
 
   template <typename T>
   T *as() {

@@ -43,9 +43,11 @@ frontend::KernelSource sourceOf(const GeneratedLaunch &launch, const Chain &chai
     declaration.declaredAt = declaration.definedAt = std::max(declaration.definedAt, own.definedAt);
   }
   for (const ir::Var &parameter : kernel.parameters)
-    declaration.parameters.push_back({parameter->name, ir::isMemory(parameter)
-                                                           ? bufferType(parameter, kernel)
-                                                           : concat(spelling(parameter->type), " ")});
+    declaration.parameters.push_back(
+        {parameter->name,
+         ir::isMemory(parameter)
+             ? bufferType(parameter, kernel, {.macros = source.macros, .isInNamespace = !declaration.scope.empty()})
+             : concat(spelling(parameter->type), " ")});
   return generated;
 }
 
@@ -220,7 +222,8 @@ ChainNames ChainLauncher::namesForChecks() const {
 }
 
 std::string ChainLauncher::valueIn(const std::string &record, const Link &link, const ir::Var &parameter) {
-  return qualified(parameter->source, link.signature.parameters().at(parameter->argument).name, record);
+  const std::string &name = link.signature.parameters().at(parameter->argument).name;
+  return qualified(isHidden(parameter) ? name : parameter->source, name, record);
 }
 
 std::string ChainLauncher::printLaunchApart(const Link &link, const std::string &held) {

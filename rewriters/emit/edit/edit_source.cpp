@@ -25,7 +25,7 @@ public:
     for (const ChainEdit &chain : edits.chains)
       for (const frontend::KernelSource *kernel : chain.kernels) pool_.avoid({kernel->name});
     pool_.avoid(source.macros);
-    naming_ = {source.macros, pool_.take(Naming().helperNamespace), false, tracesLines};
+    naming_ = {source.macros, pool_.take(Naming().helperNamespace), false, tracesLines, source.usersMacros};
     helper_ = makeTwoStepHelper(naming_);
     for (const KernelEdit &edit : edits.kernels) {
       if (const std::optional<Reason> &obstacle = edit.kernel->obstacle)

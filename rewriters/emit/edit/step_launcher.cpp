@@ -39,8 +39,9 @@ std::string ChainLauncher::printFollows() const {
                             : parameter == stepping.target ? stepping.source
                                                            : parameter;
     const std::string earlier = valueIn("earlier.", link, before), later = valueIn("later.", link, parameter);
-    tests.push_back(ir::isMemory(parameter) ? concat("(const void *)", earlier, " == (const void *)", later)
-                                            : sameBits(earlier, later));
+    tests.push_back(ir::isMemory(parameter) && !isHidden(parameter)
+                        ? concat("(const void *)", earlier, " == (const void *)", later)
+                        : sameBits(earlier, later));
   }
   return concat("bool ", className_, "::follows(const ", link.record, " &earlier, const ", link.record,
                 " &later) {\nreturn ", join(tests, " && "), ";\n}\n");

@@ -6,12 +6,29 @@
 #include "rewriters/emit/print/guard_helpers.h"
 #include "rewriters/emit/print/host_helpers.h"
 
+#include "analysis/structure/assertions.h"
 #include <ranges>
 
 namespace warpsmith::rewrite {
 namespace {
 
-// Users' macros are in force here, so names are lower-case or unusual. The code is C++11.
+constexpr const char *kBitsAs = "bits_as";
+
+/// The headers and helpers that it takes to use the narrow floats that the text names.
+void addNeedsOf(std::string_view text, std::set<std::string> &names) {
+  for (const auto &[mark, header] :
+       {std::pair{"half", "cuda_fp16.h"}, {"bfloat", "cuda_bf16.h"}, {"fp8", "cuda_fp8.h"}})
+    if (text.find(mark) != std::string::npos) names.insert(header);
+  if (text.find(kBitsAs) != std::string::npos) names.insert(kBitsAs);
+}
+
+void addNeedsOf(const ir::Shape &shape, std::set<std::string> &names) {
+  if (ir::isNarrowFloat(shape.scalar)) addNeedsOf(ir::toBits(shape.scalar, ""), names);
+  if (shape.element) addNeedsOf(*shape.element, names);
+  for (const ir::Shape::Member &member : shape.members) addNeedsOf(*member.shape, names);
+}
+
+// The code is C++11. Users' macros are put aside around it.
 const std::vector<Helper> kHelpers{
     {"vector_of", {}, R"(
 template <typename item_t, int bytes>
@@ -177,6 +194,14 @@ __device__ __forceinline__ word_t dot_bytes(word_t one, word_t other, word_t tot
 #endif
 }
 )"},
+    {kBitsAs, {}, R"(
+template <typename to_t, typename from_t>
+__device__ __forceinline__ to_t bits_as(const from_t &from) {
+  to_t to;
+  memcpy((void *)&to, &from, sizeof to);
+  return to;
+}
+)"},
     {"anew", {}, R"(
 // nvcc fuses the last multiplication of some functions into the next add, as it does in the original. It stops doing
 // so once a result is shared or moved out of a loop, which `anew` prevents.
@@ -291,6 +316,9 @@ std::set<std::string> helpersOf(const ir::Block &body) {
   std::set<std::string> names;
   ir::forEachStmt(body, [&](const ir::Stmt &stmt) {
     if (const auto *transfer = stmt.as<ir::Transfer>()) names.insert(helperFor(*transfer));
+    if (const auto *effect = stmt.as<ir::Effect>();
+        effect && effect->name != "asm" && effect->name != "printf" && effect->name != structure::kFailedAssertion)
+      addNeedsOf(effect->code, names);
   });
   ir::forEachNode(body, [&](const ir::Expr &node) {
     ir::Expr function = node;
@@ -300,7 +328,9 @@ std::set<std::string> helpersOf(const ir::Block &body) {
     }
     if (node->name == "__dp4a") names.insert(kDotBytes);
     if (ir::isHelperCall(*function)) names.insert(function->name);
-    if (const std::optional<ir::HalfCall> call = ir::asHalfCall(node)) names.emplace(call->format->header);
+    if (const std::optional<ir::HalfCall> call = ir::asHalfCall(node)) addNeedsOf(ir::toBits(call->format, ""), names);
+    if (node->name != "asm") addNeedsOf(node->code, names);
+    if (node->variable && node->variable->shape) addNeedsOf(*node->variable->shape, names);
   });
   return names;
 }

@@ -9,12 +9,13 @@ void Names::closeScope(size_t scope) {
 }
 
 std::string Names::claim(const std::string &wanted) {
-  static const std::set<std::string> kReserved{"threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize",
-                                               "min",       "max",      "dim3",     "this"};
+  static const std::set<std::string> kReserved{"threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize", "min",
+                                               "max",       "dim3",     "this",     "float2",  "float3",   "float4",
+                                               "double2",   "double3",  "double4",  "half2"};
   const std::string stem = wanted.empty() ? "value" : wanted;
   std::string name = stem;
   for (int number = 2; kReserved.contains(name) || macros_.contains(name) || inUse_.contains(name); ++number)
-    name = stem + (stem.ends_with('_') ? "" : "_") + std::to_string(number);
+    name = stem + (std::isdigit(static_cast<unsigned char>(stem.back())) ? "_" : "") + std::to_string(number);
   reserve(name);
   return name;
 }

@@ -23,6 +23,8 @@ public:
   /// A function's name, kept from expanding if it is also a macro.
   std::string callee(const std::string &name) const;
 
+  bool isMacro(const std::string &name) const { return macros_.contains(name); }
+
   size_t openScope() const { return taken_.size(); }
   void closeScope(size_t scope);
 

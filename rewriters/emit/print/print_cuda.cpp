@@ -6,21 +6,39 @@
 #include "rewriters/emit/print/print_kernel.h"
 #include "support/text.h"
 
+#include "analysis/structure/assertions.h"
 #include <algorithm>
 #include <iomanip>
+#include <llvm/ADT/StringExtras.h>
 
 namespace warpsmith::rewrite {
 namespace {
 
 using namespace ir;
 
-std::string inNamespace(const std::set<std::string> &helpers, const std::string &name) {
+/// Puts aside, around the code, those of the user's macros that it has a name in common with.
+std::string shielded(const std::string &code, const std::set<std::string> &usersMacros) {
+  const auto isInName = [](char letter) { return llvm::isAlnum(letter) || letter == '_'; };
+  std::set<std::string> clashing;
+  for (llvm::StringRef rest = code; !rest.empty(); rest = rest.drop_while(isInName).drop_until(isInName))
+    if (const std::string word = rest.take_while(isInName).str(); usersMacros.contains(word)) clashing.insert(word);
+  std::string before, after;
+  for (const std::string &name : clashing) {
+    before += concat("#pragma push_macro(\"", name, "\")\n#undef ", name, "\n");
+    after += concat("#pragma pop_macro(\"", name, "\")\n");
+  }
+  return before + code + after;
+}
+
+std::string inNamespace(const std::set<std::string> &helpers, const Naming &naming) {
   std::string text;
   for (const std::string &header : helpers)
     if (header.ends_with(".h")) text += concat("#include <", header, ">\n");
-  const std::string definitions = helperDefinitions(helpers);
-  return definitions.empty() ? text
-                             : concat(text, "namespace ", name, " {\n", definitions, "\n} // namespace ", name, "\n");
+  const std::string definitions = helperDefinitions(helpers), &name = naming.helperNamespace;
+  return definitions.empty()
+             ? text
+             : text + shielded(concat("namespace ", name, " {\n", definitions, "\n} // namespace ", name, "\n"),
+                               naming.usersMacros);
 }
 
 std::vector<std::string> globalsOf(const Kernel &kernel) {
@@ -43,7 +61,10 @@ std::string printCandidate(const Variant &variant) {
                           .readOnly = variant.readOnly,
                           .standsAlone = true,
                           .tablesAreConstant = variant.schedule.tableHome == TableHome::Constant};
-  std::string text = inNamespace(helpersOf(variant.kernel.body), style.naming.helperNamespace);
+  std::string text = inNamespace(helpersOf(variant.kernel.body), style.naming);
+  // NVRTC has no such function.
+  if (anyStmt(variant.kernel.body, isOpaque))
+    text += concat("#define ", structure::kFailedAssertion, "(...) __trap()\n");
   for (const std::string &declaration : globalsOf(variant.kernel)) text += declaration;
   return text + printKernelAs(variant.kernel, "candidate", style);
 }
@@ -57,13 +78,14 @@ std::string printProbes(const std::vector<Kernel> &probes, const std::set<std::s
     for (std::string &declaration : globalsOf(probe)) globals.insert(std::move(declaration));
     kernels += printKernelAs(probe, probe.name, style);
   }
-  std::string text = inNamespace(helpers, style.naming.helperNamespace);
-  for (const auto &[type, kind] : {std::pair{"float", "f"}, {"double", "d"}, {"unsigned short", "h"}})
+  std::string text = inNamespace(helpers, style.naming);
+  for (const auto &[type, kind] :
+       {std::pair{"float", "f"}, {"double", "d"}, {"unsigned short", "h"}, {"unsigned", "r"}})
     text +=
         concat("template <int warpsmith_label>\n__device__ __forceinline__ ", type, " ", kSee, "(", type,
                " warpsmith_value) {\n  asm volatile(\"// ", machine::kSee, " %0 %1\" : : \"n\"(warpsmith_label), \"",
                kind, "\"(warpsmith_value));\n  return warpsmith_value;\n}\n");
-  return concat(text, join({globals.begin(), globals.end()}, ""), kernels);
+  return concat("#include <assert.h>\n#include <stdio.h>\n", text, join({globals.begin(), globals.end()}, ""), kernels);
 }
 
 std::string printHelpers(const std::vector<const Variant *> &variants, std::set<std::string> names,
@@ -74,7 +96,7 @@ std::string printHelpers(const std::vector<const Variant *> &variants, std::set<
     for (const HostStep &step : variant->host)
       if (step.value->op == Op::Call) names.insert(step.value->name);
   }
-  return inNamespace(names, naming.helperNamespace);
+  return inNamespace(names, naming);
 }
 
 std::string printKernel(const Variant &variant, const std::string &name, const Naming &naming) {

@@ -22,6 +22,8 @@ struct Naming {
   bool isInNamespace = false;
   /// Whether each statement of a kernel gets a #line that leads to the user's.
   bool tracesLines = false;
+  /// Those of the macros that no system header defines.
+  std::set<std::string> usersMacros;
 };
 
 /// The named helpers and those that the variants call, in their namespace, for file scope. It may be empty.

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <llvm/ADT/StringRef.h>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -15,8 +16,6 @@ using namespace ir;
 
 /// Hides where a value comes from; see the helper of that name.
 constexpr const char *kAnew = "anew";
-
-enum Precedence : uint8_t { kChoice, kOr, kAnd, kBits, kComparison, kShift, kSum, kProduct, kPrefix, kPrimary };
 
 struct Operator {
   const char *symbol;
@@ -47,6 +46,18 @@ std::string floatLiteral(Scalar value) {
   std::string text(digits.data(), end);
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
   return single ? text + "f" : text;
+}
+
+/// If `text` ends in bits that are about to become the narrow float that they were taken from, leaves just that.
+bool cancelRoundTrip(std::string &text, const std::string &bits, const std::string &helpers) {
+  for (auto type = Type::F16; type <= Type::E5M2x4; type = static_cast<Type>(static_cast<int>(type) + 1)) {
+    const std::string closed = fromBits(type, "", helpers), open = closed.substr(0, closed.size() - 1) + bits;
+    const std::string value = fromBits(type, bits, helpers);
+    if (!text.ends_with(open) || value == open + ")") continue;
+    text.replace(text.size() - open.size(), open.size(), value);
+    return true;
+  }
+  return false;
 }
 
 bool isSmallInteger(const Expr &expr) {
@@ -93,38 +104,6 @@ std::string ExprPrinter::printConverted(const Expr &expr) const {
   return print(widens ? expr->operands[0] : expr);
 }
 
-std::string ExprPrinter::pointerTo(Type type, const Var &memory) const {
-  return concat("(", constant.contains(memory) ? "const " : "", spelling(type), " *)");
-}
-
-// The user's globals may have any type and rank.
-std::string ExprPrinter::baseOf(const Var &memory) const {
-  const bool isUsers = memory->storage == Storage::Device || memory->storage == Storage::Constant;
-  return isUsers ? concat("(", pointerTo(memory->type, memory), "&", names_.of(memory), ")") : names_.of(memory);
-}
-
-ExprPrinter::Text ExprPrinter::loadText(const Expr &load) const {
-  const Var &memory = load->variable;
-  const Expr &index = load->operands[0];
-  const std::string base = baseOf(memory);
-  if (load->unit == sizeOf(load->type)) {
-    const std::string array = load->type == memory->type ? base : concat("(", pointerTo(load->type, memory), base, ")");
-    // A subscript converts nothing, so a change of sign has to stay.
-    const bool changesSign = index->op == Op::Cast && isSigned(index->operands[0]->type) && !isSigned(index->type) &&
-                             index->type != Type::U64;
-    return {concat(array, "[", changesSign ? print(index) : printConverted(index), "]"), kPrimary};
-  }
-  const Expr bytes = load->unit == 1 ? index : binary(Op::Mul, cast(Type::I64, index), integer(Type::I64, load->unit));
-  return {concat("*", pointerTo(load->type, memory), "(", pointerTo(Type::U8, memory), base, " + ",
-                 text(bytes).within(kProduct), ")"),
-          kPrefix};
-}
-
-std::string ExprPrinter::printAddress(const Expr &load) const {
-  const std::string place = print(load);
-  return place.starts_with('*') ? place.substr(1) : "&" + place;
-}
-
 ExprPrinter::Text ExprPrinter::callText(const std::string &name, const std::vector<Expr> &arguments) const {
   std::vector<std::string> texts;
   texts.reserve(arguments.size());
@@ -145,22 +124,42 @@ ExprPrinter::Text ExprPrinter::functionText(const Expr &call) const {
     return callText(concat(helperNamespace, "::", fused->scales ? kFusedScale : kFusedSum),
                     {fused->isNegated ? unary(Op::Neg, product) : product, fused->addend});
   }
-  const std::optional<HalfCall> half = asHalfCall(call);
-  if (!half) return callText(call->name, call->operands);
-  const HalfFormat &format = *half->format;
+  if (!call->code.empty())
+    return {printCode(call->code, call->operands), call->code.starts_with('(') ? kPrefix : kPrimary};
+  return asHalfCall(call) ? halfText(call) : callText(call->name, call->operands);
+}
+
+ExprPrinter::Text ExprPrinter::halfText(const Expr &call) const {
+  auto [format, function] = *asHalfCall(call);
+  if (traitsOf(format).lanes > 1) function.insert(std::min(function.find('_', 2), function.size()), "2");
   std::vector<std::string> texts;
-  for (const Expr &argument : call->operands) {
-    const std::string bits = print(argument);
-    const std::optional<HalfCall> inner = asHalfCall(argument);
-    if (argument->type != Type::U16)
-      texts.push_back(bits);
-    else if (inner && inner->format == &format)
-      texts.push_back(bits.substr(format.toBits.size() + 1, bits.size() - format.toBits.size() - 2));
-    else
-      texts.push_back(concat(format.fromBits, "(", bits, ")"));
+  for (const Expr &argument : call->operands)
+    texts.push_back(argument->type == carrierOf(format) ? fromBits(format, print(argument), helperNamespace)
+                                                        : print(argument));
+  const std::string value = concat(names_.callee(function), "(", join(texts, ", "), ")");
+  return {call->type == carrierOf(format) ? toBits(format, value, helperNamespace) : value, kPrimary};
+}
+
+std::string ExprPrinter::printCode(std::string_view code, const std::vector<Expr> &operands) const {
+  std::string result;
+  for (llvm::StringRef rest = code; !rest.empty();) {
+    if (!rest.consume_front("$")) {
+      result += rest.front();
+      rest = rest.drop_front();
+    } else if (rest.consume_front("$")) {
+      result += '$';
+    } else if (rest.consume_front("w")) {
+      result += helperNamespace;
+    } else {
+      const bool isPointer = rest.consume_front("*");
+      size_t number = 0;
+      rest.consumeInteger(10, number);
+      const std::string operand = isPointer ? printPointer(operands.at(number)) : print(operands.at(number));
+      result += operand;
+      if (rest.starts_with(")") && cancelRoundTrip(result, operand, helperNamespace)) rest = rest.drop_front();
+    }
   }
-  const std::string value = concat(names_.callee(half->function), "(", join(texts, ", "), ")");
-  return {call->type == Type::U16 ? concat(format.toBits, "(", value, ")") : value, kPrimary};
+  return result;
 }
 
 ExprPrinter::Text ExprPrinter::binaryText(const Expr &expr) const {

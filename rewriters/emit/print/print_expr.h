@@ -5,6 +5,8 @@
 
 namespace warpsmith::rewrite {
 
+enum Precedence : uint8_t { kChoice, kOr, kAnd, kBits, kComparison, kShift, kSum, kProduct, kPrefix, kPrimary };
+
 class ExprPrinter {
 public:
   /// A launcher has its own names for the block and the grid.
@@ -17,6 +19,13 @@ public:
   /// The address that a Load reads.
   std::string printAddress(const ir::Expr &load) const;
 
+  /// The statement that gives a variable or a place the value.
+  std::string printAssignment(const ir::Expr &place, const ir::Expr &value) const;
+  /// Fills in the placeholders of a Node::code.
+  std::string printCode(std::string_view code, const std::vector<ir::Expr> &operands) const;
+
+  /// Memory that is declared with the user's type.
+  ir::VarSet shaped;
   /// Memory that the kernel only reads, whose casts keep the const.
   ir::VarSet constant;
   std::string helperNamespace;
@@ -31,7 +40,20 @@ private:
 
   Text text(const ir::Expr &expr) const;
   Text binaryText(const ir::Expr &expr) const;
+  /// A place as an lvalue, and the user's type of it if that is not the IR's.
+  struct Lvalue {
+    Text text;
+    const ir::Shape *shape = nullptr;
+  };
+
+  Lvalue placeOf(const ir::Expr &load) const;
+  std::optional<Lvalue> memberOf(const ir::Expr &load) const;
+  Text flatText(const ir::Expr &load) const;
   Text loadText(const ir::Expr &load) const;
+  std::string printSubscript(const ir::Expr &index) const;
+  /// An address, as something that can be cast to a pointer.
+  std::string printPointer(const ir::Expr &address) const;
+  Text halfText(const ir::Expr &call) const;
   Text callText(const std::string &name, const std::vector<ir::Expr> &arguments) const;
   Text functionText(const ir::Expr &call) const;
   std::string baseOf(const ir::Var &memory) const;

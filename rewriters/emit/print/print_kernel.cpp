@@ -6,8 +6,10 @@
 #include "rewriters/emit/print/print_expr.h"
 #include "support/text.h"
 
+#include "rewriters/emit/print/reuse_names.h"
 #include <algorithm>
 #include <cmath>
+#include <llvm/ADT/StringExtras.h>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -28,6 +30,45 @@ std::string initializer(const Variable &array) {
   return values.empty() ? "" : allZero ? " = {}" : " = {" + join(values, ", ") + "}";
 }
 
+/// Empty if the user's type cannot be named here.
+std::string typeNameOf(const Shape *shape, const Naming &naming) {
+  if (!shape) return "";
+  llvm::SmallVector<llvm::StringRef> words;
+  llvm::SplitString(shape->spelling, words, ":<>, *");
+  if (words.empty() || llvm::any_of(words, [&](llvm::StringRef word) { return naming.macros.contains(word.str()); }))
+    return "";
+  const bool mayBeHidden = naming.isInNamespace && !shape->members.empty() && !shape->spelling.starts_with("::");
+  return (mayBeHidden ? "::" : "") + shape->spelling;
+}
+
+const Shape *innermostOf(const Shape *shape) {
+  return shape && shape->element ? innermostOf(shape->element.get()) : shape;
+}
+
+/// Whether the memory's own type says more than that of its scalars does.
+bool keepsShape(const Var &memory, const Naming &naming) {
+  const Shape *shape = memory->shape.get(), *element = innermostOf(shape);
+  if (!shape) return false;
+  if (memory->storage == Storage::Device || memory->storage == Storage::Constant) return true;
+  const bool isSpecial = !element->members.empty() || isNarrowFloat(element->scalar);
+  if (typeNameOf(element, naming).empty()) return false;
+  if (memory->storage == Storage::Buffer) return isSpecial && !shape->element;
+  return memory->storage == Storage::Shared && element->isPlain &&
+         shape->size == memory->count * sizeOf(memory->type) &&
+         (isSpecial ||
+          (element->scalar == memory->type && element->isExact && shape->element && shape->element->element));
+}
+
+/// Whether its path leads to a member of just its type.
+bool isPlainMember(const Var &variable, const Naming &naming) {
+  const Shape *member = variable->whole && variable->whole->shape && !variable->path.empty()
+                            ? variable->whole->shape->at(variable->path)
+                            : nullptr;
+  const auto isMacro = [&](llvm::StringRef word) { return naming.macros.contains(word.str()); };
+  return member && !isMemory(variable) && member->scalar == variable->type && member->isExact &&
+         llvm::none_of(llvm::split(variable->path, '.'), isMacro);
+}
+
 class KernelPrinter {
 public:
   KernelPrinter(const Kernel &kernel, const KernelStyle &style)
@@ -36,18 +77,35 @@ public:
     names_.reserve(expressions_.helperNamespace = style.naming.helperNamespace);
     forEachNode(kernel.body, [&](const Expr &node) {
       if (node->op == Op::Call) names_.reserve(node->name.substr(0, node->name.find(' ')));
+      if (node->variable && !style.standsAlone && keepsShape(node->variable, style.naming) &&
+          expressions_.shaped.insert(node->variable).second)
+        names_.reserve(innermostOf(node->variable->shape.get())->spelling);
       if (node->op == Op::Load && !changed_.contains(node->variable)) expressions_.constant.insert(node->variable);
+    });
+    forEachStmt(kernel.body, [&](const Stmt &stmt) {
+      if (isOpaque(stmt)) names_.reserve(stmt.as<Effect>()->name);
+      if (const Var declared = declaredBy(stmt); declared && declared->whole && declared->whole->shape)
+        names_.reserve(declared->whole->shape->spelling);
     });
   }
 
   std::string print(const std::string &name) {
     std::vector<std::string> parameters;
+    // An address that is used as a number escapes what the qualifier promises.
+    const bool mayRestrict = !reachesAnywhere(kernel_.body);
+    std::map<const Whole *, std::string> wholes;
     for (const Var &parameter : kernel_.parameters) {
-      const std::string type =
-          isMemory(parameter) ? bufferType(parameter, kernel_) : concat(spelling(parameter->type), " ");
-      parameters.push_back(concat(type,
-                                  style_.readOnly.contains(parameter) || parameter->isRestrict ? "__restrict__ " : "",
-                                  names_.declare(parameter)));
+      if (!style_.standsAlone && travelsInWhole(parameter, style_.naming)) {
+        const auto [entry, isNew] = wholes.try_emplace(parameter->whole.get());
+        if (isNew)
+          parameters.push_back(typeNameOf(parameter->whole->shape.get(), style_.naming) + " " +
+                               (entry->second = names_.claim(parameter->whole->name)));
+        names_.bind(parameter, entry->second + parameter->path);
+        continue;
+      }
+      const bool isRestrict = mayRestrict && (style_.readOnly.contains(parameter) || parameter->isRestrict);
+      parameters.push_back(concat(isMemory(parameter) ? pointerType(parameter) : concat(spelling(parameter->type), " "),
+                                  isRestrict ? "__restrict__ " : "", names_.declare(parameter)));
     }
     const std::string bounds =
         kernel_.maxThreadsPerBlock > 0 ? concat("__launch_bounds__(", kernel_.maxThreadsPerBlock, ") ") : "";
@@ -60,17 +118,69 @@ public:
   }
 
 private:
+  /// A struct of the user's that is in scope, and the members of it that stand for a variable already.
+  struct Group {
+    std::string name;
+    std::shared_ptr<const Whole> whole;
+    std::set<std::string> paths;
+  };
+
+  std::string pointerType(const Var &buffer) const {
+    return style_.standsAlone ? concat(changed_.contains(buffer) ? "" : "const ", spelling(buffer->type), " *")
+                              : bufferType(buffer, kernel_, style_.naming);
+  }
+
+  void introduceShaped(const Var &shared, const std::string &alignment) {
+    std::string lengths;
+    for (const Shape *array = shared->shape.get(); array->element; array = array->element.get())
+      lengths += concat("[", array->size / array->element->size, "]");
+    line("__shared__ ", alignment, typeNameOf(innermostOf(shared->shape.get()), style_.naming), " ",
+         names_.declare(shared), lengths, ";");
+  }
+
+  /// The user's own type if it can be had, and otherwise one with the same members. Empty if it has deeper ones.
+  std::string groupType(const Shape &shape) const {
+    if (const std::string own = shape.isPlain ? typeNameOf(&shape, style_.naming) : ""; !own.empty()) return own;
+    std::string members;
+    for (const Shape::Member &member : shape.members) {
+      if (!member.shape->members.empty() || !member.isPublic || names_.isMacro(member.name)) return "";
+      if (member.shape->scalar != Type::Void && !isNarrowFloat(member.shape->scalar))
+        members += concat(member.shape->spelling, " ", member.name, "; ");
+    }
+    return "struct { " + members + "}";
+  }
+
+  /// Makes a variable that was a member one again, and declares its struct if need be.
+  bool joinGroup(const Var &variable) {
+    if (style_.standsAlone || !isPlainMember(variable, style_.naming)) return false;
+    const Whole &whole = *variable->whole;
+    const std::string type = groupType(*whole.shape);
+    auto group = std::ranges::find_if(groups_, [&](const Group &other) {
+      return other.whole->name == whole.name && groupType(*other.whole->shape) == type &&
+             !other.paths.contains(variable->path);
+    });
+    if (type.empty()) return false;
+    if (group == groups_.end()) {
+      group = groups_.insert(group, {names_.claim(whole.name), variable->whole});
+      line(type, " ", group->name, ";");
+    }
+    group->paths.insert(variable->path);
+    names_.bind(variable, group->name + variable->path);
+    return true;
+  }
+
   void introduce(const Var &memory) {
     const bool overAligned = memory->alignment > sizeOf(memory->type);
     const std::string alignment = overAligned ? concat("__align__(", memory->alignment, ") ") : "";
     const std::string_view type = spelling(memory->type);
     switch (memory->storage) {
     case Storage::Buffer:
-      if (overAligned)
-        line(names_.of(memory), " = (", bufferType(memory, kernel_), ")__builtin_assume_aligned(", names_.of(memory),
-             ", ", memory->alignment, ");");
+      if (overAligned && !expressions_.shaped.contains(memory))
+        line(names_.of(memory), " = (", pointerType(memory), ")__builtin_assume_aligned(", names_.of(memory), ", ",
+             memory->alignment, ");");
       break;
     case Storage::Shared:
+      if (expressions_.shaped.contains(memory)) return introduceShaped(memory, alignment);
       if (memory->count > 0)
         return line("__shared__ ", alignment, type, " ", names_.declare(memory), "[", memory->count, "];");
       // All kernels share the name of the dynamic array, so it has one type.
@@ -104,9 +214,11 @@ private:
 
   void nested(const Block &block) {
     const size_t scope = names_.openScope();
+    const size_t groups = groups_.size();
     ++depth_;
     statements(block);
     --depth_;
+    groups_.resize(groups);
     names_.closeScope(scope);
   }
 
@@ -119,20 +231,13 @@ private:
                   initializer(variable), ";");
     }
     const std::string value = declare.value ? expressions_.printConverted(declare.value) : "0";
+    if (joinGroup(declare.variable)) return line(names_.of(declare.variable), " = ", value, ";");
     line(changed_.contains(declare.variable) ? "" : "const ", spelling(variable.type), " ",
          names_.declare(declare.variable), " = ", value, ";");
   }
 
-  void assignment(const Expr &place, const Expr &value) {
-    static const std::map<Op, const char *> kCompound{{Op::Add, " += "}, {Op::Sub, " -= "}, {Op::Mul, " *= "}};
-    if (kCompound.contains(value->op) && same(value->operands[0], place))
-      return line(expressions_.print(place), kCompound.at(value->op), expressions_.printConverted(value->operands[1]),
-                  ";");
-    line(expressions_.print(place), " = ", expressions_.printConverted(value), ";");
-  }
-
-  void print(const Assign &assign) { assignment(ref(assign.variable), assign.value); }
-  void print(const Store &store) { assignment(store.target, store.value); }
+  void print(const Assign &assign) { line(expressions_.printAssignment(ref(assign.variable), assign.value)); }
+  void print(const Store &store) { line(expressions_.printAssignment(store.target, store.value)); }
   void print(const Break & /*unused*/) { line("break;"); }
 
   void print(const If &first) {
@@ -172,6 +277,7 @@ private:
   }
 
   void print(const Effect &effect) {
+    if (effect.kind == EffectKind::Opaque) return line(expressions_.printCode(effect.code, effect.arguments));
     std::vector<std::string> arguments;
     if (effect.target) arguments.push_back(expressions_.printAddress(effect.target));
     for (const Expr &argument : effect.arguments) arguments.push_back(expressions_.print(argument));
@@ -192,19 +298,27 @@ private:
   Names names_;
   ExprPrinter expressions_;
   VarSet changed_;
+  std::vector<Group> groups_;
   std::ostringstream out_;
   size_t depth_ = 1;
 };
 
 } // namespace
 
-std::string bufferType(const Var &buffer, const Kernel &kernel) {
-  return concat(changedIn(kernel.body).contains(buffer) ? "" : "const ", spelling(buffer->type), " *");
+std::string bufferType(const Var &buffer, const Kernel &kernel, const Naming &naming) {
+  return concat(
+      changedIn(kernel.body).contains(buffer) ? "" : "const ",
+      keepsShape(buffer, naming) ? typeNameOf(buffer->shape.get(), naming) : std::string(spelling(buffer->type)), " *");
+}
+
+bool travelsInWhole(const Var &parameter, const Naming &naming) {
+  return isPlainMember(parameter, naming) && !typeNameOf(parameter->whole->shape.get(), naming).empty();
 }
 
 std::string printKernelAs(const Kernel &kernel, const std::string &name, const KernelStyle &style) {
   Kernel printed = kernel;
   if (kernel.roundsSums) roundSums(printed.body);
+  if (!style.standsAlone) reuseNames(printed);
   return KernelPrinter(printed, style).print(name);
 }
 

@@ -10,7 +10,7 @@ struct KernelStyle {
   std::string specifiers;
   Naming naming;
   ir::VarSet readOnly;
-  /// Whether the user's globals go by candidateGlobalName.
+  /// Whether it has to do without the user's types, and their globals go by candidateGlobalName.
   bool standsAlone = false;
   bool tablesAreConstant = false;
 };
@@ -18,6 +18,9 @@ struct KernelStyle {
 std::string printKernelAs(const ir::Kernel &kernel, const std::string &name, const KernelStyle &style);
 
 /// The type of a Buffer parameter, without `__restrict__`.
-std::string bufferType(const ir::Var &buffer, const ir::Kernel &kernel);
+std::string bufferType(const ir::Var &buffer, const ir::Kernel &kernel, const Naming &naming);
+
+/// Whether the parameter reaches a generated kernel inside the user's struct.
+bool travelsInWhole(const ir::Var &parameter, const Naming &naming);
 
 } // namespace warpsmith::rewrite

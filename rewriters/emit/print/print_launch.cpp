@@ -26,15 +26,43 @@ public:
     for (const std::string &name : taken) names_.reserve(name);
   }
 
+  /// For a parameter that has no name outside its struct, `text` is that struct.
   void bind(const Var &parameter, const std::string &text) {
+    if (isHidden(parameter)) {
+      hidden_[text][parameter->byteOffset] = parameter;
+      return;
+    }
     // It may be a long, which overloads tell from the IR's long long.
     const bool isWide = !isMemory(parameter) && isInteger(parameter->type) && sizeOf(parameter->type) == 8;
     names_.bind(parameter, isWide ? concat("(", spelling(parameter->type), ")", text) : text);
   }
 
+  /// Copies each struct with hidden members into one that has the same layout, and that shows those which are needed.
+  std::string revealHidden() {
+    std::string text;
+    for (const auto &[whole, members] : hidden_) {
+      const std::string copy = names_.claim(members.begin()->second->whole->name + "_members");
+      const size_t scope = names_.openScope();
+      text += "struct {";
+      int end = 0;
+      for (const auto &[offset, member] : members) {
+        const int size = sizeOf(ir::ref(member)->type);
+        if (offset >= end + size) text += concat(" char ", names_.claim("unneeded"), "[", offset - end, "];");
+        const std::string name =
+            names_.claim(member->name.substr(std::min(member->whole->name.size() + 1, member->name.size())));
+        text += concat(" ", isMemory(member) ? "void *" : concat(spelling(member->type), " "), name, ";");
+        names_.bind(member, concat(copy, ".", name));
+        end = offset + size;
+      }
+      names_.closeScope(scope);
+      text += concat(" } ", copy, ";\n__builtin_memcpy(&", copy, ", &", whole, ", sizeof ", copy, ");\n");
+    }
+    return text;
+  }
+
   /// `failures` are conditions under which to give up that are for `purpose`.
   std::string steps(const HostPlan &plan, std::vector<std::string> failures, std::string purpose) {
-    std::string text;
+    std::string text = revealHidden();
     bool isLastBracketed = false;
     const auto flush = [&] {
       if (failures.empty()) return;
@@ -71,7 +99,7 @@ public:
 
   /// The argument for one of the kernel's parameters, of which a buffer is `buffer` on the host.
   std::string argument(const Kernel &kernel, const Var &parameter, const Var &buffer, const Expr &value) const {
-    return isMemory(parameter) ? concat("(", bufferType(parameter, kernel), ")", names_.of(buffer))
+    return isMemory(parameter) ? concat("(", bufferType(parameter, kernel, naming_), ")", names_.of(buffer))
                                : expressions_.print(value);
   }
 
@@ -113,6 +141,8 @@ private:
   Names names_;
   ExprPrinter expressions_;
   bool hidesDim3_;
+  /// By their structs and their offsets.
+  std::map<std::string, std::map<int, Var>> hidden_;
 };
 
 void bindParameters(const Variant &variant, HostPrinter &printer) {
@@ -123,11 +153,14 @@ void bindParameters(const Variant &variant, HostPrinter &printer) {
     roots.insert(roots.end(), {ir::ref(texture.buffer), texture.width, texture.height, texture.pitch});
   for (const Expr &root : roots)
     forEachNode(root, [&](const Expr &node) {
-      if (node->variable && node->variable->argument >= 0) printer.bind(node->variable, node->variable->source);
+      if (node->variable && node->variable->argument >= 0)
+        printer.bind(node->variable, isHidden(node->variable) ? node->variable->whole->name : node->variable->source);
     });
 }
 
 } // namespace
+
+bool isHidden(const Var &parameter) { return parameter->source.starts_with('('); }
 
 std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
                                const Naming &naming) {
@@ -138,9 +171,13 @@ std::string printGuardedLaunch(const Variant &variant, const std::string &kernel
   std::string text = printer.steps(variant.host, {concat(names.sharedBytes, " > ", variant.sharedLimit)},
                                    variant.host.front().purpose);
   std::vector<std::string> arguments;
+  std::set<const Whole *> wholes;
   for (size_t i = 0; i < variant.arguments.size(); ++i) {
     const Var &parameter = variant.kernel.parameters[i];
-    arguments.push_back(printer.argument(variant.kernel, parameter, parameter, variant.arguments[i]));
+    if (!travelsInWhole(parameter, naming))
+      arguments.push_back(printer.argument(variant.kernel, parameter, parameter, variant.arguments[i]));
+    else if (wholes.insert(parameter->whole.get()).second)
+      arguments.push_back(parameter->whole->name);
   }
   for (const TextureBinding &texture : variant.textures) arguments.push_back(printer.obtain(texture, text));
   const std::string grid = variant.keepsGeometry ? names.grid : printer.dimensions(variant.grid, text);

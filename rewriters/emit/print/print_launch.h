@@ -13,6 +13,9 @@ struct LauncherNames {
   std::vector<std::string> parameters;
 };
 
+/// Whether it is a part of a struct that a launcher cannot name, such as a private member.
+bool isHidden(const ir::Var &parameter);
+
 /// The body of a function that returns `false` if one of the variant's checks fails, and otherwise launches
 /// `kernelName` and returns `true`.
 std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,

@@ -107,7 +107,7 @@ private:
     Function function = functionOf(declare.value);
     if (!function.formula || (function.key && same(function.key, declare.value))) return;
     if (function.key && !known_.isStable(function.key)) {
-      const Var key = makeLocal(declare.variable->name + "_key", function.key->type);
+      const Var key = makeLocal(declare.variable->name + "_entry", function.key->type);
       known_.learn(before.emplace_back(Stmt{Declare{key, function.key}}));
       declare.value = withKey(declare.value, function.key, ir::ref(key));
       function = functionOf(declare.value);
@@ -150,9 +150,13 @@ private:
 } // namespace
 
 void tabulate(Program &program) {
-  Tabulator tabulator(program);
-  tabulator.visit(program.nest.body);
-  simplify(program);
+  Program trial = program;
+  Tabulator tabulator(trial);
+  tabulator.visit(trial.nest.body);
+  if (!tabulator.fills.empty()) {
+    simplify(trial);
+    program = std::move(trial);
+  }
   // A table of an intermediate value is dead once the final value has one.
   std::vector<std::string> sizes;
   for (const Var &table : mentionedIn(program.nest.body)) {

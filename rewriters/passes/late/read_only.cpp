@@ -13,6 +13,8 @@ void markReadOnly(Program &program) {
   Block everything = program.nest.body;
   append(everything, program.nest.border.value_or(Block()));
   const VarSet written = changedIn(everything);
+  if (reachesAnywhere(everything))
+    return program.log.decline(Rewrite::ReadOnly, "the kernel uses addresses as numbers");
   // The qualifier covers the border's code too, which the interior's footprints say nothing about.
   const auto disjoint = program.nest.usesBorder() ? makeDisjointEverywhere : makeDisjoint;
   std::vector<std::string> names;

@@ -71,6 +71,7 @@ private:
     Block later = between;
     later.push_back(second);
     const VarSet usedFirst = touchedIn({first}), usedLater = touchedIn(later), usedBetween = mentionedIn(between);
+    if (anyStmt({first, second}, isOpaque)) return "a call that is not modelled stands in one of the loops";
     if (anyStmt({first, second}, synchronizes)) return "a barrier or a warp operation stands in one of the loops";
     for (const bool inFirst : {true, false}) {
       for (const Var &changed : changedIn({inFirst ? first : second})) {

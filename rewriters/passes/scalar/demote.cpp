@@ -52,7 +52,7 @@ private:
     case Op::Cast: return cast(Type::F32, node->operands[0]);
     default: break;
     }
-    const Expr single = node->name.starts_with("__") ? nullptr : withFloatOperands(node);
+    const Expr single = node->name.starts_with("__") || !node->code.empty() ? nullptr : withFloatOperands(node);
     return single && node->op == Op::Call ? call(Type::F32, node->name + "f", single->operands) : single;
   }
 
