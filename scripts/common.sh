@@ -103,7 +103,8 @@ prepare_tool() {
 }
 
 prepare_tests() {
-  install_build_packages make python3 llvm-22-tools libclang-rt-22-dev libboost-context-dev libgtest-dev libgmock-dev
+  install_build_packages make python3 llvm-22-tools libclang-rt-22-dev libboost-context-dev libgtest-dev libgmock-dev \
+    libeigen3-dev libglm-dev
   install_nvdisasm
   if [[ ! -f $build/build.ninja ]] || ! grep -q '^WARPSMITH_TESTS:BOOL=ON' "$build/CMakeCache.txt"; then configure ON; fi
 }

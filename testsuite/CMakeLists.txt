@@ -24,6 +24,8 @@ function(warpsmith_unit_tests name)
   endif()
 endfunction()
 
+add_subdirectory(interpreter)
+
 file(GLOB unit_folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt)
 foreach(list_file ${unit_folders})
   get_filename_component(folder ${list_file} DIRECTORY)

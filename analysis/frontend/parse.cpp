@@ -24,6 +24,8 @@
 #include <clang/AST/Mangle.h>
 #include <clang/Lex/Preprocessor.h>
 
+#include "analysis/frontend/nvcc_flags.h"
+#include "support/process.h"
 #include <future>
 
 namespace warpsmith::frontend {
@@ -240,6 +242,17 @@ void declineWhatDiffers(SourceFile &source, const Toolchain &toolchain, const Ta
                              kernel.location};
 }
 
+/// Whether an error is the user's or only Clang's is for nvcc to say.
+void requireValid(const TranslationUnit &unit, const std::filesystem::path &path, const Toolchain &toolchain) {
+  const std::optional<Reason> &error = unit.errors().firstOfUsers();
+  if (!error) return;
+  const TemporaryFolder folder;
+  std::vector<std::string> words{
+      toolchain.nvcc.path, "-cuda", "-x", "cu", std::filesystem::absolute(path), "-o", folder.path() / "checked.ii"};
+  llvm::append_range(words, toolchain.compileFlags);
+  if (!run({words, withoutAmbientFlags()}).succeeded()) throw Error(error->text, error->location);
+}
+
 Reading read(SourceFile unread, const Toolchain &toolchain) {
   Reading reading{std::move(unread)};
   SourceFile &source = reading.source;
@@ -258,6 +271,7 @@ Reading read(SourceFile unread, const Toolchain &toolchain) {
   const TranslationUnit device(path, source.text, toolchain, &toolchain.targets.front(), startHostParse);
   if (device.macroLog().userCodeDependsOnSide()) startHostParse();
 
+  requireValid(device, path, toolchain);
   source.kernels = readKernels(device);
   for (KernelSource &kernel : source.kernels)
     if (auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted))
@@ -277,6 +291,7 @@ Reading read(SourceFile unread, const Toolchain &toolchain) {
   if (host) {
     skipped.insert(skipped.end(), host->skipped().begin(), host->skipped().end());
     addNames(*host, source);
+    if (!device.errors().firstOfUsers()) requireValid(*host, path, toolchain);
   }
   readHostSide(host ? *host : device, skipped, reading);
   return reading;

@@ -63,10 +63,11 @@ private:
 } // namespace
 
 void ParseErrors::add(const Reason &error, const clang::Diagnostic &diagnostic, const clang::FunctionDecl *function) {
-  ++count_;
+
   const clang::SourceManager &sources = diagnostic.getSourceManager();
   const clang::SourceLocation place = diagnostic.getLocation();
   const bool isUsers = !sources.isInSystemHeader(function ? function->getLocation() : place);
+  if (isUsers && !firstOfUsers_) firstOfUsers_ = error;
   if (function) {
     inFunctions_.emplace(function->getCanonicalDecl(), error);
     mayHideHostCode_ |=
@@ -93,7 +94,7 @@ const Reason *ParseErrors::about(const std::string &name) const {
 
 std::optional<Reason> ParseErrors::affecting(const clang::FunctionDecl &function) const {
   ErrorSearch search(*this);
-  if (count_ > 0) search.reach(&function);
+  if (!inFunctions_.empty() || !byName_.empty()) search.reach(&function);
   return search.found;
 }
 

@@ -20,7 +20,8 @@ public:
   /// `function` is the one whose body was being read, if any.
   void add(const Reason &error, const clang::Diagnostic &diagnostic, const clang::FunctionDecl *function);
 
-  size_t count() const { return count_; }
+  /// The first that is not in a system header.
+  const std::optional<Reason> &firstOfUsers() const { return firstOfUsers_; }
   /// The error in its body, or in that of its template.
   const Reason *in(const clang::FunctionDecl &function) const;
   /// An error in the function or in anything that it uses, however indirectly.
@@ -31,7 +32,7 @@ public:
   const Reason *about(const std::string &name) const;
 
 private:
-  size_t count_ = 0;
+  std::optional<Reason> firstOfUsers_;
   bool mayHideHostCode_ = false;
   std::map<const clang::FunctionDecl *, Reason> inFunctions_;
   /// For errors in declarations: by the names there, any of which may now mean another overload or specialization.

@@ -30,6 +30,8 @@ class Case:
 CASES = [
     *(Case(name) for name in ("capture_sync", "graph_update", "memset_order", "error_path", "floats", "fused_log")),
     *(Case(name, "--run plain --budget 2") for name in ("capture_sync", "graph_update", "registered")),
+    Case("foreign_code", "--no-gpu --force coarsen,vectorize,unroll,strength,privatize"),
+    Case("foreign_code", "--run plain --budget 10"),
     Case("nv_target", flags=TWO_TARGETS),
     Case("floats", flags=f"{NATIVE} --use_fast_math"),
     *(

@@ -98,8 +98,12 @@ std::string PremisePrinter::headerTest(const fs::path &header) const {
 }
 
 void PremisePrinter::require(const frontend::Premises &premises) {
+  // They were read for the device, and the host may see otherwise.
+  const auto demand = [&](const std::string &check) {
+    add(premises.dependsOnSide ? concat("#ifdef __CUDA_ARCH__\n", check, "#endif\n") : check);
+  };
   for (const std::string &condition : premises.conditions)
-    add(concat("#if !(", condition, ")\n#error ", messageAbout(condition), "\n#endif\n"));
+    demand(concat("#if !(", condition, ")\n#error ", messageAbout(condition), "\n#endif\n"));
   if (premises.dependsOnTarget) {
     std::vector<std::string> targets;
     for (const std::string &architecture : source_.architectures)
@@ -111,8 +115,7 @@ void PremisePrinter::require(const frontend::Premises &premises) {
   for (const auto &[name, definition] : premises.macros)
     add(concat("static_assert(", isSameMacro(name, definition), ", ", messageAbout(name), ");\n"));
   const auto state = [&](const std::string &condition, const std::string &subject) {
-    const std::string check = concat("static_assert(", condition, ", ", messageAbout(subject), ");\n");
-    add(premises.dependsOnSide ? concat("#ifdef __CUDA_ARCH__\n", check, "#endif\n") : check);
+    demand(concat("static_assert(", condition, ", ", messageAbout(subject), ");\n"));
   };
   for (const auto &[condition, name] : premises.constants) state(condition, name);
   for (const auto &[written, meant] : premises.types)

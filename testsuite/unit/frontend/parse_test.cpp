@@ -121,7 +121,20 @@ void run(int *p, int n) {
   EXPECT_TRUE(source.host.sequences.empty());
 }
 
-TEST(Parse, DoesNotTakeANameForAssembly) {
+TEST(Parse, DoesNotTrustANameWhoseDeclarationClangDropped) {
+  const TemporaryFolder folder;
+  writeFileAtomically(folder.path() / "dropped.cu", R"cuda(
+struct Counter { __device__ Counter() : total(0) {} int total; };
+__shared__ Counter counter[2];
+__global__ void counts(int *p) { *p = counter[0].total; }
+__global__ void plain(int *p) { *p = 4; })cuda");
+  const SourceFile source = parseSource(folder.path() / "dropped.cu", makeToolchain({}));
+  ASSERT_THAT(namesOf(source), ElementsAre("counts", "plain"));
+  EXPECT_THAT(std::get<Reason>(source.kernels[0].lifted).text, HasSubstr("Clang cannot parse"));
+  EXPECT_NE(source.kernels[1].ir(), nullptr);
+}
+
+TEST(Parse, RejectsWhatNvccRejectsToo) {
   const TemporaryFolder folder;
   writeFileAtomically(folder.path() / "name.cu", "__global__ void k(int *plasma) { *plasma = missing; }\n");
   EXPECT_THROW(parseSource(folder.path() / "name.cu", makeToolchain({})), Error);

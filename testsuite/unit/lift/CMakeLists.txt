@@ -1,1 +1,1 @@
-warpsmith_unit_tests(lift warpsmith_frontend)
+warpsmith_unit_tests(lift warpsmith_frontend warpsmith_interpreter)

@@ -1,6 +1,6 @@
 // The IR of each kernel in kernels/behaviour.cu must compute what the host compiler makes of the same source.
 #include "analysis/ir/walk.h"
-#include "testsuite/unit/lift/interpreter.h"
+#include "testsuite/interpreter/machine.h"
 #include "testsuite/unit/lift/lifted.h"
 
 #include <gtest/gtest.h>
@@ -31,6 +31,20 @@ std::map<std::string, HostKernel> &hostKernels() {
   void name(const int *in, int *out, int n)
 #include "testsuite/unit/lift/kernels/behaviour.cu"
 #pragma GCC diagnostic pop
+
+/// One thread of a kernel of the form `(const int *in, int *out, int n)`.
+void interpret(const ir::Kernel &kernel, const std::vector<int> &in, std::vector<int> &out, int n) {
+  constexpr uint64_t kIn = 1 << 20, kOut = 2 << 20;
+  const size_t bytes = in.size() * sizeof(int);
+  ir::Sample sample{.allocations = {{kIn, bytes}, {kOut, bytes}}};
+  sample.values = {{kernel.parameters.at(0), ir::Scalar::ofInteger(ir::Type::U64, kIn)},
+                   {kernel.parameters.at(1), ir::Scalar::ofInteger(ir::Type::U64, kOut)},
+                   {kernel.parameters.at(2), ir::Scalar::ofInteger(ir::Type::I32, n)}};
+  rewrite::test::Memory memory{{kIn, {std::vector<uint8_t>(bytes)}}, {kOut, {std::vector<uint8_t>(bytes)}}};
+  std::memcpy(memory[kIn].bytes.data(), in.data(), bytes);
+  rewrite::test::run(kernel, sample, memory);
+  std::memcpy(out.data(), memory[kOut].bytes.data(), bytes);
+}
 
 void expectSameResults(const ir::Kernel &kernel, HostKernel reference) {
   std::mt19937 random(1);

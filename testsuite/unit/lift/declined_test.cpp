@@ -7,9 +7,9 @@ namespace warpsmith::test {
 namespace {
 
 constexpr std::string_view kDeclarations =
-    "#include <cuda_fp16.h>\nunion Bits { int i; float f; }; struct Flags { int low : 3; }; struct Padded { int i; "
-    "char c; }; "
-    "struct Owner { __device__ ~Owner() {} }; struct Shape { __device__ virtual int area() { return 1; } }; "
+    "#include <cuda_fp16.h>\nstruct Flags { char c; int low : 20; }; struct Padded { int i; char c; }; "
+    "struct Owner { int *p; __device__ ~Owner() { *p = 0; } }; struct Shape { __device__ virtual int area() { return "
+    "1; } }; "
     "struct Two { int x, y; }; struct Self { int x, *p; __device__ Self() : x(1), p(&x) {} }; "
     "struct Ahead { int *p, x; __device__ Ahead() : p(&x), x(1) {} }; struct Three : Two { int z = 1; }; "
     "struct __attribute__((packed)) Packed { char c; int i; }; __device__ int external(int);\n";
@@ -21,22 +21,11 @@ struct Case {
 
 TEST(Declined, EachConstructGivesItsReasonAndLine) {
   const std::vector<Case> cases{
-      {"volatile int *p = a; b[0] = *p;", "volatile"},
-      {"asm(\"exit;\");", "inline assembly"},
-      {"printf(\"%d\", n);", "`printf`"},
-      {"assert(a[0] > 0);", "cannot check beforehand"},
-      {"assert(threadIdx.x < n);", "cannot check beforehand"},
-      {"assert(n * 0.5f > 1);", "cannot check beforehand"},
-      {"for (int i = 0; i < 4; ++i) assert(i < n);", "cannot check beforehand"},
-      {"half2 *h = (half2 *)a; h[0] = __hadd2(h[1], h[2]);", "`__half2`"},
-      {"__shared__ Self self; a[0] = self.x;", "Clang cannot parse"},
-      {"a[0] = clock();", "`clock`"},
-      {"a[0] = tex1Dfetch<int>(n, 0);", "`tex1Dfetch`"},
+      {"((Flags *)b)->low = 1;", "shares its word"},
+      {"a[0] = ((int (*)(int))b)(n);", "pointer to a function"},
       {"a[0] = external(n);", "no body"},
       {"struct R { static __device__ int f(int k) { return k ? f(k - 1) : 0; } }; a[0] = R::f(n);", "recursively"},
       {"a[0] = ((Shape *)b)->area();", "virtual"},
-      {"Bits bits; bits.f = 1; a[0] = bits.i;", "union"},
-      {"a[0] = ((Flags *)b)->low;", "bit-field"},
       {"a[0] = ((Packed *)b)->i;", "packed"},
       {"Owner owner;", "destructor"},
       {"*(Padded *)a = *(Padded *)b;", "padding"},
@@ -45,17 +34,6 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
       {"a[0] = Three().x;", "only some members"},
       {"if (n) goto end; a[0] = 1; end:;", "goto"},
       {"switch (n) { case 0: if (0) { case 1: a[0] = 1; } }", "case label"},
-      {"int *p = n ? a : b; *p = 1;", "chooses between pointers"},
-      {"int *p = a; for (int i = 0; i < n; i++) { *p = 1; p = b; }", "several arrays"},
-      {"int *p = nullptr; if (n) p = a; if (p) *p = 1;", "null"},
-      {"**(int **)a = 1;", "pointers in memory"},
-      {"*(int *)(size_t)n = 1;", "from an integer"},
-      {"Two all[2] = {}; a[0] = (&all[0].x)[n];", "not an array"},
-      {"int all[2] = {}; a[0] = ((char *)all)[n];", "another size"},
-      {"int word; memcpy(&word, a, 4); b[0] = word;", "need not be aligned"},
-      {"int word; memcpy(&word, &n, n); b[0] = word;", "varying length"},
-      {"int word = 0; memcpy(&word, &n, 3); b[0] = word;", "whole numbers of plain values"},
-      {"long word; memcpy(&word, &a, 8); b[0] = word;", "whole numbers of plain values"},
       {"a[0] = *new int(1);", "allocates"},
       {"__int128 wide = n; a[0] = wide >> 70;", "`__int128`"},
   };

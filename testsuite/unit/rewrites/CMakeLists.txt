@@ -1,3 +1,1 @@
-warpsmith_unit_tests(rewrites AS_ONE warpsmith_print warpsmith_frontend)
-# The interpreter runs whole launches.
-set_source_files_properties(machine.cpp PROPERTIES COMPILE_OPTIONS -O1)
+warpsmith_unit_tests(rewrites AS_ONE warpsmith_print warpsmith_interpreter warpsmith_frontend)

@@ -63,26 +63,26 @@ TEST(Print, LiteralsGiveBackTheirValue) {
 }
 
 TEST(Print, NamesAreUniqueInTheirScope) {
-  const std::set<std::string> macros{"WIDTH", "x_2"};
+  const std::set<std::string> macros{"WIDTH", "x2"};
   Names names(macros, false);
   EXPECT_EQ(names.claim("x"), "x");
   const size_t scope = names.openScope();
-  EXPECT_EQ(names.claim("x"), "x_3");
-  EXPECT_EQ(names.claim("x"), "x_4");
+  EXPECT_EQ(names.claim("x"), "x3");
+  EXPECT_EQ(names.claim("x"), "x4");
   names.closeScope(scope);
-  EXPECT_EQ(names.claim("x"), "x_3");
-  EXPECT_EQ(names.claim("WIDTH"), "WIDTH_2");
-  EXPECT_EQ(names.claim("blockDim"), "blockDim_2");
+  EXPECT_EQ(names.claim("x"), "x3");
+  EXPECT_EQ(names.claim("WIDTH"), "WIDTH2");
+  EXPECT_EQ(names.claim("blockDim"), "blockDim2");
   EXPECT_EQ(names.claim(""), "value");
   EXPECT_THROW(names.of(ir::makeLocal("stray", Type::I32)), std::logic_error);
 }
 
 TEST(Print, GeneratedNamesAvoidTheUsersNamesAndMacros) {
   const Rewritten kernel("takes_our_names", line().with("i_end", 1), everything({4, 1, 1}));
-  EXPECT_THAT(kernel.launcher(), HasSubstr("const long long i_end_2 ="));
-  EXPECT_THAT(kernel.code(), AllOf(HasSubstr("float tile_x"), HasSubstr("const int tile_x_2 =")));
+  EXPECT_THAT(kernel.launcher(), HasSubstr("const long long i_end2 ="));
+  EXPECT_THAT(kernel.code(), AllOf(HasSubstr("float tile_x"), HasSubstr("const int tile_x2 =")));
   EXPECT_THAT(printKernel(kernel.variant, "k", {.macros = {"in_window"}, .helperNamespace = "ours"}),
-              testing::ContainsRegex("ours::load_wide<4, 16>\\(&in_window_2"));
+              testing::ContainsRegex("ours::load_wide<4, 16>\\(&in_window2"));
 }
 
 TEST(Print, AFunctionThatIsAlsoAMacroIsNotExpanded) {

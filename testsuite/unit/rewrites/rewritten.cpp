@@ -4,8 +4,8 @@
 #include "rewriters/emit/print/print_launch.h"
 #include "rewriters/pipeline/passes.h"
 #include "support/text.h"
+#include "testsuite/interpreter/machine.h"
 #include "testsuite/unit/model/kernels.h"
-#include "testsuite/unit/rewrites/machine.h"
 
 #include <algorithm>
 #include <cmath>

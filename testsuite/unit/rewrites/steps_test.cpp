@@ -1,7 +1,7 @@
 // Joined time steps, in tiles so small that every seam between threads, blocks and slabs is crossed.
 #include "rewriters/program/steps.h"
+#include "testsuite/interpreter/machine.h"
 #include "testsuite/unit/model/kernels.h"
-#include "testsuite/unit/rewrites/machine.h"
 #include "testsuite/unit/rewrites/rewritten.h"
 
 #include <algorithm>

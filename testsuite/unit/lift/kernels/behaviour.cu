@@ -314,3 +314,122 @@ KERNEL(copiedBytes) {
   memcpy(&word, halves + 1, sizeof word);
   out[3] = word;
 }
+
+union Word {
+  unsigned whole;
+  unsigned char bytes[4];
+  short halves[2];
+  float real;
+};
+
+struct Coordinates {
+  union { int x, red; };
+  union { int y, green; };
+  __device__ Coordinates(int x, int y) : x(x), green(y) {}
+};
+
+KERNEL(unions) {
+  Word word;
+  word.whole = in[0] * 7654321u;
+  word.bytes[n & 3] ^= in[1];
+  word.halves[1] += in[2];
+  out[0] = word.whole;
+  out[1] = word.halves[n & 1] + word.bytes[2];
+  word.real = in[3] + 0.5f;
+  out[2] = word.whole;
+  constexpr Word fixed = {0x01020304};
+  Word given = {static_cast<unsigned>(in[4])}, several[3] = {fixed, given, word};
+  several[1].bytes[1] = 9;
+  out[3] = several[(n + 3) % 3].halves[0] + fixed.whole;
+  Coordinates at(in[5], in[6]);
+  at.red += 2;
+  out[4] = at.x * 100 + at.y;
+  union { long long wide; int parts[2]; struct { short low, high; } named; } pair;
+  pair.wide = in[7] * 5000000000LL;
+  pair.named.high = in[8];
+  out[5] = pair.parts[0] ^ pair.parts[1];
+  reinterpret_cast<Word *>(out)[6].bytes[1] = in[9];
+}
+
+struct Fields {
+  int small : 3;
+  unsigned middle : 9;
+  bool flag : 1;
+  int : 2;
+  int large : 17;
+  short plain;
+};
+
+KERNEL(bitFields) {
+  Fields fields = {in[0], static_cast<unsigned>(in[1]), in[2] > 0, in[3] * 1000, 7};
+  out[0] = fields.small + 10 * fields.middle + fields.flag + fields.large + fields.plain;
+  out[1] = (fields.small += n);
+  out[2] = fields.middle++;
+  out[3] = --fields.large;
+  out[4] = fields.middle + fields.small + fields.flag;
+  constexpr Fields fixed = {-2, 300, true, -70000 / 2, 1};
+  out[5] = fixed.small * n + fixed.middle + fixed.large;
+  Fields *stored = reinterpret_cast<Fields *>(out + 8);
+  stored->middle = in[4];
+  stored->large = in[5];
+  out[6] = reinterpret_cast<const Fields *>(in)[n & 3].large;
+}
+
+KERNEL(strings) {
+  const char *digits = "0123456789abcdef";
+  char word[8] = "cuda";
+  word[n & 3] = digits[in[0] & 15];
+  const char *names[] = {"zero", "one", "two"};
+  const char table[2][4] = {"abc", "xyz"};
+  for (int i = 0; i < 8; ++i) out[i] = word[i];
+  for (const char *letter = names[(n + 3) % 3]; *letter; ++letter) out[8] = out[8] * 3 + *letter;
+  out[9] = table[n & 1][in[1] & 3] + (n > 4 ? "long" : "tiny")[2];
+}
+
+KERNEL(chosenPointers) {
+  int own[4] = {in[0], in[1], in[2], in[3]}, other[4] = {};
+  const int *source = n > 3 ? in + 8 : out + 20;
+  out[0] = source[n & 7];
+  int *from = own, *to = other;
+  for (int step = 0; step < n; ++step) {
+    for (int i = 0; i < 4; ++i) to[i] = from[i] - from[(i + 1) & 3] / 2;
+    int *spare = from;
+    from = to;
+    to = spare;
+  }
+  out[1] = from[0] + 3 * to[1];
+  const int *found = nullptr;
+  for (int i = 0; i < n; ++i)
+    if (in[i] > 10) found = in + i;
+  out[2] = found ? found - in : -1;
+  int *rows[2] = {out + 8, out + 12};
+  rows[n & 1][2] = in[4];
+  int single = 1, second = 2;
+  *(n & 1 ? &single : &second) += 10;
+  out[3] = single * 100 + second;
+  const unsigned long long address = reinterpret_cast<unsigned long long>(in + (n & 3));
+  out[4] = *reinterpret_cast<const int *>((address + 7) & ~7ULL);
+  *reinterpret_cast<const int **>(out + 30) = in + 5;
+  out[5] = (*reinterpret_cast<const int **>(out + 30))[n & 1];
+  out[30] = out[31] = 0;
+}
+
+__device__ constexpr int depthOf(int count) { return count > 1 ? 1 + depthOf(count / 2) : 0; }
+
+KERNEL(otherViews) {
+  struct alignas(8) Triple { int x, y, z, w; } triple = {in[0], in[1], in[2], in[3]};
+  out[0] = (&triple.x)[n & 3];
+  reinterpret_cast<short *>(&triple)[n & 7] = 77;
+  out[1] = triple.x + triple.y + triple.z + triple.w + reinterpret_cast<long long *>(&triple)[1] / 1000;
+  alignas(4) unsigned char bytes[8];
+  reinterpret_cast<int *>(bytes)[0] = in[4] * 999331;
+  reinterpret_cast<int *>(bytes)[1] = in[5];
+  out[2] = bytes[n & 7];
+  int word = in[6] * 70001;
+  out[3] = reinterpret_cast<unsigned char *>(&word)[n & 3];
+  memset(&triple, 1, sizeof triple);
+  out[4] = triple.z + depthOf(100);
+  memcpy(&word, reinterpret_cast<const char *>(in) + (n & 7), 4);
+  out[5] = word;
+  out[6] = __builtin_bit_cast(Triple, triple).w;
+}

@@ -1,4 +1,4 @@
-#include "testsuite/unit/rewrites/machine.h"
+#include "testsuite/interpreter/machine.h"
 
 #include "analysis/ir/walk.h"
 
@@ -15,6 +15,8 @@ namespace {
 using namespace ir;
 
 constexpr size_t kAllocationBytes = 1 << 16;
+/// The address of an array that is no buffer has this bit, and its id above its offset.
+constexpr uint64_t kArrayBit = uint64_t{1} << 62, kArraySpacing = 1 << 24;
 
 using Arrays = std::unordered_map<uint64_t, std::vector<uint8_t>>;
 
@@ -35,6 +37,7 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   const int64_t a = arguments.front().bits, b = arguments.at(arguments.size() > 1 ? 1 : 0).bits;
   const auto halves = [&](auto pick) { return whole(pick(a & 0xffff, b & 0xffff) | pick(a >> 16, b >> 16) << 16); };
   if (is("__float_as_int")) return whole(std::bit_cast<int32_t>(static_cast<float>(arguments[0].asDouble())));
+  if (is("__int_as_float")) return Scalar::ofBytes(Type::F32, &a);
   if (is("abs")) return whole(std::abs(a));
   if (is("__umul24")) return whole((a & 0xffffff) * (b & 0xffffff));
   if (is("__mul24")) return whole((a << 40 >> 40) * (b << 40 >> 40));
@@ -85,11 +88,13 @@ struct Thread {
   std::array<uint32_t, 3> block, thread;
   std::unordered_map<uint64_t, Scalar> scalars;
   Arrays arrays;
+  std::unordered_map<uint64_t, Var> addressed;
 
   uint8_t *global(uint64_t address, int bytes, int alignment) {
     if (address % alignment != 0) throw Error("an access is misaligned");
     const ir::Allocation *range = sample.allocationAt(address);
-    if (!range || address + bytes > range->address + kAllocationBytes) throw Error("an access is out of bounds");
+    if (!range || address + bytes > range->address + memory.at(range->address).bytes.size())
+      throw Error("an access is out of bounds");
     Allocation &allocation = memory.at(range->address);
     const auto offset = static_cast<int64_t>(address - range->address);
     allocation.low = std::min(allocation.low, offset);
@@ -100,11 +105,17 @@ struct Thread {
   int64_t offsetOf(const Expr &access) { return value(access->operands[0]).bits * access->unit; }
 
   uint8_t *place(const Expr &access, int count = 1, int alignment = 1) {
-    const Var &variable = access->variable;
-    const int64_t offset = offsetOf(access);
-    const int bytes = count * sizeOf(access->type), size = sizeOf(variable->type);
-    if (variable->storage == Storage::Buffer)
-      return global(sample.values.at(variable).bits + offset, bytes, std::max(alignment, sizeOf(access->type)));
+    Var variable = access->variable;
+    int64_t offset = offsetOf(access);
+    const int bytes = count * sizeOf(access->type);
+    if (variable->storage == Storage::Buffer) offset += sample.values.at(variable).bits;
+    if (isGlobal(variable) && (offset & kArrayBit) == 0)
+      return global(offset, bytes, std::max(alignment, sizeOf(access->type)));
+    if (isGlobal(variable)) {
+      variable = addressed.at((offset - kArrayBit) / kArraySpacing);
+      offset %= kArraySpacing;
+    }
+    const int size = sizeOf(variable->type);
     std::vector<uint8_t> &array = (variable->storage == Storage::Private ? arrays : shared)[variable->id];
     if (array.empty()) {
       array.resize(variable->count > 0 ? variable->count * size : sample.sharedBytes, 0x7b);
@@ -135,6 +146,10 @@ struct Thread {
     }
     if (node->op == Op::ThreadIdx || node->op == Op::BlockIdx)
       return Scalar::ofInteger(Type::U32, (node->op == Op::ThreadIdx ? thread : block).at(node->dimension));
+    if (node->variable && isMemory(node->variable) && !isGlobal(node->variable)) {
+      addressed[node->variable->id] = node->variable;
+      return Scalar::ofInteger(Type::U64, static_cast<int64_t>(kArrayBit + node->variable->id * kArraySpacing));
+    }
     const auto local = node->variable ? scalars.find(node->variable->id) : scalars.end();
     return local != scalars.end() ? local->second : evaluate(node, sample);
   }
@@ -161,12 +176,7 @@ struct Thread {
 
   bool execute(const If &branch) { return execute(value(branch.condition).bits ? branch.then : branch.otherwise); }
 
-  bool execute(const For &loop) {
-    const Expr more = binary(Op::Lt, ref(loop.counter), loop.end), next = binary(Op::Add, ref(loop.counter), loop.step);
-    for (execute(Assign{loop.counter, loop.begin}); value(more).bits; execute(Assign{loop.counter, next}))
-      execute(loop.body);
-    return true;
-  }
+  bool execute(const For &loop) { return execute(asWhile(loop)); }
 
   bool execute(const While &loop) {
     while (value(loop.condition).bits && execute(loop.body)) continue;
@@ -224,11 +234,7 @@ public:
         run(branch->then, passing(branch->condition, active));
         run(branch->otherwise, others);
       } else if (const auto *loop = stmt.as<For>()) {
-        Block body = loop->body;
-        body.push_back(Stmt{Assign{loop->counter, binary(Op::Add, ref(loop->counter), loop->step)}});
-        run({Stmt{Assign{loop->counter, loop->begin}},
-             Stmt{While{binary(Op::Lt, ref(loop->counter), loop->end), body}}},
-            active);
+        run(asWhile(*loop), active);
       } else if (const auto *repeated = stmt.as<While>()) {
         for (Ranks left = active; !(left = passing(repeated->condition, left)).empty();) run(repeated->body, left);
       } else if (const Effect &effect = *stmt.as<Effect>(); effect.kind == EffectKind::Barrier) {
