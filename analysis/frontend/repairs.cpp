@@ -8,7 +8,7 @@
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
 #include <clang/Sema/SemaCUDA.h>
-#include <map>
+#include <llvm/ADT/StringSwitch.h>
 
 namespace warpsmith::frontend {
 namespace {
@@ -29,8 +29,13 @@ void replaceToken(clang::Token &token, llvm::ArrayRef<const char *> words, bool 
   std::vector<clang::Token> tokens;
   for (const llvm::StringRef word : words) {
     clang::Token &made = tokens.emplace_back(token);
-    made.setIdentifierInfo(word == "," ? nullptr : preprocessor.getIdentifierInfo(word));
-    made.setKind(word == "," ? clang::tok::comma : made.getIdentifierInfo()->getTokenID());
+    const clang::tok::TokenKind mark = llvm::StringSwitch<clang::tok::TokenKind>(word)
+                                           .Case(",", clang::tok::comma)
+                                           .Case("(", clang::tok::l_paren)
+                                           .Case(")", clang::tok::r_paren)
+                                           .Default(clang::tok::unknown);
+    made.setIdentifierInfo(mark == clang::tok::unknown ? preprocessor.getIdentifierInfo(word) : nullptr);
+    made.setKind(mark == clang::tok::unknown ? made.getIdentifierInfo()->getTokenID() : mark);
   }
   if (keepsIt) tokens.push_back(token);
   token = tokens.front();
@@ -47,6 +52,8 @@ public:
   explicit DeclarationSurvey(const clang::SourceManager &sources) : sources_(sources) {}
 
   std::set<std::string> memberTemplates, splitFunctions;
+  /// And whether they are for the host too.
+  std::map<std::string, bool> deviceTemplates;
 
   bool TraverseStmt(const clang::Stmt *) override { return true; }
 
@@ -59,6 +66,10 @@ public:
   bool VisitFunctionDecl(const clang::FunctionDecl *function) override {
     if (function->getDescribedFunctionTemplate() && function->isCXXClassMember())
       memberTemplates.insert(function->getNameAsString());
+    if (function->getDescribedFunctionTemplate() && function->hasAttr<clang::CUDADeviceAttr>()) {
+      const auto *host = function->getAttr<clang::CUDAHostAttr>();
+      deviceTemplates[function->getNameAsString()] = host && !host->isImplicit();
+    }
     // A declaration whose definition Clang took for an overload of it.
     if (function->isDefined() || function->hasAttr<clang::CUDAGlobalAttr>()) return true;
     for (const clang::NamedDecl *other :
@@ -108,6 +119,11 @@ void Repairer::watch(clang::Token &token, clang::Sema &sema) {
   } else if (!known_.templateNames.empty() &&
              known_.templateNames.contains(spotOf(sources.getSpellingLoc(token.getLocation()), sources))) {
     replaceToken(token, {"template"}, true, sema.getPreprocessor());
+  } else if (!known_.specializations.empty()) {
+    const auto found = known_.specializations.find(spotOf(sources.getSpellingLoc(token.getLocation()), sources));
+    if (found != known_.specializations.end())
+      replaceToken(token, {"__attribute__", "(", "(", "device", ",", found->second ? "host" : "device", ")", ")"}, true,
+                   sema.getPreprocessor());
   }
 }
 
@@ -118,13 +134,14 @@ void Repairer::noteDiagnostic(const clang::Diagnostic &diagnostic, bool isError)
   const clang::SourceLocation place = diagnostic.getLocation();
   if (sources.isInSystemHeader(sources.getSpellingLoc(place)) && sources.isInSystemHeader(place)) return;
   const unsigned id = diagnostic.getID();
-  if (llvm::is_contained<std::initializer_list<unsigned>>(
-          {diag::err_cuda_ovl_target, diag::err_ref_bad_target, diag::note_ovl_candidate_bad_target,
-           diag::err_member_decl_does_not_match, diag::note_cuda_ovl_candidate_target_mismatch,
-           diag::err_function_template_spec_no_match},
-          id))
+  if (llvm::is_contained<std::initializer_list<unsigned>>({diag::err_cuda_ovl_target, diag::err_ref_bad_target,
+                                                           diag::note_ovl_candidate_bad_target,
+                                                           diag::err_member_decl_does_not_match},
+                                                          id))
     found_.onBothSides.insert(wordAt(place, sources));
   if (!isError) return;
+  if (id == diag::err_function_template_spec_no_match)
+    unmatched_.emplace_back(spotOf(sources.getSpellingLoc(place), sources), wordAt(place, sources));
   if (id == diag::err_shared_var_init || id == diag::err_cuda_extern_shared) {
     const Repairs::Spot variable = spotOf(sources.getExpansionLoc(place), sources);
     const Repairs::Spot *nearest = nullptr;
@@ -152,6 +169,8 @@ Repairs Repairer::finish(const clang::ASTContext &context) {
   found_.onBothSides.merge(survey.splitFunctions);
   for (const auto &[spot, name] : suspects_)
     if (survey.memberTemplates.contains(name)) found_.templateNames.insert(spot);
+  for (const auto &[spot, name] : unmatched_)
+    if (survey.deviceTemplates.contains(name)) found_.specializations[spot] = survey.deviceTemplates.at(name);
   return found_;
 }
 

@@ -2,6 +2,7 @@
 // of the text, so that all offsets stay valid.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct Repairs {
   /// Functions whose execution spaces differ between declarations, or from their callers'. nvcc merges those, where
   /// Clang takes them for overloads, so they are all read as `__host__ __device__`.
   std::set<std::string> onBothSides;
+  /// The names in specializations that leave out their template's execution spaces, and whether one is the host.
+  std::map<Spot, bool> specializations;
   /// Member templates that are named without the `template` that the standard asks for.
   std::set<Spot> templateNames;
   /// Uses of `__shared__` on an object with a constructor, and on an extern one that is no array. The lifter knows them
@@ -49,6 +52,7 @@ private:
   std::vector<Repairs::Spot> sharedTokens_;
   /// Names on the lines of errors that stand between a `.`, `->` or `::` and a `<`.
   std::vector<std::pair<Repairs::Spot, std::string>> suspects_;
+  std::vector<std::pair<Repairs::Spot, std::string>> unmatched_;
   enum class Forcing : uint8_t { No, UntilBody, ForOneMoreToken } forcing_ = Forcing::No;
 };
 

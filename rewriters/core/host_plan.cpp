@@ -22,6 +22,8 @@ bool areSeparate(const Expr &call, const Sample &sample) {
 }
 
 bool startsAllocation(const Expr &call, const Sample &sample) {
+  // Most pointers do, and the launcher finds out.
+  if (sample.guessed.contains(call->operands[0]->variable)) return true;
   const auto address = static_cast<uint64_t>(evaluate(call->operands[0], sample).value_or(Scalar()).bits);
   const Allocation *allocation = sample.allocationAt(address);
   return allocation && allocation->address == address &&

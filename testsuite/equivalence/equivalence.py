@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Check on the CPU that what warpsmith makes of a program gives the program's own results.
 
-Each program is optimized with the core rewrites forced, then all, then single ones. Every output runs under the
-sanitizers on the argument sets in cases.json, in both thread orders.
+Each program is optimized with the core rewrites forced, then all, then each alone. Every output, and a committed one
+if there is one, runs under the sanitizers on the argument sets in cases.json, in both thread orders.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -27,6 +28,7 @@ TIMEOUT_S = 240
 ALTERNATIVES = ["parallel-reduce", "tile", "texture"]
 # These change the host code, and chains take the place of the launchers that the other runs test.
 ACROSS = ["fuse-kernels", "pack", "pin", "streams"]
+SIZE_CHECK = r"// Requires that the launch is large enough to gain\.\s+if \([^;]*return false;"
 
 
 class Failure(Exception):
@@ -41,7 +43,6 @@ class Program:
     capture: str
     others: list[str]
     fast: list[str]  # kernels whose generated versions must run when every rewrite is forced
-    turn: int  # where its share of the single rewrites starts
     inexact: bool = False  # whether looser numerics change its code
     across: list[str] = field(default_factory=list)  # those of ACROSS that must apply to it
 
@@ -64,7 +65,7 @@ def load_programs() -> dict[str, Program]:
             if name not in small:
                 sys.exit(f"{HERE / 'cases.json'}: error: no arguments for {name}")
             racy = case.get("racy", False)
-            programs[name] = Program(suite / f"{name}.cu", case["type"], racy, turn=len(programs), **small[name])
+            programs[name] = Program(suite / f"{name}.cu", case["type"], racy, **small[name])
     return programs
 
 
@@ -111,27 +112,32 @@ class Checker:
 
     def compare(self, source: Path, name: str, exact: bool = True) -> list[str]:
         """Return the generated kernels that ran on the captured arguments."""
-        binary = self.build(source, name)
+        return self.compare_built(self.build(source, name), source, name, exact)
+
+    def compare_built(self, binary: Path, source: Path, name: str, exact: bool = True, **variables: str) -> list[str]:
         launched: dict[str, list[str]] = {}
         for arguments, expected in self.expected.items():
             for order in ("forward", "reverse"):
-                actual = self.run(binary, arguments, CPU_RUNNER_ORDER=order)
+                actual = self.run(binary, arguments, CPU_RUNNER_ORDER=order, **variables)
                 rounded = self.program.racy or not exact
                 if problem := difference(expected.result, actual.result, self.program.kind, rounded):
-                    raise Failure(f"{source} [{arguments}] in {order} order: {problem}")
+                    raise Failure(f"{source} ({name}) [{arguments}] in {order} order: {problem}")
                 launched[arguments] = [kernel for kernel in actual.kernels if kernel not in expected.kernels]
         fast_sets = sum(map(bool, launched.values()))
         print(f"  {name}: same results; generated kernels ran on {fast_sets} of {len(launched)} argument sets")
         return launched[self.program.capture]
 
+    def call_optimize(self, tool: str, output: Path, rewrites: list[str], *options: str | Path) -> str:
+        names = ",".join(rewrites)
+        command: list[str | Path] = [self.tools / tool, "optimize", self.program.source, "-o", output, *options]
+        command += ["--no-gpu", "--capture", self.capture, "--only", names, "--force", names, "--transfers"]
+        # The original runs without contraction, so the output must not pin any.
+        return call([*command, "--", "-arch=sm_90", "-fmad=false", *self.program.includes])
+
     def optimize(self, name: str, rewrites: list[str], numerics: str) -> tuple[Path, list[str]]:
         """Return the output and the rewrites in it."""
-        output, report, names = self.work / f"{name}.cu", self.work / f"{name}.json", ",".join(rewrites)
-        command: list[str | Path] = [self.tools / "warpsmith", "optimize", self.program.source, "-o", output]
-        command += ["--no-gpu", "--capture", self.capture, "--only", names, "--force", names, "--report", report]
-        command += ["--numerics", numerics, "--transfers"]
-        # The original runs without contraction, so the output must not pin any.
-        call([*command, "--", "-arch=sm_90", "-fmad=false", *self.program.includes])
+        output, report = self.work / f"{name}.cu", self.work / f"{name}.json"
+        self.call_optimize("warpsmith", output, rewrites, "--report", report, "--numerics", numerics)
         applied = {rewrite for kernel in json.loads(report.read_text())["kernels"] for rewrite in kernel["applied"]}
         return output, [rewrite for rewrite in rewrites if rewrite in applied]
 
@@ -156,8 +162,32 @@ class Checker:
             if not any(chain["kernels"][0] in symbol for symbol in self.ran[(self.work / "across.cu").read_bytes()]):
                 raise Failure(f"{self.work / 'across.cu'}: the chain of {', '.join(chain['launches'])} did not run")
 
-    def check_rewrites(self, share: int | None) -> None:
-        """Try alone `share` of the rewrites that apply, or, given None, every rewrite there is."""
+    def check_each_alone(self, rewrites: list[str]) -> None:
+        """One output holds the variants of them all, and the variable ALONE says whose may run."""
+        output = self.work / "alone.cu"
+        variants = [line.split() for line in self.call_optimize("each_alone", output, rewrites).splitlines()]
+        if not variants:
+            return
+        text = output.read_text()
+        for rewrite, kernel in variants:
+            gate = f'!strcmp(getenv("ALONE"), "{rewrite}")'
+            text = text.replace(f"if (try_{kernel}(", f"if ({gate} && try_{kernel}(")
+        output.write_text(f"#include <stdlib.h>\n#include <string.h>\n{text}")
+        binary = self.build(output, "alone")
+        for rewrite in dict(variants):
+            ran = self.compare_built(binary, output, rewrite, ALONE=rewrite)
+            own = [f"{len(kernel)}{kernel}" for owner, kernel in variants if owner == rewrite]
+            if not ran or not all(any(name in symbol for name in own) for symbol in ran):
+                raise Failure(f"{output}: with {rewrite} alone, the generated kernels that ran were {ran}")
+
+    def check_committed(self, committed: Path) -> None:
+        """Its launcher is made to take small launches. It has a GPU's fused multiply-adds, so floats may differ."""
+        copy = self.work / committed.name
+        copy.write_text(re.sub(SIZE_CHECK, "", committed.read_text()))
+        if not self.compare(copy, "committed", exact=False):
+            raise Failure(f"{committed}: no generated kernel ran on the captured arguments")
+
+    def check_rewrites(self) -> None:
         listing = call([self.tools / "warpsmith", "rewrites"]).splitlines()
         rewrites = [line.split()[0] for line in listing if line[:1].islower()]
         core = [rewrite for rewrite in rewrites if rewrite not in ALTERNATIVES + ACROSS]
@@ -169,11 +199,12 @@ class Checker:
             self.check_across([*core, *self.program.across])
         for numerics in ("reorder", "fast") * self.program.inexact:
             self.check_forced(numerics, [*core, "parallel-reduce"], [], numerics)
-        if share is not None:
-            turns = range(self.program.turn * share, self.program.turn * share + min(share, len(applied)))
-            rewrites = [applied[turn % len(applied)] for turn in turns]
-        for rewrite in rewrites:
-            self.check_forced(rewrite, [rewrite], [])
+        self.check_each_alone([rewrite for rewrite in rewrites if rewrite not in ACROSS])
+        for rewrite in ACROSS:
+            if rewrite in applied:
+                self.check_forced(rewrite, [rewrite], [])
+        if (committed := self.program.source.with_suffix(".opt.cu")).exists():
+            self.check_committed(committed)
 
 
 def main() -> int:
@@ -183,7 +214,6 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     parser.add_argument("--work", type=Path, help="gets a folder per program (default: BUILD/testsuite/equivalence)")
     what = parser.add_mutually_exclusive_group()
-    what.add_argument("--alone", type=int, metavar="N", help="try only N rewrites alone, rotating between programs")
     what.add_argument("--force", metavar="A,B", help="check just this combination")
     what.add_argument("--output", type=Path, metavar="FILE", help="check this file, and do not run warpsmith")
     options = parser.parse_args()
@@ -201,7 +231,7 @@ def main() -> int:
             elif options.force:
                 checker.check_forced("forced", options.force.split(","), [])
             else:
-                checker.check_rewrites(options.alone)
+                checker.check_rewrites()
         except Failure as failure:
             print(f"  FAILED: {failure}")
             failed.append(name)

@@ -159,15 +159,12 @@ private:
   }
 
   static bool needsFixedHeaders(const PlannedChain &planned, const std::vector<std::string> &names,
-                                const frontend::SourceFile &source, const frontend::Toolchain &toolchain) {
+                                const frontend::SourceFile &source, const frontend::Toolchain &toolchain,
+                                const rewrite::ChainOptions &options) {
     if (source.headers == frontend::Headers::AreFixed || !source.includesOwnHeaders) return false;
     const frontend::SourceFile fixed = frontend::parseSource(source.path, toolchain, frontend::Headers::AreFixed);
-    const auto isCurrent = [&](const PlannedStage &stage) {
-      return std::ranges::any_of(fixed.kernels,
-                                 [&](const auto &kernel) { return keyOf(kernel, toolchain) == stage.key; });
-    };
-    return planned.occurrence < placesOf(names, planned.march.has_value(), fixed).size() &&
-           std::ranges::all_of(planned.stages, isCurrent);
+    const std::vector<ChainPlace> places = placesOf(names, planned.march.has_value(), fixed);
+    return planned.occurrence < places.size() && remake(planned, places[planned.occurrence], fixed, toolchain, options);
   }
 
   void addChain(const PlannedChain &planned, const frontend::SourceFile &source, const frontend::Toolchain &toolchain,
@@ -183,7 +180,7 @@ private:
     const std::optional<rewrite::Chain> remade = place.first && std::ranges::none_of(edits.chains, overlaps)
                                                      ? remake(planned, place, source, toolchain, options)
                                                      : std::nullopt;
-    if (!remade && needsFixedHeaders(planned, names, source, toolchain))
+    if (!remade && needsFixedHeaders(planned, names, source, toolchain, options))
       return console_.note(
           concat("the launches of ", join(names, ", "),
                  " are joined only in builds from the plan, since that relies on a header's host code"));
