@@ -20,9 +20,9 @@ add_test(NAME fuzz.finds-unfused COMMAND Python3::Interpreter ${CMAKE_CURRENT_SO
 set_tests_properties(fuzz.slice fuzz.sequences fuzz.loops fuzz.hosts fuzz.finds-host-faults fuzz.floats
                      fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
 
-# Few kernels show a missing overlap check, so that fault takes too long to find here.
-foreach(fault short-halo no-alignment-check)
-  add_test(NAME fuzz.finds-${fault} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 30
+# Each run stops at the first batch that shows its fault.
+foreach(fault short-halo no-alignment-check no-value-check no-overlap-check)
+  add_test(NAME fuzz.finds-${fault} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 600
                                             --plant ${fault} --build ${PROJECT_BINARY_DIR})
   set_tests_properties(fuzz.finds-${fault} PROPERTIES LABELS fuzz TIMEOUT 600)
 endforeach()

@@ -163,12 +163,15 @@ def main() -> int:
     tally, end = Tally(), options.first + options.count
     for start in range(options.first, end, BATCH):
         Batch(range(start, min(start + BATCH, end)), options, folder, tally).check()
+        if options.plant and tally.counts[WRONG_RUNS]:
+            print(f"found in the batch from kernel {start}")
+            return 0
     for what, count in sorted(tally.counts.items()):
         print(f"{count:6} {what}")
     print("by rewrite:", ", ".join(f"{name} {count}" for name, count in sorted(tally.rewrites.items())))
     print(f"{tally.findings} findings in {options.count} kernels; the last program is in {folder}")
     if options.plant:
-        return 0 if tally.counts[WRONG_RUNS] else 1
+        return 1
     generated = tally.counts["launches that ran a generated kernel"]
     if options.count >= BATCH and generated < LEAST_SHARE_GENERATED * options.count * LAUNCHES:
         sys.exit("too few launches ran a generated kernel")

@@ -30,6 +30,19 @@ bool contains(Object &whole, const Object *part) {
 
 } // namespace
 
+const FunctionDecl *Lifter::namedFunction(const Expr *expr) const {
+  expr = expr->IgnoreParenImpCasts();
+  if (const auto *op = dyn_cast<UnaryOperator>(expr);
+      op && (op->getOpcode() == UO_AddrOf || op->getOpcode() == UO_Deref))
+    return namedFunction(op->getSubExpr());
+  const auto *name = dyn_cast<DeclRefExpr>(expr);
+  if (!name) return nullptr;
+  if (const auto *function = dyn_cast<FunctionDecl>(name->getDecl()))
+    return isa<CXXMethodDecl>(function) ? nullptr : function;
+  const auto bound = frame_->functions.find(name->getDecl());
+  return bound == frame_->functions.end() ? nullptr : bound->second;
+}
+
 std::vector<Value> Lifter::arguments(const FunctionDecl &callee, llvm::ArrayRef<const Expr *> expressions,
                                      const Expr *object, bool rightToLeft) {
   if (expressions.size() != callee.getNumParams())
@@ -39,7 +52,10 @@ std::vector<Value> Lifter::arguments(const FunctionDecl &callee, llvm::ArrayRef<
     operands.emplace_back(
         [=, this] { return Value{{.pointer = object->getType()->isPointerType() ? pointer(object) : place(object)}}; });
   for (unsigned i = 0; i < expressions.size(); ++i)
-    operands.emplace_back([&, i] { return initializer(expressions[i], callee.getParamDecl(i)->getType()); });
+    operands.emplace_back([&, i] {
+      const FunctionDecl *function = callee.hasBody() ? namedFunction(expressions[i]) : nullptr;
+      return function ? Value{{.function = function}} : initializer(expressions[i], callee.getParamDecl(i)->getType());
+    });
   if (rightToLeft) std::ranges::reverse(operands);
   std::vector<Value> values = emitter_.inOrder(operands);
   if (rightToLeft) std::ranges::reverse(values);
@@ -49,6 +65,7 @@ std::vector<Value> Lifter::arguments(const FunctionDecl &callee, llvm::ArrayRef<
 Value Lifter::call(const CallExpr &expr) {
   const FunctionDecl *callee = expr.getDirectCallee();
   if (isa<CUDAKernelCallExpr>(expr)) emitter_.decline("launches another kernel");
+  if (!callee) callee = namedFunction(expr.getCallee());
   if (!callee) emitter_.decline("calls through a pointer to a function");
   if (const FunctionDecl *definition = callee->getDefinition()) callee = definition;
   if (std::optional<Value> known = libraryCall(expr, *callee)) return *known;
@@ -108,7 +125,12 @@ Value Lifter::enter(const FunctionDecl &definition, const std::vector<Value> &va
   const llvm::SaveAndRestore current(frame_, &frame);
   const auto *constructor = dyn_cast<CXXConstructorDecl>(&definition);
   const Role role = constructor || isOneReturn(definition) ? Role::Temporary : Role::Argument;
-  for (unsigned i = 0; i < values.size(); ++i) bind(*definition.getParamDecl(i), &values[i], role);
+  for (unsigned i = 0; i < values.size(); ++i) {
+    if (!values[i].empty() && values[i][0].function)
+      frame.functions[definition.getParamDecl(i)] = values[i][0].function;
+    else
+      bind(*definition.getParamDecl(i), &values[i], role);
+  }
   if (constructor) initializeMembers(*constructor);
   if (const auto *method = dyn_cast<CXXMethodDecl>(&definition);
       method && frame.self && method->getParent()->isLambda())

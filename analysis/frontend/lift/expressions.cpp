@@ -151,7 +151,8 @@ Place Lifter::variable(const DeclRefExpr &reference) {
   const ValueDecl *declared = reference.getDecl();
   if (const auto found = frame_->variables.find(declared); found != frame_->variables.end()) return found->second;
   if (const auto *binding = dyn_cast<BindingDecl>(declared)) return place(binding->getBinding());
-  if (isa<FunctionDecl>(declared)) emitter_.decline("uses a pointer to a function");
+  if (isa<FunctionDecl>(declared) || frame_->functions.contains(declared))
+    emitter_.decline("uses a pointer to a function");
   const auto *global = dyn_cast<VarDecl>(declared);
   if (!global) declineNode(reference);
   return globals_.variable(*global);

@@ -31,7 +31,7 @@ void Globals::splitArgument(const ir::Variable &part, const std::string &root, Q
                             std::vector<ir::Var> &leaves) const {
   const auto descend = [&](const std::string &name, const std::string &path, int64_t offset, QualType inner) {
     ir::Variable child = part;
-    if (!name.empty() && !name.starts_with("__")) child.name += "_" + name;
+    if (!name.empty() && !name.starts_with("__")) child.name += "_" + llvm::StringRef(name).trim('_').str();
     child.source = part.source.empty() || path.empty() ? "" : part.source + path;
     child.path += path;
     child.byteOffset += static_cast<int>(offset);

@@ -31,6 +31,8 @@ private:
     Frame *caller = nullptr;
     std::map<const clang::ValueDecl *, Place> variables;
     std::optional<Place> self;
+    /// Parameters that were given a function by its name.
+    std::map<const clang::ValueDecl *, const clang::FunctionDecl *> functions;
     /// Whether it, or a function that called it, is a library's.
     bool isInLibrary = false;
 
@@ -118,6 +120,8 @@ private:
   Update increment(const clang::UnaryOperator &op, bool isUsed);
 
   // Calls.
+  /// Null unless it is the same function on every run.
+  const clang::FunctionDecl *namedFunction(const clang::Expr *expr) const;
   Value call(const clang::CallExpr &expr);
   Value construct(const clang::CXXConstructExpr &expr, clang::QualType type);
   std::optional<Value> libraryCall(const clang::CallExpr &expr, const clang::FunctionDecl &callee);

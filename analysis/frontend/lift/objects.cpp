@@ -121,7 +121,7 @@ Record Objects::buildRecord(const Part &part, Role role, LeafKey &key) {
     const std::string name = field.declaration->getNameAsString();
     // What a half or the like has inside is the library's business.
     const bool isHidden = name.empty() || name.starts_with("__");
-    inner.name = isHidden ? part.name : part.name + "_" + name;
+    inner.name = isHidden ? part.name : part.name + "_" + llvm::StringRef(name).trim('_').str();
     inner.path = name.empty() ? part.path : part.path + "." + name;
     inner.type = field.declaration->getType();
     if (!record.fields.emplace(field.declaration, build(inner, role, key)).second)

@@ -10,6 +10,10 @@ namespace clang {
 class FieldDecl;
 } // namespace clang
 
+namespace clang {
+class FunctionDecl;
+} // namespace clang
+
 namespace warpsmith::frontend::lift {
 
 struct Object;
@@ -28,6 +32,8 @@ struct Place {
 struct Leaf {
   ir::Expr scalar;
   std::optional<Place> pointer;
+  /// Only as an argument, which can then be called or passed on.
+  const clang::FunctionDecl *function = nullptr;
 };
 
 /// A value of any type, as its leaves in the order of their declarations. A reference is a pointer.

@@ -178,6 +178,15 @@ private:
     return load(node->type, array, index, unit);
   }
 
+  /// A lane's copy is a load, which the range of a For may not hold.
+  static void readRangeOnce(For &loop, Block &before) {
+    for (const auto &[part, suffix] : {std::pair{&loop.begin, "_begin"}, {&loop.end, "_end"}, {&loop.step, "_step"}}) {
+      if (!hasLoad(*part)) continue;
+      const Var held = makeLocal(loop.counter->name + suffix, (*part)->type);
+      before.push_back(Stmt{Declare{held, std::exchange(*part, ir::ref(held))}});
+    }
+  }
+
   void useCopies(Block &region) const {
     transform(region, [&](const Expr &node) {
       return node->variable && copies_.contains(node->variable) ? copyOf(node) : node;
@@ -185,6 +194,7 @@ private:
     editEachBlock(region, [&](Block &block) {
       Block result;
       for (Stmt &stmt : block) {
+        if (auto *loop = stmt.as<For>()) readRangeOnce(*loop, result);
         const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt);
         if (!set || !copies_.contains(set)) {
           result.push_back(std::move(stmt));

@@ -55,7 +55,7 @@ KERNEL(primitives, unsigned, unsigned) {
   __syncthreads();
   unsigned before;
   Scan(storage.scan).ExclusiveSum(in[i] % n, before);
-  const float most = cub::WarpReduce<float>(perWarp[threadIdx.x / 32]).Sum(__uint_as_float(in[i]));
+  const float most = cub::WarpReduce<float>(perWarp[threadIdx.x / 32]).Sum(reinterpret_cast<const float *>(in)[i]);
   out[i] = before + (threadIdx.x == 0 ? total : 0) + (threadIdx.x % 32 == 0 ? __float_as_uint(most) : 0);
 }
 KERNEL(atomics, unsigned, unsigned) {

@@ -23,6 +23,7 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
   const std::vector<Case> cases{
       {"((Flags *)b)->low = 1;", "shares its word"},
       {"a[0] = ((int (*)(int))b)(n);", "pointer to a function"},
+      {"a[0] = [](int (*f)(int), int k) { if (k) f = nullptr; return f(k); }(external, n);", "pointer to a function"},
       {"a[0] = external(n);", "no body"},
       {"struct R { static __device__ int f(int k) { return k ? f(k - 1) : 0; } }; a[0] = R::f(n);", "recursively"},
       {"a[0] = ((Shape *)b)->area();", "virtual"},

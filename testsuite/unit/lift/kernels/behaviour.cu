@@ -433,3 +433,13 @@ KERNEL(otherViews) {
   out[5] = word;
   out[6] = __builtin_bit_cast(Triple, triple).w;
 }
+
+__device__ int tripled(int value) { return value * 3; }
+__device__ int lessOne(int value) { return value - 1; }
+template <typename F> __device__ int applyOnce(F &&f, int value) { return f(value); }
+__device__ int applyTwice(int (*f)(int), int value) { return applyOnce(f, (*f)(value)); }
+
+KERNEL(namedFunctions) {
+  out[0] = applyTwice(tripled, in[0]) + applyTwice(&lessOne, n);
+  out[1] = applyOnce(lessOne, in[1]);
+}
