@@ -50,7 +50,7 @@ static inline bool valid_geometry(dim3 grid, dim3 block) {
 
 } // namespace warpsmith
 
-// warpsmith: histogram, 7.51 -> 0.0331 ms on NVIDIA H100 80GB HBM3; coarsen 32, vectorize 16 bytes, privatize bins
+// warpsmith: histogram, 7.54 -> 0.0367 ms on NVIDIA H100 80GB HBM3; coarsen 32, vectorize 16 bytes, privatize bins, block-size 128
 static __global__ void __launch_bounds__(256)
     histogram_fast(const unsigned char *pixels, unsigned *bins, int i_tiles, int border_points, int border_slices) {
   __shared__ __align__(16) unsigned bins_shared[256];
@@ -62,9 +62,9 @@ static __global__ void __launch_bounds__(256)
   __syncthreads();
   if (blockIdx.x >= (unsigned)border_slices) {
 #pragma unroll 1
-    for (int turn = 0; turn < 8; ++turn) {
+    for (int turn = 0; turn < 16; ++turn) {
       const int tile_x =
-          (int)(((blockIdx.x - (unsigned)border_slices) * 8 + (unsigned)turn) * blockDim.x + threadIdx.x);
+          (int)(((blockIdx.x - (unsigned)border_slices) * 16 + (unsigned)turn) * blockDim.x + threadIdx.x);
       if (tile_x < i_tiles) {
         const int i0 = tile_x * 32;
         unsigned char pixels_window[32];
@@ -81,8 +81,8 @@ static __global__ void __launch_bounds__(256)
       int i = 0;
       i = point;
       i += i_tiles * 32;
-      const unsigned long long i_2 = i;
-      atomicAdd(&bins[pixels[i_2]], 1u);
+      const unsigned long long i2 = i;
+      atomicAdd(&bins[pixels[i2]], 1u);
     }
   }
   __syncthreads();
@@ -123,14 +123,14 @@ static bool try_histogram_fast(dim3 grid, dim3 block, size_t shared, cudaStream_
   const long long border_points = i_end - i_tiles * 32;
   // Requires that there is a whole tile.
   if (i_tiles <= 0) return false;
-  const long long border_slices = (border_points + 255) / 256;
+  const long long border_slices = (border_points + 127) / 128;
   // Requires that positions fit an int.
-  if (border_points > 2147417856) return false;
+  if (border_points > 2147417984) return false;
   // Requires that most threads of the new launch have a whole tile.
   if (i_tiles * 64 < i_end) return false;
   // Requires that the launch is large enough to gain.
-  if (i_end < 47424) return false;
-  histogram_fast<<<dim3((unsigned)(blocks_x + border_slices)), dim3(256), shared, stream>>>(
+  if (i_end < 65720) return false;
+  histogram_fast<<<dim3((unsigned)(blocks_x + border_slices)), dim3(128), shared, stream>>>(
       (const unsigned char *)pixels, (unsigned *)bins, (int)i_tiles, (int)border_points, (int)border_slices);
   return true;
 }

@@ -131,9 +131,72 @@ static inline bool valid_geometry(dim3 grid, dim3 block) {
          block.y - 1 < 1024u && block.z - 1 < 64u && block.x * block.y * block.z <= 1024u;
 }
 
+// Those of a kernel on the current device, or null. It leaves cudaGetLastError as a launch of the kernel would.
+template <typename kernel_t, kernel_t kernel>
+static const cudaFuncAttributes *attributes_of() {
+  static thread_local cudaFuncAttributes known;
+  static thread_local int known_device = -1;
+  int device = -1;
+  const bool was_clean = cudaPeekAtLastError() == cudaSuccess;
+  if (cudaGetDevice(&device) == cudaSuccess && device == known_device) return &known;
+  known_device = cudaFuncGetAttributes(&known, (const void *)kernel) == cudaSuccess ? device : -1;
+  if (known_device < 0 && was_clean) cudaGetLastError();
+  return known_device < 0 ? nullptr : &known;
+}
+
+} // namespace warpsmith
+namespace warpsmith {
+#ifdef __NVCC__
+extern "C" __device__ int __nvvm_reflect(const char *);
+
+// Never launched. Where the compiler can tell that the test fails, the need for registers folds away with it.
+template <bool asks_for_fmad>
+static __global__ void arithmetic_probe(volatile double *sink, float one, float other) {
+  int zero;
+  asm("mov.b32 %0, 0;" : "=r"(zero));
+  if (asks_for_fmad ? __float_as_int(one * other) != __float_as_int(__fmul_rn(one, other))
+                    : zero != 0 || powf(one, 0.0f) != 1.0f || __nvvm_reflect("__CUDA_FTZ") ||
+                          !__nvvm_reflect("__CUDA_PREC_DIV") || !__nvvm_reflect("__CUDA_PREC_SQRT")) {
+    double held[16];
+    for (int at = 0; at < 16; ++at)
+      held[at] = sink[at];
+    for (int at = 0; at < 16; ++at)
+      sink[at] = held[15 - at];
+  }
+}
+
+static inline bool is_folded(const cudaFuncAttributes &probe) {
+  return probe.numRegs <= 24 && probe.localSizeBytes == 0;
+}
+#endif
+
+// Whether this file is built with the float flags that it was made for.
+static inline bool same_arithmetic(int ptx_version = 0, int binary_version = 0) {
+#ifdef __NVCC__
+  const cudaFuncAttributes *other_flags =
+      attributes_of<void (*)(volatile double *, float, float), arithmetic_probe<false>>();
+  const cudaFuncAttributes *fmad = attributes_of<void (*)(volatile double *, float, float), arithmetic_probe<true>>();
+  return other_flags && fmad && is_folded(*other_flags) && !is_folded(*fmad) &&
+         (ptx_version == 0 || (fmad->ptxVersion == ptx_version && fmad->binaryVersion == binary_version));
+#elif defined(__CUDA__)
+  return false;
+#else
+  return ptx_version >= 0 && binary_version >= 0;
+#endif
+}
+
+// Another target or another release of nvcc may fuse other multiplies into adds.
+static inline bool fuses_as_for(int ptx_version, int binary_version) {
+#if defined(__NVCC__) && (__CUDACC_VER_MAJOR__ != 13 || __CUDACC_VER_MINOR__ != 0 || __CUDACC_VER_BUILD__ != 88)
+#pragma message("warpsmith: this file was made for nvcc 13.0.88, so its float kernels run as written")
+  ptx_version = -1;
+#endif
+  return same_arithmetic(ptx_version, binary_version);
+}
+
 } // namespace warpsmith
 
-// warpsmith: sharpen, 0.325 -> 0.0570 ms on NVIDIA H100 80GB HBM3; specialize radius=1, split-border, unroll, separate sum, coarsen 4x6, vectorize 4 bytes, block-size 32x4
+// warpsmith: sharpen, 0.325 -> 0.0575 ms on NVIDIA H100 80GB HBM3; specialize radius=1, split-border, unroll, separate sum, coarsen 4x8, vectorize 4 bytes, block-size 32x2
 static __global__ void __launch_bounds__(256)
     sharpen_fast(const unsigned char *in, unsigned char *out, int width, int height, float strength, int x_end,
                  int y_end, int x_tiles, int y_tiles, int border_points, int border_slices) {
@@ -142,16 +205,16 @@ static __global__ void __launch_bounds__(256)
     const int tile_y = (int)((blockIdx.y - (unsigned)border_slices) * blockDim.y + threadIdx.y);
     if (tile_x < x_tiles && tile_y < y_tiles) {
       const int x0 = (tile_x + 1) * 4;
-      const int y0 = tile_y * 6 + 1;
-      unsigned char out_tile[72];
-      unsigned char in_window[160];
+      const int y0 = tile_y * 8 + 1;
+      unsigned char out_tile[96];
+      unsigned char in_window[200];
 #pragma unroll
-      for (int row = 0; row < 8; ++row) {
+      for (int row = 0; row < 10; ++row) {
         warpsmith::load_packed<20, 4>(&in_window[row * 20],
                                       &in[(long long)(y0 + row - 1) * width * 3 + (long long)x0 * 3 - 4]);
       }
 #pragma unroll
-      for (int lane_y = 0; lane_y < 6; ++lane_y) {
+      for (int lane_y = 0; lane_y < 8; ++lane_y) {
 #pragma unroll
         for (int lane_x = 0; lane_x < 4; ++lane_x) {
 #pragma unroll
@@ -167,15 +230,14 @@ static __global__ void __launch_bounds__(256)
               sum += sum_row;
             }
             const float blurred_factor = (float)sum;
-            const unsigned char pixel_key = in_window[c + lane_x * 3 + lane_y * 20 + 24];
-            const float pixel = pixel_key;
+            const float pixel = in_window[c + lane_x * 3 + lane_y * 20 + 24];
             const float sharp = __fmaf_rn(strength, __fmaf_rn(-blurred_factor, 1.0f / 9.0f, pixel), pixel);
             out_tile[c + lane_x * 3 + lane_y * 12] = (unsigned char)fminf(fmaxf(sharp, 0.0f), 255.0f);
           }
         }
       }
 #pragma unroll
-      for (int row = 0; row < 6; ++row) {
+      for (int row = 0; row < 8; ++row) {
         warpsmith::store_packed<12, 4>(&out[(long long)(y0 + row) * width * 3 + (long long)x0 * 3],
                                        &out_tile[row * 12]);
       }
@@ -185,14 +247,14 @@ static __global__ void __launch_bounds__(256)
     if (point < border_points) {
       int x = 0;
       int y = 0;
-      if (point < (y_end - y_tiles * 6) * x_end) {
+      if (point < (y_end - y_tiles * 8) * x_end) {
         x = point % x_end;
         y = point / x_end;
         if (y >= 1) {
-          y += y_tiles * 6;
+          y += y_tiles * 8;
         }
       } else {
-        point -= (y_end - y_tiles * 6) * x_end;
+        point -= (y_end - y_tiles * 8) * x_end;
         x = point % (x_end - x_tiles * 4);
         if (x >= 4) {
           x += x_tiles * 4;
@@ -242,28 +304,28 @@ static bool try_sharpen_fast(dim3 grid, dim3 block, size_t shared, cudaStream_t 
   const long long x_tiles = (x_inner_end - 5) / 4;
   // Requires that wide accesses are aligned.
   if (((long long)width & 3) != 0 || ((long long)out & 3) != 0 || ((long long)in & 3) != 0) return false;
-  const long long y_tiles = (y_inner_end - 1) / 6;
+  const long long y_tiles = (y_inner_end - 1) / 8;
   const long long blocks_x = (x_tiles + 31) / 32;
-  const long long blocks_y = (y_tiles + 3) / 4;
+  const long long blocks_y = (y_tiles + 1) / 2;
   // Requires that there is a whole tile.
   if (x_tiles <= 0 || y_tiles <= 0) return false;
-  const long long border_points = y_end * x_end - y_tiles * x_tiles * 24;
+  const long long border_points = y_end * x_end - y_tiles * x_tiles * 32;
   // Requires that positions fit an int.
-  if (blocks_x * 128 + border_points > 2147418112) return false;
-  const long long border_slices = (blocks_x * 128 + border_points - 1) / (blocks_x * 128);
+  if (blocks_x * 64 + border_points > 2147418112) return false;
+  const long long border_slices = (blocks_x * 64 + border_points - 1) / (blocks_x * 64);
   // Requires that CUDA accepts the new grid.
   if (blocks_y + border_slices > 65535) return false;
   // Requires that most threads of the new launch have a whole tile.
-  if (y_tiles * x_tiles * 48 < y_end * x_end || x_tiles * 2 < 32) return false;
+  if (y_tiles * x_tiles * 64 < y_end * x_end || x_tiles * 2 < 32) return false;
   // Requires that the launch is large enough to gain.
-  if (y_end * x_end < 228096) return false;
-  sharpen_fast<<<dim3((unsigned)blocks_x, (unsigned)(blocks_y + border_slices)), dim3(32, 4), shared, stream>>>(
+  if (y_end * x_end < 457458) return false;
+  sharpen_fast<<<dim3((unsigned)blocks_x, (unsigned)(blocks_y + border_slices)), dim3(32, 2), shared, stream>>>(
       (const unsigned char *)in, (unsigned char *)out, width, height, strength, (int)x_end, (int)y_end, (int)x_tiles,
       (int)y_tiles, (int)border_points, (int)border_slices);
   return true;
 }
 
-// warpsmith: sharpen at odd sizes, 0.324 -> 0.0705 ms on NVIDIA H100 80GB HBM3; specialize radius=1, split-border, unroll, separate sum, coarsen 8x2, vectorize 4 bytes, block-size 32x4
+// warpsmith: sharpen at odd sizes, 0.324 -> 0.0708 ms on NVIDIA H100 80GB HBM3; specialize radius=1, split-border, unroll, separate sum, coarsen 8x2, vectorize 4 bytes, block-size 32x4
 static __global__ void __launch_bounds__(256)
     sharpen_fast_2(const unsigned char *in, unsigned char *out, int width, int height, float strength, int x_end,
                    int y_end, int x_tiles, int y_tiles, int border_points, int border_slices) {
@@ -297,8 +359,7 @@ static __global__ void __launch_bounds__(256)
               sum += sum_row;
             }
             const float blurred_factor = (float)sum;
-            const unsigned char pixel_key = in_window[c + lane_x * 3 + lane_y * 30 + 33];
-            const float pixel = pixel_key;
+            const float pixel = in_window[c + lane_x * 3 + lane_y * 30 + 33];
             const float sharp = __fmaf_rn(strength, __fmaf_rn(-blurred_factor, 1.0f / 9.0f, pixel), pixel);
             out_tile[c + lane_x * 3 + lane_y * 24] = (unsigned char)fminf(fmaxf(sharp, 0.0f), 255.0f);
           }
@@ -393,8 +454,10 @@ static bool try_sharpen_fast_2(dim3 grid, dim3 block, size_t shared, cudaStream_
 
 static void launch_sharpen(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, unsigned char *in,
                            unsigned char *out, int width, int height, int radius, float strength) {
-  if (try_sharpen_fast(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
-  if (try_sharpen_fast_2(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
+  if (warpsmith::fuses_as_for(90, 90)) {
+    if (try_sharpen_fast(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
+    if (try_sharpen_fast_2(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
+  }
   sharpen<<<grid, block, shared, stream>>>(in, out, width, height, radius, strength);
 }
 

@@ -48,7 +48,7 @@ static inline bool valid_geometry(dim3 grid, dim3 block) {
 
 } // namespace warpsmith
 
-// warpsmith: transpose<float>, 0.368 -> 0.0619 ms on NVIDIA H100 80GB HBM3; coalesce axis swap, coarsen 4x4, tile in 32x128, vectorize 16 bytes
+// warpsmith: transpose<float>, 0.364 -> 0.0633 ms on NVIDIA H100 80GB HBM3; coalesce axis swap, coarsen 4x4, tile in 32x128, vectorize 16 bytes
 static __global__ void __launch_bounds__(256)
     transpose_fast(const float *in, float *out, int width, int height, int x_end, int y_end, int y_tiles, int x_tiles,
                    int border_points, int border_slices) {
@@ -154,14 +154,14 @@ static bool try_transpose_fast(dim3 grid, dim3 block, size_t shared, cudaStream_
   // Requires that most threads of the new launch have a whole tile.
   if (x_tiles * y_tiles * 32 < y_end * x_end || y_tiles * 2 < 32) return false;
   // Requires that the launch is large enough to gain.
-  if (y_end * x_end < 228096) return false;
+  if (y_end * x_end < 225252) return false;
   transpose_fast<<<dim3((unsigned)blocks_x, (unsigned)(blocks_y + border_slices)), dim3(32, 8), shared, stream>>>(
       (const float *)in, (float *)out, width, height, (int)x_end, (int)y_end, (int)y_tiles, (int)x_tiles,
       (int)border_points, (int)border_slices);
   return true;
 }
 
-// warpsmith: transpose<float> at odd sizes, 0.389 -> 0.0670 ms on NVIDIA H100 80GB HBM3; coalesce axis swap, coarsen 1x4, tile in 16x64, block-size 64x4
+// warpsmith: transpose<float> at odd sizes, 0.387 -> 0.0676 ms on NVIDIA H100 80GB HBM3; coalesce axis swap, coarsen 1x4, tile in 16x64, block-size 64x4
 static __global__ void __launch_bounds__(256)
     transpose_fast_2(const float *in, float *out, int width, int height, int y_end, int x_tiles, int border_points,
                      int border_slices) {
@@ -253,7 +253,7 @@ static bool try_transpose_fast_2(dim3 grid, dim3 block, size_t shared, cudaStrea
   // Requires that most threads of the new launch have a whole tile.
   if (x_tiles * y_end * 8 < y_end * x_end || y_end * 2 < 64) return false;
   // Requires that the launch is large enough to gain.
-  if (y_end * x_end < 192750) return false;
+  if (y_end * x_end < 167696) return false;
   transpose_fast_2<<<dim3((unsigned)blocks_x, (unsigned)(blocks_y + border_slices)), dim3(64, 4), shared, stream>>>(
       (const float *)in, (float *)out, width, height, (int)y_end, (int)x_tiles, (int)border_points, (int)border_slices);
   return true;

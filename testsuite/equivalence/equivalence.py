@@ -74,7 +74,12 @@ def call(command: list[str | Path], variables: dict[str, str] | None = None) -> 
     shown = shlex.join([*(f"{name}={value}" for name, value in variables.items()), *map(str, command)])
     try:
         done = subprocess.run(
-            command, env=os.environ | {"WARPSMITH_CHECK_IR": "1"} | variables, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S
+            command,
+            env=os.environ | {"WARPSMITH_CHECK_IR": "1"} | variables,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIMEOUT_S,
         )
     except (subprocess.TimeoutExpired, OSError) as error:
         raise Failure(f"{shown}\n{error}") from error

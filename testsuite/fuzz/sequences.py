@@ -131,7 +131,9 @@ class Scene:
 
 
 def call(command: list[str | Path], **variables: str) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(command, env=os.environ | {"WARPSMITH_CHECK_IR": "1"} | variables, capture_output=True, text=True, timeout=500)
+    done = subprocess.run(
+        command, env=os.environ | {"WARPSMITH_CHECK_IR": "1"} | variables, capture_output=True, text=True, timeout=500
+    )
     if done.returncode != 0:
         sys.exit(f"{' '.join(map(str, command))} exited {done.returncode}\n{done.stderr[:3000]}")
     return done

@@ -101,7 +101,7 @@ std::shared_ptr<const ir::Shape> shapeOf(clang::QualType type, const clang::ASTC
 }
 
 std::shared_ptr<const ir::Shape> localShapeOf(clang::QualType type, const Types &types) {
-  const auto shape = shapeOf(type, types.context(), types);
+  auto shape = shapeOf(type, types.context(), types);
   if (!shape || isKnownAt(type, types.kernelLocation, types.context().getSourceManager())) return shape;
   if (shape->element) return nullptr;
   ir::Shape unnamed = *shape;
