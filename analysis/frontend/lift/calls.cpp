@@ -193,10 +193,9 @@ Value Lifter::construct(const CXXConstructExpr &expr, QualType type) {
       llvm::append_range(whole, emitter_.hold(construct(expr, array->getElementType())));
     return whole;
   }
-  const bool needsZeros = expr.requiresZeroInitialization() &&
-                          !llvm::all_of(type->getAsRecordDecl()->fields(),
-                                        [](const FieldDecl *field) { return field->hasInClassInitializer(); });
-  if (needsZeros && !types_.isPacked(type) && types_.countLeaves(type) > 0)
+  const auto isInitialised = [](const Field &field) { return field.declaration->hasInClassInitializer(); };
+  if (expr.requiresZeroInitialization() && !types_.isPacked(type) && types_.countLeaves(type) > 0 &&
+      !llvm::all_of(types_.fieldsOf(type), isInitialised))
     emitter_.decline("value-initialises a struct of which only some members have initialisers");
   const std::vector<Value> values = arguments(constructor, {expr.getArgs(), expr.getNumArgs()}, nullptr, false);
   const Value zeros = types_.isPacked(type) ? types_.zero(type) : Value();

@@ -124,9 +124,9 @@ void run(int *p, int n) {
 TEST(Parse, DoesNotTrustANameWhoseDeclarationClangDropped) {
   const TemporaryFolder folder;
   writeFileAtomically(folder.path() / "dropped.cu", R"cuda(
-struct Counter { __device__ Counter() : total(0) {} int total; };
-__shared__ Counter counter[2];
-__global__ void counts(int *p) { *p = counter[0].total; }
+#include <cuda_fp16.h>
+__device__ int counter[sizeof(*(__half2 *)nullptr = {__half(), __half()})];
+__global__ void counts(int *p) { *p = counter[0]; }
 __global__ void plain(int *p) { *p = 4; })cuda");
   const SourceFile source = parseSource(folder.path() / "dropped.cu", makeToolchain({}));
   ASSERT_THAT(namesOf(source), ElementsAre("counts", "plain"));

@@ -35,7 +35,7 @@ void checkBodies() {
                   "atomicMax(&bins[0], u32(received)); __threadfence();"},
       {"cooperative", "f32 value = out[0]; f32 sine = __sinf(value); out[1] = __cosf(value); __barrier_sync(0); "
                       "out[thread.y] = signbit(sine) ? inf : sine; __barrier_sync(0);"},
-      {"arguments", "i32 n = n; n = n - 1; plane_data[plane_size_1] = in[(i64(n) * 4) + 3] * gain_factor_;"},
+      {"arguments", "i32 n = n; n = n - 1; plane_data[plane_size_1] = in[(i64(n) * 4) + 3] * gain_factor;"},
       {"indexedArgument",
        "i16 plane_size[2]; plane_size[0] = plane_size_0; plane_size[1] = plane_size_1; plane_data[0] = "
        "f32(plane_size[i]);"},
