@@ -13,7 +13,7 @@ public:
   Likeness(const ValueGraph &first, const ValueGraph &second) : graphs_{&first, &second} {}
 
   /// 1 if they are computed alike, and less the more one compilation has to have unrolled, folded or forwarded what
-  /// the other has not. Negative if they cannot be the same value.
+  /// the other has not. Negative if they cannot be the same value. Throws Error once it has been asked too much.
   double of(const Ref &first, const Ref &second) { return compare(first.value, second.value, kDeepest); }
 
   /// For the operands of two sums, in this order.
@@ -32,6 +32,7 @@ private:
 
   std::array<const ValueGraph *, 2> graphs_;
   std::unordered_map<uint64_t, double> known_;
+  int64_t comparisons_ = 0;
 };
 
 } // namespace warpsmith::machine

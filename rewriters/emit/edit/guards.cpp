@@ -58,9 +58,7 @@ std::vector<std::string> Guards::conditionsFor(const KernelSource &kernel, const
 std::string Guards::printDeclarations() const {
   std::string text;
   if (needsArithmetic_)
-    text += concat("namespace ", naming_.helperNamespace, " {\n",
-                   arithmeticHelpers(source_.arithmetic, needsRelease_ ? source_.nvccVersion : ""), "\n} // namespace ",
-                   naming_.helperNamespace, "\n");
+    text += inHelperNamespace(arithmeticHelpers(source_.arithmetic, needsRelease_ ? source_.nvccVersion : ""), naming_);
   for (const auto &[kernel, name] : unchanged_) text += concat("static inline bool ", name, "();\n");
   return text;
 }

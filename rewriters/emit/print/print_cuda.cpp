@@ -34,11 +34,8 @@ std::string inNamespace(const std::set<std::string> &helpers, const Naming &nami
   std::string text;
   for (const std::string &header : helpers)
     if (header.ends_with(".h")) text += concat("#include <", header, ">\n");
-  const std::string definitions = helperDefinitions(helpers), &name = naming.helperNamespace;
-  return definitions.empty()
-             ? text
-             : text + shielded(concat("namespace ", name, " {\n", definitions, "\n} // namespace ", name, "\n"),
-                               naming.usersMacros);
+  const std::string definitions = helperDefinitions(helpers);
+  return definitions.empty() ? text : text + inHelperNamespace(definitions, naming);
 }
 
 std::vector<std::string> globalsOf(const Kernel &kernel) {
@@ -53,6 +50,11 @@ std::vector<std::string> globalsOf(const Kernel &kernel) {
 }
 
 } // namespace
+
+std::string inHelperNamespace(const std::string &code, const Naming &naming) {
+  const std::string &name = naming.helperNamespace;
+  return shielded(concat("namespace ", name, " {\n", code, "\n} // namespace ", name, "\n"), naming.usersMacros);
+}
 
 std::string candidateGlobalName(const Var &global) { return "global_" + global->symbol; }
 

@@ -26,6 +26,9 @@ struct Naming {
   std::set<std::string> usersMacros;
 };
 
+/// Fixed text, out of the reach of the user's macros.
+std::string inHelperNamespace(const std::string &code, const Naming &naming);
+
 /// The named helpers and those that the variants call, in their namespace, for file scope. It may be empty.
 std::string printHelpers(const std::vector<const Variant *> &variants, std::set<std::string> names,
                          const Naming &naming);

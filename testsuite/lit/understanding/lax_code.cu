@@ -5,6 +5,7 @@
 // CHECK: 9 of 9 kernels rewritten
 #define block 256
 #define item 3
+#define zero 0.0f
 #define at(i) (i)
 
 struct Gain {
