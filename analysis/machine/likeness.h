@@ -32,7 +32,7 @@ private:
 
   std::array<const ValueGraph *, 2> graphs_;
   std::unordered_map<uint64_t, double> known_;
-  int64_t comparisons_ = 0;
+  size_t comparisons_ = 0;
 };
 
 } // namespace warpsmith::machine

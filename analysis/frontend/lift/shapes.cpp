@@ -12,8 +12,10 @@ bool isInReach(const clang::TagDecl &tag) {
   const auto *parent = llvm::dyn_cast<clang::TagDecl>(tag.getDeclContext());
   // A function or a variable may have the same name.
   const auto hides = [](const clang::NamedDecl *other) { return llvm::isa<clang::ValueDecl>(other); };
-  return !tag.getParentFunctionOrMethod() && tag.hasNameForLinkage() && tag.getAccess() != clang::AS_private &&
-         tag.getAccess() != clang::AS_protected && (!parent || isInReach(*parent)) &&
+  const auto *instance = llvm::dyn_cast<clang::ClassTemplateSpecializationDecl>(&tag);
+  const clang::AccessSpecifier access = instance ? instance->getSpecializedTemplate()->getAccess() : tag.getAccess();
+  return !tag.getParentFunctionOrMethod() && tag.hasNameForLinkage() && access != clang::AS_private &&
+         access != clang::AS_protected && (!parent || isInReach(*parent)) &&
          llvm::none_of(tag.getDeclContext()->getRedeclContext()->lookup(tag.getDeclName()), hides);
 }
 
