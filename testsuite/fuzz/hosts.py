@@ -49,7 +49,8 @@ def differences(folder: Path, built: str) -> list[str]:
     return findings
 
 
-def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
+def check(numbers: range, options: argparse.Namespace, unfound: set[str]) -> Counter[str]:
+    """Plant the faults in `unfound`, and take out those that show."""
     tools = options.build / "bin"
     folder: Path = options.build / "testsuite" / "fuzz" / f"hosts-{numbers[0]}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -77,11 +78,11 @@ def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
     tally: Counter[str] = Counter(programs=len(numbers), findings=len(findings))
     tally["chains"] = len(json.loads(report.read_text())["chains"])
     tally["pipelines"] = output.count("::copy_pipeline ")
-    for fault in options.plant:
+    for fault in sorted(unfound):
         planted = plant(fault, output) if fault in HOST_FAULTS else reveal(optimize(hide(fault, original)))
-        tally[f"findings with {fault}"] = (
-            len(differences(folder, build("planted", planted))) if planted != output else 0
-        )
+        if planted != output and (shown := differences(folder, build("planted", planted))):
+            tally[f"findings with {fault}"] = len(shown)
+            unfound.discard(fault)
     for name in ("original", "output", "planted"):
         (folder / name).unlink(missing_ok=True)
     return tally
@@ -100,14 +101,15 @@ def main() -> int:
     options = parser.parse_args()
     end = options.first + options.count
     batches = [range(start, min(start + BATCH, end)) for start in range(options.first, end, BATCH)]
+    unfound = set(options.plant)
     with ThreadPoolExecutor(options.jobs) as pool:
-        tally = sum(pool.map(lambda numbers: check(numbers, options), batches), Counter[str]())
+        tally = sum(pool.map(lambda numbers: check(numbers, options, unfound), batches), Counter[str]())
     for what in sorted({"findings", *tally}):
         print(f"{tally[what]:6} {what}")
     if options.count >= BATCH and tally["chains"] + tally["pipelines"] < LEAST_SHARE_REWRITTEN * options.count:
         sys.exit("too few programs were rewritten")
-    if missed := [fault for fault in options.plant if not tally[f"findings with {fault}"]]:
-        sys.exit(f"not found: {', '.join(missed)}")
+    if unfound:
+        sys.exit(f"not found: {', '.join(sorted(unfound))}")
     return 1 if tally["findings"] else 0
 
 
