@@ -26,3 +26,6 @@ config.substitutions += [
 ]
 if shutil.which("chromium"):
     config.available_features.add("chromium")
+# apt installs them, and the toolchain from conda-forge lacks them.
+if Path("/usr/include/eigen3").is_dir() and Path("/usr/include/glm").is_dir():
+    config.available_features.add("eigen-and-glm")

@@ -1,5 +1,6 @@
 // Kernels that use Eigen and GLM are rewritten, beside Thrust, and beside a kernel that Clang cannot parse.
 //
+// REQUIRES: eigen-and-glm
 // DEFINE: %{flags} = -arch=sm_90 --expt-relaxed-constexpr -I/usr/include/eigen3
 // RUN: %warpsmith optimize %s -o %t.cu --no-gpu --force coarsen --skip fuse-kernels -- %{flags} -fmad=false | FileCheck %s
 // RUN: nvcc %{flags} -w -ptx %t.cu -o %t.ptx
