@@ -290,7 +290,16 @@ void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *
         if dice.chance(0.7):
             better = f"{names[0]}[{each}] {dice.pick('>', '>=', '<')} {names[0]}[{best}]"
             header = f"for (int {each} = {dice.pick(0, 1)}; {each} < {size}; ++{each})"
-            lines.append(f"{header} if ({better}) {best} = {each};")
+            most = self.name("most")
+            running = f"{names[0]}[{each}] {dice.pick('>', '>=')} {most}"
+            lines.append(
+                dice.pick(
+                    f"{header} if ({better}) {best} = {each};",
+                    f"{header} {best} = {better} ? {best} : {each};",
+                    f"int {most} = {dice.pick(-1, 0, 2)}; "
+                    f"{header} if ({running}) {{ {most} = {names[0]}[{each}]; {best} = {each}; }}",
+                )
+            )
         total = self.name("total")
         scope.variables.append(total)
         return [*lines, f"float {total} = {best} + {' + '.join(f'{name}[{best}]' for name in names)};"]

@@ -1,5 +1,6 @@
 #include "rewriters/passes/block/packed_counts.h"
 
+#include "rewriters/analyses/arg_max.h"
 #include "rewriters/core/block_code.h"
 #include "support/text.h"
 
@@ -95,39 +96,36 @@ private:
   /// loop did and gives the place back.
   std::optional<Block> byLargestKey(const Stmt &stmt) {
     const auto *loop = stmt.as<For>();
-    const auto *choice =
-        loop && counters_.contains(loop->counter) && loop->body.size() == 1 ? loop->body[0].as<Assign>() : nullptr;
-    if (!choice || choice->value->op != Op::Select || choice->variable->type != Type::I32 || tally_.array->count > 254)
+    if (!loop || !counters_.contains(loop->counter) || tripsOf(*loop) == 0 || tally_.array->count > 254)
       return std::nullopt;
-    const Expr best = ir::ref(choice->variable), counter = ir::ref(loop->counter);
-    const std::optional<Ordering> test = asOrdering(choice->value->operands[0]);
-    const auto isElement = [&](Expr value, const Expr &index) {
-      if (value->op == Op::Cast && value->type == Type::I32) value = value->operands[0];
-      return value->variable == tally_.array && same(value->operands[0], index);
-    };
-    if (!test || !isElement(test->greater, counter) || !isElement(test->lesser, best) ||
-        !same(choice->value->operands[1], counter) || !same(choice->value->operands[2], best))
-      return std::nullopt;
-    const bool firstWins = test->isStrict;
-    const Var key = makeLocal("largest", Type::I32);
-    const auto keyOf = [&](const Expr &index, const Expr &rank) { return (cast(Type::I32, field(index)) << 8) | rank; };
-    // Applied twice, it gives the index again.
-    const auto flipped = [&](const Expr &value) { return firstWins ? 254 - value : value; };
-    const Expr startRank = asInt(firstWins ? 255 : 0), offset = asInt(firstWins ? 0 : 1), rank = key & 255;
-    For search = *loop;
-    search.body = {Stmt{Assign{key, greatest(key, keyOf(counter, flipped(counter) + offset))}}};
-    const Expr place = select(eq(rank, startRank), best, flipped(rank - offset));
-    const Expr largest = (key >> 8) & ((1 << bits_) - 1);
-    found_[place] = cast(tally_.array->type, largest);
-    if (bits_ != 8 || integerValue(loop->step) != 1)
-      return Block{Stmt{Declare{key, keyOf(best, startRank)}}, Stmt{std::move(search)},
-                   Stmt{Assign{choice->variable, place}}};
-    const Var pair = makeLocal("largest_two", Type::U32);
-    Block code{Stmt{Declare{pair, cast(Type::U32, keyOf(best, startRank))}}};
-    for (const Expr &keys : keysInPairs(*loop, firstWins))
-      code.push_back(Stmt{Assign{pair, call(Type::U32, "__vmaxu2", {ir::ref(pair), keys})}});
-    const Expr low = pair & 0xffff, high = pair >> 16;
-    append(code, {Stmt{Declare{key, cast(Type::I32, greatest(low, high))}}, Stmt{Assign{choice->variable, place}}});
+    const std::optional<ArgMax> search = asArgMax(*loop);
+    if (!search) return std::nullopt;
+    const Type compared = search->element->type;
+    const Expr counter = ir::ref(loop->counter);
+    const Expr read =
+        search->element->op == Op::Cast && sizeOf(compared) >= 4 ? search->element->operands[0] : search->element;
+    if (read->variable != tally_.array || !same(read->operands[0], counter)) return std::nullopt;
+
+    const Var key = makeLocal("largest", Type::I32), wins = makeLocal("is_larger", Type::Bool);
+    Block code;
+    if (bits_ == 8 && integerValue(loop->step) == 1) {
+      const Var pair = makeLocal("largest_two", Type::U32);
+      for (const Expr &keys : keysInPairs(*loop, search->firstWins))
+        code.push_back(code.empty() ? Stmt{Declare{pair, keys}}
+                                    : Stmt{Assign{pair, call(Type::U32, "__vmaxu2", {ir::ref(pair), keys})}});
+      code.push_back(Stmt{Declare{key, cast(Type::I32, greatest(pair & 0xffff, pair >> 16))}});
+    } else {
+      const Expr index = cast(Type::I32, counter), rank = search->firstWins ? 254 - index : index + 1;
+      For maximum = *loop;
+      maximum.body = {Stmt{Assign{key, greatest(key, cast(Type::I32, field(counter)) << 8 | rank)}}};
+      code = {Stmt{Declare{key, asInt(0)}}, Stmt{std::move(maximum)}};
+    }
+    const Expr place = cast(counter->type, search->firstWins ? 254 - (key & 255) : (key & 255) - 1);
+    const Expr count = (key >> 8) & ((1 << bits_) - 1), largest = cast(compared, count);
+    found_[place] = cast(tally_.array->type, count);
+    append(code, {Stmt{Declare{wins, search->firstWins ? gt(largest, search->rival) : ge(largest, search->rival)}},
+                  Stmt{Assign{search->place, select(ir::ref(wins), place, ir::ref(search->place))}}});
+    if (search->largest) code.push_back(Stmt{Assign{search->largest, greatest(search->largest, largest)}});
     return code;
   }
 

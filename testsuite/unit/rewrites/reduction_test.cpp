@@ -142,6 +142,12 @@ TEST(PrivateArrays, AreNarrowedAndPairedByTheirRanges) {
   EXPECT_EQ(Rewritten("deferred_pair", line(), everything({1, 1, 1})).outcome(Privatize), "sum_count (deferred)");
 }
 
+TEST(PrivateArrays, AreSearchedByKeysInAnySpelling) {
+  for (const std::string &name : kernelsStartingWith("packed_search_"))
+    EXPECT_THAT(Rewritten(name, line(), everything({1, 1, 1})).code(), HasSubstr("largest")) << name;
+  EXPECT_THAT(Rewritten("packed_no_search", line(), everything({1, 1, 1})).code(), testing::Not(HasSubstr("largest")));
+}
+
 TEST(PrivateArrays, SayWhyNot) {
   EXPECT_THAT(Rewritten("too_many_bins", line(), everything({1, 1, 1})).outcome(Privatize),
               HasSubstr("last is too large"));

@@ -90,6 +90,15 @@ BINNED(deferred_pair, int, int sum[12] = {}; int count[12] = {}, sum[bin] += v; 
 BINNED(deferred_some, int, short sum[12] = {}, if (k != 4) sum[bin] += v - 100, int own = in[i] / 22; out[i] = sum[own])
 BINNED(shared_latest, int, int last[12] = {}, last[bin] = k, out[i] = last[in[i] / 22] + last[3])
 BINNED(shared_read_early, int, int count[12] = {}; int repeats = 0, repeats += count[bin]++, out[i] = repeats)
+BINNED(packed_search_running, int, int count[12] = {}, count[bin]++, int most = 2; int at = -1;
+       for (int b = 0; b < 12; b++) if (count[b] > most) { most = count[b]; at = b; } out[i] = at * 100 + most)
+BINNED(packed_search_negated, int, int count[12] = {}, count[bin] += 3, int at = 5;
+       for (int b = 1; b < 12; b++) at = count[at] >= count[b] ? at : b; out[i] = at)
+BINNED(packed_search_named, int, unsigned count[12] = {}, count[bin] += v, unsigned most = 0; int at = 0;
+       for (int b = 0; b < 12; b++) { unsigned c = count[b]; if (most <= c) at = b; most = max(most, c); }
+       out[i] = at + most * 16)
+BINNED(packed_no_search, int, int count[12] = {}, count[bin]++, int most = 0; int at = 0;
+       for (int b = 0; b < 12; b++) if (count[b] > most) { most = count[b] + 1; at = b; } out[i] = at)
 BINNED(shared_narrowed, int, int count[200] = {}, count[v % 200]++, int sum = 0;
        for (int b = 0; b < 200; b++) sum += count[b] * b; out[i] = sum)
 BINNED(too_many_bins, int, int last[4096] = {}, last[v * 16] = k, out[i] = last[in[i] * 16])
