@@ -13,6 +13,16 @@ option(WARPSMITH_TESTS "Build the test suite" ON)
 # Parsing the standard and Clang headers is most of a file's time, so this makes a clean build several times faster.
 option(WARPSMITH_UNITY_BUILD "Compile the sources of each library together" OFF)
 
+option(WARPSMITH_PORTABLE "Link all but the C library statically, for a release" OFF)
+
+if(WARPSMITH_PORTABLE)
+  add_link_options(-fuse-ld=lld -static-libstdc++ -static-libgcc)
+  set(CMAKE_SKIP_RPATH ON)
+  set(WARPSMITH_COMPRESSION -l:libz.a -l:libzstd.a)
+else()
+  set(WARPSMITH_COMPRESSION z zstd)
+endif()
+
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 

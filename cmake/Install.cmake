@@ -1,6 +1,6 @@
 # The installed tree has the build's layout, since the tool finds lib/warpsmith from its own path.
 install(TARGETS warpsmith DESTINATION bin)
-install(TARGETS warpsmith_inject warpsmith_worker DESTINATION lib/warpsmith)
+install(TARGETS warpsmith_inject warpsmith_watch warpsmith_worker DESTINATION lib/warpsmith)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/worker_kernels.fatbin DESTINATION lib/warpsmith)
 # The scripts put it there if the toolkit lacks it.
 install(PROGRAMS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nvdisasm DESTINATION lib/warpsmith OPTIONAL)

@@ -38,17 +38,24 @@ find_cuda() {
   [[ -x $bin/nvcc ]] && export PATH=$bin:$PATH
 }
 
+# conda_create PREFIX PACKAGE... makes an environment from conda-forge, unless it is there.
+conda_create() {
+  local conda
+  [[ -f $1/complete ]] && return
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    die "this takes packages from conda-forge; install micromamba, mamba or conda"
+  echo "Installing into $1" >&2
+  "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" \
+    </dev/null >&2 || die "could not install from conda-forge: ${*:2}"
+  touch "$1/complete"
+}
+
 # Puts all that the build and the tests need into $toolchain, with the CUDA Toolkit if there is none.
 install_from_conda() {
-  local conda packages=(cmake ninja make python 'clangxx=22' 'clangdev=22' 'llvmdev=22' 'lld=22' 'compiler-rt=22' 'lit=22'
+  local packages=(cmake ninja make python 'clangxx=22' 'clangdev=22' 'llvmdev=22' 'lld=22' 'compiler-rt=22' 'lit=22'
     zlib zstd libxml2-devel nlohmann_json cli11 libboost-devel gtest gmock)
   find_cuda || packages+=('cuda-version=13.1' cuda-nvcc cuda-nvdisasm cuda-nvrtc-dev cuda-cupti-dev cuda-driver-dev 'gxx=14')
-  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-    die "LLVM 22 and the CUDA Toolkit cannot both be had from this system; install micromamba, and they come from conda-forge"
-  echo "Installing into $toolchain" >&2
-  "$conda" create --yes --quiet --prefix "$toolchain" --override-channels --channel conda-forge "${packages[@]}" \
-    </dev/null >&2 || die "could not install from conda-forge: ${packages[*]}"
-  touch "$toolchain/complete"
+  conda_create "$toolchain" "${packages[@]}"
 }
 
 # locked COMMAND... keeps two scripts from working in the build folder at once.

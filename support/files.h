@@ -23,6 +23,9 @@ bool sameFile(const std::filesystem::path &first, const std::filesystem::path &s
 /// The folder that holds bin/ and lib/warpsmith/, found from the running executable.
 std::filesystem::path installRoot();
 
+/// Where NVIDIA's Python packages lie if pip installed warpsmith.
+inline std::filesystem::path pipToolkit() { return installRoot().parent_path() / "nvidia/cu13"; }
+
 /// Throws Error unless the folder's disk has this much free, or does not say.
 void requireRoom(const std::filesystem::path &folder, uintmax_t mebibytes);
 

@@ -127,8 +127,7 @@ std::vector<char *> pointersTo(std::vector<std::string> &strings) {
 std::string Outcome::describe() const {
   if (timedOut) return "did not finish in time";
   if (signal == 0) return concat("exited with status ", exitCode);
-  const char *name = sigabbrev_np(signal);
-  return name != nullptr ? concat("was killed by SIG", name) : concat("was killed by signal ", signal);
+  return concat("was killed by signal ", signal, " (", strsignal(signal), ")");
 }
 
 pid_t start(const Command &command, const Startup &startup) {

@@ -26,7 +26,7 @@ struct Outcome {
   std::string output;
 
   bool succeeded() const { return exitCode == 0 && signal == 0 && !timedOut; }
-  /// As in "exited with status 3" or "was killed by SIGSEGV".
+  /// As in "exited with status 3" or "was killed by signal 11 (Segmentation fault)".
   std::string describe() const;
 };
 

@@ -7,6 +7,7 @@ add_subdirectory(plan)
 add_subdirectory(host)
 add_subdirectory(flow)
 add_subdirectory(build)
+add_subdirectory(project)
 add_subdirectory(cli)
 
 add_executable(warpsmith main.cpp)

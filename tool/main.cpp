@@ -46,7 +46,8 @@ int guarded(Console &console, const std::function<int()> &work) {
   // An nvcc that is killed leaves its temporary files behind, so they go where they are removed.
   std::optional<TemporaryFolder> temporaries;
   if (request.action == Action::Optimize || request.action == Action::Analyze || request.action == Action::Apply ||
-      request.action == Action::Doctor)
+      request.action == Action::Doctor || request.action == Action::Part ||
+      (request.action == Action::Tune && !request.project.slurm))
     setenv("TMPDIR", temporaries.emplace().path().c_str(), 1);
   WorkPool pool;
   const int status = guarded(console, [&] {

@@ -13,7 +13,7 @@ list(TRANSFORM archives REPLACE "(.+)" "${LLVM_LIBRARY_DIR}/lib\\1.a")
 
 add_library(warpsmith_clang INTERFACE)
 target_include_directories(warpsmith_clang SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${CLANG_INCLUDE_DIRS})
-target_link_libraries(warpsmith_clang INTERFACE ${archives} z zstd ${CMAKE_DL_LIBS} Threads::Threads)
+target_link_libraries(warpsmith_clang INTERFACE ${archives} ${WARPSMITH_COMPRESSION} ${CMAKE_DL_LIBS} Threads::Threads)
 target_link_options(warpsmith_clang INTERFACE LINKER:--gc-sections)
 
 # The parser looks for Clang's resource headers under installRoot().

@@ -60,6 +60,7 @@ struct Launch {
   /// Whether it needs the compiler to supply default arguments or to deduce template arguments.
   bool needsOverloading = false;
   const clang::CUDAKernelCallExpr *call = nullptr;
+  const clang::FunctionDecl *caller = nullptr;
 };
 
 class SiteFinder {
@@ -72,6 +73,8 @@ public:
   void scan(const clang::Stmt *statement, const clang::FunctionDecl *caller) {
     if (!statement || llvm::isa<clang::LambdaExpr>(statement)) return; // A lambda is a function of its own.
     const clang::Stmt *named = nullptr;
+    if (const auto *call = dyn_cast<clang::CallExpr>(statement); call && caller && !runsOnDevice(*caller))
+      noteLaunchCall(*call);
     if (const auto *call = dyn_cast<clang::CallExpr>(statement); call && !onlyInspects(*call) &&
                                                                  nameCalled(*call).ends_with("SetAttribute") &&
                                                                  nameCalled(*call).contains("Func"))
@@ -84,23 +87,26 @@ public:
     } else if (const auto *reference = dyn_cast<clang::DeclRefExpr>(statement)) {
       Launch use = launchOf(*reference);
       if (use.kernel) addressed_.insert(use.kernel);
-      block(use, "the kernel's address is taken, and a launch through a pointer runs the original");
+      use.site.isAddress = true;
+      if (use.kernel && use.kernel->obstacle) block(use, use.kernel->obstacle->text);
       if (use.kernel) launches_.push_back(std::move(use));
     }
     for (const clang::Stmt *child : statement->children())
       if (child != named) scan(child, caller);
   }
 
-  SiteTable finish() {
+  SiteTable finish(std::vector<LaunchCall> &launchCalls) {
+    for (const auto &entry : calls_) launchCalls.push_back(entry.second);
+    for (Launch &launch : launches_)
+      if (launch.site.isAddress && calls_.empty())
+        block(launch, "the kernel's address is taken, and a launch through a pointer runs the original");
+    makeDispatchesGeneric();
     // Attributes decide which launches CUDA accepts and how it runs them, and a pointer may carry any of these there.
     for (Launch &launch : launches_)
       if (attributeSetter_ && addressed_.contains(launch.kernel) && !launch.site.obstacle)
         launch.site.obstacle =
             Reason{"the program may set the kernel's attributes, which a new kernel would lack", *attributeSetter_};
-    std::map<std::vector<size_t>, std::vector<Launch *>> byText;
-    for (Launch &launch : launches_)
-      if (launch.isSpelled) byText[launch.site.spelling.position()].push_back(&launch);
-    for (const auto &[position, group] : byText) reconcile(group);
+    for (const auto &[position, group] : byText()) reconcile(group);
     SiteTable sites;
     for (Launch &launch : launches_) {
       if (!launch.kernel) continue;
@@ -115,6 +121,39 @@ private:
     if (!launch.site.obstacle) launch.site.obstacle = Reason{why, launch.site.location};
   }
 
+  std::map<std::vector<size_t>, std::vector<Launch *>> byText() {
+    std::map<std::vector<size_t>, std::vector<Launch *>> groups;
+    for (Launch &launch : launches_)
+      if (launch.isSpelled) groups[launch.site.spelling.position()].push_back(&launch);
+    return groups;
+  }
+
+  /// A macro that repeats a launch for several types does what a template would.
+  void makeDispatchesGeneric() {
+    for (const auto &[position, group] : byText()) {
+      const auto isOther = [first = group.front()->kernel](const Launch *launch) { return launch->kernel != first; };
+      if (std::ranges::none_of(group, isOther)) continue;
+      for (Launch *launch : group)
+        if (!launch->site.spelling.isGeneric) describe(*launch, true);
+    }
+  }
+
+  void noteLaunchCall(const clang::CallExpr &call) {
+    const llvm::StringRef name = nameCalled(call);
+    if (!llvm::is_contained({"cudaLaunchKernel", "cudaLaunchKernelEx", "cudaLaunchKernelExC"}, name)) return;
+    const auto *callee = dyn_cast<clang::DeclRefExpr>(call.getCallee()->IgnoreParenImpCasts());
+    if (!callee || callee->hasExplicitTemplateArgs() ||
+        !callee->getDecl()->getDeclContext()->getRedeclContext()->isTranslationUnit())
+      return;
+    const clang::SourceManager &sources = preprocessor_.getSourceManager();
+    const auto spelled = sources.getSpellingLoc(callee->getLocation()),
+               used = sources.getExpansionLoc(callee->getLocation());
+    if (!sources.isWrittenInMainFile(spelled) || !sources.isWrittenInMainFile(used)) return;
+    const size_t begin = sources.getFileOffset(spelled), usedAt = sources.getFileOffset(used);
+    LaunchCall &known = calls_.try_emplace(begin, LaunchCall{{begin, begin + name.size()}, usedAt}).first->second;
+    known.usedAt = std::min(known.usedAt, usedAt);
+  }
+
   Launch launchOf(const clang::DeclRefExpr &name) const {
     Launch launch;
     const auto found = kernels_.find(dyn_cast<clang::FunctionDecl>(name.getDecl()->getCanonicalDecl()));
@@ -125,12 +164,20 @@ private:
   }
 
   void addLaunch(const clang::CUDAKernelCallExpr &call, const clang::FunctionDecl &caller) {
+    Launch &launch = launches_.emplace_back(launchOf(*nameIn(call)));
+    launch.call = &call;
+    launch.caller = &caller;
+    findConstants(call, caller, launch.site);
+    describe(launch, isInstantiated(caller));
+  }
+
+  /// With `isRepeated`, its text stands for launches of other instantiations too.
+  void describe(Launch &launch, bool isRepeated) {
+    const clang::CUDAKernelCallExpr &call = *launch.call;
+    const clang::FunctionDecl &caller = *launch.caller;
     const clang::DeclRefExpr &name = *nameIn(call);
     const clang::FunctionTemplateDecl *primary = llvm::cast<clang::FunctionDecl>(name.getDecl())->getPrimaryTemplate();
-    const bool isGeneric = primary && isInstantiated(caller);
-    Launch &launch = launches_.emplace_back(launchOf(name));
-    launch.call = &call;
-    findConstants(call, caller, launch.site);
+    const bool isGeneric = primary && isRepeated;
     // Another instantiation of that text may have been lost, and the types of its arguments may be wrong.
     if (const Reason *error = errors_.in(caller);
         error && (call.containsErrors() || isGeneric || name.hadMultipleCandidates() || primary))
@@ -204,16 +251,18 @@ private:
   std::vector<Launch> launches_;
   std::set<const KernelSource *> addressed_;
   std::optional<Location> attributeSetter_;
+  /// By the offsets of their names.
+  std::map<size_t, LaunchCall> calls_;
 };
 
 } // namespace
 
 SiteTable findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
-                          const Places &places, const ParseErrors &errors) {
+                          const Places &places, const ParseErrors &errors, std::vector<LaunchCall> &launchCalls) {
   SiteFinder finder(kernels, preprocessor, places, errors);
   for (const clang::FunctionDecl *function : code.functions) finder.scan(function->getBody(), function);
   for (const clang::VarDecl *global : code.globals) finder.scan(global->getInit(), nullptr);
-  return finder.finish();
+  return finder.finish(launchCalls);
 }
 
 } // namespace warpsmith::frontend

@@ -30,6 +30,6 @@ using SiteTable = std::map<const clang::CUDAKernelCallExpr *, std::pair<KernelSo
 
 /// Adds the sites to the kernels, whose `declaration` and `obstacle` are filled in already.
 SiteTable findLaunchSites(const UserCode &code, const KernelTable &kernels, const clang::Preprocessor &preprocessor,
-                          const Places &places, const ParseErrors &errors);
+                          const Places &places, const ParseErrors &errors, std::vector<LaunchCall> &launchCalls);
 
 } // namespace warpsmith::frontend

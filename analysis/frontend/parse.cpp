@@ -185,7 +185,7 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
     kernel->declaration.definedAt = std::max(kernel->declaration.definedAt, afterGlobalsOf(*kernel, code, places));
   }
   addForeignKernels(code, places, source, table);
-  SiteTable sites = findLaunchSites(code, table, host.preprocessor(), places, host.errors());
+  SiteTable sites = findLaunchSites(code, table, host.preprocessor(), places, host.errors(), source.launchCalls);
   for (const auto &[launch, site] : sites)
     if (!site.first->sites[site.second].obstacle) addPremisesOfLaunch(*launch, host, site.first->premises);
   for (const KernelSource &kernel : source.kernels)
@@ -193,7 +193,8 @@ void readHostSide(const TranslationUnit &host, const std::vector<Span> &skipped,
   for (KernelSource &foreign : source.foreignKernels) {
     reading.noteHeaderLaunches(foreign);
     for (LaunchSite &site : foreign.sites)
-      if (site.isInHeader) site.obstacle = Reason{kLaunchIsInHeader, site.location};
+      if (site.isInHeader || site.isAddress)
+        site.obstacle = Reason{site.isAddress ? "it is launched by its address" : kLaunchIsInHeader, site.location};
     std::erase_if(sites, [&](const auto &entry) { return entry.second.first == &foreign; });
   }
   std::erase_if(source.foreignKernels, [](const KernelSource &kernel) {

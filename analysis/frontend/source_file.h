@@ -21,8 +21,19 @@ struct LaunchSite {
   std::map<int, ir::Scalar> constantArguments;
   /// Whether its text lies in a header, of which the output has no copy.
   bool isInHeader = false;
-  /// Meaningful only if there is no obstacle, and it is in no header.
+  /// Whether it only takes the kernel's address, which one of SourceFile::launchCalls may be given.
+  bool isAddress = false;
+  /// Meaningful only if isEdited().
   LaunchSpelling spelling;
+
+  bool isEdited() const { return !obstacle && !isInHeader && !isAddress; }
+};
+
+/// A call of cudaLaunchKernel, cudaLaunchKernelEx or cudaLaunchKernelExC.
+struct LaunchCall {
+  /// The function's name, which may stand in a macro.
+  Span name;
+  size_t usedAt = 0;
 };
 
 /// The versions of a kernel's PTX and of its machine code, as a running program sees them.
@@ -74,6 +85,7 @@ struct SourceFile {
   std::vector<KernelSource> kernels;
   /// Those that it launches and another file defines. They have no IR.
   std::vector<KernelSource> foreignKernels;
+  std::vector<LaunchCall> launchCalls;
   /// Every identifier and macro name in the translation unit; generated names must avoid them.
   std::set<std::string> identifiers;
   std::set<std::string> macros;

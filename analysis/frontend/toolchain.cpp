@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <llvm/Support/VersionTuple.h>
 #include <optional>
 #include <sstream>
 #include <unistd.h>
@@ -96,7 +97,7 @@ std::vector<fs::path> nvccFolders() {
     if (!entry.empty()) folders.emplace_back(entry);
   for (const char *variable : {"CUDA_HOME", "CUDA_PATH"})
     if (const char *root = std::getenv(variable)) folders.push_back(fs::path(root) / "bin");
-  folders.emplace_back("/usr/local/cuda/bin");
+  folders.insert(folders.end(), {"/usr/local/cuda/bin", pipToolkit() / "bin"});
   return folders;
 }
 
@@ -138,6 +139,9 @@ Toolchain makeToolchain(const Words &flags, const std::string &preferredArchitec
   requireRoom(fs::temp_directory_path(none), kMebibytesForNvcc);
   const SortedFlags sorted = sortFlags(expandFlags(flags));
   Toolchain toolchain{.nvcc = findNvcc(), .commonFlags = sorted.compile, .linkFlags = sorted.link};
+  if (llvm::VersionTuple release; !release.tryParse(toolchain.nvcc.version) && release < llvm::VersionTuple(12, 4))
+    throw Error(toolchain.nvcc.path.string() + " is of CUDA " + toolchain.nvcc.version +
+                ", and warpsmith needs 12.4 or later");
   const auto stepsWith = [&](const Words &architectures) {
     Words words = sorted.compile;
     append(words, architectures);

@@ -17,7 +17,8 @@ struct Nvcc {
   std::string version;
 };
 
-/// Looks on PATH, in CUDA_HOME and CUDA_PATH, and in /usr/local/cuda. Throws Error if there is none.
+/// Looks on PATH, in CUDA_HOME and CUDA_PATH, in /usr/local/cuda and among pip's packages. Throws Error if there is
+/// none.
 Nvcc findNvcc();
 
 /// One compilation of the device code.

@@ -212,6 +212,24 @@ std::vector<DerivedSample> derivedSamples(const Kernel &kernel, const Sample &sa
   return samples;
 }
 
+std::vector<uint64_t> poolCuts(const Kernel &kernel, const Sample &sample) {
+  Sample pieces = sample;
+  std::vector<uint64_t> cuts;
+  for (const auto &[parameter, value] : sample.values) {
+    const auto address = static_cast<uint64_t>(value.bits);
+    const Allocation *whole = isMemory(parameter) ? pieces.allocationAt(address) : nullptr;
+    if (!whole || whole->address == address) continue;
+    const Allocation rest{address, whole->address + whole->bytes - address};
+    pieces.allocations[whole - pieces.allocations.data()].bytes -= rest.bytes;
+    pieces.allocations.push_back(rest);
+    cuts.push_back(address);
+  }
+  if (cuts.empty()) return cuts;
+  const Tracer tracer(kernel);
+  std::ranges::sort(cuts);
+  return Inspection(tracer, pieces, findDomain(tracer, pieces)).strays ? std::vector<uint64_t>() : cuts;
+}
+
 std::optional<DerivedSample> changedByOne(const Kernel &kernel, const Sample &sample, const Var &parameter) {
   if (!sample.values.contains(parameter) || parameter->storage != Storage::Parameter || isFloat(parameter->type))
     return std::nullopt;

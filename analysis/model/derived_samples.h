@@ -23,4 +23,7 @@ std::vector<DerivedSample> derivedSamples(const ir::Kernel &kernel, const ir::Sa
 /// `sample` with an integer parameter one less, or failing that one more.
 std::optional<DerivedSample> changedByOne(const ir::Kernel &kernel, const ir::Sample &sample, const ir::Var &parameter);
 
+/// The addresses inside allocations at which the launch's buffers start, in order. None if it reaches across one.
+std::vector<uint64_t> poolCuts(const ir::Kernel &kernel, const ir::Sample &sample);
+
 } // namespace warpsmith::model

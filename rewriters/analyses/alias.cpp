@@ -49,23 +49,6 @@ std::optional<Reach> reachOf(Program &program, const Var &buffer) {
   });
 }
 
-const std::pair<Expr, Expr> *footprintOf(Program &program, const Var &buffer) {
-  if (!program.plan.footprints.contains(buffer)) {
-    const std::optional<Reach> reach = reachOf(program, buffer);
-    if (!reach) return nullptr;
-    const auto address = [&](const char *suffix, Op op, const std::vector<Polynomial> &offsets, int sign) {
-      Expr extreme;
-      for (const Polynomial &offset : offsets)
-        extreme = extreme ? binary(op, extreme, hostExpr(offset * sign)) : hostExpr(offset * sign);
-      const Expr base = cast(Type::I64, ref(buffer));
-      return hostExpr(program.plan.define(buffer->name + suffix, integerValue(extreme) == 0 ? base : base + extreme));
-    };
-    Expr from = address("_from", Op::Min, reach->starts, 1);
-    program.plan.footprints[buffer] = {std::move(from), address("_to", Op::Max, reach->negatedEnds, -1)};
-  }
-  return &program.plan.footprints.at(buffer);
-}
-
 bool requireDisjointFootprints(Program &program, const Var &first, const Var &second) {
   Program trial = program;
   const auto *a = footprintOf(trial, first), *b = a ? footprintOf(trial, second) : nullptr;
@@ -91,6 +74,23 @@ std::optional<bool> disjointByKind(const Var &first, const Var &second) {
 }
 
 } // namespace
+
+const std::pair<Expr, Expr> *footprintOf(Program &program, const Var &buffer) {
+  if (!program.plan.footprints.contains(buffer)) {
+    const std::optional<Reach> reach = reachOf(program, buffer);
+    if (!reach) return nullptr;
+    const auto address = [&](const char *suffix, Op op, const std::vector<Polynomial> &offsets, int sign) {
+      Expr extreme;
+      for (const Polynomial &offset : offsets)
+        extreme = extreme ? binary(op, extreme, hostExpr(offset * sign)) : hostExpr(offset * sign);
+      const Expr base = cast(Type::I64, ref(buffer));
+      return hostExpr(program.plan.define(buffer->name + suffix, integerValue(extreme) == 0 ? base : base + extreme));
+    };
+    Expr from = address("_from", Op::Min, reach->starts, 1);
+    program.plan.footprints[buffer] = {std::move(from), address("_to", Op::Max, reach->negatedEnds, -1)};
+  }
+  return &program.plan.footprints.at(buffer);
+}
 
 bool makeDisjoint(Program &program, const Var &first, const Var &second) {
   if (const auto answer = disjointByKind(first, second)) return *answer;

@@ -12,6 +12,10 @@ bool makeDisjoint(Program &program, const ir::Var &first, const ir::Var &second)
 /// Whether no store or atomic of the body reaches what it reads through `buffer`, likewise.
 bool makeUnwritten(Program &program, const ir::Var &buffer);
 
+/// Host expressions for the first address that the body reaches through `buffer`, and for the one behind the last. Null
+/// if they cannot be bounded.
+const std::pair<ir::Expr, ir::Expr> *footprintOf(Program &program, const ir::Var &buffer);
+
 /// As makeDisjoint, for the border too.
 bool makeDisjointEverywhere(Program &program, const ir::Var &first, const ir::Var &second);
 

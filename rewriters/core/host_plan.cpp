@@ -21,21 +21,11 @@ bool areSeparate(const Expr &call, const Sample &sample) {
   return first && second && first != second;
 }
 
-bool startsAllocation(const Expr &call, const Sample &sample) {
-  // Most pointers do, and the launcher finds out.
-  if (sample.guessed.contains(call->operands[0]->variable)) return true;
-  const auto address = static_cast<uint64_t>(evaluate(call->operands[0], sample).value_or(Scalar()).bits);
-  const Allocation *allocation = sample.allocationAt(address);
-  return allocation && allocation->address == address &&
-         allocation->bytes <= static_cast<uint64_t>(*integerValue(call->operands[1]));
-}
-
 } // namespace
 
 bool runStep(const HostStep &step, Sample &sample) {
   if (step.value->name == kValidGeometry) return isValidGeometry(sample);
   if (step.value->name == kSeparateAllocations) return areSeparate(step.value, sample);
-  if (step.value->name == kStartsAllocation) return startsAllocation(step.value, sample);
   const auto value = evaluate(step.value, sample);
   if (!value) return false;
   if (step.variable) sample.values[step.variable] = *value;

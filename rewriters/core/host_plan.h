@@ -19,8 +19,6 @@ using HostPlan = std::vector<HostStep>;
 
 /// Called with two Buffers in a requirement: whether they point into different allocations.
 inline constexpr const char *kSeparateAllocations = "separate_allocations";
-/// Called with a Buffer and a number: whether it points to the start of an allocation of at most that many bytes.
-inline constexpr const char *kStartsAllocation = "starts_allocation";
 /// Called with nothing: whether CUDA accepts the original's grid and block.
 inline constexpr const char *kValidGeometry = "valid_geometry";
 

@@ -12,7 +12,7 @@ struct TextureBinding {
   ir::Var handle;
   ir::Var buffer;
   ir::Type element;
-  /// Host expressions; the pitch is in bytes. All three are 0 for a linear texture of the buffer's whole allocation.
+  /// Host expressions; the pitch is in bytes. A linear texture has a width alone.
   ir::Expr width, height, pitch;
 };
 

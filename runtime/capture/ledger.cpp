@@ -103,7 +103,8 @@ std::vector<CapturedKernel> Ledger::kernels() const {
     CapturedKernel captured = kernel.totals;
     captured.count = std::max(captured.count, kernel.calls);
     for (const auto &[serial, kept] : kernel.kept) captured.launches.push_back(kept.launch);
-    if (captured.launches.empty()) captured.unreplayable = "it is launched only from a graph";
+    if (captured.launches.empty())
+      captured.unreplayable = "it is launched only from the device or from a conditional node of a graph";
     if (captured.count > 0) result.push_back(std::move(captured));
   }
   return result;

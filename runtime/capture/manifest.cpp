@@ -139,6 +139,11 @@ CapturedLaunch readLaunch(const Field &field, const fs::path &folder) {
   for (const Field &item : field.optionalItems("allocations"))
     launch.allocations.push_back(readAllocation(item, folder));
   for (const Field &item : field["arguments"].items()) launch.arguments.push_back(readArgument(item, launch));
+  for (const Field &item : field.optionalItems("textures")) {
+    launch.textures.push_back({item["handle"].as<std::uint64_t>(), item["address"].as<std::uint64_t>(),
+                               readBytes(item["resource"]), readBytes(item["sampling"]), readBytes(item["array"])});
+    if (launch.allocationAt(launch.textures.back().address) == nullptr) item.reject("points into no allocation");
+  }
   return launch;
 }
 
@@ -192,9 +197,16 @@ Json toJson(const CapturedLaunch &launch) {
                            {"contents", each.contents},
                            {"symbol", each.symbol},
                            {"pointers", each.pointers}});
+  Json textures = Json::array();
+  for (const CapturedTexture &each : launch.textures)
+    textures.push_back({{"handle", each.handle},
+                        {"address", each.address},
+                        {"resource", hexadecimal(each.resource)},
+                        {"sampling", hexadecimal(each.sampling)},
+                        {"array", hexadecimal(each.array)}});
   return {{"grid", launch.grid},    {"block", launch.block},      {"shared_bytes", launch.sharedBytes},
           {"count", launch.count},  {"total_ms", launch.totalMs}, {"unreplayable", launch.unreplayable},
-          {"arguments", arguments}, {"allocations", allocations}};
+          {"arguments", arguments}, {"allocations", allocations}, {"textures", textures}};
 }
 
 Json toJson(const CapturedKernel &kernel) {

@@ -34,11 +34,25 @@ struct Allocation {
   std::string contents;
   /// A variable's symbol in its module; empty for an allocation.
   std::string symbol;
-  /// Offsets into a variable that hold a captured device address.
+  /// Offsets that hold a captured device address, in ascending order.
   std::vector<std::uint32_t> pointers;
+  /// Ascending addresses inside it at which one buffer of a pool ends and the next begins. Not stored, since it takes
+  /// the kernel's code to tell.
+  std::vector<std::uint64_t> cuts;
 
   bool contains(std::uint64_t at) const { return at >= address && at - address < size; }
   bool operator==(const Allocation &) const = default;
+};
+
+/// A texture object whose handle is among a launch's arguments or variables.
+struct CapturedTexture {
+  std::uint64_t handle = 0;
+  /// Its texels. Those of a CUDA array were copied to an allocation of their own.
+  std::uint64_t address = 0;
+  /// The driver's CUDA_RESOURCE_DESC and CUDA_TEXTURE_DESC, and an array's CUDA_ARRAY3D_DESCRIPTOR.
+  std::vector<std::uint8_t> resource, sampling, array;
+
+  bool operator==(const CapturedTexture &) const = default;
 };
 
 /// The first of a kernel's launches with one geometry and one set of non-pointer argument bytes.
@@ -47,13 +61,14 @@ struct CapturedLaunch {
   Dim3 block{1, 1, 1};
   std::uint32_t sharedBytes = 0;
   std::vector<Argument> arguments;
-  /// What the arguments and the module's variables point into, then those variables.
+  /// The module's variables, and all that they and the arguments lead to.
   std::vector<Allocation> allocations;
   /// How many launches this one stands for, and their time together (0 if not measured).
   std::uint64_t count = 1;
   double totalMs = 0;
   /// Why it cannot be replayed; empty if nothing is known against it.
   std::string unreplayable;
+  std::vector<CapturedTexture> textures;
 
   /// The allocation that holds `address`, else the one that ends there, else null.
   const Allocation *allocationAt(std::uint64_t address) const;

@@ -67,7 +67,7 @@ void runInjected(const RecordOptions &options, const fs::path &staging) {
   const FileLock turn = takeGpuTurn();
   const Outcome outcome = run({options.command,
                                {{"CUDA_INJECTION64_PATH", installedFile(injection::libraryName)},
-                                {"LD_LIBRARY_PATH", libraryPathWithCupti(options.toolkit)},
+                                {cuptiVariable, findCupti(options.toolkit)},
                                 {injection::folderVariable, staging},
                                 {injection::launchesVariable, std::to_string(options.launchesPerKernel)},
                                 {injection::bytesVariable, std::to_string(options.maxBytes)}},

@@ -5,6 +5,7 @@
 #include "support/files.h"
 #include "support/text.h"
 
+#include "runtime/toolkit/libraries.h"
 #include <charconv>
 #include <cstdlib>
 
@@ -64,7 +65,7 @@ struct Compiler::State {
 };
 
 Compiler::Compiler(const fs::path &toolkit, const fs::path &cache)
-    : state_(new State{Nvrtc(toolkit), DiskCache(cache, cacheBytes), toolkit / "include"}) {}
+    : state_(new State{Nvrtc(toolkit), DiskCache(cache, cacheBytes), findHeaders(toolkit)}) {}
 
 Compiler::~Compiler() = default;
 

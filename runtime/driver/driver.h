@@ -13,6 +13,10 @@ namespace warpsmith::runtime {
 void check(CUresult result, std::string_view action);
 void check(CUptiResult result, std::string_view action);
 
+/// Throws Error if CUPTI cannot be loaded, or is too old to have the function.
+void *cuptiFunction(const char *name);
+#define CUPTI(name) reinterpret_cast<decltype(&(name))>(::warpsmith::runtime::cuptiFunction(#name))
+
 /// As in "an illegal memory access was encountered".
 std::string describe(CUresult result);
 
@@ -24,6 +28,9 @@ std::string deviceArch(CUdevice device);
 /// The symbol of a kernel.
 std::string functionName(CUfunction function);
 unsigned functionAttribute(CUfunction function, CUfunction_attribute attribute);
+
+/// The extents for copying a whole array to or from packed memory. Throws Error for a packed or planar format.
+CUDA_MEMCPY3D copyOfWhole(const CUDA_ARRAY3D_DESCRIPTOR &array);
 
 struct Parameter {
   size_t offset = 0;

@@ -21,7 +21,11 @@ constexpr std::array endRecordingCallbacks = {CUPTI_DRIVER_TRACE_CBID_cuStreamEn
                                               CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz};
 constexpr std::array graphCallbacks = {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
                                        CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz};
+constexpr std::array instantiateCallbacks = {
+    CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate_v2, CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags,
+    CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithParams, CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithParams_ptsz};
 constexpr std::array textureCallbacks = {CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate,
+                                         CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy,
                                          CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate};
 
 struct Injection {
@@ -52,7 +56,7 @@ void guarded(Action action) {
 void finish() {
   if (state().owner != getpid()) return;
   cuCtxSynchronize(); // Fails, harmlessly, if the program has reset the device.
-  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   guarded([] { state().recorder->save(); });
 }
 
@@ -69,6 +73,18 @@ bool ownsFolder() {
   return state().owner == getpid();
 }
 
+void onTextureCall(CUpti_CallbackId id, const void *parameters) {
+  Recorder &recorder = *state().recorder;
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy)
+    return recorder.textureDestroyed(static_cast<const cuTexObjectDestroy_params *>(parameters)->texObject);
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate) {
+    const auto &call = *static_cast<const cuSurfObjectCreate_params *>(parameters);
+    return recorder.textureCreated(*call.pSurfObject, *call.pResDesc, nullptr);
+  }
+  const auto &call = *static_cast<const cuTexObjectCreate_params *>(parameters);
+  recorder.textureCreated(*call.pTexObject, *call.pResDesc, call.pResViewDesc == nullptr ? call.pTexDesc : nullptr);
+}
+
 void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData &data) {
   Recorder &recorder = *state().recorder;
   const auto isIn = [id](const auto &callbacks) { return std::ranges::count(callbacks, id) != 0; };
@@ -79,16 +95,19 @@ void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData &data) {
     if (std::optional<LaunchCall> call = entering ? readLaunchCall(id, data.functionParams) : std::nullopt)
       recorder.beforeLaunch(data.correlationId, std::move(*call));
   } else if (isIn(graphCallbacks)) {
-    ownsFolder(); // So that a program that only launches graphs has its kernels listed.
+    if (ownsFolder() && !entering && !failed)
+      recorder.graphLaunched(static_cast<const cuGraphLaunch_params *>(data.functionParams)->hGraph);
+  } else if (isIn(instantiateCallbacks) && !entering && !failed) {
+    // All of them start with these two parameters.
+    const auto &call = *static_cast<const cuGraphInstantiateWithFlags_params *>(data.functionParams);
+    recorder.graphInstantiated(*call.phGraphExec, launchCallsIn(call.hGraph));
   } else if (isIn(beginRecordingCallbacks)) {
     if (entering) recorder.graphRecordingBegins();
     if (failed) recorder.graphRecordingEnded();
   } else if (isIn(endRecordingCallbacks) && !entering) {
     recorder.graphRecordingEnded();
   } else if (isIn(textureCallbacks) && !entering && !failed) {
-    recorder.textureCreated(id == CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate
-                                ? *static_cast<const cuTexObjectCreate_params *>(data.functionParams)->pTexObject
-                                : *static_cast<const cuSurfObjectCreate_params *>(data.functionParams)->pSurfObject);
+    onTextureCall(id, data.functionParams);
   }
 }
 
@@ -111,7 +130,8 @@ void CUPTIAPI onBufferRequested(std::uint8_t **buffer, size_t *size, size_t *mos
   *mostRecords = 0;
 }
 
-void onCopy(const CUpti_ActivityMemcpy6 &copy) {
+// Later releases only add to the ends of these records.
+void onCopy(const CUpti_ActivityMemcpy5 &copy) {
   const bool crossesBus =
       copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD || copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
   if (!crossesBus || copy.start == 0 || copy.end <= copy.start) return;
@@ -123,10 +143,10 @@ void onCopy(const CUpti_ActivityMemcpy6 &copy) {
 void CUPTIAPI onBufferCompleted(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t *buffer, size_t /*size*/,
                                 size_t used) {
   guarded([&] {
-    for (CUpti_Activity *record = nullptr; cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
-      if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) onCopy(*reinterpret_cast<const CUpti_ActivityMemcpy6 *>(record));
+    for (CUpti_Activity *record = nullptr; CUPTI(cuptiActivityGetNextRecord)(buffer, used, &record) == CUPTI_SUCCESS;) {
+      if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) onCopy(*reinterpret_cast<const CUpti_ActivityMemcpy5 *>(record));
       if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
-      const auto &run = *reinterpret_cast<const CUpti_ActivityKernel10 *>(record);
+      const auto &run = *reinterpret_cast<const CUpti_ActivityKernel9 *>(record);
       const bool timed = run.start != 0 && run.end > run.start;
       if (run.name != nullptr)
         state().recorder->kernelRan(run.name, run.correlationId,
@@ -138,22 +158,23 @@ void CUPTIAPI onBufferCompleted(CUcontext /*context*/, std::uint32_t /*stream*/,
 
 void subscribe() {
   CUpti_SubscriberHandle subscriber = nullptr;
-  check(cuptiSubscribe(&subscriber, onCallback, nullptr), "attach CUPTI (is another profiler attached?)");
+  check(CUPTI(cuptiSubscribe)(&subscriber, onCallback, nullptr), "attach CUPTI (is another profiler attached?)");
   const auto enable = [&](const auto &callbacks) {
     for (const CUpti_CallbackId id : callbacks)
-      check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id), "watch the driver's calls");
+      check(CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id), "watch the driver's calls");
   };
   enable(launchCallbacks);
   enable(graphCallbacks);
+  enable(instantiateCallbacks);
   enable(beginRecordingCallbacks);
   enable(endRecordingCallbacks);
   enable(textureCallbacks);
-  check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED),
+  check(CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED),
         "watch modules");
   // Where the driver allows no tracing, a capture without times is still of use.
-  if (cuptiActivityRegisterCallbacks(onBufferRequested, onBufferCompleted) != CUPTI_SUCCESS) return;
-  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY);
+  if (CUPTI(cuptiActivityRegisterCallbacks)(onBufferRequested, onBufferCompleted) != CUPTI_SUCCESS) return;
+  CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMCPY);
 }
 
 void initialize() {

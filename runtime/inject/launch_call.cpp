@@ -83,4 +83,29 @@ std::optional<LaunchCall> readLaunchCall(CUpti_CallbackId id, const void *parame
   }
 }
 
+std::vector<LaunchCall> launchCallsIn(CUgraph graph) {
+  size_t count = 0;
+  if (cuGraphGetNodes(graph, nullptr, &count) != CUDA_SUCCESS || count == 0) return {};
+  std::vector<CUgraphNode> nodes(count);
+  check(cuGraphGetNodes(graph, nodes.data(), &count), "read a graph");
+  std::vector<LaunchCall> calls;
+  for (CUgraphNode node : nodes) {
+    CUgraphNodeType type{};
+    CUgraph child = nullptr;
+    CUDA_KERNEL_NODE_PARAMS kernel{};
+    check(cuGraphNodeGetType(node, &type), "read a graph");
+    if (type == CU_GRAPH_NODE_TYPE_GRAPH && cuGraphChildGraphNodeGetGraph(node, &child) == CUDA_SUCCESS)
+      std::ranges::move(launchCallsIn(child), std::back_inserter(calls));
+    if (type != CU_GRAPH_NODE_TYPE_KERNEL || cuGraphKernelNodeGetParams(node, &kernel) != CUDA_SUCCESS) continue;
+    CUkernelNodeAttrValue value{};
+    const bool cooperates =
+        cuGraphKernelNodeGetAttribute(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &value) == CUDA_SUCCESS &&
+        value.cooperative != 0;
+    CUfunction handle = kernel.func != nullptr ? kernel.func : reinterpret_cast<CUfunction>(kernel.kern);
+    if (auto call = readCall(handle, kernel, kernel.kernelParams, kernel.extra, cooperates ? cooperative : ""))
+      calls.push_back(std::move(*call));
+  }
+  return calls;
+}
+
 } // namespace warpsmith::runtime

@@ -25,4 +25,7 @@ struct LaunchCall {
 /// `id` is one of launchCallbacks. Gives nothing for a call that the driver is about to refuse.
 std::optional<LaunchCall> readLaunchCall(CUpti_CallbackId id, const void *parameters);
 
+/// Those of a graph's kernel nodes, and of the graphs in it.
+std::vector<LaunchCall> launchCallsIn(CUgraph graph);
+
 } // namespace warpsmith::runtime

@@ -4,22 +4,30 @@
 #include "runtime/inject/pointers.h"
 #include "support/error.h"
 
+#include "runtime/inject/caller.h"
 #include <algorithm>
+#include <utility>
 
 namespace warpsmith::runtime {
 namespace {
 
 std::uint64_t now() {
   std::uint64_t time = 0;
-  cuptiGetTimestamp(&time);
+  CUPTI(cuptiGetTimestamp)(&time);
   return time;
 }
 
 } // namespace
 
-void Recorder::textureCreated(std::uint64_t handle) {
+void Recorder::textureCreated(std::uint64_t handle, const CUDA_RESOURCE_DESC &resource,
+                              const CUDA_TEXTURE_DESC *sampling) {
   const std::lock_guard lock(launchMutex_);
-  textures_.insert(handle);
+  textures_.created(handle, resource, sampling);
+}
+
+void Recorder::textureDestroyed(std::uint64_t handle) {
+  const std::lock_guard lock(launchMutex_);
+  textures_.destroyed(handle);
 }
 
 void Recorder::graphRecordingBegins() {
@@ -32,11 +40,18 @@ void Recorder::graphRecordingEnded() {
   if (graphsRecording_ > 0) --graphsRecording_;
 }
 
-bool Recorder::isPassedTexture(const CapturedLaunch &launch) const {
-  for (const Argument &argument : launch.arguments)
-    for (std::uint32_t at = 0; at + sizeof(CUtexObject) <= argument.bytes.size(); at += sizeof(CUtexObject))
-      if (textures_.contains(argument.addressAt(at))) return true;
-  return false;
+void Recorder::graphInstantiated(CUgraphExec graph, std::vector<LaunchCall> calls) {
+  const std::lock_guard lock(launchMutex_);
+  graphs_[graph] = std::move(calls);
+}
+
+void Recorder::graphLaunched(CUgraphExec graph) {
+  std::unique_lock lock(launchMutex_);
+  if (graphsRecording_ > 0) return;
+  std::vector<LaunchCall> calls = std::exchange(graphs_[graph], {});
+  CallId id = nextInGraph_ -= calls.size();
+  lock.unlock();
+  for (LaunchCall &call : calls) beforeLaunch(++id, std::move(call));
 }
 
 std::string Recorder::snapshot(LaunchCall &call) {
@@ -47,14 +62,15 @@ std::string Recorder::snapshot(LaunchCall &call) {
     std::string cubin = module->image.empty() ? "" : store_.saveModule(module->image);
     if (!launch.unreplayable.empty()) return cubin;
     check(cuCtxSynchronize(), "finish the work before it");
-    addVariables(launch, module->locateVariables(call.function));
-    for (const Allocation &allocation : launch.allocations)
-      if (allocation.symbol.empty() && holdsPointers(allocation)) throw Error("one of its buffers holds pointers");
+    std::vector<Allocation> variables = module->locateVariables(call.function);
+    const Textures::Copies copies = textures_.addUsed(launch, variables);
+    addReachable(launch, std::move(variables));
     for (Allocation &allocation : launch.allocations) allocation.contents = store_.saveMemory(allocation);
     return cubin;
   } catch (const Error &error) {
     launch.unreplayable = error.what();
     for (Allocation &allocation : launch.allocations) allocation.contents.clear();
+    launch.textures.clear();
     return "";
   }
 }
@@ -62,7 +78,6 @@ std::string Recorder::snapshot(LaunchCall &call) {
 void Recorder::beforeLaunch(CallId id, LaunchCall call) {
   const std::lock_guard lock(launchMutex_);
   findArgumentPointers(call.launch);
-  if (isPassedTexture(call.launch)) call.launch.unreplayable = "it is passed a texture or surface object";
   // Waiting for the GPU would invalidate any graph that is being recorded, on any stream.
   const bool provisional = graphsRecording_ > 0;
   if (provisional) call.launch.unreplayable = "it is launched while a graph is being recorded";
@@ -71,6 +86,9 @@ void Recorder::beforeLaunch(CallId id, LaunchCall call) {
     if (!ledger_.admit(call.kernel, id, call.launch, provisional)) return;
   }
 
+  // Nobody has the source of those, and their memory would crowd out the program's own.
+  const std::string library = libraries_.try_emplace(call.kernel, launchingLibrary()).first->second;
+  if (!library.empty()) call.launch.unreplayable = "it belongs to " + library;
   CUdevice device = 0;
   check(cuCtxGetDevice(&device), "query the GPU");
   const std::string name = deviceName(device);
@@ -80,7 +98,7 @@ void Recorder::beforeLaunch(CallId id, LaunchCall call) {
     const std::lock_guard ledgerLock(ledgerMutex_);
     snapshotTimes_.push_back({start, UINT64_MAX});
   }
-  const std::string cubin = provisional ? "" : snapshot(call);
+  const std::string cubin = provisional || !library.empty() ? "" : snapshot(call);
   const std::uint64_t end = now();
   {
     const std::lock_guard ledgerLock(ledgerMutex_);

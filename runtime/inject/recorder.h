@@ -5,8 +5,7 @@
 #include "runtime/inject/launch_call.h"
 #include "runtime/inject/modules.h"
 #include "runtime/inject/store.h"
-
-#include <set>
+#include "runtime/inject/textures.h"
 
 namespace warpsmith::runtime {
 
@@ -16,9 +15,13 @@ public:
       : store_(folder, maxBytes), capture_{folder}, ledger_(launchesPerKernel) {}
 
   void moduleLoaded(std::string_view image) { modules_.add(image); }
-  void textureCreated(std::uint64_t handle);
+  void textureCreated(std::uint64_t handle, const CUDA_RESOURCE_DESC &resource, const CUDA_TEXTURE_DESC *sampling);
+  void textureDestroyed(std::uint64_t handle);
   void graphRecordingBegins();
   void graphRecordingEnded();
+  void graphInstantiated(CUgraphExec graph, std::vector<LaunchCall> calls);
+  /// Nothing can run between a graph's nodes, so their launches get the memory as its first run leaves it.
+  void graphLaunched(CUgraphExec graph);
 
   void beforeLaunch(CallId id, LaunchCall call);
   void launchRefused(CallId id);
@@ -31,7 +34,6 @@ public:
   void save();
 
 private:
-  bool isPassedTexture(const CapturedLaunch &launch) const;
   /// Returns the name of the module's file, if it has one.
   std::string snapshot(LaunchCall &call);
 
@@ -40,8 +42,13 @@ private:
   /// Held across driver calls, so it keeps other threads from launching during a snapshot.
   std::mutex launchMutex_;
   Store store_;
-  std::set<std::uint64_t> textures_;
+  Textures textures_;
+  /// The launches of those that have not run yet, and an id for the next that CUPTI will not reach.
+  std::map<CUgraphExec, std::vector<LaunchCall>> graphs_;
+  CallId nextInGraph_ = UINT32_MAX;
   unsigned graphsRecording_ = 0;
+  /// For each kernel, what launchingLibrary() gave at its first launch.
+  std::map<std::string, std::string> libraries_;
 
   /// Never held across a driver call, which may wait for CUPTI's thread to report runs.
   std::mutex ledgerMutex_;

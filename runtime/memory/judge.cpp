@@ -45,8 +45,9 @@ Difference describeMismatch(const Layout &layout, const Region &region, const Mi
       allocation.address, allocation.symbol,
       region.isGuard,     layout.startInAllocation(region) + static_cast<std::int64_t>(mismatch.firstOffset),
       mismatch.elements,  errorOf(mismatch, baseline)};
-  const std::string name = allocation.symbol.empty() ? concat("a buffer of ", allocation.size, " bytes")
-                                                     : concat("the variable ", allocation.symbol);
+  const std::string name = allocation.symbol.empty()
+                               ? concat("a buffer of ", region.isGuard ? allocation.size : region.size, " bytes")
+                               : concat("the variable ", allocation.symbol);
   if (region.isGuard) {
     difference.text =
         concat(mismatch.elements, " bytes differ outside ", name, ", first at offset ", difference.firstOffset);

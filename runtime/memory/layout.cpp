@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 namespace warpsmith::runtime {
 namespace {
@@ -37,7 +38,9 @@ Layout::Layout(std::vector<Allocation> allocations) : launch_{.allocations = std
       append(guard + (allocation.address - size_ - guard) % alignment, index, true);
     }
     homes_.push_back(regions_.size());
-    append(allocation.size, index, false);
+    std::uint64_t start = allocation.address;
+    for (const std::uint64_t cut : allocation.cuts) append(cut - std::exchange(start, cut), index, false);
+    append(allocation.address + allocation.size - start, index, false);
     if (index + 1 == sorted.size() || sorted[index + 1].address > allocation.address + allocation.size)
       append(guardFor(allocation), index, true);
   }
@@ -51,12 +54,13 @@ void Layout::append(std::uint64_t size, size_t allocation, bool isGuard) {
 const Region &Layout::regionAt(std::uint64_t address) const {
   const Allocation *allocation = launch_.allocationAt(address);
   if (allocation == nullptr) throw Error(concat("0x", std::hex, address, " is in no captured allocation"));
-  return regions_[homes_[allocation - launch_.allocations.data()]];
+  const auto piece = std::ranges::upper_bound(allocation->cuts, address) - allocation->cuts.begin();
+  return regions_[homes_[allocation - launch_.allocations.data()] + piece];
 }
 
 std::uint64_t Layout::offsetOf(std::uint64_t address) const {
   const Region &region = regionAt(address);
-  return region.offset + (address - allocationOf(region).address);
+  return region.offset - startInAllocation(region) + (address - allocationOf(region).address);
 }
 
 std::int64_t Layout::startInAllocation(const Region &region) const {
@@ -74,7 +78,11 @@ std::vector<BufferUse> Layout::usesByRegion(const std::vector<BufferUse> &uses) 
   for (const Region &region : regions_) {
     BufferUse use = merged[result.size()].value_or(BufferUse{});
     const bool wholeElements = (region.offset | region.size) % sizeOf(use.element) == 0;
-    if (!wholeElements || !allocationOf(region).pointers.empty()) use.element = Element::Opaque;
+    const auto isInside = [&, start = startInAllocation(region)](std::int64_t at) {
+      return static_cast<std::uint64_t>(at - start) < region.size;
+    };
+    const bool holdsPointers = std::ranges::any_of(allocationOf(region).pointers, isInside);
+    if (!wholeElements || holdsPointers) use.element = Element::Opaque;
     if (use.element == Element::Opaque) use.scramble = false;
     if (use.floatAtomics) use.writeOnly = false; // A sum reads what was there.
     result.push_back(use);

@@ -5,7 +5,7 @@
 
 namespace warpsmith::runtime {
 
-/// An allocation's place in the block, or a guard band beside it.
+/// The place in the block of an allocation or of a buffer that is cut from it, or a guard band beside those.
 struct Region {
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
@@ -42,7 +42,7 @@ private:
 
   CapturedLaunch launch_;
   std::vector<Region> regions_;
-  /// For each allocation, an index into `regions_`.
+  /// For each allocation, the index of its first region.
   std::vector<size_t> homes_;
   std::uint64_t size_ = 0;
 };

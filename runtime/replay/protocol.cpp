@@ -44,7 +44,8 @@ namespace warpsmith::runtime {
 
 #define FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 FIELDS(Argument, bytes, pointers)
-FIELDS(Allocation, address, size, contents, symbol, pointers)
+FIELDS(Allocation, address, size, contents, symbol, pointers, cuts)
+FIELDS(CapturedTexture, handle, address, resource, sampling, array)
 FIELDS(Code, kind, file, name, globals)
 FIELDS(Texture, address, element, width, height, pitchBytes)
 FIELDS(Launch, code, grid, block, sharedBytes, arguments, textures)
@@ -52,7 +53,7 @@ FIELDS(BufferUse, address, element, scramble, writeOnly, floatAtomics, fromFloat
 FIELDS(Case, reference, data, buffers)
 FIELDS(Tolerance, exact, relative)
 FIELDS(Repeats, least, most, budgetMs)
-FIELDS(LoadRequest, folder, allocations, expectedMs)
+FIELDS(LoadRequest, folder, allocations, expectedMs, textures)
 FIELDS(CaseRequest, id, definition)
 FIELDS(VerifyRequest, against, candidate, tolerance)
 FIELDS(TimeRequest, launches, repeats)

@@ -17,6 +17,7 @@ struct LoadRequest {
   std::vector<Allocation> allocations;
   /// How long the launch took when it was captured, or 0.
   double expectedMs = 0;
+  std::vector<CapturedTexture> textures;
 };
 
 struct CaseRequest {

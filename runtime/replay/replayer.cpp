@@ -5,6 +5,8 @@
 #include "runtime/toolkit/gpu_turn.h"
 #include "runtime/toolkit/libraries.h"
 #include "support/error.h"
+#include "support/text.h"
+#include <cstdlib>
 
 namespace warpsmith::runtime {
 namespace {
@@ -13,9 +15,17 @@ namespace {
 constexpr std::chrono::minutes patience{5};
 
 Command workerCommand(const std::filesystem::path &toolkit) {
+  const std::filesystem::path cupti = findCupti(toolkit);
+  // CUPTI opens its neighbours by name.
+  std::string libraries = cupti.parent_path();
+  if (const char *inherited = std::getenv("LD_LIBRARY_PATH"); inherited != nullptr && *inherited != 0)
+    libraries = concat(inherited, libraries.empty() ? "" : ":", libraries);
   // A launch that blocked would never let the timer's gate open.
   return {{installedFile(workerName)},
-          {{"LD_LIBRARY_PATH", libraryPathWithCupti(toolkit)}, {"CUDA_LAUNCH_BLOCKING", "0"}},
+          {{cuptiVariable, cupti},
+           {"LD_LIBRARY_PATH", libraries},
+           {"CUDA_LAUNCH_BLOCKING", "0"},
+           {"WARPSMITH_ORIGINAL", "0"}},
           patience};
 }
 
@@ -82,7 +92,7 @@ std::string Replayer::load(const Capture &capture, const CapturedLaunch &launch)
   state_->loaded.reset();
   state_->cases.clear();
   LoadRequest request{capture.folder, launch.allocations,
-                      launch.count > 0 ? launch.totalMs / static_cast<double>(launch.count) : 0};
+                      launch.count > 0 ? launch.totalMs / static_cast<double>(launch.count) : 0, launch.textures};
   const Reply reply = state_->ask(request);
   if (reply.failure.empty()) state_->loaded = std::move(request);
   return reply.failure;

@@ -8,6 +8,9 @@
 
 namespace warpsmith::runtime {
 
+/// How a failure starts when a Code's library cannot be loaded.
+inline constexpr const char *libraryFailure = "its library cannot be loaded: ";
+
 struct Code {
   enum class Kind : std::uint8_t {
     /// `name` is a kernel's symbol in a cubin.
@@ -31,7 +34,7 @@ struct Code {
 struct Texture {
   std::uint64_t address = 0;
   Element element = Element::Opaque;
-  /// With no pitch it is linear, and covers the allocation that starts at `address`.
+  /// With no pitch it is linear.
   std::uint64_t width = 0, height = 0, pitchBytes = 0;
 };
 
@@ -51,8 +54,8 @@ inline Launch asCaptured(const CapturedLaunch &captured, Code code) {
   return {std::move(code), captured.grid, captured.block, captured.sharedBytes, captured.arguments};
 }
 
-/// How a kernel uses an allocation or variable. One that has no BufferUse keeps its captured bytes and is compared
-/// exactly. Give one for each pointer: several that fall in one allocation are merged, keeping what holds for all.
+/// How a kernel uses a buffer or variable. One that has no BufferUse keeps its captured bytes and is compared
+/// exactly. Give one for each pointer: several that fall in one buffer are merged, keeping what holds for all.
 struct BufferUse {
   /// Any captured address in it.
   std::uint64_t address = 0;

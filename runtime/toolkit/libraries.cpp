@@ -46,17 +46,20 @@ std::optional<fs::path> findLibrary(const fs::path &toolkit, const std::string &
   return std::nullopt;
 }
 
-std::string libraryPathWithCupti(const fs::path &toolkit) {
-  const std::string name = "libcupti.so." WARPSMITH_CUDA_MAJOR;
-  std::vector<std::string> folders;
-  if (const char *inherited = std::getenv("LD_LIBRARY_PATH"); inherited != nullptr && *inherited != '\0')
-    folders.emplace_back(inherited);
-  if (const auto library = findLibrary(toolkit, name))
-    folders.push_back(library->parent_path());
-  else if (!loaderFinds(name))
-    throw Error(concat("cannot find ", name, " in '", toolkit.string(),
-                       "': install CUPTI for CUDA " WARPSMITH_CUDA_MAJOR ", or add its folder to LD_LIBRARY_PATH"));
-  return join(folders, ":");
+fs::path findCupti(const fs::path &toolkit) {
+  for (const fs::path &root : {toolkit, pipToolkit(), pipToolkit().parent_path() / "cuda_cupti"})
+    if (const auto library = findLibrary(root, "libcupti.so")) return *library;
+  for (const char *name : cuptiNames)
+    if (loaderFinds(name)) return name;
+  throw Error(concat("cannot find libcupti.so in '", toolkit.string(),
+                     "': install CUPTI, or add its folder to LD_LIBRARY_PATH"));
+}
+
+fs::path findHeaders(const fs::path &toolkit) {
+  for (const fs::path &target : sortedEntries(toolkit / "targets"))
+    if (fs::exists(target / "include/cuda_fp16.h") && !fs::exists(toolkit / "include/cuda_fp16.h"))
+      return target / "include";
+  return toolkit / "include";
 }
 
 fs::path installedFile(const std::string &name) {

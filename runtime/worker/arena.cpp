@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 
+#include <cstring>
 #include <fstream>
 
 namespace warpsmith::runtime {
@@ -21,30 +22,32 @@ Arena::Arena(const Gpu &gpu, const LoadRequest &request)
       gpu_.scramble(pristine_.address() + region.offset, region.size, Element::U8, false, mix(~region.offset));
     } else if (region.size > 0) {
       read(region, request.folder / layout_.allocationOf(region).contents);
-      relocatePointersIn(region);
     }
   }
   gpu_.finish();
+  for (const CapturedTexture &texture : request.textures) {
+    const std::uint64_t offset = layout_.offsetOf(texture.address);
+    textures_.push_back(remakeTexture(texture, (texture.array.empty() ? working_ : pristine_).address() + offset));
+  }
 }
 
 void Arena::read(const Region &region, const std::filesystem::path &file) const {
+  const auto start = static_cast<std::uint64_t>(layout_.startInAllocation(region));
   std::ifstream stream(file, std::ios::binary);
+  stream.seekg(static_cast<std::streamoff>(start));
   std::vector<char> chunk(std::min<std::uint64_t>(region.size, 4 << 20));
   for (std::uint64_t at = 0; at < region.size; at += chunk.size()) {
     const std::uint64_t size = std::min<std::uint64_t>(chunk.size(), region.size - at);
     if (!stream.read(chunk.data(), static_cast<std::streamsize>(size)))
       throw Error(concat("cannot read ", region.size, " bytes from '", file.string(), "'"));
+    for (const std::uint64_t slot : layout_.allocationOf(region).pointers) {
+      std::uint64_t pointer = 0;
+      if (slot < start + at || slot + sizeof pointer > start + at + size) continue;
+      std::memcpy(&pointer, &chunk[slot - start - at], sizeof pointer);
+      pointer = working_.address() + layout_.offsetOf(pointer);
+      std::memcpy(&chunk[slot - start - at], &pointer, sizeof pointer);
+    }
     gpu_.upload(pristine_.address() + region.offset + at, chunk.data(), size);
-  }
-}
-
-void Arena::relocatePointersIn(const Region &region) const {
-  for (const std::uint32_t at : layout_.allocationOf(region).pointers) {
-    const CUdeviceptr slot = pristine_.address() + region.offset + at;
-    std::uint64_t pointer = 0;
-    gpu_.download(&pointer, slot, sizeof pointer);
-    pointer = working_.address() + layout_.offsetOf(pointer);
-    gpu_.upload(slot, &pointer, sizeof pointer);
   }
 }
 

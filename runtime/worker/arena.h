@@ -4,6 +4,7 @@
 #include "runtime/memory/layout.h"
 #include "runtime/replay/protocol.h"
 #include "runtime/worker/gpu.h"
+#include "runtime/worker/texture.h"
 
 namespace warpsmith::runtime {
 
@@ -27,13 +28,13 @@ public:
 
 private:
   void read(const Region &region, const std::filesystem::path &file) const;
-  void relocatePointersIn(const Region &region) const;
 
   const Gpu &gpu_;
   Layout layout_;
   DeviceBuffer pristine_;
   DeviceBuffer working_;
   DeviceBuffer mismatches_;
+  std::vector<TextureObject> textures_;
 };
 
 } // namespace warpsmith::runtime

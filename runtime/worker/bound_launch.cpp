@@ -54,14 +54,14 @@ void BoundLaunch::bindEntry(Loader &loader) {
   entry_ = loader.entry(launch_.code);
   std::vector<unsigned long long> rows;
   for (const Region &region : arena_.layout().regions())
-    if (!region.isGuard) rows.insert(rows.end(), {arena_.working().address() + region.offset, region.size});
+    if (!region.isGuard && arena_.layout().startInAllocation(region) == 0)
+      rows.insert(rows.end(), {arena_.working().address() + region.offset, arena_.layout().allocationOf(region).size});
   loader.describeAllocations(launch_.code, std::move(rows));
 }
 
 void BoundLaunch::bindTextures() {
   for (const Texture &texture : launch_.textures) {
-    const TextureObject &object = textures_.emplace_back(
-        makeTexture(texture, relocate(texture.address), arena_.layout().regionAt(texture.address).size));
+    const TextureObject &object = textures_.emplace_back(makeTexture(texture, relocate(texture.address)));
     std::vector<std::uint8_t> &bytes = launch_.arguments.emplace_back().bytes;
     bytes.resize(sizeof *object);
     std::memcpy(bytes.data(), object.get(), bytes.size());

@@ -18,7 +18,7 @@ void *Loader::library(const std::filesystem::path &file) {
   void *&loaded = libraries_[file];
   // Lazily, since a file that is one part of a program may call host functions that are not in it.
   if (loaded == nullptr) loaded = dlopen(std::filesystem::absolute(file).c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (loaded == nullptr) throw Error(concat("cannot load ", dlerror()));
+  if (loaded == nullptr) throw Error(concat(libraryFailure, dlerror()));
   return loaded;
 }
 

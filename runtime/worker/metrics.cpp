@@ -46,11 +46,11 @@ Host makeHost(const char *chip, const std::vector<std::uint8_t> &availability) {
   call.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
   call.pChipName = chip;
   call.pCounterAvailabilityImage = availability.empty() ? nullptr : availability.data();
-  check(cuptiProfilerHostInitialize(&call), concat("look up the counters of ", chip));
+  check(CUPTI(cuptiProfilerHostInitialize)(&call), concat("look up the counters of ", chip));
   return {call.pHostObject, [](CUpti_Profiler_Host_Object *host) {
             CUpti_Profiler_Host_Deinitialize_Params end{CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE, nullptr,
                                                         host};
-            cuptiProfilerHostDeinitialize(&end);
+            CUPTI(cuptiProfilerHostDeinitialize)(&end);
           }};
 }
 
@@ -58,17 +58,17 @@ Host makeHost(const char *chip, const std::vector<std::uint8_t> &availability) {
 bool add(const Host &host, std::vector<const char *> names) {
   CUpti_Profiler_Host_ConfigAddMetrics_Params call{CUpti_Profiler_Host_ConfigAddMetrics_Params_STRUCT_SIZE, nullptr,
                                                    host.get(), names.data(), names.size()};
-  return cuptiProfilerHostConfigAddMetrics(&call) == CUPTI_SUCCESS;
+  return CUPTI(cuptiProfilerHostConfigAddMetrics)(&call) == CUPTI_SUCCESS;
 }
 
 std::vector<std::uint8_t> configurationOf(const Host &host) {
   CUpti_Profiler_Host_GetConfigImageSize_Params size{CUpti_Profiler_Host_GetConfigImageSize_Params_STRUCT_SIZE, nullptr,
                                                      host.get()};
-  check(cuptiProfilerHostGetConfigImageSize(&size), "schedule the counters");
+  check(CUPTI(cuptiProfilerHostGetConfigImageSize)(&size), "schedule the counters");
   std::vector<std::uint8_t> image(size.configImageSize);
   CUpti_Profiler_Host_GetConfigImage_Params call{CUpti_Profiler_Host_GetConfigImage_Params_STRUCT_SIZE, nullptr,
                                                  host.get(), image.size(), image.data()};
-  check(cuptiProfilerHostGetConfigImage(&call), "schedule the counters");
+  check(CUPTI(cuptiProfilerHostGetConfigImage)(&call), "schedule the counters");
   return image;
 }
 
@@ -102,7 +102,7 @@ Counters Metrics::evaluate(const std::vector<std::uint8_t> &image, size_t range)
   call.ppMetricNames = metricNames.data();
   call.numMetrics = metricNames.size();
   call.pMetricValues = values.data();
-  check(cuptiProfilerHostEvaluateToGpuValues(&call), "evaluate the counters");
+  check(CUPTI(cuptiProfilerHostEvaluateToGpuValues)(&call), "evaluate the counters");
   Counters counters;
   for (size_t index = 0; index < values.size(); ++index)
     if (std::isfinite(values[index])) counters.*supported_[index]->field = values[index] * supported_[index]->scale;

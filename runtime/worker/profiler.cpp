@@ -11,15 +11,15 @@ constexpr const char *starting = "start the profiler";
 
 Metrics metricsOf(const Gpu &gpu) {
   CUpti_Profiler_Initialize_Params initialize{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
-  check(cuptiProfilerInitialize(&initialize), starting);
+  check(CUPTI(cuptiProfilerInitialize)(&initialize), starting);
   CUpti_Device_GetChipName_Params chip{CUpti_Device_GetChipName_Params_STRUCT_SIZE};
-  check(cuptiDeviceGetChipName(&chip), starting);
+  check(CUPTI(cuptiDeviceGetChipName)(&chip), starting);
   CUpti_Profiler_GetCounterAvailability_Params call{CUpti_Profiler_GetCounterAvailability_Params_STRUCT_SIZE, nullptr,
                                                     gpu.context()};
-  check(cuptiProfilerGetCounterAvailability(&call), starting);
+  check(CUPTI(cuptiProfilerGetCounterAvailability)(&call), starting);
   std::vector<std::uint8_t> availability(call.counterAvailabilityImageSize);
   call.pCounterAvailabilityImage = availability.data();
-  check(cuptiProfilerGetCounterAvailability(&call), starting);
+  check(CUPTI(cuptiProfilerGetCounterAvailability)(&call), starting);
   return {chip.pChipName, availability};
 }
 
@@ -28,14 +28,14 @@ class Collection {
 public:
   explicit Collection(CUcontext context) {
     CUpti_RangeProfiler_Enable_Params call{CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, nullptr, context};
-    check(cuptiRangeProfilerEnable(&call), starting);
+    check(CUPTI(cuptiRangeProfilerEnable)(&call), starting);
     object_ = call.pRangeProfilerObject;
   }
   ~Collection() {
     if (Gpu::lost()) return;
     if (inPass_) stop();
     CUpti_RangeProfiler_Disable_Params call{CUpti_RangeProfiler_Disable_Params_STRUCT_SIZE, nullptr, object_};
-    cuptiRangeProfilerDisable(&call);
+    CUPTI(cuptiRangeProfilerDisable)(&call);
   }
   Collection(const Collection &) = delete;
   Collection &operator=(const Collection &) = delete;
@@ -53,13 +53,13 @@ public:
     call.replayMode = CUPTI_UserReplay; // So that every pass starts with a cold cache.
     call.maxRangesPerPass = mostKernels;
     call.numNestingLevels = call.minNestingLevel = call.targetNestingLevel = 1;
-    check(cuptiRangeProfilerSetConfig(&call), "configure the counters");
+    check(CUPTI(cuptiRangeProfilerSetConfig)(&call), "configure the counters");
   }
 
   /// Returns whether this pass was the last.
   bool pass(const std::function<void()> &run) {
     CUpti_RangeProfiler_Start_Params call{CUpti_RangeProfiler_Start_Params_STRUCT_SIZE, nullptr, object_};
-    check(cuptiRangeProfilerStart(&call), "start the counters");
+    check(CUPTI(cuptiRangeProfilerStart)(&call), "start the counters");
     inPass_ = true;
     run();
     check(stop(), "stop the counters");
@@ -69,10 +69,10 @@ public:
   /// Returns how many kernels the image now holds.
   size_t decode() {
     CUpti_RangeProfiler_DecodeData_Params call{CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE, nullptr, object_};
-    check(cuptiRangeProfilerDecodeData(&call), "decode the counters");
+    check(CUPTI(cuptiRangeProfilerDecodeData)(&call), "decode the counters");
     CUpti_RangeProfiler_GetCounterDataInfo_Params info{CUpti_RangeProfiler_GetCounterDataInfo_Params_STRUCT_SIZE,
                                                        nullptr, image_.data(), image_.size()};
-    check(cuptiRangeProfilerGetCounterDataInfo(&info), "decode the counters");
+    check(CUPTI(cuptiRangeProfilerGetCounterDataInfo)(&info), "decode the counters");
     return info.numTotalRanges;
   }
 
@@ -81,17 +81,17 @@ private:
     CUpti_RangeProfiler_GetCounterDataSize_Params size{CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
                                                        nullptr, object_, names.data(), names.size()};
     size.maxNumOfRanges = size.maxNumRangeTreeNodes = mostKernels;
-    check(cuptiRangeProfilerGetCounterDataSize(&size), "configure the counters");
+    check(CUPTI(cuptiRangeProfilerGetCounterDataSize)(&size), "configure the counters");
     image_.resize(size.counterDataSize);
     CUpti_RangeProfiler_CounterDataImage_Initialize_Params call{
         CUpti_RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE, nullptr, object_, image_.size(),
         image_.data()};
-    check(cuptiRangeProfilerCounterDataImageInitialize(&call), "configure the counters");
+    check(CUPTI(cuptiRangeProfilerCounterDataImageInitialize)(&call), "configure the counters");
   }
 
   CUptiResult stop() {
     CUpti_RangeProfiler_Stop_Params call{CUpti_RangeProfiler_Stop_Params_STRUCT_SIZE, nullptr, object_};
-    const CUptiResult result = cuptiRangeProfilerStop(&call);
+    const CUptiResult result = CUPTI(cuptiRangeProfilerStop)(&call);
     inPass_ = false;
     complete_ = call.isAllPassSubmitted != 0;
     return result;

@@ -10,7 +10,11 @@ namespace warpsmith::runtime {
 
 using TextureObject = std::shared_ptr<const CUtexObject>;
 
-/// `memory` is where the texture's captured address now lies, in an allocation of `bytes`.
-TextureObject makeTexture(const Texture &texture, CUdeviceptr memory, std::uint64_t bytes);
+/// `memory` is where the texture's captured address now lies.
+TextureObject makeTexture(const Texture &texture, CUdeviceptr memory);
+
+/// The same, with the handle that it had in the program, since a kernel may keep that anywhere. Throws Error if the
+/// driver does not hand that one out.
+TextureObject remakeTexture(const CapturedTexture &texture, CUdeviceptr memory);
 
 } // namespace warpsmith::runtime

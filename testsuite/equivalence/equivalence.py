@@ -28,7 +28,7 @@ TIMEOUT_S = 240
 ALTERNATIVES = ["parallel-reduce", "tile", "texture"]
 # These change the host code, and chains take the place of the launchers that the other runs test.
 ACROSS = ["fuse-kernels", "pack", "pin", "streams"]
-SIZE_CHECK = r"// Requires that the launch is large enough to gain\.\s+if \([^;]*return false;"
+SIZE_CHECK = r'if \([^;]*requires_that\(\s*"the launch is large enough to gain"\);'
 
 
 class Failure(Exception):

@@ -6,7 +6,7 @@ import re
 
 
 def without_check(purpose: str) -> tuple[str, str]:
-    return rf"// Requires that {purpose}\.\s+if \([^;]*return false;", ""
+    return rf'if \([^;]*requires_that\(\s*"{purpose}"\);', ""
 
 
 # Each is a pattern and its replacement.

@@ -52,6 +52,8 @@ void addFlags(const Words &words, const fs::path &folder, const fs::path &source
     } else if (const auto compiler = valueOf(words, at, {"-ccbin", "--compiler-bindir"})) {
       flags.insert(flags.end(),
                    {"-ccbin", fs::path(*compiler).has_parent_path() ? (folder / *compiler).string() : *compiler});
+    } else if (valueOf(words, at, {"--plan"}) || words[at] == "--strict") {
+      continue; // Those of `warpsmith nvcc`.
     } else if (words[at] == "-dc" || words[at] == "--device-c") {
       flags.emplace_back("-rdc=true");
     } else if (words[at] != "-c" && !sameFile(folder / words[at], source)) {

@@ -17,7 +17,7 @@ namespace {
 /// Option values as typed, before they are checked.
 struct Typed {
   std::vector<std::string> sources;
-  std::string output, run, capture, plan, database;
+  std::string output, run, capture, plan, database, build, sbatch;
   std::string numerics = kNumericsNames.front();
   std::vector<std::string> reports, launches, only, skip, force, printAfter, passes;
   double budget = Options().budget.count();
@@ -60,13 +60,14 @@ void addEvidence(CLI::App &command, Typed &typed, Options &options) {
   addTimeout(command, typed)->group(group);
 }
 
-void addRewriteChoice(CLI::App &command, Typed &typed) {
+void addRewriteChoice(CLI::App &command, Typed &typed, bool printsIr = true) {
   const auto add = [&](const std::string &name, std::vector<std::string> &names, const std::string &help) {
     command.add_option(name, names, help)->allow_extra_args(false)->delimiter(',')->type_name("A,B")->group("Rewrites");
   };
   add("--only", typed.only, "Try only these; 'warpsmith rewrites' lists them");
   add("--skip", typed.skip, "Do not try these");
   add("--force", typed.force, "Apply these where legal, even if they do not pay");
+  if (!printsIr) return;
   add("--print-after", typed.printAfter, "Print the IR after these passes or rewrites, or 'all'");
   add("--passes", typed.passes, "Run these passes by themselves, and print the IR after each");
 }
@@ -92,6 +93,41 @@ void addSourceOptions(CLI::App &command, Typed &typed, Request &request) {
   addRewriteChoice(command, typed);
 }
 
+void addSearchOptions(CLI::App &command, Typed &typed, Request &request) {
+  command.add_flag("--transfers", request.options.transfers, "Also pin host buffers, and overlap copies with kernels");
+  command.add_option("--budget", typed.budget, "Search time for each file")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+  command.add_option("--numerics", typed.numerics, "exact demands identical bytes; reorder and fast, the tolerance")
+      ->type_name("LEVEL")
+      ->capture_default_str();
+  command.add_option("--tolerance", request.options.tolerance, "Largest error over a buffer's largest magnitude")
+      ->type_name("T")
+      ->capture_default_str();
+}
+
+CLI::App *addTune(CLI::App &app, Typed &typed, Request &request) {
+  CLI::App *command = app.add_subcommand("tune", "Run a program, tune the kernels that it launches, and write a plan");
+  command->add_option("--plan", typed.plan, "The plan to write or add to, if not warpsmith.plan.json")
+      ->type_name("FILE");
+  addRepeatable(*command, "--report", typed.reports, "A page if FILE ends in .html, and otherwise JSON")
+      ->type_name("FILE");
+  command->add_option("--build", typed.build, "Run this first, and watch how it calls nvcc")->type_name("\"COMMAND\"");
+  command->add_option("-p", typed.database, "The build folder, if it is not below this one")->type_name("BUILD_DIR");
+  command->add_option("--capture", typed.capture, "Use what 'warpsmith capture' recorded, and run nothing")
+      ->type_name("DIR");
+  command->add_flag("--no-gpu", request.options.noGpu, "Use the model alone: nothing is measured or verified");
+  command->add_option("--timeout", typed.runTimeout, "Give up on a program that runs longer than this [1800]")
+      ->type_name("SECONDS");
+  CLI::Option *slurm = command->add_flag("--slurm")->description("Capture and tune in Slurm jobs");
+  command->add_option("--sbatch", typed.sbatch, "Options for those jobs")->type_name("\"OPTIONS\"")->needs(slurm);
+  addSearchOptions(*command, typed, request);
+  addRewriteChoice(*command, typed, false);
+  command->add_flag("-v,--verbose", request.verbose, "Log every phase and every candidate");
+  command->footer("The program and its arguments follow --:\n  warpsmith tune -- python bench.py");
+  return command;
+}
+
 CLI::App *addOptimize(CLI::App &app, Typed &typed, Request &request) {
   CLI::App *command = app.add_subcommand("optimize", "Write a faster version of a CUDA file");
   command->add_option("-o,--output", typed.output, "The file to write, or for several sources the folder")
@@ -101,16 +137,7 @@ CLI::App *addOptimize(CLI::App &app, Typed &typed, Request &request) {
   command->add_option("--plan", typed.plan, "Also write the choices to this plan, or add them to it")
       ->type_name("FILE");
   addSourceOptions(*command, typed, request);
-  command->add_flag("--transfers", request.options.transfers, "Also pin host buffers, and overlap copies with kernels");
-  command->add_option("--budget", typed.budget, "Search time for the whole file")
-      ->type_name("SECONDS")
-      ->capture_default_str();
-  command->add_option("--numerics", typed.numerics, "exact demands identical bytes; reorder and fast, the tolerance")
-      ->type_name("LEVEL")
-      ->capture_default_str();
-  command->add_option("--tolerance", request.options.tolerance, "Largest error over a buffer's largest magnitude")
-      ->type_name("T")
-      ->capture_default_str();
+  addSearchOptions(*command, typed, request);
   command->footer("Flags after -- are nvcc's, with any further sources and libraries that --run needs:\n"
                   "  warpsmith optimize blur.cu -o blur.opt.cu --run \"in.pgm 3\" -- -O3 -Iinclude image.cpp");
   return command;
@@ -244,7 +271,7 @@ void finishSourceOptions(const CLI::App &command, const Typed &typed, Options &o
     if (!words) throw UsageError("--launch: a quote is not closed");
     options.launches.push_back(*words);
   }
-  if (command.count("--run") != 0) {
+  if (const CLI::Option *run = command.get_option_no_throw("--run"); run && run->count() != 0) {
     options.runArguments = splitWords(typed.run);
     if (!options.runArguments) throw UsageError("--run: a quote is not closed");
   }
@@ -253,6 +280,30 @@ void finishSourceOptions(const CLI::App &command, const Typed &typed, Options &o
   options.numerics = numericsNamed(typed.numerics);
   options.budget = seconds(typed.budget, "--budget");
   chooseRewrites(typed, options);
+}
+
+void finishTune(const CLI::App &command, const Typed &typed, std::vector<std::string> program, Request &request) {
+  // The program may have to compile its own kernels first.
+  constexpr std::chrono::minutes kTimeout{30};
+  Options &options = request.options;
+  Project &project = request.project;
+  finishSourceOptions(command, typed, options);
+  if (program.empty() == (options.capture.empty() && !options.noGpu))
+    throw UsageError("tune needs either a program after --, or --capture or --no-gpu");
+  project.program = std::move(program);
+  if (command.count("--timeout") == 0) options.runTimeout = kTimeout;
+  options.plan = command.count("--plan") != 0 ? pathFrom(typed.plan, "--plan") : "warpsmith.plan.json";
+  if (options.reports.empty()) options.reports = {options.plan.parent_path() / "warpsmith.report.html"};
+  if (command.count("-p") != 0) project.records = pathFrom(typed.database, "-p");
+  const auto build = splitWords(typed.build), sbatch = splitWords(typed.sbatch);
+  if (!build || !sbatch) throw UsageError(concat(build ? "--sbatch" : "--build", ": a quote is not closed"));
+  project.build = *build;
+  if (command.count("--slurm") != 0) project.slurm = sbatch;
+  for (const char *name : {"--budget", "--numerics", "--tolerance", "--only", "--skip", "--force"})
+    for (const std::string &value : command.get_option(name)->results())
+      project.passedOn.push_back(concat(name, "=", value));
+  for (const char *name : {"--no-gpu", "--transfers", "--verbose"})
+    if (command.count(name) != 0) project.passedOn.emplace_back(name);
 }
 
 /// CLI11 takes arguments last first, and would read `--run=` as waiting for the next one.
@@ -282,12 +333,15 @@ std::vector<std::string> forCli11(std::span<const std::string> arguments) {
 Request parseCommandLine(const std::vector<std::string> &arguments) {
   if (!arguments.empty() && arguments[0] == "nvcc" && arguments != std::vector<std::string>{"nvcc", "--help"})
     return {.action = Action::Nvcc, .program = {arguments.begin() + 1, arguments.end()}};
+  // Only `tune` calls this one.
+  if (arguments.size() == 2 && arguments[0] == "part") return {.action = Action::Part, .program = {arguments[1]}};
   Request request;
   Typed typed;
   CLI::App app("warpsmith reads plain CUDA and writes faster CUDA that nvcc builds on its own.", "warpsmith");
   app.set_version_flag("--version", "warpsmith " WARPSMITH_VERSION, "Print the version and exit");
   app.require_subcommand(0, 1);
   const std::map<const CLI::App *, Action> actions = {
+      {addTune(app, typed, request), Action::Tune},
       {addOptimize(app, typed, request), Action::Optimize},
       {addAnalyze(app, typed, request), Action::Analyze},
       {addCapture(app, typed, request), Action::Capture},
@@ -295,7 +349,8 @@ Request parseCommandLine(const std::vector<std::string> &arguments) {
       {addNvcc(app, typed, request), Action::Nvcc},
       {app.add_subcommand("rewrites", "List the rewrites"), Action::Rewrites},
       {app.add_subcommand("doctor", "Check the toolkit, the GPU and access to its counters"), Action::Doctor}};
-  app.footer("Start with:\n  warpsmith optimize blur.cu -o blur.opt.cu --run \"ARGS\"\n\n"
+  app.footer("Start with one of:\n  warpsmith tune -- python bench.py\n  warpsmith optimize blur.cu -o blur.opt.cu "
+             "--run \"ARGS\"\n\n"
              "Exit status: 0 on success, even if nothing was worth changing; 1 on a failure; 2 on wrong usage.");
 
   const auto dashes = std::ranges::find(arguments, "--");
@@ -310,14 +365,16 @@ Request parseCommandLine(const std::vector<std::string> &arguments) {
     reject(app, error);
   }
   if (app.get_subcommands().empty())
-    throw UsageError("a command is needed: optimize, analyze, capture, apply, nvcc, rewrites or doctor");
+    throw UsageError("a command is needed: tune, optimize, analyze, capture, apply, nvcc, rewrites or doctor");
 
   const CLI::App &command = *app.get_subcommands().front();
   request.action = actions.at(&command);
   request.options.runTimeout = seconds(typed.runTimeout, "--timeout");
   if (request.action == Action::Optimize || request.action == Action::Capture || request.action == Action::Apply)
     request.options.output = pathFrom(typed.output, "--output");
-  if (!typed.sources.empty()) {
+  if (request.action == Action::Tune) {
+    finishTune(command, typed, rest, request);
+  } else if (!typed.sources.empty()) {
     finishSources(command, typed, request);
     if (request.action != Action::Apply) finishSourceOptions(command, typed, request.options);
     request.options.nvccFlags = rest;

@@ -1,11 +1,11 @@
 // From the program's arguments to a request.
 #pragma once
 
-#include "tool/session/options.h"
+#include "tool/project/project.h"
 
 namespace warpsmith::tool {
 
-enum class Action : uint8_t { Print, Optimize, Analyze, Capture, Apply, Nvcc, Rewrites, Doctor };
+enum class Action : uint8_t { Print, Tune, Part, Optimize, Analyze, Capture, Apply, Nvcc, Rewrites, Doctor };
 
 struct Request {
   Action action = Action::Print;
@@ -14,8 +14,9 @@ struct Request {
   std::vector<std::filesystem::path> sources;
   /// A compilation database, or its folder; empty if there is none.
   std::filesystem::path database;
-  /// For Capture, the program and its arguments. For Nvcc, all that follows the command.
+  /// For Capture, the program and its arguments. For Nvcc and Part, all that follows the command.
   std::vector<std::string> program;
+  Project project;
   /// For Print: the help or the version.
   std::string text;
   bool verbose = false;

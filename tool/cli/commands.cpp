@@ -12,6 +12,8 @@
 #include "tool/report/summary.h"
 #include "tool/session/paths.h"
 
+#include "tool/project/part.h"
+#include "tool/project/tune_project.h"
 #include <algorithm>
 #include <iostream>
 #include <llvm/Demangle/Demangle.h>
@@ -114,6 +116,26 @@ std::string applyTo(const Options &options, Console &console) {
   return concat("wrote ", options.output.string(), ": ", counted(applied.rewrittenKernels, "kernel"), " rewritten\n");
 }
 
+Result tuneAll(const Request &request, Console &console) {
+  const Tuned tuned = tuneProject(request.project, request.options, console);
+  return {tuned.summary, tuned.isWhole ? 0 : 1};
+}
+
+Result runPart(const Part &part, WorkPool &pool, Console &quiet) {
+  try {
+    const Request request = parseCommandLine(part.enter());
+    Console verbose(std::cerr, 0, true);
+    part.run(optionsFor(request, request.options.source), {request.verbose ? verbose : quiet, pool});
+    return {};
+  } catch (const std::exception &error) {
+    const auto *located = dynamic_cast<const Error *>(&error);
+    const bool hasPlace = located && !located->location.file.empty();
+    writeFileAtomically(part.file("failure.txt"),
+                        concat(hasPlace ? located->location.text() + ": " : "", error.what()));
+    return {"", 1};
+  }
+}
+
 Result standIn(const Request &request, Console &console) {
   const Compilation compilation = standInForNvcc(request.program, console);
   std::cerr << compilation.output << std::flush;
@@ -124,6 +146,8 @@ Result standIn(const Request &request, Console &console) {
 
 Result carryOut(const Request &request, const Services &services) {
   switch (request.action) {
+  case Action::Tune: return tuneAll(request, services.console);
+  case Action::Part: return runPart(Part(request.program.at(0)), services.pool, services.console);
   case Action::Optimize: return {optimizeAll(request, services)};
   case Action::Analyze: {
     const Report report = analyze(optionsFor(request, request.options.source), services);

@@ -1,1 +1,2 @@
 warpsmith_library(flow warpsmith_tune warpsmith_plan)
+target_link_libraries(warpsmith_flow PRIVATE nlohmann_json::nlohmann_json)

@@ -89,6 +89,8 @@ private:
       });
       if (session_.gpu) library = buildLibrary();
       checked.get();
+    } catch (const CheckNotMade &) {
+      throw;
     } catch (const std::exception &error) {
       if (chains_.empty()) dropUnbuildable(error);
       for (ChainJob *chain : chains_) drop(*chain, reasonFrom(error));
@@ -165,7 +167,13 @@ private:
     if (!fault.empty()) drop(chain, fault);
   }
 
+  static void requireLoaded(const std::string &fault) {
+    if (const size_t at = fault.find(runtime::libraryFailure); at != std::string::npos)
+      throw CheckNotMade(fault.substr(at));
+  }
+
   void drop(ChainJob &chain, const std::string &fault) {
+    requireLoaded(fault);
     chain.drop({"the joined launches failed the final check: " + fault, chain.report.location});
     session_.console.warning(concat("the launches of ", join(chain.report.launches, ", "),
                                     " stay apart; together they failed the final check: ", fault),
@@ -173,6 +181,7 @@ private:
   }
 
   void drop(Job &job, const Fault &fault) {
+    requireLoaded(fault.reason);
     const std::string reason = "failed the final check: " + fault.reason;
     for (size_t i = job.choices.size(); i-- > 0;) {
       if (fault.choice && fault.choice != i) continue;

@@ -14,6 +14,8 @@
 #include "tool/tune/model_choice.h"
 #include "tool/tune/tuner.h"
 
+#include "tool/flow/raw_kernels.h"
+#include "tool/flow/resume.h"
 #include <algorithm>
 
 namespace warpsmith::tool {
@@ -50,8 +52,9 @@ void tuneAll(Session &session, Builder &builder, std::vector<Job *> queue, Clock
     const bool late = job != queue.front() && Clock::now() > end;
     const double part = job->share < sharesLeft ? job->share / sharesLeft : 1;
     if (!job->isLeftAlone()) sharesLeft -= job->share;
-    if (late && session.options.forced.empty()) job->leaveAlone("the --budget ran out before its turn");
-    measureAndClassify(session, *job, !late && (!job->isLeftAlone() || job->share >= kNegligibleShare));
+    if (late && session.options.forced.empty()) job->leaveAlone(kOutOfBudget);
+    if (!job->isSettled)
+      measureAndClassify(session, *job, !late && (!job->isLeftAlone() || job->share >= kNegligibleShare));
     if (job->isLeftAlone()) continue;
     const Clock::time_point now = Clock::now();
     const auto deadline = now + std::chrono::duration_cast<Clock::duration>((end - now) * part);
@@ -69,13 +72,13 @@ void warnOfFailures(Console &console, const Job &job) {
 
 void noteWhatIsLeftToDo(const Session &session, const std::vector<Job> &jobs, const std::string &output) {
   const Options &options = session.options;
-  if (jobs.empty() && output == session.source.original)
+  if (jobs.empty() && !options.isPart && output == session.source.original)
     session.console.note(concat("'", options.source.string(), "' has no kernels; it is copied unchanged"));
   for (const Job &job : jobs)
     for (const frontend::LaunchSite &site : job.source->sites)
       if (site.obstacle && !job.choices.empty())
         session.console.note("the original still runs here: " + site.obstacle->text, site.location);
-  if (outputNeedsIncludePath(options, output))
+  if (!options.isPart && outputNeedsIncludePath(options, output))
     session.console.note(concat("build the output with -I", std::quoted(folderOf(options.source).string()),
                                 ", since it includes headers from there"));
 }
@@ -168,6 +171,10 @@ Report optimize(const Options &options, const Services &services) {
   if (std::filesystem::is_regular_file(options.plan)) readPlan(options.plan);
   Session session(options, services);
   std::vector<Job> jobs = classifiedJobs(session);
+  if (!options.rawCubin.empty())
+    screenRawKernels(session, jobs);
+  else if (options.isPart)
+    resume(session, jobs);
   // It owns the winners' cubins, which are used until the end.
   std::optional<Builder> builder;
   if (session.gpu && !jobs.empty()) builder.emplace(makeBuilder(session));
@@ -186,7 +193,7 @@ Report optimize(const Options &options, const Services &services) {
   Report report{.forwarded = forwardForeignLaunches(session, emitted.edits),
                 .transfers = chooseTransfers(session, jobs, emitted.edits)};
   if (!options.plan.empty()) writePlan(session, jobs, chains, report);
-  if (!emitted.edits.isEmpty()) emitted.text = outputToKeep(session, emitted.edits);
+  if (!emitted.edits.isEmpty() && !options.isPart) emitted.text = outputToKeep(session, emitted.edits);
   writeFileAtomically(options.output, emitted.text);
   noteWhatIsLeftToDo(session, jobs, emitted.text);
   report.outputText = std::move(emitted.text);

@@ -1,5 +1,7 @@
 #include "tool/flow/write_plan.h"
 
+#include "tool/flow/raw_kernels.h"
+#include "tool/flow/resume.h"
 #include "tool/plan/key.h"
 #include "tool/plan/variants.h"
 
@@ -49,6 +51,10 @@ void writePlan(const Session &session, const std::vector<Job> &jobs, const std::
   for (const Job &job : jobs) source.kernels.push_back(plannedKernel(session, job));
   for (const ChainJob &chain : chains)
     if (!chain.isDropped) source.chains.push_back(plannedChain(session, chain));
+  if (!options.rawCubin.empty())
+    source.raw = describeRawKernels(session, jobs);
+  else if (options.isPart)
+    noteSearches(session, jobs, source);
   updatePlan(options.plan, std::move(source), !options.kernels.empty());
 }
 

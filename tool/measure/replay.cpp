@@ -27,10 +27,14 @@ Probe makeProbe(std::string_view launch, ir::Sample sample, runtime::Data data) 
 }
 
 Replay::Replay(Gpu &gpu, Console &console, const runtime::Capture &capture, const runtime::CapturedLaunch &captured,
-               runtime::Code original, std::vector<runtime::BufferUse> buffers)
+               runtime::Code original, std::vector<runtime::BufferUse> buffers, const std::vector<uint64_t> &cuts)
     : gpu_(gpu), console_(console), captured_(captured), original_(std::move(original)), buffers_(std::move(buffers)) {
   const Phase phase(console, "load the launch");
-  if (const std::string failure = gpu.load(capture, captured); !failure.empty())
+  runtime::CapturedLaunch inPieces = captured;
+  for (runtime::Allocation &allocation : inPieces.allocations)
+    for (const uint64_t cut : cuts)
+      if (allocation.symbol.empty() && allocation.contains(cut)) allocation.cuts.push_back(cut);
+  if (const std::string failure = gpu.load(capture, inPieces); !failure.empty())
     throw Error("its launch cannot be replayed: " + failure);
 }
 

@@ -21,9 +21,10 @@ Probe makeProbe(std::string_view launch, ir::Sample sample, runtime::Data data);
 /// A Gpu holds one launch at a time, so a Replay is valid until the next is made.
 class Replay {
 public:
-  /// `original` is nvcc's build of the kernel. Throws Error if the launch cannot be loaded.
+  /// `original` is nvcc's build of the kernel, and `cuts` are as in runtime::Allocation. Throws Error if the launch
+  /// cannot be loaded.
   Replay(Gpu &gpu, Console &console, const runtime::Capture &capture, const runtime::CapturedLaunch &captured,
-         runtime::Code original, std::vector<runtime::BufferUse> buffers);
+         runtime::Code original, std::vector<runtime::BufferUse> buffers, const std::vector<uint64_t> &cuts = {});
 
   const runtime::CapturedLaunch &captured() const { return captured_; }
   Gpu &gpu() { return gpu_; }

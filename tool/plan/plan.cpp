@@ -172,6 +172,8 @@ Json jsonOf(const PlannedSource &source) {
   if (!source.pinned.empty()) json["pinned"] = source.pinned;
   if (source.overlappedLoops > 0) json["overlapped_loops"] = source.overlappedLoops;
   if (!source.forwarded.empty()) json["forwarded"] = source.forwarded;
+  if (!source.searches.empty()) json["searches"] = source.searches;
+  if (!source.raw.empty()) json["raw"] = Json::parse(source.raw);
   json["checksum"] = checksumOf(json);
   return json;
 }
@@ -183,6 +185,8 @@ PlannedSource sourceFrom(const Json &json, int version) {
   for (const Json &chain : json.value("chains", Json::array())) source.chains.push_back(chainFrom(chain));
   source.pinned = json.value("pinned", source.pinned);
   source.forwarded = json.value("forwarded", source.forwarded);
+  source.searches = json.value("searches", source.searches);
+  if (json.contains("raw")) source.raw = textOf(json.at("raw"));
   source.overlappedLoops = json.value("overlapped_loops", size_t{0});
   return source;
 }
@@ -215,6 +219,11 @@ std::string laidOut(const Json &json, const std::string &indent) {
 } // namespace
 
 std::string Plan::nameOf(const fs::path &source) const {
+  // PyTorch writes inline sources to a cache, whose place differs from user to user.
+  const fs::path whole = fs::absolute(source), cache = whole.parent_path().parent_path();
+  const char *chosen = std::getenv("TORCH_EXTENSIONS_DIR");
+  if (cache.parent_path().filename() == "torch_extensions" || (chosen && *chosen != 0 && sameFile(cache, chosen)))
+    return "torch_extensions:" + whole.lexically_relative(cache).generic_string();
   std::string name = fs::proximate(source, folderOf(path)).generic_string();
   if (llvm::json::isUTF8(name)) return name;
   // JSON has no room for other bytes.

@@ -69,6 +69,10 @@ struct PlannedSource {
   size_t overlappedLoops = 0;
   /// As in Report.
   std::vector<std::string> forwarded;
+  /// A digest for each search that `tune` has made, whether or not it found anything.
+  std::set<std::string> searches;
+  /// For a source that CuPy compiles, the JSON that python/warpsmith/cupy.py runs it by. Otherwise empty.
+  std::string raw;
 };
 
 struct Plan {

@@ -114,10 +114,13 @@ std::string toHtml(const Report &report) {
   if (!report.output.empty())
     body +=
         element("h2", "The source, and ", escaped(report.output)) + sideBySide(report.sourceText, report.outputText);
+  return pageAround(body, report.source);
+}
+
+std::string pageAround(const std::string &body, const std::string &title) {
   return concat("<!DOCTYPE html>\n",
-                element("html lang='en'",
-                        element("head", kPageHead, element("title", "warpsmith: ", escaped(report.source))), "\n",
-                        element("body", body)),
+                element("html lang='en'", element("head", kPageHead, element("title", "warpsmith: ", escaped(title))),
+                        "\n", element("body", body)),
                 "\n");
 }
 

@@ -7,4 +7,7 @@ namespace warpsmith::tool {
 
 std::string toHtml(const Report &report);
 
+/// `body` is markup, and `title` is text.
+std::string pageAround(const std::string &body, const std::string &title);
+
 } // namespace warpsmith::tool

@@ -129,7 +129,8 @@ std::string optimizeSummary(const Report &report) {
   if (!report.forwarded.empty())
     text += concat("launches of ", join(report.forwarded, ", "), " go to the launchers of other files\n");
   text += transferRows(report.transfers);
-  text += concat("wrote ", report.output, ": ", rewritten, " of ", counted(written, "kernel"), " rewritten");
+  text += concat(report.output.empty() ? report.source : "wrote " + report.output, ": ", rewritten, " of ",
+                 counted(written, "kernel"), " rewritten");
   if (rewritten != 0)
     text += report.measured ? ", verified and timed on " + report.device : ", unmeasured and unverified";
   return text + "\n";

@@ -58,8 +58,8 @@ void checkCaptureFits(const Session &session) {
 runtime::Code originalCode(const Session &session, const runtime::CapturedKernel &captured,
                            const runtime::KernelResources *own) {
   const bool ownRuns = own != nullptr && session.gpuRunsCubins() && !session.toolchain.isRelocatable;
-  if (ownRuns && (!session.options.runArguments || captured.cubin.empty()))
-    return {.file = session.deviceCode.cubin, .name = own->name};
+  const bool isCurrent = session.options.runArguments || !session.options.rawCubin.empty();
+  if (ownRuns && (!isCurrent || captured.cubin.empty())) return {.file = session.deviceCode.cubin, .name = own->name};
   if (captured.cubin.empty() || !session.capture) return {};
   return {.file = session.capture->folder / captured.cubin, .name = captured.name};
 }
@@ -79,8 +79,9 @@ void addCapturedLaunches(const Session &session, Job &job, const runtime::Captur
   for (const runtime::CapturedLaunch &launch : captured.launches) {
     std::string obstacle = launch.replayObstacle();
     if (obstacle.empty() && job.original.file.empty()) obstacle = "its machine code was not captured";
-    if (obstacle.empty() && job.kernel != nullptr && job.kernel->followsUnknownPointers)
-      obstacle = "it follows pointers or handles that mean nothing in a replay";
+    if (obstacle.empty() && job.kernel != nullptr && job.kernel->followsUnknownPointers &&
+        !session.options.launches.empty())
+      obstacle = "it follows pointers or handles, which --launch cannot make up";
     job.launches.push_back({sampleOf(job.kernel != nullptr ? *job.kernel : ir::Kernel(), launch), &launch, obstacle});
   }
   markChangingArguments(job);
@@ -220,9 +221,13 @@ Replay &replayOf(Session &session, const Job &job, const ObservedLaunch &launch)
   if (!session.gpu || !session.capture || !launch.obstacle.empty()) throw std::logic_error("nothing to replay");
   session.loaded.reset();
   std::vector<runtime::BufferUse> uses;
-  if (job.kernel != nullptr) uses = bufferUses(*job.kernel, *launch.captured, launch.sample);
-  session.loaded =
-      std::make_unique<Replay>(*session.gpu, session.console, *session.capture, *launch.captured, job.original, uses);
+  std::vector<uint64_t> cuts;
+  if (job.kernel != nullptr) {
+    uses = bufferUses(*job.kernel, *launch.captured, launch.sample);
+    cuts = model::poolCuts(*job.kernel, launch.sample);
+  }
+  session.loaded = std::make_unique<Replay>(*session.gpu, session.console, *session.capture, *launch.captured,
+                                            job.original, uses, cuts);
   return *session.loaded;
 }
 

@@ -59,6 +59,8 @@ struct Job {
 
   /// False once it is seen to race, or anything about it has gone wrong.
   bool isTrusted = true;
+  /// Whether the plan has its search already.
+  bool isSettled = false;
   /// In the order in which the launcher tries them.
   std::vector<Choice> choices;
   Findings findings;

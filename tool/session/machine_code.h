@@ -4,11 +4,16 @@
 #include "analysis/machine/assembly.h"
 #include "analysis/machine/ptx.h"
 #include "tool/session/nvcc.h"
+#include <llvm/ADT/StringRef.h>
 
 namespace warpsmith::tool {
 
-/// Looks beside nvcc, in lib/warpsmith and on PATH. Throws Error, saying how to get it, if there is none.
+/// Looks beside nvcc, in lib/warpsmith, among pip's packages and on PATH. Throws Error, saying how to get it, if there
+/// is none.
 std::filesystem::path findNvdisasm(const frontend::Nvcc &nvcc);
+
+/// The contents of the sections of the first cubin in a fatbin. There are none if that is compressed.
+std::map<std::string, std::string> sectionsIn(llvm::StringRef fatbin);
 
 class MachineCode {
 public:

@@ -7,6 +7,7 @@
 #include "support/text.h"
 #include "tool/session/relocate.h"
 
+#include "tool/session/initializers.h"
 #include <algorithm>
 #include <charconv>
 #include <set>
@@ -197,22 +198,23 @@ fs::path TrialBuild::buildProgram() const {
 }
 
 fs::path TrialBuild::buildLibrary() const {
-  fs::path library = fs::path(file_).replace_extension(".so");
-  const Words step = {
-      "-shared",
-      "-Xcompiler",
-      "-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections",
-      "-Xlinker",
-      "--gc-sections,--wrap=cudaGetDriverEntryPointByVersion,--wrap=cudaGetDriverEntryPointByVersion_ptsz",
-      file_,
-      "-o",
-      library};
+  const auto beside = [&](const char *extension) { return fs::path(file_).replace_extension(extension); };
+  const fs::path object = beside(".library.o"), exports = beside(".map");
+  require(
+      runNvcc(toolchain_, {"-c", "-Xcompiler", "-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections,-fno-lto",
+                           file_, "-o", object}),
+      "nvcc rejects the rewritten file");
+  writeFileAtomically(object, withoutInitializers(readFile(object)));
+  writeFileAtomically(exports, "{ global: warpsmith_*; local: *; };\n");
+  std::string linking = "--gc-sections,--version-script=" + exports.string();
+  for (const char *suffix : {"", "_ptsz", "ByVersion", "ByVersion_ptsz"})
+    linking += concat(",--wrap=cudaGetDriverEntryPoint", suffix);
+  const Words step = {"-shared", "-Xcompiler", "-fPIC", "-Xlinker", linking, object, "-o", beside(".so")};
   // The user's objects are a last resort, since they are seldom position-independent.
   Outcome outcome = runNvcc(toolchain_, step, {"-Xlinker", "--no-undefined"});
-  if (!outcome.succeeded() && firstError(outcome.output).location.line == 0)
-    outcome = runNvcc(toolchain_, step, toolchain_.linkFlags);
-  require(outcome, "nvcc rejects the rewritten file");
-  return library;
+  if (!outcome.succeeded()) outcome = runNvcc(toolchain_, step, toolchain_.linkFlags);
+  if (!outcome.succeeded()) throw CheckNotMade("its library cannot be linked: " + firstError(outcome.output).text);
+  return beside(".so");
 }
 
 } // namespace warpsmith::tool

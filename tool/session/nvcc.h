@@ -7,6 +7,14 @@
 
 namespace warpsmith::tool {
 
+/// The final check cannot be made at all, which says nothing against the rewrites.
+class CheckNotMade : public Error {
+public:
+  explicit CheckNotMade(const std::string &cause)
+      : Error("nothing is written, since the final check cannot be made: " + cause +
+              "; name the sources or libraries that the kernels need after --, or use --no-gpu to go without it") {}
+};
+
 struct DeviceCode {
   std::filesystem::path cubin, ptx;
   std::vector<runtime::KernelResources> kernels;

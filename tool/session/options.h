@@ -38,6 +38,10 @@ struct Options {
   std::filesystem::path capture;
   /// Whether it serves other sources too, and so need not hold a launch from this one.
   bool captureServesOthers = false;
+  /// Whether it is a part of `tune`: only the plan is kept, and searches that the plan has are not made again.
+  bool isPart = false;
+  /// For a source that CuPy compiles, the cubin that it made. What python/warpsmith/cupy.py recorded lies beside it.
+  std::filesystem::path rawCubin;
   bool noGpu = false;
   /// How long the user's program may run.
   std::chrono::duration<double> runTimeout{120};

@@ -4,26 +4,13 @@
 #include "support/text.h"
 #include "tool/session/nvcc.h"
 
-#include <llvm/Object/ELF.h>
+#include "tool/session/machine_code.h"
+#include <llvm/ADT/StringRef.h>
 
 namespace warpsmith::tool {
 namespace {
 
 using frontend::KernelSource;
-
-/// The contents of the sections of the first cubin in a fatbin. There are none if that is compressed.
-std::map<std::string, std::string> sectionsIn(llvm::StringRef fatbin) {
-  std::map<std::string, std::string> sections;
-  const auto cubin = llvm::expectedToOptional(llvm::object::ELF64LEFile::create(fatbin.substr(fatbin.find("\177ELF"))));
-  const auto headers = cubin ? llvm::expectedToOptional(cubin->sections()) : std::nullopt;
-  for (const auto &header : headers.value_or(llvm::object::ELF64LE::ShdrRange())) {
-    const auto name = llvm::expectedToOptional(cubin->getSectionName(header));
-    const auto contents = llvm::expectedToOptional(cubin->getSectionContents(header));
-    if (name && contents && header.sh_type != llvm::ELF::SHT_NOBITS)
-      sections[name->str()] = llvm::toStringRef(*contents).str();
-  }
-  return sections;
-}
 
 std::vector<rewrite::CodeDigest> digestsOf(const KernelSource &kernel,
                                            const std::map<std::string, std::string> &sections) {

@@ -235,8 +235,7 @@ std::optional<Reason> whyNotHeld(const Index &index, const Launch &launch, const
           findIn(&launch.outermost(), [](const Stmt &part) { return isa<clang::CXXBindTemporaryExpr>(part); }))
     return Reason{"this object is destroyed right after the launch", index.locate(*temporary)};
   const auto sharesText = [&](const LaunchSite &other) {
-    return &other != &site && !other.obstacle && !other.isInHeader &&
-           other.spelling.position() == site.spelling.position();
+    return &other != &site && other.isEdited() && other.spelling.position() == site.spelling.position();
   };
   if (llvm::any_of(index.source.kernels[where.kernel].sites, sharesText))
     return Reason{"a macro makes several launches of one text", site.location};

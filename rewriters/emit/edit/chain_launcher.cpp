@@ -109,8 +109,8 @@ std::vector<std::string> ChainLauncher::conditionsToHold(size_t stage, Guards &g
     add(concat(names.block, ".x * ", names.block, ".y * ", names.block, ".z <= ", most));
   add(concat(space, kAcceptsBlock, "<", link.signature.pointerToOriginal(link.kernel->declaration.templateArguments),
              ">(", names.block, ")"));
-  for (const std::string &condition : guards.conditionsFor(*link.kernel, link.signature))
-    if (stage == 0 || condition.find(kIsCapturing) == std::string::npos) add(condition);
+  for (const Condition &condition : guards.conditionsFor(*link.kernel, link.signature))
+    if (stage == 0 || condition.test.find(kIsCapturing) == std::string::npos) add(condition.test);
   if (stage == 0 && waitsUpTo(links_.size() - 1)) add(concat("!", space, kIsCapturing, "(", names.stream, ")"));
   return conditions;
 }

@@ -49,6 +49,8 @@ static int warpsmith_range(unsigned long long *warpsmith_base, size_t *warpsmith
   return 1;
 }
 
+extern "C" __attribute__((visibility("default"))) void warpsmith_nothing() {}
+
 extern "C" __attribute__((visibility("default"))) void warpsmith_allocations(const unsigned long long *warpsmith_rows) {
   warpsmith_table = warpsmith_rows;
 }
@@ -64,6 +66,8 @@ extern "C" int warpsmith_entry_point(const char *warpsmith_name, void **warpsmit
   *warpsmith_entry = reinterpret_cast<void *>(warpsmith_range);
   return 0;
 }
+extern "C" int __wrap_cudaGetDriverEntryPoint(const char *, void **) __attribute__((alias("warpsmith_entry_point")));
+extern "C" int __wrap_cudaGetDriverEntryPoint_ptsz(const char *, void **) __attribute__((alias("warpsmith_entry_point")));
 extern "C" int __wrap_cudaGetDriverEntryPointByVersion(const char *, void **) __attribute__((alias("warpsmith_entry_point")));
 extern "C" int __wrap_cudaGetDriverEntryPointByVersion_ptsz(const char *, void **) __attribute__((alias("warpsmith_entry_point")));
 )";

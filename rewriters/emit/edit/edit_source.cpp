@@ -11,6 +11,7 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -50,7 +51,8 @@ public:
     TransferText transfers = editTransfers(source_, transfers_, pool_, naming_);
     std::vector<Redirect> redirects;
     for (const auto &[position, redirect] : redirects_) redirects.push_back(redirect);
-    addHelpers(redirects, transfers);
+    const LaunchHook hook = makeLaunchHook(source_, launchers_, naming_);
+    addHelpers(redirects, transfers, hook);
     Redirection redirection = redirectLaunches(source_, redirects, helper_, pool_);
     insertions_.insert(insertions_.begin(), redirection.macros.begin(), redirection.macros.end());
 
@@ -59,11 +61,11 @@ public:
       redirection.replacements.push_back(std::move(placed));
     }
 
-    for (const std::vector<Replacement> *more : {&objects_, &transfers.replacements})
+    for (const auto *more : {&std::as_const(objects_), &std::as_const(transfers.replacements), &hook.replacements})
       redirection.replacements.insert(redirection.replacements.end(), more->begin(), more->end());
 
     finishCopies(redirection.replacements);
-    if (const std::string checks = guards_.printChecks() + printLaunchHook(launchers_, naming_); !checks.empty())
+    if (const std::string checks = guards_.printChecks() + hook.definitions; !checks.empty())
       redirection.replacements.push_back(placeAtEnd(source_, checks));
 
     EditedSource result;
@@ -219,7 +221,7 @@ private:
     std::string generic;
     bool isNeededEarly = false;
     for (const LaunchSite &site : launcher.kernel().sites) {
-      if (site.obstacle || site.isInHeader) continue;
+      if (!site.isEdited()) continue;
       const bool isGeneric = site.spelling.isGeneric && declaration.pattern;
       if (isGeneric) generic = genericLauncher(launcher, *declaration.pattern);
       redirect(site, launcher, isGeneric ? generic : launcher.name);
@@ -232,24 +234,28 @@ private:
     if (!generic.empty()) insert(declaration.declaredAt, launcher, printSpecialization(launcher, generic));
   }
 
-  void addHelpers(const std::vector<Redirect> &redirects, const TransferText &transfers) {
+  void addHelpers(const std::vector<Redirect> &redirects, const TransferText &transfers, const LaunchHook &hook) {
     std::set<std::string> names = transfers.helpers;
     names.insert(guards_.helpers().begin(), guards_.helpers().end());
     for (const ChainLauncher &chain : chains_) {
       names.merge(chain.helpers());
+      names.insert(kRequiresThat);
       for (const GeneratedLaunch &launch : chain.edit().chain->launches) names.merge(helpersOf(launch.kernel.body));
       for (const HostStep &step : chain.edit().chain->host)
         if (step.value->op == ir::Op::Call) names.insert(step.value->name);
     }
+    if (std::ranges::any_of(launchers_, &Launcher::explains)) names.insert(kExplain);
     std::vector<const Variant *> variants;
     for (const Launcher &launcher : launchers_)
       for (const Variant &variant : launcher.edit->variants) variants.push_back(&variant);
-    std::string code = printHelpers(variants, names, naming_) + guards_.printDeclarations();
+    std::string code = printHelpers(variants, names, naming_) + guards_.printDeclarations() + hook.declarations;
     if (std::ranges::any_of(redirects, [](const Redirect &one) { return one.spelling->needsTwoSteps; }))
       code += (code.empty() ? "" : "\n") + helper_.definition;
     if (code.empty()) return;
     size_t first = source_.text.size();
     for (const Insertion &insertion : insertions_) first = std::min(first, insertion.offset);
+    for (const frontend::LaunchCall &call : source_.launchCalls)
+      if (!hook.replacements.empty()) first = std::min(first, call.usedAt);
     for (const frontend::HostBuffer *buffer : transfers_.pinned) first = std::min(first, buffer->helpersAt);
     for (const frontend::CopyLoop *loop : transfers_.overlapped) first = std::min(first, loop->helpersAt);
     insertions_.insert(insertions_.begin(), {fileScopeBefore(source_, first), {}, layOut(code)});

@@ -23,8 +23,8 @@ std::string Guards::helper(const char *name) {
   return concat(naming_.helperNamespace, "::", name);
 }
 
-std::vector<std::string> Guards::conditionsFor(const KernelSource &kernel, const Signature &signature) {
-  std::vector<std::string> conditions;
+std::vector<Condition> Guards::conditionsFor(const KernelSource &kernel, const Signature &signature) {
+  std::vector<Condition> conditions;
   // A generated kernel has no symbol, and its chain has asked already.
   if (!kernel.ir() || kernel.symbol.empty()) return conditions;
   const std::string space = naming_.helperNamespace + "::";
@@ -32,26 +32,30 @@ std::vector<std::string> Guards::conditionsFor(const KernelSource &kernel, const
   for (const auto &[ptx, code] : kernel.fusesAlikeOn)
     targets.push_back(concat(space, kFusesAsFor, "(", ptx, ", ", code, ")"));
   if (!targets.empty())
-    conditions.push_back(targets.size() == 1 ? targets[0] : "(" + join(targets, " || ") + ")");
+    conditions.push_back({targets.size() == 1 ? targets[0] : "(" + join(targets, " || ") + ")",
+                          "nvcc, its target and its float flags are as they were"});
   else if (standsAlone_ && ir::computesWithFloats(kernel.ir()->body))
-    conditions.push_back(concat(space, kSameArithmetic, "()"));
+    conditions.push_back({concat(space, kSameArithmetic, "()"), "nvcc's float flags are as they were"});
   needsRelease_ |= !targets.empty();
   needsArithmetic_ |= !conditions.empty();
   if (needsArithmetic_) helpers_.insert(kAttributesOf);
+  conditions.insert(conditions.begin(), {helper(kIsEnabled) + "()", "WARPSMITH_ORIGINAL is not set"});
 
   if (standsAlone_ && (edits_.machineCode.contains(&kernel) || !kernel.premises.values.empty())) {
     if (edits_.machineCode.contains(&kernel)) helpers_.insert(kHoldsCode);
     auto known = std::ranges::find(unchanged_, &kernel, &decltype(unchanged_)::value_type::first);
     if (known == unchanged_.end())
       known = unchanged_.emplace(known, &kernel, pool_.take(kernel.name + "_is_unchanged"));
-    conditions.push_back(known->second + "()");
+    conditions.push_back({known->second + "()", "the kernel and its headers are as they were"});
   }
   if (kernel.mayRefuseBlocks)
-    conditions.push_back(concat(helper(kAcceptsBlock), "<",
-                                signature.pointerToOriginal(kernel.declaration.templateArguments), ">(",
-                                signature.names().block, ")"));
+    conditions.push_back(
+        {concat(helper(kAcceptsBlock), "<", signature.pointerToOriginal(kernel.declaration.templateArguments), ">(",
+                signature.names().block, ")"),
+         "CUDA accepts the block for the original"});
   if (source_.host.mayLookIntoGraphs || (standsAlone_ && kernel.declaration.isInHeader))
-    conditions.push_back(concat("!", helper(kIsCapturing), "(", signature.names().stream, ")"));
+    conditions.push_back({concat("!", helper(kIsCapturing), "(", signature.names().stream, ")"),
+                          "no graph is recorded that the program could look into"});
   return conditions;
 }
 

@@ -13,7 +13,7 @@ public:
          const Naming &naming);
 
   /// What must hold for a launch to be made in any other way than as written.
-  std::vector<std::string> conditionsFor(const frontend::KernelSource &kernel, const Signature &signature);
+  std::vector<Condition> conditionsFor(const frontend::KernelSource &kernel, const Signature &signature);
 
   /// The helpers that those conditions call, and what they need beyond those, for the top of the file.
   const std::set<std::string> &helpers() const { return helpers_; }

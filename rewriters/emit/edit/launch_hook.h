@@ -1,11 +1,19 @@
-// Launches in a header that the output includes, and so cannot edit, are caught in the call that nvcc makes for each.
+// Launches that have no text to edit are caught at run time by their kernel's address: those in a header, in the call
+// that nvcc makes for each, and those by cudaLaunchKernel and its kin.
 #pragma once
 
 #include "rewriters/emit/edit/launcher.h"
+#include "rewriters/emit/edit/text_edits.h"
 
 namespace warpsmith::rewrite {
 
-/// Code for the end of the file. It is empty if no launcher has a site in a header.
-std::string printLaunchHook(const std::vector<Launcher> &launchers, const Naming &naming);
+struct LaunchHook {
+  /// For before the first of SourceFile::launchCalls, and for the end of the file. Either may be empty.
+  std::string declarations, definitions;
+  std::vector<Replacement> replacements;
+};
+
+LaunchHook makeLaunchHook(const frontend::SourceFile &source, const std::vector<Launcher> &launchers,
+                          const Naming &naming);
 
 } // namespace warpsmith::rewrite

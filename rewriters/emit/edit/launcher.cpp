@@ -4,6 +4,7 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <iomanip>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -24,8 +25,7 @@ std::string argumentList(const std::vector<Parameter> &parameters) {
 bool isUsed(const Launcher &launcher) {
   // A generated kernel has no symbol yet, and its chain launches it.
   return launcher.kernel().symbol.empty() ||
-         std::ranges::any_of(launcher.kernel().sites,
-                             [](const frontend::LaunchSite &site) { return !site.obstacle && !site.isInHeader; });
+         std::ranges::any_of(launcher.kernel().sites, [](const frontend::LaunchSite &site) { return site.isEdited(); });
 }
 
 bool isForeign(const Launcher &launcher) { return !std::holds_alternative<ir::Kernel>(launcher.kernel().lifted); }
@@ -50,7 +50,8 @@ std::string printVariant(const Launcher &launcher, size_t index, Naming naming) 
   const KernelEdit &edit = *launcher.edit;
   const Variant &variant = edit.variants[index];
   const std::string &kernelName = launcher.kernelNames[index];
-  const std::string body = printGuardedLaunch(variant, kernelName, launcher.signature.names(), naming);
+  const std::string body =
+      printGuardedLaunch(variant, kernelName, launcher.signature.names(), naming, launcher.conditions);
   return concat(index < edit.headlines.size() ? comment(edit.headlines[index]) : "",
                 printKernel(variant, kernelName, naming), "\n\nstatic bool ", launcher.attemptNames[index], "(",
                 launcher.signature.declareFor(body), ") {\n", body, "}\n\n");
@@ -142,10 +143,12 @@ std::string printDefinitions(const Launcher &launcher, bool hasPrototype, const 
                    "__attribute__((weak)) ", exportedHead(launcher), ";\n\n");
   text += concat(isUsed(launcher) || isExported(launcher.kernel()) ? "" : "[[maybe_unused]] ", "static void ",
                  launcher.name, "(", launcher.signature.declare(!hasPrototype), ") {\n");
-  if (!launcher.conditions.empty()) text += concat("if (", join(launcher.conditions, " && "), ") {\n");
   for (const std::string &attempt : launcher.attemptNames)
     text += concat("if (", attempt, "(", launcher.signature.forward(), ")) return;\n");
-  if (!launcher.conditions.empty()) text += "}\n";
+  if (launcher.explains())
+    text += concat("static bool warpsmith_is_told;\n", naming.helperNamespace, "::", kExplain, "(&warpsmith_is_told, ",
+                   std::quoted(launcher.kernel().displayName), ", ", launcher.signature.names().grid, ", ",
+                   launcher.signature.names().block, ");\n");
   if (isForeign(launcher)) text += printForwarding(launcher);
   text += launcher.signature.launchOriginal(launcher.kernel().declaration.templateArguments) + "}\n";
   if (isForeign(launcher) || !isExported(launcher.kernel())) return text;

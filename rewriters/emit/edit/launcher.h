@@ -42,13 +42,16 @@ struct Launcher {
 
   const frontend::KernelSource &kernel() const { return *edit->kernel; }
 
+  /// Whether it can say why it runs the user's kernel.
+  bool explains() const { return !attemptNames.empty() && !kernel().symbol.empty(); }
+
   const KernelEdit *edit;
   Signature signature;
   std::string name;
   /// One of each for each variant.
   std::vector<std::string> kernelNames, attemptNames;
   /// What must hold for any of them to be tried.
-  std::vector<std::string> conditions;
+  std::vector<Condition> conditions;
 };
 
 /// That of the launcher for code outside the file, or an empty string if the file has all the launches.

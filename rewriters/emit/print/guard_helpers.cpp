@@ -9,6 +9,43 @@ namespace warpsmith::rewrite {
 // Users' macros are in force here, so names are lower-case or unusual. The code is C++11.
 const std::vector<Helper> &guardHelpers() {
   static const std::vector<Helper> helpers{
+      {"is_set", {}, R"(
+// The C library's headers stay out, since their names may be the program's.
+char *environment(const char *) asm("getenv");
+
+static inline bool is_set(const char *variable) {
+  const char *value = environment(variable);
+  return value && *value && *value != '0';
+}
+)"},
+      {kIsEnabled, {"is_set"}, R"(
+static inline bool is_enabled() {
+  static const bool wants_originals = is_set("WARPSMITH_ORIGINAL");
+  return !wants_originals;
+}
+)"},
+      {kRequiresThat, {}, R"(
+static inline const char *&unmet() {
+  static thread_local const char *requirement = "";
+  return requirement;
+}
+
+// Turns a launch away.
+static inline bool requires_that(const char *requirement) {
+  unmet() = requirement;
+  return false;
+}
+)"},
+      {kExplain, {"is_set", kRequiresThat}, R"(
+int print_to(int, const char *, ...) asm("dprintf");
+
+// Under WARPSMITH_EXPLAIN=1, says why a kernel first runs as it was written.
+static inline void explain(bool *is_told, const char *kernel, dim3 grid, dim3 block) {
+  if (__atomic_test_and_set(is_told, __ATOMIC_RELAXED) || !is_set("WARPSMITH_EXPLAIN")) return;
+  print_to(2, "warpsmith: %s ran as written on grid %ux%ux%u, block %ux%ux%u: its rewrite requires that %s\n", kernel,
+           grid.x, grid.y, grid.z, block.x, block.y, block.z, unmet());
+}
+)"},
       {kAttributesOf, {}, R"(
 // Those of a kernel on the current device, or null. It leaves cudaGetLastError as a launch of the kernel would.
 template <typename kernel_t, kernel_t kernel>
@@ -16,8 +53,9 @@ static const cudaFuncAttributes *attributes_of() {
   static thread_local cudaFuncAttributes known;
   static thread_local int known_device = -1;
   int device = -1;
+  if (cudaGetDevice(&device) != cudaSuccess) return nullptr;
+  if (device == known_device) return &known;
   const bool was_clean = cudaPeekAtLastError() == cudaSuccess;
-  if (cudaGetDevice(&device) == cudaSuccess && device == known_device) return &known;
   known_device = cudaFuncGetAttributes(&known, (const void *)kernel) == cudaSuccess ? device : -1;
   if (known_device < 0 && was_clean) cudaGetLastError();
   return known_device < 0 ? nullptr : &known;

@@ -10,7 +10,8 @@ namespace warpsmith::rewrite {
 
 inline constexpr const char *kAttributesOf = "attributes_of", *kAcceptsBlock = "accepts_block",
                             *kIsCapturing = "is_capturing", *kHoldsCode = "holds_code",
-                            *kSameArithmetic = "same_arithmetic", *kFusesAsFor = "fuses_as_for";
+                            *kSameArithmetic = "same_arithmetic", *kFusesAsFor = "fuses_as_for",
+                            *kRequiresThat = "requires_that", *kExplain = "explain", *kIsEnabled = "is_enabled";
 
 const std::vector<Helper> &guardHelpers();
 

@@ -239,44 +239,48 @@ static inline bool valid_geometry(dim3 grid, dim3 block) {
 static inline void *driver_function(const char *name) {
   void *entry = nullptr;
   cudaDriverEntryPointQueryResult found;
+#if CUDART_VERSION >= 12050
   cudaGetDriverEntryPointByVersion(name, &entry, 12000, cudaEnableDefault, &found);
+#else
+  cudaGetDriverEntryPoint(name, &entry, cudaEnableDefault, &found);
+#endif
   return entry;
 }
 )"},
     {"allocation_of", {"driver_function"}, R"(
-// The start of the allocation that holds the address, or 0.
-static inline unsigned long long allocation_of(const void *address, size_t *bytes) {
+// The start of the allocation that holds the address, or 0. Mapped memory counts by its reservation, since one
+// buffer may span several mappings.
+static inline unsigned long long allocation_of(const void *address) {
   typedef int (*range_of_t)(unsigned long long *, size_t *, unsigned long long);
+  typedef int (*attribute_of_t)(void *, int, unsigned long long);
   static const range_of_t range_of = (range_of_t)driver_function("cuMemGetAddressRange");
-  unsigned long long base = 0;
-  return range_of && range_of(&base, bytes, (unsigned long long)address) == 0 ? base : 0;
+  static const attribute_of_t attribute_of = (attribute_of_t)driver_function("cuPointerGetAttribute");
+  const int range_start = 11, mempool_handle = 17;
+  unsigned long long base = 0, at = (unsigned long long)address;
+  size_t bytes = 0;
+  void *pool = nullptr;
+  if (!range_of || range_of(&base, &bytes, at) != 0) return 0;
+  if (!attribute_of || (attribute_of(&pool, mempool_handle, at) == 0 && pool)) return base;
+  return attribute_of(&base, range_start, at) == 0 ? base : 0;
 }
 )"},
     {kSeparateAllocations, {"allocation_of"}, R"(
 static inline bool separate_allocations(const void *first, const void *second) {
-  size_t bytes = 0;
-  const unsigned long long first_base = allocation_of(first, &bytes), second_base = allocation_of(second, &bytes);
+  const unsigned long long first_base = allocation_of(first), second_base = allocation_of(second);
   return first_base != 0 && second_base != 0 && first_base != second_base;
 }
 )"},
-    {kStartsAllocation, {"allocation_of"}, R"(
-static inline bool starts_allocation(const void *address, size_t most_bytes) {
-  size_t bytes = 0;
-  return address && allocation_of(address, &bytes) == (unsigned long long)address && bytes <= most_bytes;
-}
-)"},
-    {kTextureFor, {"allocation_of"}, R"(
-// A texture of an image, or with no pitch of a whole allocation. It is 0 if none can be made, or 64 have been.
+    {kTextureFor, {"driver_function"}, R"(
+// A texture of an image, or with no pitch of one row. It is 0 if none can be made, or 64 have been.
 // Objects are never changed or destroyed, since a launch or a graph may still use them.
 template <typename item_t>
 static cudaTextureObject_t texture_for(const void *address, size_t columns, size_t lines, size_t pitch) {
   typedef int (*context_id_t)(void *, unsigned long long *);
   static const context_id_t context_id = (context_id_t)driver_function("cuCtxGetId");
   unsigned long long context = 0;
-  size_t bytes = 0;
-  if (!context_id || context_id(nullptr, &context) != 0 || allocation_of(address, &bytes) == 0) return 0;
-  const unsigned long long key[6] = {context, (unsigned long long)address, bytes, columns, lines, pitch};
-  static unsigned long long keys[64][6];
+  if (!context_id || context_id(nullptr, &context) != 0) return 0;
+  const unsigned long long key[5] = {context, (unsigned long long)address, columns, lines, pitch};
+  static unsigned long long keys[64][5];
   static cudaTextureObject_t objects[64];
   static int made = 0;
   static bool locked = false;
@@ -289,7 +293,7 @@ static cudaTextureObject_t texture_for(const void *address, size_t columns, size
     cudaTextureDesc sampling = {};
     resource.resType = pitch != 0 ? cudaResourceTypePitch2D : cudaResourceTypeLinear;
     if (pitch != 0) resource.res.pitch2D = {(void *)address, cudaCreateChannelDesc<item_t>(), columns, lines, pitch};
-    else resource.res.linear = {(void *)address, cudaCreateChannelDesc<item_t>(), bytes};
+    else resource.res.linear = {(void *)address, cudaCreateChannelDesc<item_t>(), columns * sizeof(item_t)};
     sampling.addressMode[0] = sampling.addressMode[1] = cudaAddressModeClamp;
     cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
     cudaThreadExchangeStreamCaptureMode(&mode);

@@ -7,6 +7,8 @@
 #include "support/text.h"
 
 #include "analysis/structure/assertions.h"
+#include "rewriters/emit/print/guard_helpers.h"
+#include "rewriters/emit/print/stand_ins.h"
 #include <algorithm>
 #include <iomanip>
 #include <llvm/ADT/StringExtras.h>
@@ -59,16 +61,19 @@ std::string inHelperNamespace(const std::string &code, const Naming &naming) {
 std::string candidateGlobalName(const Var &global) { return "global_" + global->symbol; }
 
 std::string printCandidate(const Variant &variant) {
+  Kernel kernel = variant.kernel;
+  const StandIns standIns = giveStandIns(kernel);
   const KernelStyle style{.specifiers = "extern \"C\" __global__ ",
                           .readOnly = variant.readOnly,
                           .standsAlone = true,
-                          .tablesAreConstant = variant.schedule.tableHome == TableHome::Constant};
-  std::string text = inNamespace(helpersOf(variant.kernel.body), style.naming);
+                          .tablesAreConstant = variant.schedule.tableHome == TableHome::Constant,
+                          .standIns = standIns.buffers};
+  std::string text = inNamespace(helpersOf(variant.kernel.body), style.naming) + standIns.definitions;
   // NVRTC has no such function.
   if (anyStmt(variant.kernel.body, isOpaque))
     text += concat("#define ", structure::kFailedAssertion, "(...) __trap()\n");
   for (const std::string &declaration : globalsOf(variant.kernel)) text += declaration;
-  return text + printKernelAs(variant.kernel, "candidate", style);
+  return text + printKernelAs(kernel, "candidate", style);
 }
 
 std::string printProbes(const std::vector<Kernel> &probes, const std::set<std::string> &macros) {
@@ -94,6 +99,7 @@ std::string printHelpers(const std::vector<const Variant *> &variants, std::set<
                          const Naming &naming) {
   for (const Variant *variant : variants) {
     names.merge(helpersOf(variant->kernel.body));
+    names.insert(kRequiresThat);
     if (!variant->textures.empty()) names.insert(kTextureFor);
     for (const HostStep &step : variant->host)
       if (step.value->op == Op::Call) names.insert(step.value->name);

@@ -77,7 +77,7 @@ public:
     names_.reserve(expressions_.helperNamespace = style.naming.helperNamespace);
     forEachNode(kernel.body, [&](const Expr &node) {
       if (node->op == Op::Call) names_.reserve(node->name.substr(0, node->name.find(' ')));
-      if (node->variable && !style.standsAlone && keepsShape(node->variable, style.naming) &&
+      if (node->variable && showsType(node->variable) && keepsShape(node->variable, style.naming) &&
           expressions_.shaped.insert(node->variable).second)
         names_.reserve(innermostOf(node->variable->shape.get())->spelling);
       if (node->op == Op::Load && !changed_.contains(node->variable)) expressions_.constant.insert(node->variable);
@@ -125,9 +125,11 @@ private:
     std::set<std::string> paths;
   };
 
+  bool showsType(const Var &memory) const { return !style_.standsAlone || style_.standIns.contains(memory); }
+
   std::string pointerType(const Var &buffer) const {
-    return style_.standsAlone ? concat(changed_.contains(buffer) ? "" : "const ", spelling(buffer->type), " *")
-                              : bufferType(buffer, kernel_, style_.naming);
+    return showsType(buffer) ? bufferType(buffer, kernel_, style_.naming)
+                             : concat(changed_.contains(buffer) ? "" : "const ", spelling(buffer->type), " *");
   }
 
   void introduceShaped(const Var &shared, const std::string &alignment) {

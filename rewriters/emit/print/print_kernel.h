@@ -13,6 +13,8 @@ struct KernelStyle {
   /// Whether it has to do without the user's types, and their globals go by candidateGlobalName.
   bool standsAlone = false;
   bool tablesAreConstant = false;
+  /// Buffers that keep their shapes even so.
+  ir::VarSet standIns;
 };
 
 std::string printKernelAs(const ir::Kernel &kernel, const std::string &name, const KernelStyle &style);

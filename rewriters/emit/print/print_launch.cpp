@@ -6,7 +6,9 @@
 #include "rewriters/emit/print/print_kernel.h"
 #include "support/text.h"
 
+#include "rewriters/emit/print/guard_helpers.h"
 #include <algorithm>
+#include <iomanip>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -60,6 +62,11 @@ public:
     return text;
   }
 
+  std::string turnAway(const std::string &bracketedFailure, const std::string &purpose) const {
+    return concat("if ", bracketedFailure, " return ", naming_.helperNamespace, "::", kRequiresThat, "(",
+                  std::quoted(purpose), ");\n");
+  }
+
   /// `failures` are conditions under which to give up that are for `purpose`.
   std::string steps(const HostPlan &plan, std::vector<std::string> failures, std::string purpose) {
     std::string text = revealHidden();
@@ -67,8 +74,7 @@ public:
     const auto flush = [&] {
       if (failures.empty()) return;
       const bool isBracketed = failures.size() == 1 && isLastBracketed;
-      text += concat("// Requires that ", purpose, ".\nif ",
-                     isBracketed ? failures[0] : "(" + join(failures, " || ") + ")", " return false;\n");
+      text += turnAway(isBracketed ? failures[0] : "(" + join(failures, " || ") + ")", purpose);
       failures.clear();
     };
     for (const HostStep &step : plan) {
@@ -93,7 +99,7 @@ public:
                    spelling(texture.element), ">(", names_.of(texture.buffer));
     for (const Expr &size : {texture.width, texture.height, texture.pitch})
       text += ", " + expressions_.printConverted(size);
-    text += concat(");\nif (", name, " == 0) return false;\n");
+    text += ");\n" + turnAway(concat("(", name, " == 0)"), "one more texture can be made");
     return name;
   }
 
@@ -163,13 +169,15 @@ void bindParameters(const Variant &variant, HostPrinter &printer) {
 bool isHidden(const Var &parameter) { return parameter->source.starts_with('('); }
 
 std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
-                               const Naming &naming) {
+                               const Naming &naming, const std::vector<Condition> &conditions) {
   std::vector<std::string> taken = names.parameters;
   taken.insert(taken.end(), {names.grid, names.block, names.sharedBytes, names.stream});
   HostPrinter printer(naming, taken, names.grid, names.block);
   bindParameters(variant, printer);
   std::string text = printer.steps(variant.host, {concat(names.sharedBytes, " > ", variant.sharedLimit)},
                                    variant.host.front().purpose);
+  for (const auto &[test, purpose] : conditions)
+    text += printer.turnAway(concat("(", test.starts_with('!') ? test.substr(1) : "!" + test, ")"), purpose);
   std::vector<std::string> arguments;
   std::set<const Whole *> wholes;
   for (size_t i = 0; i < variant.arguments.size(); ++i) {

@@ -16,10 +16,15 @@ struct LauncherNames {
 /// Whether it is a part of a struct that a launcher cannot name, such as a private member.
 bool isHidden(const ir::Var &parameter);
 
-/// The body of a function that returns `false` if one of the variant's checks fails, and otherwise launches
-/// `kernelName` and returns `true`.
+/// A test in C++, and what it establishes.
+struct Condition {
+  std::string test, purpose;
+};
+
+/// The body of a function that returns `false` if one of the variant's checks or the `conditions` fails, and otherwise
+/// launches `kernelName` and returns `true`. The conditions come last, since they may call the runtime.
 std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
-                               const Naming &naming);
+                               const Naming &naming, const std::vector<Condition> &conditions = {});
 
 struct ChainNames {
   /// The text of each variable of the chain, and the names that those texts use.

@@ -77,13 +77,16 @@ public:
     };
     if (anyNode(program_.nest.body, isOtherAccess) || anyStmt(program_.nest.body, isWide))
       return "it is read in wider or mixed accesses";
+    if (program_.schedule.anyAlignment) return "a texture has to be aligned";
     if (!makeUnwritten(program_, buffer_)) return "the kernel may write it";
     if (!requireMultiple(cast(Type::I64, ir::ref(buffer_)), program_.target.texture.alignment))
       return "its address is not a multiple of 512";
+    // A view into a buffer is seldom that well aligned, so another variant has to stand behind this one.
+    program_.plan.needsAlignedRows = true;
     const Program before = program_;
     if (bindPitched()) return "";
     program_.plan = before.plan;
-    return bindLinear() ? "" : "it is not the start of an allocation of up to 2^27 elements";
+    return bindLinear() ? "" : "its indices cannot be shown to lie between 0 and 2^27";
   }
 
 private:
@@ -91,12 +94,11 @@ private:
     return program_.plan.require(eq(value & (factor - 1), 0), kSuitsTexture);
   }
 
-  void replaceLoads(const std::array<Polynomial, 3> &shape, const char *function,
+  void replaceLoads(const std::array<Expr, 3> &shape, const char *function,
                     const std::function<std::vector<Expr>(const Expr &)> &coordinatesOf) {
     const Var handle =
         makeVariable({.name = buffer_->name + "_texture", .type = Type::U64, .storage = Storage::Parameter});
-    program_.plan.textures.push_back(
-        {handle, buffer_, buffer_->type, hostExpr(shape[0]), hostExpr(shape[1]), hostExpr(shape[2])});
+    program_.plan.textures.push_back({handle, buffer_, buffer_->type, shape[0], shape[1], shape[2]});
     // From the outside in, since an index is understood only while its loads are loads.
     const ExprMap fetch = [&](const Expr &node) {
       std::vector<Expr> operands = node->variable == buffer_ ? coordinatesOf(node) : node->operands;
@@ -125,10 +127,8 @@ private:
                                     program_.target.texture.longestSide - height, pitch - width * sizeOf(buffer_->type),
                                     program_.target.texture.longestPitch - pitch})
       if (!program_.plan.requireNonNegative(slack, kSuitsTexture)) return false;
-    if (program_.schedule.anyAlignment || !requireMultiple(hostExpr(pitch), program_.target.texture.pitchAlignment))
-      return false;
-    program_.plan.needsAlignedRows |= !pitch.asConstant();
-    replaceLoads(*shape, "tex2D", [&](const Expr &node) {
+    if (!requireMultiple(hostExpr(pitch), program_.target.texture.pitchAlignment)) return false;
+    replaceLoads({hostExpr(width), hostExpr(height), hostExpr(pitch)}, "tex2D", [&](const Expr &node) {
       const ImageRead read = *asImageRead(node, known_);
       return std::vector{cast(Type::F32, read.column.value), cast(Type::F32, read.row.value)};
     });
@@ -136,10 +136,13 @@ private:
   }
 
   bool bindLinear() {
-    const Expr mostBytes = integer(Type::I64, program_.target.texture.mostLinearTexels * sizeOf(buffer_->type));
-    if (!program_.plan.require(call(Type::Bool, kStartsAllocation, {ir::ref(buffer_), mostBytes}), kSuitsTexture))
-      return false;
-    replaceLoads({0, 0, 0}, "tex1Dfetch",
+    const auto *footprint = program_.nest.hasAxes() ? footprintOf(program_, buffer_) : nullptr;
+    if (!footprint) return false;
+    const Expr start = cast(Type::I64, ir::ref(buffer_)), zero = integer(Type::I64, 0);
+    const Expr texels = (footprint->second - start) / sizeOf(buffer_->type);
+    for (const Expr &check : {ge(footprint->first, start), le(texels, program_.target.texture.mostLinearTexels)})
+      if (!program_.plan.require(check, kSuitsTexture)) return false;
+    replaceLoads({texels, zero, zero}, "tex1Dfetch",
                  [](const Expr &node) { return std::vector{cast(Type::I32, node->operands[0])}; });
     return true;
   }

@@ -63,7 +63,7 @@ TEST(Record, SaysHowTheProgramFailedAndLeavesNothing) {
   const TemporaryFolder parent;
   const fs::path folder = parent.path() / "capture";
   EXPECT_EQ(errorOfScript("echo no input; exit 3", folder), "'sh' exited with status 3; its output ended:\nno input");
-  EXPECT_THAT(errorOfScript("kill -KILL $$", folder), HasSubstr("SIGKILL"));
+  EXPECT_THAT(errorOfScript("kill -KILL $$", folder), HasSubstr("signal 9"));
   EXPECT_THAT(errorOfScript("sleep 600", folder, 0), HasSubstr("did not finish"));
   EXPECT_THAT(errorOfScript("true", folder), HasSubstr("launched no kernel"));
   EXPECT_FALSE(fs::exists(folder));

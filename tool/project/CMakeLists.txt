@@ -1,0 +1,2 @@
+warpsmith_library(project warpsmith_flow warpsmith_build)
+target_link_libraries(warpsmith_project PRIVATE nlohmann_json::nlohmann_json)
