@@ -17,6 +17,8 @@ struct Device {
   /// Results per clock on one multiprocessor.
   int fp32Lanes = 0;
   int fp64Lanes = 0;
+  /// Of one multiprocessor.
+  int sharedKibibytes = 0;
 
   /// An FMA counts as two.
   double peakFlops() const { return 2.0 * fp32Lanes * multiprocessors * clockHz; }

@@ -5,8 +5,9 @@
 namespace warpsmith::rewrite {
 
 Program::Program(const ir::Kernel &original, ir::Sample sample, Schedule schedule)
-    : original(&original), schedule(std::move(schedule)), nest{.body = original.body}, plan(std::move(sample)),
-      log(original.location) {}
+    : original(&original), schedule(std::move(schedule)),
+      target(Target::withShared(this->schedule.sharedPerMultiprocessor)), nest{.body = original.body},
+      plan(std::move(sample)), log(original.location) {}
 
 bool Program::approximates(Rewrite rewrite, const std::string &what, const Location &where) {
   if (!schedule.has(rewrite)) return false;

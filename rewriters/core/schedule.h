@@ -41,6 +41,8 @@ struct Schedule {
   std::array<int, 3> block{128, 1, 1};
   /// Launches whose loop nest has fewer points than this take the original.
   int64_t smallestLaunch = 0;
+  /// That of the chip that it was chosen for, from which its Target follows; 0 stands for the least of any.
+  int64_t sharedPerMultiprocessor = 0;
   Numerics numerics = Numerics::Exact;
   /// The approximations that `fast` may make, by their names in LogEntries::approximations. If unset, all.
   std::optional<std::set<std::string>> approximations;

@@ -1,6 +1,7 @@
 // What the passes may assume of the chip.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace warpsmith::rewrite {
@@ -22,6 +23,14 @@ struct Target {
     int64_t alignment = 512, pitchAlignment = 32;
     int64_t longestSide = 65000, longestPitch = 1 << 20, mostLinearTexels = 1 << 27;
   } texture;
+
+  /// Only the budget grows with the chip, since the output has to be right on the others too.
+  static Target withShared(int64_t perMultiprocessor) {
+    constexpr int64_t kResidentBlocks = 4;
+    Target target;
+    target.sharedBudget = std::clamp(perMultiprocessor / kResidentBlocks, target.sharedBudget, target.largestShared);
+    return target;
+  }
 };
 
 } // namespace warpsmith::rewrite

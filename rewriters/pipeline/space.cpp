@@ -138,6 +138,7 @@ Schedule baseSchedule(const SpaceOptions &options) {
                 .repeat = 16,
                 .anyAlignment = options.anyAlignment,
                 .block = {32, 4, 1},
+                .sharedPerMultiprocessor = options.sharedPerMultiprocessor,
                 .numerics = options.numerics,
                 .approximations = options.approximations};
   std::erase_if(base.rewrites, [](Rewrite rewrite) { return mainPassOf(rewrite).isAlternative; });

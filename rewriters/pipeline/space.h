@@ -13,6 +13,7 @@ struct SpaceOptions {
   /// Instructions are what limits the kernel, so large tiles that share them are worth their registers.
   bool computeBound = false;
   /// Copied into every schedule.
+  int64_t sharedPerMultiprocessor = 0;
   Numerics numerics = Numerics::Exact;
   std::optional<std::set<std::string>> approximations;
 };

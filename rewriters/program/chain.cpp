@@ -19,8 +19,6 @@ using namespace ir;
 
 /// In loads for each point. The first admits a light producer under a 5x5 window, the second two 3x3 windows.
 constexpr double kLikelyToPay = 30, kWorthMeasuring = 100;
-/// Longer chains take too long to compile, and run out of registers.
-constexpr size_t kMostStages = 8;
 
 enum class Link : uint8_t { Merge, Recompute, Pack };
 

@@ -12,6 +12,9 @@
 
 namespace warpsmith::rewrite {
 
+/// Longer chains take too long to compile, and run out of registers.
+inline constexpr size_t kMostStages = 8;
+
 /// One launch of a sequence. The samples of a sequence's stages share one address space.
 struct Stage {
   const ir::Kernel *kernel = nullptr;

@@ -60,7 +60,7 @@ FIELDS(TimeRequest, launches, repeats)
 FIELDS(CountersRequest, launch)
 FIELDS(KernelsRequest, launch)
 FIELDS(DeviceInfo, name, arch, driverVersion, multiprocessors, maxThreadsPerMultiprocessor, l2Bytes, memoryBytes,
-       clockHz, peakBytesPerSecond)
+       clockHz, peakBytesPerSecond, sharedPerMultiprocessor)
 FIELDS(Difference, address, symbol, outOfBounds, firstOffset, elements, error, text)
 FIELDS(CaseResult, id, writes, deterministic, selfDisagreement)
 FIELDS(Verdict, differences, identical, largestError)

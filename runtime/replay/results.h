@@ -20,6 +20,7 @@ struct DeviceInfo {
   std::uint64_t memoryBytes = 0;
   double clockHz = 0;
   double peakBytesPerSecond = 0;
+  unsigned sharedPerMultiprocessor = 0;
 };
 
 /// How one buffer differs between two runs.

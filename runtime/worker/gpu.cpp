@@ -46,6 +46,7 @@ Gpu::Gpu() {
   CUdevice device = 0;
   check(cuDeviceGet(&device, 0), "open the GPU");
   info_ = describeDevice(device);
+  info_.sharedPerMultiprocessor = deviceAttribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
   check(cuDevicePrimaryCtxRetain(&context_, device), "open the GPU");
   check(cuCtxSetCurrent(context_), "open the GPU");
   check(cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "make a stream");

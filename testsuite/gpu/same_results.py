@@ -32,6 +32,8 @@ CASES = [
     *(Case(name, "--run plain --budget 2") for name in ("capture_sync", "graph_update", "registered")),
     Case("foreign_code", "--no-gpu --force coarsen,vectorize,unroll,strength,privatize"),
     Case("foreign_code", "--run plain --budget 10"),
+    Case("real_memory", "--run plain --budget 30", f"{NATIVE} -lcuda"),
+    Case("real_memory", flags=f"{NATIVE} -lcuda"),
     Case("nv_target", flags=TWO_TARGETS),
     Case("floats", flags=f"{NATIVE} --use_fast_math"),
     *(

@@ -148,7 +148,7 @@ Stages stagesOf(const Session &session, const std::vector<Job> &jobs, const fron
                 size_t first) {
   std::optional<StageMaker> maker;
   std::optional<Reason> obstacle;
-  for (size_t i = first; i < sequence.launches.size() && !obstacle; ++i) {
+  for (size_t i = first; i < std::min(sequence.launches.size(), first + rewrite::kMostStages) && !obstacle; ++i) {
     const frontend::SequenceLaunch &launch = sequence.launches[i];
     const frontend::KernelSource &kernel = session.source.kernels.at(launch.site.kernel);
     const Location &where = launch.location;

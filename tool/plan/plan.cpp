@@ -60,6 +60,7 @@ Json jsonOf(const rewrite::Schedule &schedule) {
     std::visit([&](auto field) { json[knob.name] = schedule.*field; }, knob.field);
   json["any_alignment"] = schedule.anyAlignment;
   json["smallest_launch"] = schedule.smallestLaunch;
+  json["shared_per_multiprocessor"] = schedule.sharedPerMultiprocessor;
   json["numerics"] = kNumericsNames.at(static_cast<size_t>(schedule.numerics));
   return json;
 }
@@ -69,6 +70,7 @@ rewrite::Schedule scheduleFrom(const Json &json) {
   rewrite::Schedule schedule{.rewrites = rewritesFrom(json.at("rewrites")),
                              .anyAlignment = json.at("any_alignment"),
                              .smallestLaunch = json.at("smallest_launch"),
+                             .sharedPerMultiprocessor = json.value("shared_per_multiprocessor", int64_t{0}),
                              .numerics = named<Numerics>(kNumericsNames, json.at("numerics"))};
   for (const rewrite::KnobEntry &knob : rewrite::allKnobs())
     if (json.contains(knob.name))

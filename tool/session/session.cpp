@@ -29,6 +29,7 @@ model::Device deviceOf(const runtime::DeviceInfo &info) {
   device.multiprocessors = static_cast<int>(info.multiprocessors);
   device.threadsPerMultiprocessor = static_cast<int>(info.maxThreadsPerMultiprocessor);
   device.l2Bytes = static_cast<double>(info.l2Bytes);
+  if (info.sharedPerMultiprocessor > 0) device.sharedKibibytes = static_cast<int>(info.sharedPerMultiprocessor >> 10);
   if (info.clockHz > 0) device.clockHz = info.clockHz;
   if (info.peakBytesPerSecond > 0) device.dramBytesPerSecond = info.peakBytesPerSecond;
   return device;

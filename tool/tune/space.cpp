@@ -11,6 +11,7 @@ rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job) {
   return {.allowed = session.options.allowed,
           .forced = session.options.forced,
           .computeBound = job.report.before.classification.bound == model::Bound::Compute,
+          .sharedPerMultiprocessor = session.device.sharedKibibytes * int64_t{1024},
           .numerics = session.options.numerics};
 }
 

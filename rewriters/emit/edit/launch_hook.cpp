@@ -21,7 +21,7 @@ template <int...> struct $Positions {};
 template <typename... $Types> struct $Kernel { typedef void (*$Pointer)($Types...); };
 
 inline const void *$identity(const void *$kernel) {
-#if @HOOKS_NVCC && CUDART_VERSION >= 13000 && !defined(__NV_LEGACY_LAUNCH)
+#if defined(__NVCC__) && !defined(__CUDA_ARCH__) && CUDART_VERSION >= 13000 && !defined(__NV_LEGACY_LAUNCH)
   cudaKernel_t $handle = 0;
   return __cudaGetKernel(&$handle, $kernel) == cudaSuccess ? $handle : 0;
 #else
@@ -53,7 +53,7 @@ inline bool $redirects(const $Launch &$launch) {
 // CUDA 13 launches by handle, through a function that an inline definition can stand in for. CUDA 12 passes a `char *`
 // to cudaLaunchKernel, which an overload wins. With any other nvcc neither is called, and the original runs.
 constexpr const char *kNvccHook = R"(
-#if @HOOKS_NVCC
+#if defined(__NVCC__) && !defined(__CUDA_ARCH__)
 #if CUDART_VERSION >= 13000 && !defined(__NV_LEGACY_LAUNCH)
 #ifdef __CUDART_API_PER_THREAD_DEFAULT_STREAM
 #define WARPSMITH_LAUNCH __cudaLaunchKernel_ptsz
@@ -151,7 +151,6 @@ LaunchHook makeLaunchHook(const frontend::SourceFile &source, const std::vector<
                            "<", join(positions, ", "), ">())"));
   }
   replaceAll(text, "@SPACE", naming.helperNamespace);
-  replaceAll(text, "@HOOKS_NVCC", hooksNvcc ? "defined(__NVCC__) && !defined(__CUDA_ARCH__)" : "0");
   replaceAll(text, "@SENDS", join(sends, " ||\n      "));
   LaunchHook hook{.definitions =
                       comment("warpsmith: launches that could not be edited reach their launchers through here.") +

@@ -38,7 +38,9 @@ TEST(Process, KeepsMoreOutputThanAPipeHolds) {
   EXPECT_EQ(outcome.output.size(), 1000000U);
 }
 
-TEST(Process, NamesTheSignal) { EXPECT_EQ(run({{"sh", "-c", "kill -TERM $$"}}).describe(), "was killed by signal 15 (Terminated)"); }
+TEST(Process, NamesTheSignal) {
+  EXPECT_EQ(run({{"sh", "-c", "kill -TERM $$"}}).describe(), "was killed by signal 15 (Terminated)");
+}
 
 TEST(Process, AMissingProgramIsAnError) {
   EXPECT_THAT([] { run({{"./no such program"}}); },
