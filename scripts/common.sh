@@ -87,16 +87,17 @@ install_build_packages() {
   find_cuda || die "nvcc was not found; remove $toolchain to have it installed"
 }
 
-# A trimmed toolkit lacks nvdisasm, which NVIDIA also publishes on PyPI. The tool finds it in its own lib folder.
+# A trimmed toolkit lacks nvdisasm, which NVIDIA also publishes on PyPI. The tool finds it in the lib folder of its root.
+# install_nvdisasm ROOT
 install_nvdisasm() {
-  local own=$build/lib/warpsmith/nvdisasm stage
+  local own=$1/lib/warpsmith/nvdisasm stage
   if [[ -x $own ]] || command -v nvdisasm >/dev/null || [[ -x $(dirname "$(readlink -f "$(command -v nvcc)")")/nvdisasm ]]; then
     return
   fi
   echo "Installing nvdisasm" >&2
   python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
   mkdir -p "$(dirname "$own")"
-  stage=$(mktemp -d "$build/.nvdisasm.XXXXXX")
+  stage=$(mktemp -d "$1/.nvdisasm.XXXXXX")
   python3 -m pip install --quiet --disable-pip-version-check --no-deps --target "$stage" nvidia-cuda-nvdisasm==13.2.86 \
     </dev/null >&2 || die "could not install nvidia-cuda-nvdisasm from PyPI"
   install -m 755 "$stage"/nvidia/*/bin/nvdisasm "$own"
@@ -105,14 +106,14 @@ install_nvdisasm() {
 
 prepare_tool() {
   install_build_packages
-  install_nvdisasm
+  install_nvdisasm "$build"
   [[ -f $build/build.ninja ]] || configure OFF
 }
 
 prepare_tests() {
   install_build_packages make python3 llvm-22-tools libclang-rt-22-dev libboost-context-dev libgtest-dev libgmock-dev \
-    libeigen3-dev libglm-dev
-  install_nvdisasm
+    libeigen3-dev libglm-dev python3-venv slurmctld slurmd slurm-client munge
+  install_nvdisasm "$build"
   if [[ ! -f $build/build.ninja ]] || ! grep -q '^WARPSMITH_TESTS:BOOL=ON' "$build/CMakeCache.txt"; then configure ON; fi
 }
 

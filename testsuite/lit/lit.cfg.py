@@ -20,6 +20,7 @@ root = Path(__file__).parents[2]
 config.substitutions += [
     ("%warpsmith", "warpsmith"),
     ("%cpu-nvcc", "cpu-nvcc"),
+    ("%{path}", config.environment["PATH"]),
     ("%examples", shlex.quote(str(root / "examples"))),
     ("%build", shlex.quote(config.build_folder)),
     ("%testsuite", shlex.quote(str(root / "testsuite"))),

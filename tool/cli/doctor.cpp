@@ -11,7 +11,9 @@
 namespace warpsmith::tool {
 namespace {
 
-constexpr const char *kKernel = "extern \"C\" __global__ void fill(int *out) { out[threadIdx.x] = 1; }\n";
+// The header shows that NVRTC finds the toolkit's.
+constexpr const char *kKernel =
+    "#include <cuda_fp16.h>\nextern \"C\" __global__ void fill(int *out) { out[threadIdx.x] = 1; }\n";
 
 std::string row(std::string_view part, std::string_view state) {
   return concat(std::left, std::setw(10), part, state, "\n");

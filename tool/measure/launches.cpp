@@ -136,13 +136,18 @@ std::vector<ir::Var> globalsOf(const ir::Kernel &kernel) {
 std::vector<runtime::BufferUse> bufferUses(const ir::Kernel &kernel, const runtime::CapturedLaunch &captured,
                                            const ir::Sample &sample) {
   const bool fromFloats = convertsFloatsToIntegers(kernel);
+  const std::vector<model::BufferRole> roles = model::bufferRoles(kernel);
+  const bool sumsInAnyOrder = std::ranges::any_of(roles, &model::BufferRole::floatAtomics);
   std::vector<runtime::BufferUse> uses;
-  for (const model::BufferRole &role : model::bufferRoles(kernel)) {
+  for (const model::BufferRole &role : roles) {
+    // Random bits make huge narrow floats, and whether a sum of those overflows depends on its order.
+    const bool mayBeNarrow =
+        role.element == ir::Type::U16 || (role.variable->shape && ir::isNarrowFloat(role.variable->shape->scalar));
     const uint64_t address = addressOf(role.variable, captured, sample);
     if ((!role.read && !role.written) || captured.allocationAt(address) == nullptr) continue;
     uses.push_back({.address = address,
                     .element = elementOf(role.element),
-                    .scramble = !role.feedsAddresses,
+                    .scramble = !role.feedsAddresses && !(sumsInAnyOrder && mayBeNarrow),
                     .writeOnly = !role.read,
                     .floatAtomics = role.floatAtomics,
                     .fromFloats = fromFloats && role.written && !role.isMixed && ir::isInteger(role.element)});

@@ -46,6 +46,7 @@ std::string summaryOf(Report report) {
   });
   // It has no file of its own to show, nor launchers for anybody to call.
   report.output.clear();
+  if (!report.transfers.wouldPay && !report.transfers.times) report.transfers = {};
   for (KernelReport &kernel : report.kernels) kernel.launcher.clear();
   return optimizeSummary(report) +
          (unseen.empty() ? "" : concat("not launched, so not tuned: ", join(unseen, ", "), "\n"));
@@ -64,15 +65,20 @@ void copyEntries(const fs::path &source, const fs::path &from, const fs::path &t
 
 bool Part::assign(const BuildRecord &record, const std::vector<std::string> &options, const std::string &launches,
                   const fs::path &plan) const {
-  std::vector<std::string> arguments{"optimize", record.source,       "-p",       folder_,
-                                     "-o",       file("output.cu"),   "--plan",   file("plan.json"),
-                                     "--report", file("report.json"), "--report", file("report.html")};
+  std::vector<std::string> arguments{"optimize", fs::proximate(record.source, record.folder),
+                                     "-p",       folder_,
+                                     "-o",       file("output.cu"),
+                                     "--plan",   file("plan.json"),
+                                     "--report", file("report.json"),
+                                     "--report", file("report.html")};
   arguments.insert(arguments.end(), options.begin(), options.end());
   const std::string job = dumped(
       {{"folder", record.folder}, {"arguments", arguments}, {"launches", launches}, {"command", record.command}});
   if (hasSucceeded() && exists(file("inputs.json")) && readFile(file("job.json")) == job) {
     const nlohmann::json digests = nlohmann::json::parse(readFile(file("inputs.json")), nullptr, false);
-    const auto isAsItWas = [&](const fs::path &input) { return digests.value(input, "") == digestOfFile(input); };
+    const auto isAsItWas = [&](const fs::path &input) {
+      return digests.value(input.string(), "") == digestOfFile(input);
+    };
     if (digests.is_object() && std::ranges::all_of(inputs(), isAsItWas)) return false;
   }
   // An interrupted run may have left a plan that is newer than the project's.
@@ -107,6 +113,8 @@ void Part::run(Options options, const Services &services) const {
   }
   auto inputs = std::async(std::launch::async, inputsOf, options);
   const Report report = optimize(options, services);
+  if (!options.noGpu && !report.measured && !report.kernels.empty())
+    throw Error("there was no usable GPU to verify it on; see 'warpsmith doctor', or pass --no-gpu to go without");
   const auto isCutShort = [](const KernelReport &kernel) {
     return kernel.leftAlone && kernel.leftAlone->text == kOutOfBudget;
   };

@@ -207,8 +207,8 @@ fs::path TrialBuild::buildLibrary() const {
   writeFileAtomically(object, withoutInitializers(readFile(object)));
   writeFileAtomically(exports, "{ global: warpsmith_*; local: *; };\n");
   std::string linking = "--gc-sections,--version-script=" + exports.string();
-  for (const char *suffix : {"", "_ptsz", "ByVersion", "ByVersion_ptsz"})
-    linking += concat(",--wrap=cudaGetDriverEntryPoint", suffix);
+  for (const char *name : {"cudaGetDriverEntryPoint", "cudaGetDriverEntryPointByVersion", "cudaStreamIsCapturing"})
+    linking += concat(",--wrap=", name, ",--wrap=", name, "_ptsz");
   const Words step = {"-shared", "-Xcompiler", "-fPIC", "-Xlinker", linking, object, "-o", beside(".so")};
   // The user's objects are a last resort, since they are seldom position-independent.
   Outcome outcome = runNvcc(toolchain_, step, {"-Xlinker", "--no-undefined"});

@@ -36,7 +36,7 @@ int warpsmith_call(void (*warpsmith_function)(dim3, dim3, size_t, cudaStream_t, 
 )";
 
 /// A replay keeps all buffers in one allocation, so the launchers' question to the driver is answered from a table.
-/// It has one context, too.
+/// It has one context, too, and the graphs by which the worker sees what is launched are not the program's.
 constexpr const char *kAllocationTable = R"(
 static const unsigned long long *warpsmith_table;
 
@@ -66,6 +66,8 @@ extern "C" int warpsmith_entry_point(const char *warpsmith_name, void **warpsmit
   *warpsmith_entry = reinterpret_cast<void *>(warpsmith_range);
   return 0;
 }
+extern "C" int __wrap_cudaStreamIsCapturing(void *, int *warpsmith_status) { return *warpsmith_status = 0; }
+extern "C" int __wrap_cudaStreamIsCapturing_ptsz(void *, int *warpsmith_status) { return *warpsmith_status = 0; }
 extern "C" int __wrap_cudaGetDriverEntryPoint(const char *, void **) __attribute__((alias("warpsmith_entry_point")));
 extern "C" int __wrap_cudaGetDriverEntryPoint_ptsz(const char *, void **) __attribute__((alias("warpsmith_entry_point")));
 extern "C" int __wrap_cudaGetDriverEntryPointByVersion(const char *, void **) __attribute__((alias("warpsmith_entry_point")));

@@ -152,6 +152,18 @@ void expectNothingUnsafe(const std::map<std::string, ir::Kernel> &kernels) {
       EXPECT_EQ(valueOf(lookup, launch, name), valueOf(lookup, sample, name)) << label;
 }
 
+TEST(PoolCuts, SeparateOnlyBuffersThatStayApart) {
+  const ir::Kernel kernel = parseKernels(kSource).at("octets");
+  ir::Sample sample = guessSample(kernel);
+  const ir::Var &in = kernel.parameters[0], &out = kernel.parameters[1];
+  const auto cutsAt = [&](int64_t distance) {
+    sample.values[out].bits = sample.values.at(in).bits + distance;
+    return poolCuts(kernel, sample);
+  };
+  EXPECT_EQ(cutsAt(valueOf(kernel, sample, "n") * 4).size(), 2U);
+  EXPECT_TRUE(cutsAt(64).empty());
+}
+
 TEST(DerivedSamples, StayConsistentAndSafe) {
   const auto kernels = parseKernels(kSource);
   expectOddAndConsistent(kernels);

@@ -122,10 +122,8 @@ TEST_F(OnGpu, CapturesArgumentsVariablesAndTimes) {
 
 TEST_F(OnGpu, ReplaysOrDeclinesEachKindOfMemory) {
   const Capture &capture = bench->capture("memory");
-  EXPECT_THAT(kernelOf(capture, "table").launches.at(0).unreplayable, HasSubstr("holds pointers"));
-  EXPECT_THAT(kernelOf(capture, "sample").launches.at(0).unreplayable, HasSubstr("texture"));
   EXPECT_THAT(kernelOf(capture, "mapped").launches.at(0).unreplayable, HasSubstr("host memory"));
-  for (const char *name : {"indirect", "aliased", "pooled", "managed"}) {
+  for (const char *name : {"table", "sample", "indirect", "aliased", "pooled", "managed"}) {
     SCOPED_TRACE(name);
     load("memory", name);
     EXPECT_EQ(replayer->verify(define(Data::Captured), original).text(), "");
@@ -137,7 +135,7 @@ TEST_F(OnGpu, CapturesEachKindOfLaunch) {
   EXPECT_THAT(errorFrom([&] { kernelOf(capture, "refused"); }), HasSubstr("has no kernel"));
   EXPECT_EQ(kernelOf(capture, "extended").launches.at(0).replayObstacle(), "");
   EXPECT_THAT(kernelOf(capture, "cooperative").launches.at(0).unreplayable, HasSubstr("cooperative"));
-  EXPECT_THAT(kernelOf(capture, "graphed").launches.at(0).unreplayable, HasSubstr("graph"));
+  EXPECT_EQ(kernelOf(capture, "graphed").launches.at(0).replayObstacle(), "");
   EXPECT_EQ(kernelOf(capture, "graphed").count, 5U);
   EXPECT_GT(kernelOf(capture, "graphed").totalMs, 0);
   EXPECT_EQ(kernelOf(capture, "threaded").launches.at(0).count, 4U);

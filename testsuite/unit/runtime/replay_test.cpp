@@ -41,6 +41,16 @@ TEST(Layout, MergesTheUsesOfOneAllocation) {
   EXPECT_FALSE(mixed.scramble);
 }
 
+TEST(Layout, KeepsTheBuffersOfAPoolApartAndInPlace) {
+  const Layout layout({{.address = base, .size = 512, .pointers = {400}, .cuts = {base + 256, base + 384}}});
+  EXPECT_EQ(layout.offsetOf(base + 300), layout.offsetOf(base) + 300);
+  const std::vector<BufferUse> uses = layout.usesByRegion(
+      {{base, Element::F32, true, true}, {base + 256, Element::I16, true}, {base + 384, Element::U64, true}});
+  EXPECT_TRUE(uses[1].writeOnly && uses[1].element == Element::F32);
+  EXPECT_TRUE(uses[2].scramble && uses[2].element == Element::I16);
+  EXPECT_FALSE(uses[3].scramble);
+}
+
 std::set<std::pair<int, bool>> classesOf(Element element, bool special) {
   std::set<std::pair<int, bool>> classes;
   for (std::uint64_t index = 0; index < 100000; ++index) {

@@ -30,7 +30,9 @@ struct Ran {
 double volume(const Extent &extent) { return 1.0 * extent.x * extent.y * extent.z; }
 
 std::map<const void *, std::string> kernelNames;
-const CapturedLaunch *loaded = nullptr;
+std::optional<CapturedLaunch> loaded;
+/// The worker sees what is launched by recording a graph.
+bool isRecording = false;
 Extent pushedGrid, pushedBlock;
 std::vector<Ran> ran;
 
@@ -55,7 +57,10 @@ int cudaGetLastError() { return 0; }
 int cudaPeekAtLastError() { return 0; }
 int cudaStreamSynchronize(void *) { return 0; }
 int cudaGetDevice(int *device) { return *device = 0; }
-int cudaStreamIsCapturing(void *, int *status) { return *status = 0; }
+int cudaStreamIsCapturing(void *, int *status) {
+  *status = isRecording ? 1 : 0;
+  return 0;
+}
 int cudaFuncGetAttributes(Attributes *attributes, const void *function) {
   // Under nvcc's default flags, only the probe for -fmad needs registers.
   *attributes = {.registers = kernelNames.at(function).find("arithmetic_probeILb1") == std::string::npos ? 8 : 38};
@@ -103,7 +108,7 @@ std::vector<Ran> run(Launch launch) {
 
   void *library = dlopen(launch.code.file.c_str(), RTLD_LAZY);
   void *entry = library != nullptr ? dlsym(library, launch.code.name.c_str()) : nullptr;
-  if (entry == nullptr) throw Error(dlerror());
+  if (entry == nullptr) throw Error(std::string(libraryFailure) + dlerror());
   static std::vector<uint64_t> rows;
   rows.clear();
   for (const Allocation &allocation : loaded->allocations)
@@ -126,7 +131,7 @@ public:
   const DeviceInfo &device() const override { return device_; }
 
   std::string load(const Capture &, const CapturedLaunch &launch) override {
-    loaded = &launch;
+    loaded = launch;
     cases_.clear();
     return "";
   }
@@ -172,7 +177,9 @@ public:
 
   LaunchedKernels launchedKernels(const Launch &launch) override {
     LaunchedKernels kernels;
+    isRecording = true;
     for (const Ran &kernel : run(launch)) kernels.names.push_back(kernel.kernel);
+    isRecording = false;
     return kernels;
   }
 

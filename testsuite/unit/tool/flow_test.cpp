@@ -103,6 +103,26 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
 }
 
+TEST_F(Flow, AModulePassesTheFinalCheckWithoutItsHostAndItsInitializers) {
+  std::string module = kSource;
+  module.replace(module.find("int main"), std::strlen("int main"),
+                 "extern int registry;\nstatic int registered = ++registry;\n"
+                 "__attribute__((visibility(\"default\"))) void entry");
+  writeFileAtomically(options.source, module + "__attribute__((constructor)) void start() { __builtin_trap(); }\n");
+  EXPECT_EQ(optimizeFor({1}).variants.size(), 1U);
+  EXPECT_THAT(console.warnings(), IsEmpty());
+}
+
+TEST_F(Flow, NothingIsWrittenIfTheFinalCheckCannotBeMade) {
+  writeFileAtomically(
+      options.source,
+      std::string(kSource) +
+          "extern int elsewhere;\n"
+          "extern \"C\" __attribute__((visibility(\"default\"))) int warpsmith_kept() { return elsewhere; }\n");
+  EXPECT_THROW(optimizeFor({1}), CheckNotMade);
+  EXPECT_FALSE(std::filesystem::exists(options.output));
+}
+
 TEST_F(Flow, AKernelStaysIfEveryCandidateIsWrong) {
   script.isWrong = [](const runtime::Launch &, const runtime::Case &) { return true; };
   EXPECT_THAT(optimizeFor({1}).leftAlone->text, HasSubstr("every candidate failed"));
