@@ -116,7 +116,15 @@ std::optional<Polynomial> Facts::eliminate(Polynomial value, const Var &kept, bo
     const bool falling = provesNonNegative(-*coefficient);
     const bool rising = !falling && holdsNonNegative(*coefficient);
     if (!rising && !falling && !holdsNonNegative(-*coefficient)) return std::nullopt;
-    const std::vector<Polynomial> bounds = boundsOf(atom, !rising);
+    std::vector<Polynomial> bounds = boundsOf(atom, !rising);
+    // The inner limit of a clamp holds too, as long as the outer one lies beyond it.
+    if (bounds.empty() && atom->op == (rising ? Op::Min : Op::Max) && isStable(atom)) {
+      const int sign = rising ? 1 : -1;
+      Polynomial inner = valueOf(atom->operands[0]) * sign, outer = valueOf(atom->operands[1]) * sign;
+      if (!isUniform(outer)) std::swap(inner, outer);
+      const std::optional<Polynomial> limit = isUniform(outer) ? eliminate(inner, nullptr, false) : std::nullopt;
+      if (limit && holdsNonNegative(outer - *limit)) bounds = {*limit * sign};
+    }
     if (bounds.empty()) return std::nullopt;
     value = value.replaced(atom, bounds.front());
   }

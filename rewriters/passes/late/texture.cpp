@@ -136,7 +136,7 @@ private:
   }
 
   bool bindLinear() {
-    const auto *footprint = program_.nest.hasAxes() ? footprintOf(program_, buffer_) : nullptr;
+    const auto *footprint = footprintOf(program_, buffer_);
     if (!footprint) return false;
     const Expr start = cast(Type::I64, ir::ref(buffer_)), zero = integer(Type::I64, 0);
     const Expr texels = (footprint->second - start) / sizeOf(buffer_->type);

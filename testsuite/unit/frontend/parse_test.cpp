@@ -50,7 +50,8 @@ TEST(Parse, FindsKernelsAndTheirSites) {
   EXPECT_THAT(obstacleOf(source.kernels[4].sites.at(0)), HasSubstr("copy constructor"));
   EXPECT_THAT(obstacleOf(source.kernels[5].sites.at(0)), HasSubstr("different kernels"));
   ASSERT_EQ(source.kernels[7].sites.size(), 1U);
-  EXPECT_THAT(obstacleOf(source.kernels[7].sites[0]), HasSubstr("address"));
+  EXPECT_TRUE(source.kernels[7].sites[0].isAddress);
+  EXPECT_EQ(source.launchCalls.size(), 1U);
 }
 
 TEST(Parse, ReadsHeadersAndToleratesErrorsInSystemFunctions) {

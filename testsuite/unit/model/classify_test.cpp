@@ -24,7 +24,7 @@ TEST(Classify, ReadsCountersAsSpeedOfLightDoes) {
 }
 
 TEST(Device, FallsBackToTheNearestOlderOne) {
-  EXPECT_EQ(typicalDevice(87).architecture, 86);
+  EXPECT_EQ(typicalDevice(88).architecture, 87);
   EXPECT_EQ(typicalDevice(52).architecture, 70);
   EXPECT_EQ(typicalDevice(130).architecture, 120);
 }
