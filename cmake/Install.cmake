@@ -11,7 +11,7 @@ install(FILES cmake/warpsmithConfig.cmake DESTINATION lib/cmake/warpsmith)
 
 # Clang's resource headers, less those for languages and processors that CUDA does not run with.
 install(DIRECTORY ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/ DESTINATION lib/warpsmith/clang/include
-        REGEX "/include/(altivec|hexagon|hlsl|hvx|lasx|lsx|opencl|ppc_|riscv|sifive|vecintrin|velintrin|wasm|zos_)" EXCLUDE)
+        REGEX "/include/(altivec|hexagon|hlsl|hvx|lasx|lsx|omp|opencl|ppc_|riscv|sifive|vecintrin|velintrin|wasm|zos_)" EXCLUDE)
 
 install(FILES README.md DESTINATION share/doc/warpsmith OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/warpsmith)

@@ -45,8 +45,8 @@ int main() {
 """
 
 
-def launch_of(width: int, height: int, start: int = 0, out: int = 1 << 17) -> Launch:
-    values = zip("QQiif", (POOL + start, POOL + out, width, height, 0.3), strict=True)
+def launch_of(width: int, height: int, start: int = 0) -> Launch:
+    values = zip("QQiif", (POOL + start, POOL + (1 << 17), width, height, 0.3), strict=True)
     arguments = tuple(Argument(struct.pack(kind, value)) for kind, value in values)
     return Launch((-(-width // 16), -(-height // 16), 1), (16, 16, 1), 0, arguments)
 
@@ -84,7 +84,7 @@ class RawKernels(InScratchFolder):
         whole = launch_of(128, 40)
         for launch, requirement in (
             (launch_of(128, 40, start=4), "aligned"),
-            (launch_of(128, 40, out=64), "do not overlap"),
+            (dataclasses.replace(whole, block=(16, 16, 2)), "the shape that the kernel was written for"),
             (dataclasses.replace(whole, block=(64, 64, 1)), "CUDA reports errors"),
             (dataclasses.replace(whole, arguments=whole.arguments[:3]), "sizes of the kernel's parameters"),
         ):

@@ -56,7 +56,7 @@ void resume(const Session &session, std::vector<Job> &jobs) {
         !earlier.searches.contains(searchDigest(session, job)))
       continue;
     job.isSettled = true;
-    job.leaveAlone("it has not changed since it was tuned, and the plan keeps that result");
+    job.leaveAlone(kSettled);
   }
 }
 

@@ -6,7 +6,8 @@
 
 namespace warpsmith::tool {
 
-inline constexpr const char *kOutOfBudget = "the --budget ran out before its turn";
+inline constexpr const char *kOutOfBudget = "the --budget ran out before its turn",
+                            *kSettled = "it has not changed since it was tuned, and the plan keeps that result";
 
 /// Settles each job whose kernel, launches and options are as they were.
 void resume(const Session &session, std::vector<Job> &jobs);

@@ -25,6 +25,7 @@ public:
     return replayer_.timeInterleaved(launches);
   }
   Counters counters(const Launch &launch) override { return replayer_.counters(launch); }
+  void prepareCounters() override { replayer_.countersObstacle(); }
   LaunchedKernels launchedKernels(const Launch &launch) override { return replayer_.launchedKernels(launch); }
 
 private:

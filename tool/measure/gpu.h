@@ -21,6 +21,8 @@ public:
   virtual runtime::Timing time(const runtime::Launch &launch) = 0;
   virtual std::vector<runtime::Timing> timeInterleaved(const std::vector<runtime::Launch> &launches) = 0;
   virtual runtime::Counters counters(const runtime::Launch &launch) = 0;
+  /// Spares the first call of counters() its set-up.
+  virtual void prepareCounters() {}
   virtual runtime::LaunchedKernels launchedKernels(const runtime::Launch &launch) = 0;
 };
 

@@ -38,18 +38,23 @@ nlohmann::json inputsOf(const Options &options) {
 }
 
 std::string summaryOf(Report report) {
-  std::vector<std::string> unseen;
-  std::erase_if(report.kernels, [&](const KernelReport &kernel) {
-    const bool isUnseen = report.measured && kernel.launches == 0 && !kernel.isGenerated;
-    if (isUnseen) unseen.push_back(kernel.displayName);
-    return isUnseen;
-  });
+  std::string lines;
+  const auto sumUp = [&](std::string_view label, const std::function<bool(const KernelReport &)> &matches) {
+    std::vector<std::string> names;
+    for (const KernelReport &kernel : report.kernels)
+      if (matches(kernel)) names.push_back(kernel.displayName);
+    std::erase_if(report.kernels, matches);
+    if (!names.empty()) lines += concat(label, ": ", join(names, ", "), "\n");
+  };
+  sumUp("unchanged since they were tuned",
+        [](const KernelReport &kernel) { return kernel.leftAlone && kernel.leftAlone->text == kSettled; });
+  sumUp("not launched, so not tuned",
+        [&](const KernelReport &kernel) { return report.measured && kernel.launches == 0 && !kernel.isGenerated; });
   // It has no file of its own to show, nor launchers for anybody to call.
   report.output.clear();
   if (!report.transfers.wouldPay && !report.transfers.times) report.transfers = {};
   for (KernelReport &kernel : report.kernels) kernel.launcher.clear();
-  return optimizeSummary(report) +
-         (unseen.empty() ? "" : concat("not launched, so not tuned: ", join(unseen, ", "), "\n"));
+  return (report.kernels.empty() && !lines.empty() ? "" : optimizeSummary(report)) + lines;
 }
 
 } // namespace
@@ -65,12 +70,13 @@ void copyEntries(const fs::path &source, const fs::path &from, const fs::path &t
 
 bool Part::assign(const BuildRecord &record, const std::vector<std::string> &options, const std::string &launches,
                   const fs::path &plan) const {
-  std::vector<std::string> arguments{"optimize", fs::proximate(record.source, record.folder),
-                                     "-p",       folder_,
-                                     "-o",       file("output.cu"),
-                                     "--plan",   file("plan.json"),
-                                     "--report", file("report.json"),
-                                     "--report", file("report.html")};
+  std::vector<std::string> arguments{
+      "optimize", fs::equivalent(record.folder, ".") ? fs::proximate(record.source) : record.source,
+      "-p",       folder_,
+      "-o",       file("output.cu"),
+      "--plan",   file("plan.json"),
+      "--report", file("report.json"),
+      "--report", file("report.html")};
   arguments.insert(arguments.end(), options.begin(), options.end());
   const std::string job = dumped(
       {{"folder", record.folder}, {"arguments", arguments}, {"launches", launches}, {"command", record.command}});

@@ -107,7 +107,10 @@ void gatherEvidence(Session &session, const Services &services) {
       buildProgram(toolchain, options.source, program);
   });
   if (wantsGpu && !gpuFirst) gpuFailure = startGpu(session, services);
-  if (!session.gpu) gpuIsMissing.set_value();
+  if (session.gpu)
+    session.gpu->prepareCounters();
+  else
+    gpuIsMissing.set_value();
 
   // If both compilers reject the file, nvcc's error is the one that the user knows.
   session.deviceCode = compiled.get();

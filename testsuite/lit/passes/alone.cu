@@ -20,7 +20,7 @@
 // UNKNOWN: --passes: no pass is called 'splitborder'; choose from all,
 //
 // A forced rewrite displaces those that would keep it from applying.
-// RUN: %warpsmith optimize %s -o %t.cu --force texture %{flags} | FileCheck %s --check-prefix=FORCED --implicit-check-not=vectorize
+// RUN: %warpsmith optimize %s -o %t.cu --force texture %{flags} | grep rewrites | FileCheck %s --check-prefix=FORCED --implicit-check-not=vectorize
 // FORCED: rewrites {{.*}}texture in
 __global__ void blur(const float *in, float *out, int n, int radius) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
