@@ -48,9 +48,42 @@ static inline bool valid_geometry(dim3 grid, dim3 block) {
          block.y - 1 < 1024u && block.z - 1 < 64u && block.x * block.y * block.z <= 1024u;
 }
 
+// The C library's headers stay out, since their names may be the program's.
+char *environment(const char *) asm("getenv");
+
+static inline bool is_set(const char *variable) {
+  const char *value = environment(variable);
+  return value && *value && *value != '0';
+}
+
+static inline bool is_enabled() {
+  static const bool wants_originals = is_set("WARPSMITH_ORIGINAL");
+  return !wants_originals;
+}
+
+static inline const char *&unmet() {
+  static thread_local const char *requirement = "";
+  return requirement;
+}
+
+// Turns a launch away.
+static inline bool requires_that(const char *requirement) {
+  unmet() = requirement;
+  return false;
+}
+
+int print_to(int, const char *, ...) asm("dprintf");
+
+// Under WARPSMITH_EXPLAIN=1, says why a kernel first runs as it was written.
+static inline void explain(bool *is_told, const char *kernel, dim3 grid, dim3 block) {
+  if (__atomic_test_and_set(is_told, __ATOMIC_RELAXED) || !is_set("WARPSMITH_EXPLAIN")) return;
+  print_to(2, "warpsmith: %s ran as written on grid %ux%ux%u, block %ux%ux%u: its rewrite requires that %s\n", kernel,
+           grid.x, grid.y, grid.z, block.x, block.y, block.z, unmet());
+}
+
 } // namespace warpsmith
 
-// warpsmith: histogram, 7.54 -> 0.0367 ms on NVIDIA H100 80GB HBM3; coarsen 32, vectorize 16 bytes, privatize bins, block-size 128
+// warpsmith: histogram, 7.53 -> 0.0330 ms on NVIDIA H200; coarsen 32, vectorize 16 bytes, privatize bins
 static __global__ void __launch_bounds__(256)
     histogram_fast(const unsigned char *pixels, unsigned *bins, int i_tiles, int border_points, int border_slices) {
   __shared__ __align__(16) unsigned bins_shared[256];
@@ -62,9 +95,9 @@ static __global__ void __launch_bounds__(256)
   __syncthreads();
   if (blockIdx.x >= (unsigned)border_slices) {
 #pragma unroll 1
-    for (int turn = 0; turn < 16; ++turn) {
+    for (int turn = 0; turn < 8; ++turn) {
       const int tile_x =
-          (int)(((blockIdx.x - (unsigned)border_slices) * 16 + (unsigned)turn) * blockDim.x + threadIdx.x);
+          (int)(((blockIdx.x - (unsigned)border_slices) * 8 + (unsigned)turn) * blockDim.x + threadIdx.x);
       if (tile_x < i_tiles) {
         const int i0 = tile_x * 32;
         unsigned char pixels_window[32];
@@ -97,40 +130,32 @@ static __global__ void __launch_bounds__(256)
 
 static bool try_histogram_fast(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, const unsigned char *pixels,
                                size_t count, unsigned int *bins) {
-  // Requires that CUDA reports errors as it would for the original.
-  if (shared > 0 || !warpsmith::valid_geometry(grid, block)) return false;
-  // Requires that positions fit an int.
-  if ((long long)grid.x * block.x > 2147418112) return false;
-  // Requires that the launch has the shape that the kernel was written for.
-  if (block.y != 1 || grid.y != 1 || block.z != 1 || grid.z != 1) return false;
-  // Requires that the launcher can compute with the arguments.
-  if ((unsigned long long)count > 4294967295ULL) return false;
+  if (shared > 0 || !warpsmith::valid_geometry(grid, block))
+    return warpsmith::requires_that("CUDA reports errors as it would for the original");
+  if ((long long)grid.x * block.x > 2147418112) return warpsmith::requires_that("positions fit an int");
+  if (block.y != 1 || grid.y != 1 || block.z != 1 || grid.z != 1)
+    return warpsmith::requires_that("the launch has the shape that the kernel was written for");
+  if ((unsigned long long)count > 4294967295ULL)
+    return warpsmith::requires_that("the launcher can compute with the arguments");
   const long long bins_from = (long long)bins;
   const long long bins_to = (long long)bins + 1024;
   const long long pixels_from = (long long)pixels;
   const long long pixels_to = (long long)pixels + (long long)(unsigned long long)count;
-  // Requires that positions fit an int.
-  if ((long long)(unsigned long long)count > 2147418112) return false;
+  if ((long long)(unsigned long long)count > 2147418112) return warpsmith::requires_that("positions fit an int");
   const long long i_end = (long long)(unsigned long long)count;
-  // Requires that the buffers do not overlap.
-  if (bins_to > pixels_from && pixels_to > bins_from) return false;
-  // Requires that there is work.
-  if (i_end <= 0) return false;
+  if (bins_to > pixels_from && pixels_to > bins_from) return warpsmith::requires_that("the buffers do not overlap");
+  if (i_end <= 0) return warpsmith::requires_that("there is work");
   const long long i_tiles = i_end / 32;
-  // Requires that wide accesses are aligned.
-  if (((long long)pixels & 15) != 0) return false;
+  if (((long long)pixels & 15) != 0) return warpsmith::requires_that("wide accesses are aligned");
   const long long blocks_x = (i_tiles + 2047) / 2048;
   const long long border_points = i_end - i_tiles * 32;
-  // Requires that there is a whole tile.
-  if (i_tiles <= 0) return false;
-  const long long border_slices = (border_points + 127) / 128;
-  // Requires that positions fit an int.
-  if (border_points > 2147417984) return false;
-  // Requires that most threads of the new launch have a whole tile.
-  if (i_tiles * 64 < i_end) return false;
-  // Requires that the launch is large enough to gain.
-  if (i_end < 65720) return false;
-  histogram_fast<<<dim3((unsigned)(blocks_x + border_slices)), dim3(128), shared, stream>>>(
+  if (i_tiles <= 0) return warpsmith::requires_that("there is a whole tile");
+  const long long border_slices = (border_points + 255) / 256;
+  if (border_points > 2147417856) return warpsmith::requires_that("positions fit an int");
+  if (i_tiles * 64 < i_end) return warpsmith::requires_that("most threads of the new launch have a whole tile");
+  if (i_end < 44982) return warpsmith::requires_that("the launch is large enough to gain");
+  if (!warpsmith::is_enabled()) return warpsmith::requires_that("WARPSMITH_ORIGINAL is not set");
+  histogram_fast<<<dim3((unsigned)(blocks_x + border_slices)), dim3(256), shared, stream>>>(
       (const unsigned char *)pixels, (unsigned *)bins, (int)i_tiles, (int)border_points, (int)border_slices);
   return true;
 }
@@ -138,6 +163,8 @@ static bool try_histogram_fast(dim3 grid, dim3 block, size_t shared, cudaStream_
 static void launch_histogram(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, const unsigned char *pixels,
                              size_t count, unsigned int *bins) {
   if (try_histogram_fast(grid, block, shared, stream, pixels, count, bins)) return;
+  static bool warpsmith_is_told;
+  warpsmith::explain(&warpsmith_is_told, "histogram", grid, block);
   histogram<<<grid, block, shared, stream>>>(pixels, count, bins);
 }
 

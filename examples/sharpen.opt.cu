@@ -131,14 +131,48 @@ static inline bool valid_geometry(dim3 grid, dim3 block) {
          block.y - 1 < 1024u && block.z - 1 < 64u && block.x * block.y * block.z <= 1024u;
 }
 
+// The C library's headers stay out, since their names may be the program's.
+char *environment(const char *) asm("getenv");
+
+static inline bool is_set(const char *variable) {
+  const char *value = environment(variable);
+  return value && *value && *value != '0';
+}
+
+static inline bool is_enabled() {
+  static const bool wants_originals = is_set("WARPSMITH_ORIGINAL");
+  return !wants_originals;
+}
+
+static inline const char *&unmet() {
+  static thread_local const char *requirement = "";
+  return requirement;
+}
+
+// Turns a launch away.
+static inline bool requires_that(const char *requirement) {
+  unmet() = requirement;
+  return false;
+}
+
+int print_to(int, const char *, ...) asm("dprintf");
+
+// Under WARPSMITH_EXPLAIN=1, says why a kernel first runs as it was written.
+static inline void explain(bool *is_told, const char *kernel, dim3 grid, dim3 block) {
+  if (__atomic_test_and_set(is_told, __ATOMIC_RELAXED) || !is_set("WARPSMITH_EXPLAIN")) return;
+  print_to(2, "warpsmith: %s ran as written on grid %ux%ux%u, block %ux%ux%u: its rewrite requires that %s\n", kernel,
+           grid.x, grid.y, grid.z, block.x, block.y, block.z, unmet());
+}
+
 // Those of a kernel on the current device, or null. It leaves cudaGetLastError as a launch of the kernel would.
 template <typename kernel_t, kernel_t kernel>
 static const cudaFuncAttributes *attributes_of() {
   static thread_local cudaFuncAttributes known;
   static thread_local int known_device = -1;
   int device = -1;
+  if (cudaGetDevice(&device) != cudaSuccess) return nullptr;
+  if (device == known_device) return &known;
   const bool was_clean = cudaPeekAtLastError() == cudaSuccess;
-  if (cudaGetDevice(&device) == cudaSuccess && device == known_device) return &known;
   known_device = cudaFuncGetAttributes(&known, (const void *)kernel) == cudaSuccess ? device : -1;
   if (known_device < 0 && was_clean) cudaGetLastError();
   return known_device < 0 ? nullptr : &known;
@@ -196,7 +230,7 @@ static inline bool fuses_as_for(int ptx_version, int binary_version) {
 
 } // namespace warpsmith
 
-// warpsmith: sharpen, 0.325 -> 0.0575 ms on NVIDIA H100 80GB HBM3; specialize radius=1, split-border, unroll, separate sum, coarsen 4x8, vectorize 4 bytes, block-size 32x2
+// warpsmith: sharpen, 0.326 -> 0.0516 ms on NVIDIA H200; specialize radius=1, split-border, unroll, separate sum, coarsen 4x6, vectorize 4 bytes, block-size 32x2
 static __global__ void __launch_bounds__(256)
     sharpen_fast(const unsigned char *in, unsigned char *out, int width, int height, float strength, int x_end,
                  int y_end, int x_tiles, int y_tiles, int border_points, int border_slices) {
@@ -205,16 +239,16 @@ static __global__ void __launch_bounds__(256)
     const int tile_y = (int)((blockIdx.y - (unsigned)border_slices) * blockDim.y + threadIdx.y);
     if (tile_x < x_tiles && tile_y < y_tiles) {
       const int x0 = (tile_x + 1) * 4;
-      const int y0 = tile_y * 8 + 1;
-      unsigned char out_tile[96];
-      unsigned char in_window[200];
+      const int y0 = tile_y * 6 + 1;
+      unsigned char out_tile[72];
+      unsigned char in_window[160];
 #pragma unroll
-      for (int row = 0; row < 10; ++row) {
+      for (int row = 0; row < 8; ++row) {
         warpsmith::load_packed<20, 4>(&in_window[row * 20],
                                       &in[(long long)(y0 + row - 1) * width * 3 + (long long)x0 * 3 - 4]);
       }
 #pragma unroll
-      for (int lane_y = 0; lane_y < 8; ++lane_y) {
+      for (int lane_y = 0; lane_y < 6; ++lane_y) {
 #pragma unroll
         for (int lane_x = 0; lane_x < 4; ++lane_x) {
 #pragma unroll
@@ -237,7 +271,7 @@ static __global__ void __launch_bounds__(256)
         }
       }
 #pragma unroll
-      for (int row = 0; row < 8; ++row) {
+      for (int row = 0; row < 6; ++row) {
         warpsmith::store_packed<12, 4>(&out[(long long)(y0 + row) * width * 3 + (long long)x0 * 3],
                                        &out_tile[row * 12]);
       }
@@ -247,14 +281,14 @@ static __global__ void __launch_bounds__(256)
     if (point < border_points) {
       int x = 0;
       int y = 0;
-      if (point < (y_end - y_tiles * 8) * x_end) {
+      if (point < (y_end - y_tiles * 6) * x_end) {
         x = point % x_end;
         y = point / x_end;
         if (y >= 1) {
-          y += y_tiles * 8;
+          y += y_tiles * 6;
         }
       } else {
-        point -= (y_end - y_tiles * 8) * x_end;
+        point -= (y_end - y_tiles * 6) * x_end;
         x = point % (x_end - x_tiles * 4);
         if (x >= 4) {
           x += x_tiles * 4;
@@ -281,51 +315,46 @@ static __global__ void __launch_bounds__(256)
 
 static bool try_sharpen_fast(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, unsigned char *in,
                              unsigned char *out, int width, int height, int radius, float strength) {
-  // Requires that CUDA reports errors as it would for the original.
-  if (shared > 0 || !warpsmith::valid_geometry(grid, block)) return false;
-  // Requires that the launch is the one that the kernel was specialised for.
-  if (radius != 1) return false;
-  // Requires that positions fit an int.
-  if ((long long)grid.x * block.x > 2147418112) return false;
+  if (shared > 0 || !warpsmith::valid_geometry(grid, block))
+    return warpsmith::requires_that("CUDA reports errors as it would for the original");
+  if (radius != 1) return warpsmith::requires_that("the launch is the one that the kernel was specialised for");
+  if ((long long)grid.x * block.x > 2147418112) return warpsmith::requires_that("positions fit an int");
   const long long x_end = ::min((long long)grid.x * block.x, (long long)width);
-  // Requires that the launch has the shape that the kernel was written for.
-  if (block.z != 1 || grid.z != 1) return false;
+  if (block.z != 1 || grid.z != 1)
+    return warpsmith::requires_that("the launch has the shape that the kernel was written for");
   const long long y_end = ::min((long long)grid.y * block.y, (long long)height);
   const long long x_inner_end = ::min(x_end, (long long)width - 1);
   const long long y_inner_end = ::min(y_end, (long long)height - 1);
   const long long out_from = (long long)out + ((long long)width * 3 + 3);
-  // Requires that there is work.
-  if (x_end <= 0 || y_end <= 0 || x_inner_end < 2 || y_inner_end < 2) return false;
+  if (x_end <= 0 || y_end <= 0 || x_inner_end < 2 || y_inner_end < 2) return warpsmith::requires_that("there is work");
   const long long out_to = (long long)out + ((y_inner_end - 1) * width * 3 + x_inner_end * 3);
   const long long in_from = (long long)in;
   const long long in_to = (long long)in + (y_inner_end * width * 3 + x_inner_end * 3 + 3);
-  // Requires that the buffers do not overlap.
-  if (out_to > in_from && in_to > out_from) return false;
+  if (out_to > in_from && in_to > out_from) return warpsmith::requires_that("the buffers do not overlap");
   const long long x_tiles = (x_inner_end - 5) / 4;
-  // Requires that wide accesses are aligned.
-  if (((long long)width & 3) != 0 || ((long long)out & 3) != 0 || ((long long)in & 3) != 0) return false;
-  const long long y_tiles = (y_inner_end - 1) / 8;
+  if (((long long)width & 3) != 0 || ((long long)out & 3) != 0 || ((long long)in & 3) != 0)
+    return warpsmith::requires_that("wide accesses are aligned");
+  const long long y_tiles = (y_inner_end - 1) / 6;
   const long long blocks_x = (x_tiles + 31) / 32;
   const long long blocks_y = (y_tiles + 1) / 2;
-  // Requires that there is a whole tile.
-  if (x_tiles <= 0 || y_tiles <= 0) return false;
-  const long long border_points = y_end * x_end - y_tiles * x_tiles * 32;
-  // Requires that positions fit an int.
-  if (blocks_x * 64 + border_points > 2147418112) return false;
+  if (x_tiles <= 0 || y_tiles <= 0) return warpsmith::requires_that("there is a whole tile");
+  const long long border_points = y_end * x_end - y_tiles * x_tiles * 24;
+  if (blocks_x * 64 + border_points > 2147418112) return warpsmith::requires_that("positions fit an int");
   const long long border_slices = (blocks_x * 64 + border_points - 1) / (blocks_x * 64);
-  // Requires that CUDA accepts the new grid.
-  if (blocks_y + border_slices > 65535) return false;
-  // Requires that most threads of the new launch have a whole tile.
-  if (y_tiles * x_tiles * 64 < y_end * x_end || x_tiles * 2 < 32) return false;
-  // Requires that the launch is large enough to gain.
-  if (y_end * x_end < 457458) return false;
+  if (blocks_y + border_slices > 65535) return warpsmith::requires_that("CUDA accepts the new grid");
+  if (y_tiles * x_tiles * 48 < y_end * x_end || x_tiles * 2 < 32)
+    return warpsmith::requires_that("most threads of the new launch have a whole tile");
+  if (y_end * x_end < 228096) return warpsmith::requires_that("the launch is large enough to gain");
+  if (!warpsmith::is_enabled()) return warpsmith::requires_that("WARPSMITH_ORIGINAL is not set");
+  if (!warpsmith::fuses_as_for(90, 90))
+    return warpsmith::requires_that("nvcc, its target and its float flags are as they were");
   sharpen_fast<<<dim3((unsigned)blocks_x, (unsigned)(blocks_y + border_slices)), dim3(32, 2), shared, stream>>>(
       (const unsigned char *)in, (unsigned char *)out, width, height, strength, (int)x_end, (int)y_end, (int)x_tiles,
       (int)y_tiles, (int)border_points, (int)border_slices);
   return true;
 }
 
-// warpsmith: sharpen at odd sizes, 0.324 -> 0.0708 ms on NVIDIA H100 80GB HBM3; specialize radius=1, split-border, unroll, separate sum, coarsen 8x2, vectorize 4 bytes, block-size 32x4
+// warpsmith: sharpen at odd sizes, 0.325 -> 0.0642 ms on NVIDIA H200; specialize radius=1, split-border, unroll, separate sum, coarsen 4x6, vectorize 4 bytes, block-size 32x4
 static __global__ void __launch_bounds__(256)
     sharpen_fast_2(const unsigned char *in, unsigned char *out, int width, int height, float strength, int x_end,
                    int y_end, int x_tiles, int y_tiles, int border_points, int border_slices) {
@@ -333,19 +362,19 @@ static __global__ void __launch_bounds__(256)
     const int tile_x = (int)(blockIdx.x * blockDim.x + threadIdx.x);
     const int tile_y = (int)((blockIdx.y - (unsigned)border_slices) * blockDim.y + threadIdx.y);
     if (tile_x < x_tiles && tile_y < y_tiles) {
-      const int x0 = (tile_x + 1) * 8;
-      const int y0 = tile_y * 2 + 1;
-      unsigned char out_tile[48];
-      unsigned char in_window[120];
+      const int x0 = (tile_x + 1) * 4;
+      const int y0 = tile_y * 6 + 1;
+      unsigned char out_tile[72];
+      unsigned char in_window[144];
 #pragma unroll
-      for (int row = 0; row < 4; ++row) {
-        warpsmith::load_shifted<30, 4>(&in_window[row * 30],
+      for (int row = 0; row < 8; ++row) {
+        warpsmith::load_shifted<18, 4>(&in_window[row * 18],
                                        &in[(long long)(y0 + row - 1) * width * 3 + (long long)x0 * 3 - 3]);
       }
 #pragma unroll
-      for (int lane_y = 0; lane_y < 2; ++lane_y) {
+      for (int lane_y = 0; lane_y < 6; ++lane_y) {
 #pragma unroll
-        for (int lane_x = 0; lane_x < 8; ++lane_x) {
+        for (int lane_x = 0; lane_x < 4; ++lane_x) {
 #pragma unroll
           for (int c = 0; c < 3; ++c) {
             int sum = 0;
@@ -354,21 +383,21 @@ static __global__ void __launch_bounds__(256)
               int sum_row = 0;
 #pragma unroll
               for (int dx = -1; dx < 2; ++dx) {
-                sum_row += in_window[c + dy * 30 + dx * 3 + lane_x * 3 + lane_y * 30 + 33];
+                sum_row += in_window[c + dy * 18 + dx * 3 + lane_x * 3 + lane_y * 18 + 21];
               }
               sum += sum_row;
             }
             const float blurred_factor = (float)sum;
-            const float pixel = in_window[c + lane_x * 3 + lane_y * 30 + 33];
+            const float pixel = in_window[c + lane_x * 3 + lane_y * 18 + 21];
             const float sharp = __fmaf_rn(strength, __fmaf_rn(-blurred_factor, 1.0f / 9.0f, pixel), pixel);
-            out_tile[c + lane_x * 3 + lane_y * 24] = (unsigned char)fminf(fmaxf(sharp, 0.0f), 255.0f);
+            out_tile[c + lane_x * 3 + lane_y * 12] = (unsigned char)fminf(fmaxf(sharp, 0.0f), 255.0f);
           }
         }
       }
 #pragma unroll
-      for (int row = 0; row < 2; ++row) {
-        warpsmith::store_shifted<24, 4>(&out[(long long)(y0 + row) * width * 3 + (long long)x0 * 3],
-                                        &out_tile[row * 24]);
+      for (int row = 0; row < 6; ++row) {
+        warpsmith::store_shifted<12, 4>(&out[(long long)(y0 + row) * width * 3 + (long long)x0 * 3],
+                                        &out_tile[row * 12]);
       }
     }
   } else {
@@ -376,19 +405,19 @@ static __global__ void __launch_bounds__(256)
     if (point < border_points) {
       int x = 0;
       int y = 0;
-      if (point < (y_end - y_tiles * 2) * x_end) {
+      if (point < (y_end - y_tiles * 6) * x_end) {
         x = point % x_end;
         y = point / x_end;
         if (y >= 1) {
-          y += y_tiles * 2;
+          y += y_tiles * 6;
         }
       } else {
-        point -= (y_end - y_tiles * 2) * x_end;
-        x = point % (x_end - x_tiles * 8);
-        if (x >= 8) {
-          x += x_tiles * 8;
+        point -= (y_end - y_tiles * 6) * x_end;
+        x = point % (x_end - x_tiles * 4);
+        if (x >= 4) {
+          x += x_tiles * 4;
         }
-        y = point / (x_end - x_tiles * 8) + 1;
+        y = point / (x_end - x_tiles * 4) + 1;
       }
       for (int c = 0; c < 3; ++c) {
         int sum = 0;
@@ -410,42 +439,37 @@ static __global__ void __launch_bounds__(256)
 
 static bool try_sharpen_fast_2(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, unsigned char *in,
                                unsigned char *out, int width, int height, int radius, float strength) {
-  // Requires that CUDA reports errors as it would for the original.
-  if (shared > 0 || !warpsmith::valid_geometry(grid, block)) return false;
-  // Requires that the launch is the one that the kernel was specialised for.
-  if (radius != 1) return false;
-  // Requires that positions fit an int.
-  if ((long long)grid.x * block.x > 2147418112) return false;
+  if (shared > 0 || !warpsmith::valid_geometry(grid, block))
+    return warpsmith::requires_that("CUDA reports errors as it would for the original");
+  if (radius != 1) return warpsmith::requires_that("the launch is the one that the kernel was specialised for");
+  if ((long long)grid.x * block.x > 2147418112) return warpsmith::requires_that("positions fit an int");
   const long long x_end = ::min((long long)grid.x * block.x, (long long)width);
-  // Requires that the launch has the shape that the kernel was written for.
-  if (block.z != 1 || grid.z != 1) return false;
+  if (block.z != 1 || grid.z != 1)
+    return warpsmith::requires_that("the launch has the shape that the kernel was written for");
   const long long y_end = ::min((long long)grid.y * block.y, (long long)height);
   const long long x_inner_end = ::min(x_end, (long long)width - 1);
   const long long y_inner_end = ::min(y_end, (long long)height - 1);
   const long long out_from = (long long)out + ((long long)width * 3 + 3);
-  // Requires that there is work.
-  if (x_end <= 0 || y_end <= 0 || x_inner_end < 2 || y_inner_end < 2) return false;
+  if (x_end <= 0 || y_end <= 0 || x_inner_end < 2 || y_inner_end < 2) return warpsmith::requires_that("there is work");
   const long long out_to = (long long)out + ((y_inner_end - 1) * width * 3 + x_inner_end * 3);
   const long long in_from = (long long)in;
   const long long in_to = (long long)in + (y_inner_end * width * 3 + x_inner_end * 3 + 3);
-  const long long x_tiles = (x_inner_end - 10) / 8;
-  // Requires that the buffers do not overlap.
-  if (out_to > in_from && in_to > out_from) return false;
-  const long long y_tiles = (y_inner_end - 1) / 2;
+  const long long x_tiles = (x_inner_end - 6) / 4;
+  if (out_to > in_from && in_to > out_from) return warpsmith::requires_that("the buffers do not overlap");
+  const long long y_tiles = (y_inner_end - 1) / 6;
   const long long blocks_x = (x_tiles + 31) / 32;
   const long long blocks_y = (y_tiles + 3) / 4;
-  // Requires that there is a whole tile.
-  if (x_tiles <= 0 || y_tiles <= 0) return false;
-  const long long border_points = y_end * x_end - y_tiles * x_tiles * 16;
-  // Requires that positions fit an int.
-  if (blocks_x * 128 + border_points > 2147418112) return false;
+  if (x_tiles <= 0 || y_tiles <= 0) return warpsmith::requires_that("there is a whole tile");
+  const long long border_points = y_end * x_end - y_tiles * x_tiles * 24;
+  if (blocks_x * 128 + border_points > 2147418112) return warpsmith::requires_that("positions fit an int");
   const long long border_slices = (blocks_x * 128 + border_points - 1) / (blocks_x * 128);
-  // Requires that CUDA accepts the new grid.
-  if (blocks_y + border_slices > 65535) return false;
-  // Requires that most threads of the new launch have a whole tile.
-  if (y_tiles * x_tiles * 32 < y_end * x_end || x_tiles * 2 < 32) return false;
-  // Requires that the launch is large enough to gain.
-  if (y_end * x_end < 222827) return false;
+  if (blocks_y + border_slices > 65535) return warpsmith::requires_that("CUDA accepts the new grid");
+  if (y_tiles * x_tiles * 48 < y_end * x_end || x_tiles * 2 < 32)
+    return warpsmith::requires_that("most threads of the new launch have a whole tile");
+  if (y_end * x_end < 222827) return warpsmith::requires_that("the launch is large enough to gain");
+  if (!warpsmith::is_enabled()) return warpsmith::requires_that("WARPSMITH_ORIGINAL is not set");
+  if (!warpsmith::fuses_as_for(90, 90))
+    return warpsmith::requires_that("nvcc, its target and its float flags are as they were");
   sharpen_fast_2<<<dim3((unsigned)blocks_x, (unsigned)(blocks_y + border_slices)), dim3(32, 4), shared, stream>>>(
       (const unsigned char *)in, (unsigned char *)out, width, height, strength, (int)x_end, (int)y_end, (int)x_tiles,
       (int)y_tiles, (int)border_points, (int)border_slices);
@@ -454,10 +478,10 @@ static bool try_sharpen_fast_2(dim3 grid, dim3 block, size_t shared, cudaStream_
 
 static void launch_sharpen(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, unsigned char *in,
                            unsigned char *out, int width, int height, int radius, float strength) {
-  if (warpsmith::fuses_as_for(90, 90)) {
-    if (try_sharpen_fast(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
-    if (try_sharpen_fast_2(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
-  }
+  if (try_sharpen_fast(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
+  if (try_sharpen_fast_2(grid, block, shared, stream, in, out, width, height, radius, strength)) return;
+  static bool warpsmith_is_told;
+  warpsmith::explain(&warpsmith_is_told, "sharpen", grid, block);
   sharpen<<<grid, block, shared, stream>>>(in, out, width, height, radius, strength);
 }
 

@@ -54,7 +54,8 @@ Result doctor() {
   frontend::Toolchain toolchain;
   DeviceCode code;
   const bool hasNvcc = tryPart(result, "nvcc", [&] {
-    toolchain = frontend::makeToolchain({});
+    // CUDA 12 builds for older chips by default, which neither warpsmith nor a recent nvdisasm knows.
+    toolchain = frontend::makeToolchain({}, "sm_75");
     code = buildDeviceCode(toolchain, toolchain.targets.front(), source, folder.path() / "built");
     return concat(toolchain.nvcc.version, " at ", toolchain.nvcc.path.string());
   });
