@@ -38,8 +38,7 @@ bool Likeness::mayBeFolded(int side, int value, int depth) const {
 double Likeness::compare(int first, int second, int depth) {
   // Every sum is held against every other, which for thousands of unrolled ones takes minutes.
   constexpr size_t kMostComparisons = 50'000'000, kMostPairs = 3'000'000;
-  if (++comparisons_ > kMostComparisons || known_.size() > kMostPairs)
-    throw Error("it has too many sums of products to match them one by one");
+  if (++comparisons_ > kMostComparisons || known_.size() > kMostPairs) throw Error(kTooManySums);
   if (graphs_[0]->values[first].shape == graphs_[1]->values[second].shape) return 1;
   if (depth == 0) return kPossible;
   const uint64_t key = static_cast<uint64_t>(first) << 34 | static_cast<uint64_t>(second) << 4 | depth;

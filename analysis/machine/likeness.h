@@ -7,6 +7,8 @@
 
 namespace warpsmith::machine {
 
+inline constexpr const char *kTooManySums = "it has too many sums of products to match them one by one";
+
 class Likeness {
 public:
   /// Both must outlive it.

@@ -8,7 +8,7 @@ from warpsmith._files import executable
 
 def main() -> None:
     tool = executable()
-    os.execv(tool, [tool, *sys.argv[1:]])
+    os.execv(tool, [str(tool), *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ bool runOnScalars(const Block &block, VarMap<Expr> &values) {
 /// When `update` replaces `kept` by `taken`.
 std::optional<Ordering> whenTaken(const Expr &update, const Expr &taken, const Expr &kept) {
   if (update->op != Op::Select) return std::nullopt;
-  const std::optional<Ordering> test = asOrdering(update->operands[0]);
+  std::optional<Ordering> test = asOrdering(update->operands[0]);
   if (!test || !isInteger(test->lesser->type)) return std::nullopt;
   if (same(update->operands[1], taken) && same(update->operands[2], kept)) return test;
   if (same(update->operands[1], kept) && same(update->operands[2], taken))

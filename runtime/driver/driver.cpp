@@ -90,7 +90,7 @@ CUDA_MEMCPY3D copyOfWhole(const CUDA_ARRAY3D_DESCRIPTOR &array) {
   case CU_AD_FORMAT_FLOAT: bytes = 4; break;
   default: throw Error("one of its textures has a packed or planar format");
   }
-  CUDA_MEMCPY3D copy{};
+  CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_DEVICE, .dstMemoryType = CU_MEMORYTYPE_DEVICE};
   copy.srcPitch = copy.dstPitch = copy.WidthInBytes = array.Width * array.NumChannels * bytes;
   copy.srcHeight = copy.dstHeight = copy.Height = std::max<size_t>(array.Height, 1);
   copy.Depth = std::max<size_t>(array.Depth, 1);

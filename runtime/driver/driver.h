@@ -29,7 +29,8 @@ std::string deviceArch(CUdevice device);
 std::string functionName(CUfunction function);
 unsigned functionAttribute(CUfunction function, CUfunction_attribute attribute);
 
-/// The extents for copying a whole array to or from packed memory. Throws Error for a packed or planar format.
+/// A copy of as much packed device memory as the array has, for the array to be put on either side of. Throws Error for
+/// a packed or planar format.
 CUDA_MEMCPY3D copyOfWhole(const CUDA_ARRAY3D_DESCRIPTOR &array);
 
 struct Parameter {

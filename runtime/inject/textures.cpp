@@ -16,7 +16,7 @@ std::vector<std::uint8_t> bytesOf(const Record &record) {
 }
 
 void copyArray(CUarray array, CapturedTexture &texture, Textures::Copies &copies) {
-  CUDA_ARRAY3D_DESCRIPTOR shape{};
+  CUDA_ARRAY3D_DESCRIPTOR shape{.Format = CU_AD_FORMAT_FLOAT};
   check(cuArray3DGetDescriptor(&shape, array), "describe a CUDA array");
   CUDA_MEMCPY3D copy = copyOfWhole(shape);
   check(cuMemAlloc(&copy.dstDevice, copy.WidthInBytes * copy.Height * copy.Depth), "copy a CUDA array");
@@ -26,7 +26,6 @@ void copyArray(CUarray array, CapturedTexture &texture, Textures::Copies &copies
   });
   copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
   copy.srcArray = array;
-  copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
   check(cuMemcpy3D(&copy), "copy a CUDA array");
   texture.address = copy.dstDevice;
   texture.array = bytesOf(shape);

@@ -33,7 +33,8 @@ TextureObject create(const CUDA_RESOURCE_DESC &resource, const CUDA_TEXTURE_DESC
 
 template <typename Record>
 Record recordFrom(const std::vector<std::uint8_t> &bytes) {
-  Record record{};
+  Record record;
+  std::memset(&record, 0, sizeof record);
   std::memcpy(&record, bytes.data(), std::min(bytes.size(), sizeof record));
   return record;
 }
@@ -50,7 +51,6 @@ TextureObject remakeTexture(const CapturedTexture &texture, CUdeviceptr memory) 
     check(cuArray3DCreate(&resource.res.array.hArray, &shape), "make a CUDA array");
     array = {resource.res.array.hArray, cuArrayDestroy};
     CUDA_MEMCPY3D copy = copyOfWhole(shape);
-    copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
     copy.srcDevice = memory;
     copy.dstMemoryType = CU_MEMORYTYPE_ARRAY;
     copy.dstArray = array.get();

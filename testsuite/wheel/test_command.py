@@ -5,9 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
-from scratch import ROOT, InScratchFolder
-
 import warpsmith
+from scratch import ROOT, InScratchFolder
 
 
 class Command(InScratchFolder):

@@ -8,7 +8,6 @@ import os
 import struct
 
 from scratch import InScratchFolder
-
 from warpsmith._checks import Argument, Launch, UnmetError, rewritten
 from warpsmith._raw_source import RawSource
 

@@ -113,7 +113,7 @@ std::vector<std::string> Part::enter() const {
 
 void Part::run(Options options, const Services &services) const {
   options.isPart = options.captureServesOthers = true;
-  if (const fs::path cubin = fs::path(options.source).replace_extension(".raw.cubin"); exists(cubin)) {
+  if (const fs::path cubin = fs::absolute(options.source).replace_extension(".raw.cubin"); exists(cubin)) {
     options.rawCubin = cubin;
     options.allowed.erase(rewrite::Rewrite::Texture);
   }

@@ -8,10 +8,12 @@
 #include "support/files.h"
 #include "support/text.h"
 
+#include "analysis/machine/likeness.h"
 #include "rewriters/contraction/round_sums.h"
 #include <algorithm>
 #include <future>
 #include <list>
+#include <llvm/Support/Parallel.h>
 
 namespace warpsmith::tool {
 namespace {
@@ -50,9 +52,9 @@ public:
       const machine::Module module = machine::readPtx(compileUnfused(
           toolchain_, target_, rewrite::printProbes(kernels, source_.macros), folder_ / concat("probe-", ++rounds_)));
       if (!original_) original_.emplace(building_.get(), toolchain_.nvcc);
-      std::vector<Pinning> pinnings;
-      for (size_t i = 0; i < subjects.size(); ++i)
-        pinnings.push_back(pinOne(*subjects[i], probes[i], module, probeName(i)));
+      std::vector<Pinning> pinnings(subjects.size());
+      llvm::parallelFor(0, subjects.size(),
+                        [&](size_t i) { pinnings[i] = pinOne(*subjects[i], probes[i], module, probeName(i)); });
       return pinnings;
     } catch (const Error &error) {
       return std::vector<Pinning>(subjects.size(), Reason{error.what()});
@@ -157,8 +159,11 @@ void readMachineCode(frontend::SourceFile &source, const frontend::Toolchain &to
   pinOnEach(readers, waiting);
   // Each form is nearer to what the compiler sees, and further from what the user wrote.
   for (const auto reform : {rewrite::withProductsNamed, rewrite::withLoopsWrittenOut}) {
-    std::erase_if(waiting,
-                  [](Subject *subject) { return std::holds_alternative<ir::Kernel>(subject->pinnings.front()); });
+    std::erase_if(waiting, [](Subject *subject) {
+      // Another form has no fewer sums.
+      const Reason *failure = std::get_if<Reason>(&subject->pinnings.front());
+      return !failure || failure->text == machine::kTooManySums;
+    });
     if (waiting.empty()) break;
     for (Subject *subject : waiting) subject->form = reform(std::get<ir::Kernel>(subject->source->lifted));
     pinOnEach(readers, waiting);

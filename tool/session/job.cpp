@@ -57,9 +57,11 @@ void checkCaptureFits(const Session &session) {
 /// An earlier capture may hold a build of other source, so the file as it is now is preferred to it.
 runtime::Code originalCode(const Session &session, const runtime::CapturedKernel &captured,
                            const runtime::KernelResources *own) {
+  // Several of CuPy's sources may have a kernel of one name, of which a capture keeps one build.
+  if (!session.options.rawCubin.empty()) return {.file = session.options.rawCubin, .name = captured.name};
   const bool ownRuns = own != nullptr && session.gpuRunsCubins() && !session.toolchain.isRelocatable;
-  const bool isCurrent = session.options.runArguments || !session.options.rawCubin.empty();
-  if (ownRuns && (!isCurrent || captured.cubin.empty())) return {.file = session.deviceCode.cubin, .name = own->name};
+  if (ownRuns && (!session.options.runArguments || captured.cubin.empty()))
+    return {.file = session.deviceCode.cubin, .name = own->name};
   if (captured.cubin.empty() || !session.capture) return {};
   return {.file = session.capture->folder / captured.cubin, .name = captured.name};
 }

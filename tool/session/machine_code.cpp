@@ -37,6 +37,7 @@ MachineCode::MachineCode(DeviceCode code, frontend::Nvcc nvcc)
     : module(machine::readPtx(readFile(code.ptx))), code_(std::move(code)), nvcc_(std::move(nvcc)) {}
 
 const machine::Assembly &MachineCode::assembly() {
+  const std::lock_guard lock(mutex_);
   if (assembly_) return *assembly_;
   const Outcome outcome = run({{findNvdisasm(nvcc_), "-c", "-gp", "-ndf", code_.cubin}});
   if (!outcome.succeeded()) throw Error(concat("nvdisasm ", outcome.describe(), ": ", firstError(outcome.output).text));

@@ -5,6 +5,7 @@
 #include "analysis/machine/ptx.h"
 #include "tool/session/nvcc.h"
 #include <llvm/ADT/StringRef.h>
+#include <mutex>
 
 namespace warpsmith::tool {
 
@@ -21,12 +22,13 @@ public:
 
   const machine::Module module;
 
-  /// Runs nvdisasm when it is first asked for. Throws Error if that fails.
+  /// Runs nvdisasm when it is first asked for. Throws Error if that fails. Thread-safe.
   const machine::Assembly &assembly();
 
 private:
   DeviceCode code_;
   frontend::Nvcc nvcc_;
+  std::mutex mutex_;
   std::optional<machine::Assembly> assembly_;
 };
 

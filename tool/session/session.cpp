@@ -139,8 +139,8 @@ Session::Session(const Options &options, const Services &services)
   checkPaths(options);
   if (!options.capture.empty()) capture = runtime::readCapture(options.capture);
   chooseToolchain(*this, capture ? capture->arch : "");
-  protectInputs(options, toolchain);
   console.progress(concat("reading ", options.source.string()));
+  protectInputs(options, toolchain);
   gatherEvidence(*this, services);
   device = gpu ? deviceOf(gpu->device()) : model::typicalDevice(capabilityOf(toolchain.architecture));
 }

@@ -4,7 +4,6 @@ import hashlib
 
 import cupy
 import numpy
-
 from warpsmith.cupy import RawKernel
 
 SOURCE = """
