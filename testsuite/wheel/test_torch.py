@@ -18,7 +18,7 @@ class Extension(InScratchFolder):
         self.assertIn("from warpsmith.torch", said)
         built = self.build()
         self.assertIn(b"centre_rows_fast", built)
-        self.assertNotIn(b"no graph is recorded", built)
+        self.assertIn(b"no graph is recorded", built)
         self.call(
             "python", "-c", "import glob, torch; torch.ops.load_library(*glob.glob('rows*.so')); torch.ops.rows.centre"
         )

@@ -17,15 +17,12 @@ HostProgram readHostProgram(const TranslationUnit &unit, const UserCode &code, c
   HostProgram program{.hostBuffers = host::findHostBuffers(index), .copyLoops = host::findCopyLoops(index, followed)};
   host::findSequences(index, program, followed);
   host::findStepLoops(index, program, followed);
-  // PyTorch records the graphs of an extension, and only replays them. Its other files cannot name these kernels.
-  const bool isClosedExtension =
-      source.macros.contains("TORCH_EXTENSION_NAME") &&
-      llvm::none_of(source.kernels, [](const KernelSource &kernel) { return kernel.declaration.isInHeader; });
-  program.mayLookIntoGraphs = !(index.isWholeProgram() || isClosedExtension) ||
-                              llvm::any_of(identifiersIn(source.text), host::looksIntoGraphs) ||
-                              llvm::any_of(index.calls, [](const clang::CallExpr *call) {
-                                return host::looksIntoGraphs(host::libraryCallee(*call));
-                              });
+  // Only the user can vouch for the code that calls this file.
+  const bool hasBlindCallers = source.macros.contains("WARPSMITH_GRAPHS_ARE_ONLY_REPLAYED");
+  program.mayLookIntoGraphs =
+      !(index.isWholeProgram() || hasBlindCallers) || llvm::any_of(identifiersIn(source.text), host::looksIntoGraphs) ||
+      llvm::any_of(index.calls,
+                   [](const clang::CallExpr *call) { return host::looksIntoGraphs(host::libraryCallee(*call)); });
   if (program.sequences.empty() && program.stepLoops.empty() && program.hostBuffers.empty() &&
       program.copyLoops.empty())
     return program;
