@@ -8,7 +8,14 @@
 namespace warpsmith::runtime {
 namespace {
 
-/// Equal for launches that differ in their pointers alone.
+double threadsOf(const CapturedLaunch &launch) {
+  double threads = 1;
+  for (size_t axis = 0; axis < 3; ++axis) threads *= static_cast<double>(launch.grid[axis]) * launch.block[axis];
+  return threads;
+}
+
+} // namespace
+
 std::string keyOf(const CapturedLaunch &launch) {
   std::string key;
   for (size_t axis = 0; axis < 3; ++axis) key += concat(launch.grid[axis], " ", launch.block[axis], " ");
@@ -20,14 +27,6 @@ std::string keyOf(const CapturedLaunch &launch) {
   }
   return key;
 }
-
-double threadsOf(const CapturedLaunch &launch) {
-  double threads = 1;
-  for (size_t axis = 0; axis < 3; ++axis) threads *= static_cast<double>(launch.grid[axis]) * launch.block[axis];
-  return threads;
-}
-
-} // namespace
 
 size_t Ledger::indexOf(const std::string &kernel) {
   const auto [entry, isNew] = indices_.try_emplace(kernel, kernels_.size());

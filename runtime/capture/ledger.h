@@ -11,6 +11,9 @@ namespace warpsmith::runtime {
 /// Ties a launch call to the report of its run.
 using CallId = std::uint32_t;
 
+/// Equal for launches that differ in their pointers alone.
+std::string keyOf(const CapturedLaunch &launch);
+
 class Ledger {
 public:
   explicit Ledger(unsigned launchesPerKernel) : launchesPerKernel_(launchesPerKernel) {}

@@ -4,6 +4,7 @@
 #include "support/files.h"
 #include "support/text.h"
 
+#include "runtime/capture/ledger.h"
 #include <algorithm>
 #include <llvm/Demangle/Demangle.h>
 #include <set>
@@ -16,18 +17,6 @@ std::string identifierOf(const std::string &symbol) {
   if (demangler.partialDemangle(symbol.c_str())) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionBaseName(nullptr, nullptr), std::free);
   return name ? name.get() : symbol;
-}
-
-/// The same for launches that differ in their addresses alone.
-std::string shapeOf(const runtime::CapturedLaunch &launch) {
-  std::string text;
-  for (size_t axis = 0; axis < 3; ++axis) text += concat(launch.grid.at(axis), " ", launch.block.at(axis), " ");
-  for (const runtime::Argument &argument : launch.arguments) {
-    std::string bytes(argument.bytes.begin(), argument.bytes.end());
-    for (const uint32_t at : argument.pointers) bytes.replace(at, sizeof(uint64_t), sizeof(uint64_t), '*');
-    text += bytes;
-  }
-  return text;
 }
 
 } // namespace
@@ -45,7 +34,7 @@ std::vector<SelectedSource> selectSources(const std::vector<BuildRecord> &record
       ms += kernel.totalMs;
       shapes.insert(identifierOf(kernel.name));
       for (const runtime::CapturedLaunch &launch : kernel.launches)
-        shapes.insert(identifierOf(kernel.name) + shapeOf(launch));
+        shapes.insert(identifierOf(kernel.name) + runtime::keyOf(launch));
     }
     if (!shapes.empty())
       selected.push_back({record, ms, runtime::digest(capture.device + join({shapes.begin(), shapes.end()}, "\n"))});

@@ -54,7 +54,7 @@ public:
       passedOn.insert(passedOn.end(), {"--capture", fs::absolute(capturePath)});
     }
     const std::vector<SelectedSource> sources = findSources(captured);
-    for (const SelectedSource &source : sources) protect({source.record.source});
+    for (const SelectedSource &source : sources) refuseToReplace(options_.reports, {source.record.source});
 
     std::vector<Part> parts, waiting;
     for (const SelectedSource &source : sources) {
@@ -107,9 +107,10 @@ private:
     const std::vector<BuildRecord> records =
         findBuildRecords(project_.records, work_ / "watched", captured.has_value());
     std::vector<SelectedSource> sources;
-    if (captured) sources = selectSources(records, *captured);
-    for (const BuildRecord &record : records)
-      if (!captured) sources.push_back({record});
+    if (captured)
+      sources = selectSources(records, *captured);
+    else
+      for (const BuildRecord &record : records) sources.push_back({record});
     if (sources.empty())
       throw Error(concat(records.empty() ? "no record of a CUDA build was found"
                                          : concat("none of the ", counted(records.size(), "source"),
@@ -117,13 +118,6 @@ private:
                          "; give the command that builds the program afresh with --build, or its build folder with -p. "
                          "CuPy's kernels have to be made with warpsmith.cupy"));
     return sources;
-  }
-
-  void protect(const std::vector<fs::path> &inputs) const {
-    for (const fs::path &report : options_.reports)
-      for (const fs::path &input : inputs)
-        if (sameFile(report, input))
-          throw UsageError(concat("writing '", report.string(), "' would overwrite the input '", input.string(), "'"));
   }
 
   Tuned merge(const std::vector<SelectedSource> &sources, const std::vector<Part> &parts) const {
@@ -144,7 +138,7 @@ private:
       advice.insert(adviceFor(record, options_.plan));
       done.push_back(parts[i]);
     }
-    for (const Part &part : done) protect(part.inputs());
+    for (const Part &part : done) refuseToReplace(options_.reports, part.inputs());
     for (const fs::path &report : options_.reports) writeJointReport(report, done, failures);
     for (const auto &[source, reason] : failures) console_.error(concat("'", source, "' was not tuned: ", reason));
     if (!done.empty())

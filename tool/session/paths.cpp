@@ -93,13 +93,6 @@ std::vector<fs::path> outputsOf(const Options &options, bool writesPlan) {
   return outputs;
 }
 
-void refuseToReplace(const std::vector<fs::path> &outputs, const std::vector<fs::path> &inputs) {
-  for (const fs::path &output : outputs)
-    for (const fs::path &input : inputs)
-      if (isFile(input) && sameFile(output, input))
-        throw UsageError(concat("writing '", output.string(), "' would overwrite the input '", input.string(), "'"));
-}
-
 std::vector<fs::path> filesOf(const runtime::Capture &capture) {
   std::vector<fs::path> files{capture.folder / runtime::manifestName};
   for (const runtime::CapturedKernel &kernel : capture.kernels) {
@@ -114,6 +107,13 @@ std::vector<fs::path> filesOf(const runtime::Capture &capture) {
 } // namespace
 
 fs::path folderOf(const fs::path &file) { return file.has_parent_path() ? file.parent_path() : "."; }
+
+void refuseToReplace(const std::vector<fs::path> &outputs, const std::vector<fs::path> &inputs) {
+  for (const fs::path &output : outputs)
+    for (const fs::path &input : inputs)
+      if (isFile(input) && sameFile(output, input))
+        throw UsageError(concat("writing '", output.string(), "' would overwrite the input '", input.string(), "'"));
+}
 
 void checkPaths(const Options &options, bool writesPlan) {
   constexpr uintmax_t kMostMebibytes = 64;

@@ -19,4 +19,8 @@ bool outputNeedsIncludePath(const Options &options, std::string_view sourceText)
 /// The folder that holds `file`; "." if it names none.
 std::filesystem::path folderOf(const std::filesystem::path &file);
 
+/// Throws UsageError if an output is one of the inputs that exist.
+void refuseToReplace(const std::vector<std::filesystem::path> &outputs,
+                     const std::vector<std::filesystem::path> &inputs);
+
 } // namespace warpsmith::tool
