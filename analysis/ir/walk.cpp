@@ -150,6 +150,10 @@ void substitute(Block &block, const VarMap<Expr> &values) {
   transform(block, [&](const Expr &node) { return substituted(node, values); });
 }
 
+void replace(Block &block, const Expr &old, const Expr &value) {
+  transform(block, [&](const Expr &node) { return same(node, old) ? value : node; });
+}
+
 bool computesWithFloats(const Block &block) {
   return anyStmt(block,
                  [](const Stmt &stmt) {

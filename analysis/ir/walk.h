@@ -38,6 +38,7 @@ void forEachNode(const Block &block, const std::function<void(const Expr &)> &vi
 bool anyNode(const Block &block, const std::function<bool(const Expr &)> &matches);
 void transform(Block &block, const ExprMap &rewrite);
 void substitute(Block &block, const VarMap<Expr> &values);
+void replace(Block &block, const Expr &old, const Expr &value);
 /// Whether it does more with floats or halves than to move them.
 bool computesWithFloats(const Block &block);
 

@@ -57,6 +57,16 @@ bool synchronizes(const Stmt &stmt) {
 
 bool isBarrier(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->name == "__syncthreads"; }
 
+Var findUnevenArray(const Block &body) {
+  VarMap<int> sizes;
+  Var uneven;
+  forEachNode(body, [&](const Expr &node) {
+    if (isSharedAccess(node) && sizes.try_emplace(node->variable, sizeOf(node->type)).first->second != sizeOf(node->type))
+      uneven = node->variable;
+  });
+  return uneven;
+}
+
 std::vector<size_t> phaseBoundaries(const Block &body) {
   std::vector<size_t> positions;
   for (size_t at = 0; at < body.size(); ++at)

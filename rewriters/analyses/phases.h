@@ -20,6 +20,9 @@ bool synchronizes(const ir::Stmt &stmt);
 /// Whether it is a barrier of the block that gives no result.
 bool isBarrier(const ir::Stmt &stmt);
 
+/// A shared array with cells of different sizes, which could overlap without sharing an offset; or null.
+ir::Var findUnevenArray(const ir::Block &body);
+
 /// The positions of the statements that end a phase: barriers, and loops or branches that have phases of their own.
 std::vector<size_t> phaseBoundaries(const ir::Block &body);
 

@@ -94,15 +94,6 @@ private:
   VarSet live_;
 };
 
-/// Cells of one array with different sizes could overlap without sharing an offset.
-bool hasOneCellSize(const Block &body) {
-  VarMap<int> sizes;
-  return !anyNode(body, [&](const Expr &node) {
-    if (node->op != Op::Load || node->variable->storage != Storage::Shared) return false;
-    return sizes.try_emplace(node->variable, sizeOf(node->type)).first->second != sizeOf(node->type);
-  });
-}
-
 } // namespace
 
 bool picksFirstThread(const Expr &condition, int threads, const Facts &known) {
@@ -112,7 +103,7 @@ bool picksFirstThread(const Expr &condition, int threads, const Facts &known) {
 }
 
 std::optional<TreeStretch> treesFrom(const Block &body, size_t begin, int threads, const Facts &known) {
-  if (!hasOneCellSize(body)) return std::nullopt;
+  if (findUnevenArray(body)) return std::nullopt;
   BlockTrace trace(threads);
   for (size_t at = 0; at < begin; ++at) trace.skip(body[at]);
   // The stretch ends with the last statement that writes, or the barrier after it.

@@ -110,7 +110,8 @@ std::optional<int64_t> LaunchPlan::onSample(const Polynomial &uniform) const {
 void LaunchPlan::addCheck(const Expr &condition, const std::string &purpose) {
   const bool repeated = std::ranges::any_of(
       steps, [&](const HostStep &other) { return !other.variable && same(other.value, condition); });
-  if (!repeated && !integerValue(condition)) steps.push_back({.value = condition, .purpose = purpose});
+  const bool isConstant = evaluate(condition, [](const Expr &) { return std::nullopt; }).has_value();
+  if (!repeated && !isConstant) steps.push_back({.value = condition, .purpose = purpose});
 }
 
 void LaunchPlan::guardComputation(const Expr &value) {

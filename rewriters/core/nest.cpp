@@ -69,4 +69,6 @@ VarMap<facts::Bounds> Nest::bounds() const {
 
 bool isGlobalAccess(const Expr &node) { return node->op == Op::Load && isGlobal(node->variable); }
 
+bool isSharedAccess(const Expr &node) { return node->op == Op::Load && node->variable->storage == Storage::Shared; }
+
 } // namespace warpsmith::rewrite

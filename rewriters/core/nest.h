@@ -113,5 +113,6 @@ struct Nest {
 };
 
 bool isGlobalAccess(const ir::Expr &node);
+bool isSharedAccess(const ir::Expr &node);
 
 } // namespace warpsmith::rewrite

@@ -101,10 +101,18 @@ Expr selectAsMinMax(const Expr &node, const Facts &known) {
   return nullptr;
 }
 
+/// Whether the two differ at most in how they spell the offsets of loads.
+bool readsAlike(const Expr &a, const Expr &b, const Facts &known) {
+  if (a->op != b->op || a->type != b->type || a->variable != b->variable) return false;
+  if (a->op == Op::Load) return same(a, b) || known.assuming({}, [&] { return known.offsetOf(a) == known.offsetOf(b); });
+  const auto isAlike = [&](const Expr &left, const Expr &right) { return readsAlike(left, right, known); };
+  return std::ranges::equal(a->operands, b->operands, isAlike) && same(withOperands(a, b->operands), b);
+}
+
 Expr simplifySelect(const Expr &node, const Facts &known) {
   const std::vector<Expr> &operands = node->operands;
   if (const auto taken = integerValue(operands[0])) return operands[*taken ? 1 : 2];
-  if (same(operands[1], operands[2])) return operands[1];
+  if (readsAlike(operands[1], operands[2], known)) return operands[1];
   return selectAsMinMax(node, known);
 }
 
@@ -140,7 +148,14 @@ struct Division {
 
 /// Succeeds where the numerator is a multiple of the divisor plus something smaller than it.
 std::optional<Division> divideTerms(const Polynomial &numerator, const Polynomial &divisor, const Facts &known) {
-  const Polynomial quotient = numerator.quotient(divisor), remainder = numerator - quotient * divisor;
+  Polynomial quotient = numerator.quotient(divisor), remainder = numerator - quotient * divisor;
+  // A constant term may hold whole rows.
+  if (const int64_t length = divisor.asConstant().value_or(0); length > 0) {
+    const facts::Interval range = known.rangeOf(remainder);
+    const auto rows = range.low >= length && range.fits(Type::I32) ? static_cast<int64_t>(range.low / length) : 0;
+    quotient = quotient + rows;
+    remainder = remainder - rows * length;
+  }
   if (known.holdsNonNegative(divisor - 1 - remainder) && known.holdsNonNegative(remainder) &&
       known.holdsNonNegative(quotient))
     return Division{quotient, remainder};

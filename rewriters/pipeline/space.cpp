@@ -1,5 +1,6 @@
 #include "rewriters/pipeline/space.h"
 
+#include "rewriters/analyses/phases.h"
 #include "rewriters/passes/block/alignment.h"
 
 #include "rewriters/passes/block/block_shape.h"
@@ -145,13 +146,18 @@ Schedule baseSchedule(const SpaceOptions &options) {
   return base;
 }
 
-} // namespace
-
-std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &sample, const SpaceOptions &given) {
+/// `start` has what every seed is to have.
+std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kernel, const ir::Sample &sample,
+                                const SpaceOptions &given) {
+  const auto baseFor = [&](const SpaceOptions &options) {
+    Schedule base = baseSchedule(options);
+    base.rewrites.insert(start.begin(), start.end());
+    return base;
+  };
   const SpaceOptions options = yielding(given, [&](Rewrite forced) {
-    return applySchedule(kernel, sample, favouring(forced, baseSchedule(given), given)).applied.contains(forced);
+    return applySchedule(kernel, sample, favouring(forced, baseFor(given), given)).applied.contains(forced);
   });
-  Schedule base = baseSchedule(options);
+  Schedule base = baseFor(options);
   Schedule plain = base;
   base.rewrites.insert(options.forced.begin(), options.forced.end());
   plain.rewrites.erase(Rewrite::Vectorize);
@@ -181,6 +187,19 @@ std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &
   // In case reshaping the launch is itself what loses.
   std::erase_if(base.rewrites, [](Rewrite rewrite) { return mainPassOf(rewrite).wantsAxes(); });
   addNew(seeds, base, options);
+  return seeds;
+}
+
+} // namespace
+
+std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &sample, const SpaceOptions &options) {
+  if (!isOffered(Rewrite::Unstage, options) || !cooperationIn(kernel.body)) return seedsWith({}, kernel, sample, options);
+  const Schedule unstaged = favouring(Rewrite::Unstage, baseSchedule(options), options);
+  const bool applies = applySchedule(kernel, sample, unstaged).applied.contains(Rewrite::Unstage);
+  std::vector<Schedule> seeds = seedsWith({Rewrite::Unstage}, kernel, sample, options);
+  if (!applies || options.forced.contains(Rewrite::Unstage)) return seeds;
+  const std::vector<Schedule> staged = seedsWith({}, kernel, sample, options);
+  seeds.insert(seeds.end(), staged.begin(), staged.end());
   return seeds;
 }
 

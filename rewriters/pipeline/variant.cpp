@@ -144,8 +144,10 @@ private:
     kernel.location = original.location;
     kernel.maxThreadsPerBlock = geometry.maxThreadsPerBlock;
     kernel.body = std::move(program_.nest.body);
-    if (variant_.keepsGeometry)
-      variant_.sharedLimit = std::max<int64_t>(program_.target.sharedWithoutOptIn - staticSharedBytes(kernel.body), 0);
+    const auto isDynamic = [](const Expr &node) { return isSharedAccess(node) && node->variable->count == 0; };
+    const int64_t taken = std::max(staticSharedBytes(original.body), staticSharedBytes(kernel.body));
+    if (variant_.keepsGeometry || anyNode(original.body, isDynamic))
+      variant_.sharedLimit = std::max<int64_t>(program_.target.sharedWithoutOptIn - taken, 0);
   }
 
   void takeLog() {

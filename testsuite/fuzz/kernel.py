@@ -27,6 +27,29 @@ __device__ int mirror(int at, int extent) {
 Lines = list[str]
 
 
+def definition(number: int, elements: list[str], size: str, scalar: str, lines: Lines, shared_bytes: int = 0) -> str:
+    """A kernel with these types of parameters, and the function that launches it."""
+    types = [f"{'const ' * (name in 'ab')}{kind} *" for name, kind in zip(BUFFERS, elements, strict=True)]
+    types.append("unsigned *")
+    pointers = [kind + name for kind, name in zip(types, [*BUFFERS, "counts"], strict=True)]
+    sizes = [f"{size} {name}" for name in [*EXTENTS, "pitch"]] + ["int r", "int channels", f"{scalar} s"]
+    text, depth = f"__global__ void k{number}({', '.join(pointers + sizes)}) {{\n", 1
+    for line in lines:
+        text += "  " * (depth - line.startswith("}")) + line + "\n"
+        depth += line.count("{") - line.count("}")
+    arguments = [f"({kind})m[{i}]" for i, kind in enumerate(types)] + [f"n[{i}]" for i in range(7)]
+    launch = f"k{number}<<<grid, block, {shared_bytes}>>>({', '.join(arguments)});"
+    # The front end does not see the first launch, and so leaves it alone.
+    return f"""{text}}}
+void run{number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *n, bool original) {{
+#ifdef WITH_ORIGINALS
+  if (original) {launch}
+#endif
+  if (!original) {launch}
+}}
+"""
+
+
 class Kernel:
     """The number decides everything."""
 
@@ -48,25 +71,8 @@ class Kernel:
         self.lines = [*self.frame.lines, *body, *ending(scope, 0), *["}"] * self.frame.open_braces]
 
     def source(self) -> str:
-        types = [f"{'const ' * (name in 'ab')}{self.values.element_type(name)} *" for name in BUFFERS] + ["unsigned *"]
-        pointers = [kind + name for kind, name in zip(types, [*BUFFERS, "counts"], strict=True)]
-        sizes = [f"{self.frame.size_type} {name}" for name in [*EXTENTS, "pitch"]]
-        sizes += ["int r", "int channels", f"{self.frame.scalar_type} s"]
-        text, depth = f"__global__ void k{self.number}({', '.join(pointers + sizes)}) {{\n", 1
-        for line in self.lines:
-            text += "  " * (depth - line.startswith("}")) + line + "\n"
-            depth += line.count("{") - line.count("}")
-        arguments = [f"({kind})m[{i}]" for i, kind in enumerate(types)] + [f"n[{i}]" for i in range(7)]
-        launch = f"k{self.number}<<<grid, block>>>({', '.join(arguments)});"
-        # The front end does not see the first launch, and so leaves it alone.
-        return f"""{text}}}
-void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *n, bool original) {{
-#ifdef WITH_ORIGINALS
-  if (original) {launch}
-#endif
-  if (!original) {launch}
-}}
-"""
+        types = [self.values.element_type(name) for name in BUFFERS]
+        return definition(self.number, types, self.frame.size_type, self.frame.scalar_type, self.lines)
 
     def name(self, stem: str) -> str:
         self.names += 1
@@ -384,12 +390,10 @@ void run{self.number}(dim3 grid, dim3 block, const fuzz::Memory &m, const long *
         return [f"int {name} = 0;", header, f"++{name};", *self.block(inner, depth), "}"]
 
 
-def program(kernels: list[Kernel]) -> str:
-    cases = "".join(
-        f"  if (l.kernel == {k.number}) run{k.number}(grid, block, m, l.integers, original);\n" for k in kernels
-    )
+def program(sources: dict[int, str]) -> str:
+    cases = "".join(f"  if (l.kernel == {k}) run{k}(grid, block, m, l.integers, original);\n" for k in sources)
     return f"""{PRELUDE}
-{"".join(kernel.source() for kernel in kernels)}
+{"".join(sources.values())}
 void fuzz::launchKernel(const Launch &l, const Memory &m, bool original) {{
   const dim3 grid(l.grid[0], l.grid[1], l.grid[2]), block(l.block[0], l.block[1], l.block[2]);
 {cases}}}

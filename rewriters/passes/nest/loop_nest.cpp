@@ -18,32 +18,16 @@ bool uses(const Block &body, const Expr &leaf) {
   return anyNode(body, [&](const Expr &node) { return same(node, leaf); });
 }
 
-void replace(Block &body, const Expr &leaf, const Expr &value) {
-  transform(body, [&](const Expr &node) { return same(node, leaf) ? value : node; });
-}
-
-/// The user's name for `index`, if a variable is just that.
-Var named(Program &program, const Var &index) {
-  std::string name;
-  forEachStmt(program.nest.body, [&](const Stmt &stmt) {
-    const auto *declare = stmt.as<Declare>();
-    if (!name.empty() || !declare || !declare->value) return;
-    Expr value = declare->value;
-    while (value->op == Op::Cast) value = value->operands[0];
-    if (same(value, ref(index))) name = declare->variable->name;
-  });
-  if (name.empty()) return index;
-  Var renamed = makeLocal(name, Type::I32);
-  rename(program.nest.body, {{index, renamed}});
-  return renamed;
-}
-
 class DimensionLifter {
 public:
   DimensionLifter(Program &program, int dimension)
       : program_(program), dimension_(dimension), letter_(1, "xyz"[dimension]),
         thread_(builtin(Op::ThreadIdx, dimension)), block_(builtin(Op::BlockIdx, dimension)),
-        blockSize_(builtin(Op::BlockDim, dimension)), gridSize_(builtin(Op::GridDim, dimension)) {}
+        blockSize_(builtin(Op::BlockDim, dimension)), gridSize_(builtin(Op::GridDim, dimension)) {
+    const Facts known({}, program.context());
+    const Polynomial excess = Polynomial::of(blockSize_) - program.plan.sample.block.at(dimension);
+    if (known.provesNonNegative(excess) && known.provesNonNegative(-excess)) blockSize_ = sampleBlockSize();
+  }
 
   bool lift() {
     const Var index = makeLocal("global_" + letter_, Type::I32);
@@ -72,7 +56,7 @@ private:
   }
 
   bool mergeThreadAndBlock(const Var &index) {
-    if (mergeIndices(program_, thread_, block_, Polynomial::of(blockSize_), index)) return true;
+    if (mergeIndices(program_, thread_, block_, Facts({}, {}).valueOf(blockSize_), index)) return true;
     // The kernel may spell its block's size as a constant.
     if (!mergeIndices(program_, thread_, block_, program_.plan.sample.block.at(dimension_), index)) return false;
     fixBlockSize(program_);
@@ -87,12 +71,12 @@ private:
     }
     const Var index = makeLocal(prefix + letter_, Type::I32);
     replace(program_.nest.body, position, cast(Type::U32, ref(index)));
-    return addAxis(index, Polynomial::of(size));
+    return addAxis(index, Facts({}, {}).valueOf(size));
   }
 
   bool addAxis(const Var &index, const Polynomial &extent) {
     program_.nest.axes.push_back(
-        Axis::over(named(program_, index), {.begin = 0, .end = extent, .starts = {0}, .limits = {extent}}));
+        Axis::over(namedAsInBody(program_, index), {.begin = 0, .end = extent, .starts = {0}, .limits = {extent}}));
     return program_.plan.requireNonNegative(kLongestAxis - extent, "positions fit an int");
   }
 
@@ -105,6 +89,7 @@ private:
 } // namespace
 
 std::optional<Reason> liftToLoopNest(Program &program) {
+  if (program.nest.hasAxes()) return std::nullopt;
   if (const auto cooperation = cooperationIn(program.nest.body)) return cooperation->reason;
   const Location &where = program.original->location;
   Program lifted = program;

@@ -41,4 +41,19 @@ bool mergeIndices(Program &program, const Expr &inner, const Expr &outer, const 
   return found;
 }
 
+Var namedAsInBody(Program &program, const Var &index) {
+  std::string name;
+  forEachStmt(program.nest.body, [&](const Stmt &stmt) {
+    const auto *declare = stmt.as<Declare>();
+    if (!name.empty() || !declare || !declare->value) return;
+    Expr value = declare->value;
+    while (value->op == Op::Cast) value = value->operands[0];
+    if (same(value, ref(index))) name = declare->variable->name;
+  });
+  if (name.empty()) return index;
+  Var renamed = makeLocal(name, Type::I32);
+  rename(program.nest.body, {{index, renamed}});
+  return renamed;
+}
+
 } // namespace warpsmith::rewrite

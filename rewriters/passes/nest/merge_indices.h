@@ -10,4 +10,7 @@ namespace warpsmith::rewrite {
 bool mergeIndices(Program &program, const ir::Expr &inner, const ir::Expr &outer, const Polynomial &stride,
                   const ir::Var &merged);
 
+/// Gives `index` the user's name for it, if a variable is just that.
+ir::Var namedAsInBody(Program &program, const ir::Var &index);
+
 } // namespace warpsmith::rewrite

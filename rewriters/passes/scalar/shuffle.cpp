@@ -1,6 +1,7 @@
 #include "rewriters/passes/scalar/shuffle.h"
 #include "rewriters/analyses/shared_tree.h"
 #include "rewriters/core/block_code.h"
+#include "rewriters/passes/scalar/coordinates.h"
 #include "rewriters/passes/scalar/simplify.h"
 
 #include <algorithm>
@@ -70,12 +71,7 @@ std::optional<Program> withTracedBlock(const Program &program) {
   const auto [threads, rows, planes] = program.plan.sample.block;
   if (phaseBoundaries(program.nest.body).empty() || rows * planes != 1 || threads < kWarpSize) return std::nullopt;
   Program fixed = program;
-  for (int dimension = 0; dimension < 3; ++dimension) {
-    const Expr size = builtin(Op::BlockDim, dimension),
-               value = integer(Type::U32, program.plan.sample.block.at(dimension));
-    fixed.plan.require(eq(size, value), "the block is the one whose tree was traced");
-    transform(fixed.nest.body, [&](const Expr &node) { return same(node, size) ? value : node; });
-  }
+  fixOriginalBlock(fixed, "the block is the one whose tree was traced");
   simplify(fixed);
   return fixed;
 }

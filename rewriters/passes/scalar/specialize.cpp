@@ -124,7 +124,7 @@ void fixBlockDim(Program &program, std::vector<std::string> &notes) {
                value = integer(Type::U32, program.plan.sample.block.at(dimension));
     if (!anyNode(program.nest.body, [&](const Expr &node) { return same(node, size); })) continue;
     program.plan.require(eq(size, value), kSpecialised);
-    transform(program.nest.body, [&](const Expr &node) { return same(node, size) ? value : node; });
+    replace(program.nest.body, size, value);
     notes.push_back(concat("blockDim.", "xyz"[dimension], "=", value->value.bits));
   }
 }

@@ -1,0 +1,124 @@
+#include "rewriters/analyses/staged_cells.h"
+
+#include "rewriters/core/simplify_expr.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+/// A tile with eight pieces of halo takes about half as many.
+constexpr int kMostCellCases = 96;
+
+class CellLookup {
+public:
+  CellLookup(const Expr &access, const Facts &known, Doubts &doubts)
+      : access_(access), known_(known), offset_(sharedOffsetOf(access, known)), doubts_(doubts) {}
+
+  Expr run(const std::vector<StagedCells> &stores, const Circumstances &now) {
+    for (const StagedCells &store : stores | std::views::reverse) {
+      if (store.array != access_->variable) continue;
+      Source source = sourceFor(store, now);
+      if (std::ranges::any_of(source.tests, [&](const Expr &test) { return integerValue(now.fold(test)) == 0; }))
+        continue;
+      // With one layout, two stores meet in a cell on the same trip only, and so in the order of their statements.
+      const auto isInterleaved = [&](const Source &later) {
+        return store.loop && later.store->loop == store.loop && later.store->layout != store.layout;
+      };
+      if (std::ranges::any_of(sources_, isInterleaved))
+        return unknown({concat("one loop fills ", store.array->name, " in two patterns"), store.doubt.location});
+      sources_.push_back(std::move(source));
+    }
+    return from(0, now);
+  }
+
+private:
+  struct Source {
+    const StagedCells *store;
+    std::vector<Expr> tests;
+    Expr value;
+  };
+
+  Source sourceFor(const StagedCells &store, const Circumstances &now) const {
+    Source source{&store};
+    if (!store.layout) return source;
+    const CellLayout::Solution solution = store.layout->solve(offset_, known_, now.prover());
+    source.tests = solution.tests(known_);
+    for (const Expr &test : store.conditions) source.tests.push_back(solution.appliedTo(test, known_));
+    if (store.value) source.value = solution.appliedTo(store.value, known_);
+    return source;
+  }
+
+  Expr unknown(const Reason &why) {
+    const Var standIn = makeLocal("unknown", access_->type);
+    doubts_[standIn] = why;
+    return ref(standIn);
+  }
+
+  /// Each case is followed by itself, which shows where the stores together leave no cell out.
+  Expr from(size_t position, const Circumstances &now, size_t passed = 0) {
+    if (position == sources_.size()) return constant({access_->type, 0});
+    const Source &source = sources_[position];
+    const StagedCells &store = *source.store;
+    if (cases_ > kMostCellCases)
+      return unknown({concat("too many stores may have filled a cell of ", store.array->name), store.doubt.location});
+    if (passed == source.tests.size()) {
+      if (!source.value) return unknown(store.doubt);
+      if (source.value->type == access_->type) return now.fold(source.value);
+      return unknown({concat(store.array->name, " is read as another type than was stored"), store.doubt.location});
+    }
+    const auto fails = [&](const Expr &test) { return integerValue(now.fold(test)) == 0; };
+    if (std::ranges::any_of(source.tests | std::views::drop(passed), fails)) return from(position + 1, now);
+    const Expr &test = source.tests[passed], open = now.fold(test);
+    if (integerValue(open)) return from(position, now, passed + 1);
+    ++cases_;
+    const Expr ifTrue = from(position, now.with(test), passed + 1);
+    return now.fold(select(open, ifTrue, from(position + 1, now.with(negate(test)))));
+  }
+
+  const Expr &access_;
+  const Facts &known_;
+  Polynomial offset_;
+  Doubts &doubts_;
+  /// The latest is first.
+  std::vector<Source> sources_;
+  int cases_ = 0;
+};
+
+} // namespace
+
+Circumstances Circumstances::with(const Expr &condition) const {
+  Circumstances inside = *this;
+  inside.conditions_.push_back(condition);
+  return inside;
+}
+
+Prover Circumstances::prover() const {
+  static const facts::Assumer kAssumesNothing;
+  Prover prover(*known_, kAssumesNothing);
+  for (const Expr &condition : conditions_) prover.learn(condition);
+  return prover;
+}
+
+Expr Circumstances::fold(const Expr &expr) const {
+  for (const Expr &condition : expr->type == Type::Bool ? conditions_ : std::vector<Expr>())
+    if (same(expr, condition) || same(negate(expr), condition)) return boolean(same(expr, condition));
+  const Prover here = prover();
+  return transform(expr, [&](const Expr &node) {
+    if (const auto slack = slackOf(node, *known_); slack && (here.holds(*slack) || here.holds(-*slack - 1)))
+      return boolean(here.holds(*slack));
+    const Expr simpler = simplifyNode(node, *known_);
+    return simpler ? simpler : node;
+  });
+}
+
+Expr stagedValue(const Expr &access, const std::vector<StagedCells> &stores, const Facts &known,
+                 const Circumstances &now, Doubts &doubts) {
+  return CellLookup(access, known, doubts).run(stores, now);
+}
+
+} // namespace warpsmith::rewrite
