@@ -33,6 +33,7 @@ struct Sample {
   /// Nor are these, which take many values over the program's launches.
   VarSet changing;
   std::vector<Allocation> allocations;
+  bool isBlockGuessed = false;
 
   const Allocation *allocationAt(uint64_t address) const;
 };

@@ -66,6 +66,9 @@ enum class EffectKind : uint8_t {
   Opaque,
 };
 
+/// The name of an Opaque effect whose arguments are an address and the value that it reads or writes there.
+inline constexpr const char *kVolatileAccess = "volatile";
+
 /// A call of the CUDA function `name`, with the address of `target` (a Load, or null) before `arguments`.
 /// It declares `result`, unless that is null.
 struct Effect {

@@ -89,6 +89,11 @@ std::vector<Expr> expressionsOf(const Stmt &stmt) {
   return expressions;
 }
 
+std::vector<Expr> valuesReadBy(const Stmt &stmt) {
+  const auto *store = stmt.as<Store>();
+  return store ? std::vector{store->value, store->target->operands[0]} : expressionsOf(stmt);
+}
+
 Expr targetOf(const Stmt &stmt) {
   if (const auto *store = stmt.as<Store>()) return store->target;
   if (const auto *effect = stmt.as<Effect>()) return effect->target;
@@ -167,6 +172,8 @@ bool computesWithFloats(const Block &block) {
 }
 
 bool isOpaque(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->kind == EffectKind::Opaque; }
+
+bool isVolatileAccess(const Stmt &stmt) { return isOpaque(stmt) && stmt.as<Effect>()->name == kVolatileAccess; }
 
 bool reachesAnywhere(const Block &block) {
   return anyNode(block,

@@ -23,6 +23,8 @@ std::vector<Block *> blocksOf(Stmt &stmt);
 std::vector<const Block *> blocksOf(const Stmt &stmt);
 std::vector<Expr *> expressionsOf(Stmt &stmt);
 std::vector<Expr> expressionsOf(const Stmt &stmt);
+/// Its expressions, but of a Store's target only the index.
+std::vector<Expr> valuesReadBy(const Stmt &stmt);
 /// The place that a Store, an atomic or a Transfer writes, or null.
 Expr targetOf(const Stmt &stmt);
 /// The variable that a Declare, an Effect or a For introduces, or null.
@@ -43,6 +45,7 @@ void replace(Block &block, const Expr &old, const Expr &value);
 bool computesWithFloats(const Block &block);
 
 bool isOpaque(const Stmt &stmt);
+bool isVolatileAccess(const Stmt &stmt);
 bool reachesAnywhere(const Block &block);
 /// Nothing if all that a launch does is to use its buffers and the user's globals, as the IR shows.
 std::optional<Reason> whyEffectsAreUnknown(const Kernel &kernel);

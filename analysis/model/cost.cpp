@@ -13,7 +13,6 @@ namespace {
 
 using namespace ir;
 
-constexpr int kBanks = 32;
 constexpr int kWordBytes = 4;
 /// Loading the stack pointer, descriptors and parameters, and exiting.
 constexpr double kPrologue = 6;
@@ -92,7 +91,7 @@ private:
         countGlobal(request, weight);
       else
         cost_.wavefronts +=
-            weight * (storage == Storage::Shared ? bankConflicts(request) : countOf(request.units(kWordBytes)));
+            weight * (storage == Storage::Shared ? request.bankPasses() : countOf(request.units(kWordBytes)));
     }
     cost_.memoryWaits = std::max(cost_.memoryWaits, waits_);
   }
@@ -131,15 +130,6 @@ private:
       accumulate(cost_.instructions, {.integer = 0.5, .memory = 0.25, .control = 0.5}, words * times);
       cost_.wavefronts += words * times / 2;
     }
-  }
-
-  static double bankConflicts(const Request &request) {
-    std::array<double, kBanks> passes{};
-    if (request.access.kind == AccessKind::Atomic)
-      for (const uint64_t address : request.addresses) ++passes.at(address / kWordBytes % kBanks);
-    else
-      for (const uint64_t word : request.units(kWordBytes)) ++passes.at(word % kBanks);
-    return std::ranges::max(passes);
   }
 
   void countGlobal(const Request &request, double weight) {

@@ -228,7 +228,9 @@ private:
 
 Sample guessSample(const Kernel &kernel, const std::array<std::optional<uint32_t>, 3> &block,
                    const std::map<int, Scalar> &arguments) {
-  return Guesser(kernel, block, arguments).guess();
+  Sample sample = Guesser(kernel, block, arguments).guess();
+  sample.isBlockGuessed = std::ranges::count(block, std::optional<uint32_t>()) > 0;
+  return sample;
 }
 
 } // namespace warpsmith::model

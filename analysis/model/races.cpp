@@ -4,6 +4,7 @@
 #include "analysis/model/conflicts.h"
 #include "analysis/model/dependences.h"
 #include "analysis/model/resize.h"
+#include "analysis/model/shared_races.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -66,6 +67,7 @@ std::string describe(const Conflict &conflict, const Sample &sample) {
 } // namespace
 
 std::optional<Reason> findRace(const Kernel &kernel, const Sample &sample) {
+  if (std::optional<Reason> race = findSharedRace(kernel, sample)) return race;
   const Tracer tracer(kernel);
   const Domain domain = findDomain(tracer, sample);
   const ConflictOptions options{.ignored = guessedSites(kernel, sample)};

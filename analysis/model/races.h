@@ -1,4 +1,4 @@
-// Races on global memory that tracing can see.
+// Races that tracing can see.
 #pragma once
 
 #include "analysis/ir/evaluate.h"

@@ -7,6 +7,14 @@ namespace {
 
 using namespace ir;
 
+/// Made-up addresses of arrays have one of these tags, and the array's id above its offset.
+constexpr uint64_t kOtherTag = 2, kSharedTag = 3;
+constexpr int kTagShift = 62, kIdShift = 36;
+
+uint64_t addressOf(const Var &array) {
+  return ((array->storage == Storage::Shared ? kSharedTag : kOtherTag) << kTagShift) + (array->id << kIdShift);
+}
+
 uint64_t hashOf(const void *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 /// Ordinary data: a fraction, any byte, or an integer that would do as an index.
@@ -32,20 +40,26 @@ std::optional<Scalar> foldCall(const Node &call, std::span<const Scalar> argumen
 
 } // namespace
 
+uint64_t sharedArrayAt(uint64_t address) {
+  return address >> kTagShift == kSharedTag ? (address - (kSharedTag << kTagShift)) >> kIdShift : 0;
+}
+
 uint64_t mix(uint64_t a, uint64_t b) {
   uint64_t hash = (a + 0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9;
   hash = (hash ^ (hash >> 31) ^ b) * 0x94d049bb133111eb;
   return hash ^ (hash >> 29);
 }
 
-ThreadState::ThreadState(const Sample &sample, const Point &thread, bool compiled)
-    : sample_(sample), thread_(thread), compiled_(compiled) {
+ThreadState::ThreadState(const Sample &sample, const Point &thread, const TraceOptions &options)
+    : sample_(sample), thread_(thread), compiled_(options.compiled), followsShared_(options.followsShared) {
   for (const auto &[parameter, scalar] : sample.values) set(parameter, {scalar, Knowledge::Known, freshSymbol()});
 }
 
 Value ThreadState::get(const Var &variable) const {
   const auto found = scalars_.find(variable.get());
   if (found != scalars_.end()) return found->second;
+  if (followsShared_ && variable->storage == Storage::Shared)
+    return constantValue({Type::U64, static_cast<int64_t>(addressOf(variable))});
   return {standIn(isMemory(variable) ? Type::U64 : variable->type, 0), Knowledge::Foreign, variable->id};
 }
 
@@ -155,7 +169,7 @@ Access ThreadState::locate(const Node &site, const Value &index, AccessKind kind
   const Var &memory = site.variable;
   const uint64_t offset = static_cast<uint64_t>(index.scalar.bits) * site.unit;
   const auto buffer = scalars_.find(memory.get());
-  const uint64_t base = buffer != scalars_.end() ? buffer->second.scalar.bits : (1ULL << 63) + (memory->id << 36);
+  const uint64_t base = buffer != scalars_.end() ? buffer->second.scalar.bits : addressOf(memory);
   return {.site = &site,
           .location = site.location && site.location->line != 0 ? site.location.get() : &context.stmt->location,
           .kind = kind,
@@ -180,7 +194,7 @@ Value ThreadState::read(const Node &site, const Access &access) const {
     if (element < memory.initial.size()) held = constantValue(memory.initial[element]);
   }
   if (held && held->scalar.type == site.type) return *held;
-  const bool fromLaunch = memory.storage != Storage::Shared && memory.storage != Storage::Private;
+  const bool fromLaunch = sharedArrayAt(access.address) == 0 && memory.storage != Storage::Private;
   return {standIn(site.type, access.address), fromLaunch ? Knowledge::Data : Knowledge::Foreign, 0};
 }
 
@@ -235,16 +249,27 @@ void ThreadState::transfer(const Transfer &transfer) {
   if (!transfer.aligned) trace.control += context.weight * (2 + total / 4.0);
 }
 
+void ThreadState::synchronize(const Effect &effect) {
+  const bool mayWait = effect.kind == EffectKind::Opaque && effect.target && !followsShared_;
+  if (effect.kind == EffectKind::Barrier || mayWait) ++barriers_;
+  if (effect.kind == EffectKind::Barrier || effect.kind == EffectKind::Warp) ++warpSyncs_;
+}
+
 void ThreadState::perform(const Effect &effect) {
-  for (const Expr &argument : effect.arguments) evaluate(argument);
-  if (effect.kind == EffectKind::Atomic) {
+  std::vector<Value> arguments;
+  for (const Expr &argument : effect.arguments) arguments.push_back(evaluate(argument));
+  if (followsShared_ && effect.name == kVolatileAccess) {
+    Access &access = trace.accesses.emplace_back(
+        locate(*effect.target, arguments[0], effect.outputs > 0 ? AccessKind::Read : AccessKind::Write));
+    access.address = arguments[0].scalar.bits;
+    access.value = arguments[1];
+  } else if (effect.kind == EffectKind::Atomic) {
     trace.accesses.push_back(locate(*effect.target, evaluate(effect.target->operands[0]), AccessKind::Atomic));
   } else {
     trace.control += context.weight;
   }
   for (const Expr &place : effect.assigned()) blur(place->variable, Knowledge::Foreign);
-  if (effect.kind == EffectKind::Barrier || (effect.kind == EffectKind::Opaque && effect.target)) ++barriers_;
-  if (effect.kind == EffectKind::Barrier || effect.kind == EffectKind::Warp) ++warpSyncs_;
+  synchronize(effect);
   for (const Storage storage : {Storage::Buffer, Storage::Device, Storage::Shared, Storage::Anywhere})
     ++versions_.at(static_cast<size_t>(storage));
   if (effect.result) set(effect.result, {standIn(effect.result->type, steps_), Knowledge::Foreign, freshSymbol()});

@@ -21,7 +21,7 @@ struct Context {
 
 class ThreadState {
 public:
-  ThreadState(const ir::Sample &sample, const Point &thread, bool compiled);
+  ThreadState(const ir::Sample &sample, const Point &thread, const TraceOptions &options);
 
   Value evaluate(const ir::Expr &expr);
   void set(const ir::Var &variable, const Value &value) { scalars_[variable.get()] = value; }
@@ -33,6 +33,8 @@ public:
   void store(const ir::Expr &target, const Value &value);
   void transfer(const ir::Transfer &transfer);
   void perform(const ir::Effect &effect);
+  /// Counts a barrier or a warp-wide operation.
+  void synchronize(const ir::Effect &effect);
 
   /// A symbol that no other value has.
   uint64_t freshSymbol() { return mix(++symbols_, 1); }
@@ -57,7 +59,7 @@ private:
 
   const ir::Sample &sample_;
   Point thread_;
-  bool compiled_;
+  bool compiled_, followsShared_;
   std::unordered_map<const ir::Variable *, Value> scalars_;
   std::unordered_map<const ir::Variable *, Array> arrays_;
   std::unordered_set<uint64_t> computed_;

@@ -1,5 +1,6 @@
 #include "analysis/model/trace.h"
 
+#include "analysis/ir/walk.h"
 #include "analysis/model/thread_state.h"
 
 #include <algorithm>
@@ -49,7 +50,7 @@ Scalar advanced(Scalar start, Scalar step, int64_t times) {
 class Interpreter {
 public:
   Interpreter(const Regions &regions, const Sample &sample, const Point &thread, const TraceOptions &options)
-      : regions_(regions), state_(sample, thread, options.compiled), compiled_(options.compiled),
+      : regions_(regions), state_(sample, thread, options), compiled_(options.compiled),
         allowance_(options.iterations) {}
 
   Trace run(const Block &body) {
@@ -121,8 +122,12 @@ private:
     state_.context = {&loop, outer.iteration, outer.weight, state_.context.certain};
   }
 
-  void skip(const Region &region, int64_t trips) {
+  void skip(const Block &body, const Region &region, int64_t trips) {
     if (trips == 0) return;
+    // The trips on either side of the gap do not share a phase.
+    forEachStmt(body, [&](const Stmt &stmt) {
+      if (stmt.as<Effect>()) state_.synchronize(*stmt.as<Effect>());
+    });
     for (const Induction &induction : region.inductions) {
       const Value step = state_.evaluate(induction.step), now = state_.get(induction.variable);
       state_.set(induction.variable,
@@ -184,7 +189,7 @@ private:
     if (!unrolled) carry(region);
     int64_t trip = 0, ordinal = 0;
     for (const LoopPlan::Run &run : LoopPlan(trips, allowed).runs) {
-      skip(region, run.skipBefore);
+      skip(loop.body, region, run.skipBefore);
       trip += run.skipBefore;
       for (const int64_t last = trip + run.trips; trip < last && !stopped(); ++trip) {
         const Scalar counter = advanced(begin.scalar, step.scalar, trip);
@@ -232,7 +237,7 @@ private:
   bool advanceBy(const While &loop, const Stmt &stmt, int64_t trips, int64_t &ordinal) {
     const Region &region = regions_.at(&stmt);
     for (const LoopPlan::Run &run : LoopPlan(trips, allowedTrips(region)).runs) {
-      skip(region, run.skipBefore);
+      skip(loop.body, region, run.skipBefore);
       // A skipped iteration may have left the loop.
       if (run.skipBefore > 0 && region.breaks) state_.context.certain = false;
       for (int64_t trip = 0; trip < run.trips; ++trip)

@@ -77,7 +77,12 @@ struct TraceOptions {
   int iterations = 16;
   /// Record operations, and leave out the operations and loads that a compiler would share or hoist.
   bool compiled = false;
+  /// Follow the addresses of shared arrays, and take a volatile access for an access and not for a barrier.
+  bool followsShared = false;
 };
+
+/// The id of the shared array that a traced address lies in, or 0.
+uint64_t sharedArrayAt(uint64_t address);
 
 class Tracer {
 public:

@@ -47,6 +47,15 @@ std::set<uint64_t> Request::units(int unitBytes) const {
   return touched;
 }
 
+double Request::bankPasses() const {
+  std::array<double, kBanks> passes{};
+  if (access.kind == AccessKind::Atomic)
+    for (const uint64_t address : addresses) ++passes.at(address / kBankBytes % kBanks);
+  else
+    for (const uint64_t word : units(kBankBytes)) ++passes.at(word % kBanks);
+  return std::ranges::max(passes);
+}
+
 int warpsPerBlock(const ir::Sample &sample) {
   return static_cast<int>((sample.block[0] * sample.block[1] * sample.block[2] + kWarpSize - 1) / kWarpSize);
 }

@@ -7,6 +7,7 @@ namespace warpsmith::model {
 
 inline constexpr int kSectorBytes = 32;
 inline constexpr int kLineBytes = 128;
+inline constexpr int kBanks = 32, kBankBytes = 4;
 
 struct Request {
   /// That of the first lane to take part.
@@ -16,6 +17,8 @@ struct Request {
 
   /// The aligned units of this size that it touches, by number.
   std::set<uint64_t> units(int unitBytes) const;
+  /// How many turns the banks of shared memory need to serve it.
+  double bankPasses() const;
 };
 
 struct Warp {

@@ -1,1 +1,1 @@
-warpsmith_library(analyses warpsmith_core)
+warpsmith_library(analyses warpsmith_core warpsmith_model)

@@ -2,7 +2,6 @@
 
 #include "rewriters/analyses/agreement.h"
 #include "rewriters/analyses/phases.h"
-#include "support/text.h"
 
 #include <algorithm>
 #include <ranges>
@@ -70,8 +69,7 @@ private:
   }
 
   void note(const Stmt &stmt) {
-    const auto *store = stmt.as<Store>();
-    for (const Expr &expr : store ? std::vector{store->value, store->target->operands[0]} : expressionsOf(stmt))
+    for (const Expr &expr : valuesReadBy(stmt))
       forEachNode(expr, [&](const Expr &node) {
         if (node->op == Op::Load) note(node->variable, false, stmt.location);
       });
@@ -79,19 +77,15 @@ private:
   }
 
   void note(const Var &memory, bool writes, const Location &where) {
-    (writes ? phase_.written : phase_.read).insert(memory);
-    if (memory->storage == Storage::Shared && phase_.read.contains(memory) && phase_.written.contains(memory) &&
-        !obstacle)
-      obstacle = {concat("threads compute in ", memory->name, ": one phase reads and writes it"), where};
     if (!isGlobal(memory)) return;
+    (writes ? phase_.written : phase_.read).insert(memory);
     for (const Var &other : earlier_.written) order(other, memory, where);
     for (const Var &other : writes ? earlier_.read : VarSet()) order(memory, other, where);
   }
 
   void order(const Var &written, const Var &used, const Location &where) {
     const auto isThis = [&](const OrderedPair &pair) { return pair.written == written && pair.used == used; };
-    if (isGlobal(written) && isGlobal(used) && std::ranges::none_of(pairs, isThis))
-      pairs.push_back({written, used, where});
+    if (std::ranges::none_of(pairs, isThis)) pairs.push_back({written, used, where});
   }
 
   Agreement agreement_;

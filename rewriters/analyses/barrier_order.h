@@ -13,7 +13,7 @@ struct OrderedPair {
   Location location;
 };
 
-/// Succeeds if threads that go on all meet at each barrier, and no phase both reads and writes a shared array.
+/// Succeeds if the threads that go on all meet at each barrier, and the loops around those count their trips.
 std::variant<std::vector<OrderedPair>, Reason> orderOfBarriers(const Nest &nest);
 
 } // namespace warpsmith::rewrite

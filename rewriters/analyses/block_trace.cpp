@@ -1,5 +1,4 @@
-// A numbered value is written as a Load whose index is its number. Since no two threads may meet in a cell between
-// barriers, running them in lockstep gives what any order would.
+// No two threads may meet in a cell between barriers, so running them in lockstep gives what any order would.
 #include "rewriters/analyses/block_trace.h"
 
 #include <algorithm>
@@ -13,16 +12,10 @@ namespace {
 constexpr int kMostTracedTrips = 64;
 }
 
-const Var &BlockTrace::operand(Type type, bool right) {
-  Var &variable = operands_[{type, right}];
-  if (!variable) variable = makeLocal("operand", type);
-  return variable;
-}
-
 void BlockTrace::skip(const Stmt &stmt) {
   const VarSet changed = changedIn({stmt});
   const auto *declare = stmt.as<Declare>();
-  for (int thread = 0; thread < threads_; ++thread) {
+  for (int thread = 0; thread < threads(); ++thread) {
     for (const Var &variable : changed) locals_[thread].erase(variable);
     if (!declare || !declare->value || hasLoad(declare->value)) continue;
     if (const Expr value = valueOf(declare->value, thread)) locals_[thread][declare->variable] = value;
@@ -30,7 +23,7 @@ void BlockTrace::skip(const Stmt &stmt) {
 }
 
 bool BlockTrace::run(const Stmt &stmt) {
-  std::vector<int> all(threads_);
+  std::vector<int> all(threads());
   std::iota(all.begin(), all.end(), 0);
   return run(stmt, all);
 }
@@ -43,7 +36,7 @@ bool BlockTrace::run(const Stmt &stmt, const std::vector<int> &active) {
   if (isBarrier(stmt)) {
     users_.clear();
     hasPassedBarrier_ = true;
-    return std::ssize(active) == threads_;
+    return std::ssize(active) == threads();
   }
   if (const auto *branch = stmt.as<If>()) return runBranch(*branch, active);
   if (const auto *loop = stmt.as<While>()) return runLoop(loop->condition, loop->body, active);
@@ -93,22 +86,14 @@ bool BlockTrace::store(const Expr &target, const Expr &value, int thread) {
   const Expr result = valueOf(value, thread);
   const auto cell = result ? touch(target, thread, true) : std::nullopt;
   if (!cell) return false;
-  Value combined{.cell = *cell, .type = target->type, .left = numberIn(*cell, target->type)};
-  bool hasTwoOperands = values[combined.left].type == target->type;
-  combined.combination = transform(result, [&](const Expr &node) {
-    if (node->op != Op::Load) return node;
-    const auto number = static_cast<int>(*integerValue(node->operands[0]));
-    if (number != combined.left && combined.right < 0) combined.right = number;
-    hasTwoOperands &= node->type == target->type && (number == combined.left || number == combined.right);
-    return ref(operand(node->type, number != combined.left));
-  });
+  const int previous = numberIn(*cell, target->type);
   written[*cell] = static_cast<int>(values.size());
-  values.push_back(combined);
-  return hasTwoOperands && combined.right >= 0;
+  values.push_back({*cell, target->type, result, previous});
+  return true;
 }
 
 Expr BlockTrace::valueOf(const Expr &expr, int thread) {
-  if (expr->op == Op::ThreadIdx) return integer(Type::U32, expr->dimension == 0 ? thread : 0);
+  if (expr->op == Op::ThreadIdx) return integer(Type::U32, coordinateOf(thread, expr->dimension, sides_));
   if (isBuiltin(expr->op)) return nullptr;
   if (expr->op == Op::Variable) {
     const auto found = locals_[thread].find(expr->variable);

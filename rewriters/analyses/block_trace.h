@@ -1,21 +1,45 @@
 // Runs all the threads of a block through code that only moves values about in shared memory.
 #pragma once
 
-#include "rewriters/analyses/shared_tree.h"
+#include "rewriters/analyses/phases.h"
+#include "rewriters/core/program.h"
 
 namespace warpsmith::rewrite {
 
+using BlockSides = std::array<uint32_t, 3>;
+
+/// The threadIdx of the thread with this rank.
+inline int64_t coordinateOf(int rank, int dimension, const BlockSides &sides) {
+  return rank / (dimension == 0 ? 1 : dimension == 1 ? sides[0] : sides[0] * sides[1]) % sides.at(dimension);
+}
+
+/// An element of shared memory: its array and its offset in bytes.
+struct SharedCell {
+  ir::Var array;
+  int64_t offset;
+
+  bool operator==(const SharedCell &) const = default;
+  bool operator<(const SharedCell &other) const {
+    return std::pair(array->id, offset) < std::pair(other.array->id, other.offset);
+  }
+};
+
 class BlockTrace {
 public:
-  /// What a cell held at the start, or the combination of two earlier values, which are given by their numbers.
+  /// What a cell held at the start, or what was stored in it.
   struct Value {
     SharedCell cell;
     ir::Type type;
-    int left = -1, right = -1;
-    ir::Expr combination;
+    /// Over earlier values, each a Load whose index is its number. Null at the start.
+    ir::Expr formula;
+    /// The number of the value that it replaced.
+    int previous = -1;
   };
 
-  explicit BlockTrace(int threads) : threads_(threads), locals_(threads) {}
+  explicit BlockTrace(const BlockSides &sides) : sides_(sides), locals_(size_t{sides[0]} * sides[1] * sides[2]) {}
+
+  const BlockSides &sides() const { return sides_; }
+  int threads() const { return static_cast<int>(locals_.size()); }
 
   /// Passes over a statement, keeping only the indices that it declares.
   void skip(const ir::Stmt &stmt);
@@ -25,8 +49,6 @@ public:
   std::vector<Value> values;
   /// The number of the value in each cell that was written.
   std::map<SharedCell, int> written;
-  /// The stand-ins for the two operands of a combination.
-  const ir::Var &operand(ir::Type type, bool right);
 
 private:
   /// Who has used a cell since the last barrier.
@@ -45,11 +67,10 @@ private:
   std::optional<SharedCell> touch(const ir::Expr &access, int thread, bool writes);
   int numberIn(const SharedCell &cell, ir::Type type);
 
-  int threads_;
+  BlockSides sides_;
   std::vector<ir::VarMap<ir::Expr>> locals_;
   std::map<SharedCell, int> initial_;
   std::map<SharedCell, Users> users_;
-  std::map<std::pair<ir::Type, bool>, ir::Var> operands_;
   bool hasPassedBarrier_ = false;
   int trips_ = 0;
 };

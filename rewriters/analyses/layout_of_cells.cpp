@@ -3,6 +3,7 @@
 #include "rewriters/core/simplify_expr.h"
 
 #include <algorithm>
+#include <llvm/Support/MathExtras.h>
 #include <numeric>
 
 namespace warpsmith::rewrite {
@@ -10,13 +11,21 @@ namespace {
 
 using namespace ir;
 
+/// Non-negative for the same integers, but with the least coefficients, as the conditions in a kernel have them.
+Polynomial inLowestTerms(const Polynomial &slack) {
+  const int64_t offset = slack.constantTerm(), common = (slack - offset).content();
+  if (common <= 1) return slack;
+  return (slack - offset).quotient(common) + llvm::divideFloorSigned(offset, common);
+}
+
 /// The only digit with which lower ones that reach up to `span` could make up `value`, if its terms show that.
 std::optional<Polynomial> evidentDigit(const Polynomial &value, int64_t stride, int64_t span, const Prover &prover) {
   const int64_t offset = value.constantTerm();
   const Polynomial multiples = (value - offset).quotient(stride);
   for (const int64_t carry : {0, 1, -1, 2, -2}) {
     const Polynomial digit = multiples + offset / stride + carry, rest = value - digit * stride;
-    if (prover.holds(stride - 1 - rest) && prover.holds(rest + stride - 1 - span)) return digit;
+    if (prover.holds(inLowestTerms(stride - 1 - rest)) && prover.holds(inLowestTerms(rest + stride - 1 - span)))
+      return digit;
   }
   return std::nullopt;
 }
@@ -38,7 +47,7 @@ int quotientsIn(const Expr &expr) {
 std::vector<Expr> CellLayout::Solution::tests(const Facts &known) const {
   std::vector<Expr> all;
   for (const Polynomial &slack : slacks)
-    if (!known.provesNonNegative(slack)) all.push_back(ge(known.toExpr(slack), 0));
+    if (!known.provesNonNegative(slack)) all.push_back(ge(known.toExpr(inLowestTerms(slack)), 0));
   return all;
 }
 
@@ -74,6 +83,18 @@ std::optional<CellLayout> CellLayout::of(const Polynomial &offset, const VarMap<
   return layout;
 }
 
+CellLayout CellLayout::alignedWith(const CellLayout &other) const {
+  CellLayout aligned = *this;
+  for (const Digit &model : other.digits) {
+    if (!aligned.pinned.contains(model.index)) continue;
+    const auto at = std::ranges::find_if(aligned.digits, [&](const Digit &digit) { return digit.stride <= model.stride; });
+    if (model.stride <= aligned.span(at - aligned.digits.begin())) continue;
+    aligned.digits.insert(at, {model.index, model.stride, 1, aligned.pinned.at(model.index), model.direction});
+    aligned.pinned.erase(model.index);
+  }
+  return aligned;
+}
+
 int64_t CellLayout::span(size_t fromDigit) const {
   int64_t distance = 0;
   for (size_t at = fromDigit; at < digits.size(); ++at) distance += digits[at].stride * (digits[at].count - 1);
@@ -84,6 +105,10 @@ CellLayout::Solution CellLayout::solve(const Polynomial &offset, const Facts &kn
   Solution solution;
   for (const auto &[index, value] : pinned) solution.indices[index] = integer(Type::I32, value);
   Polynomial rest = offset - base;
+  // As between two members of a struct.
+  int64_t grain = (rest - rest.constantTerm()).content();
+  for (const Digit &digit : digits) grain = std::gcd(grain, digit.stride);
+  if (grain > 0 && rest.constantTerm() % grain != 0) return {{-1}};
   // If set, `rest` is a remainder of this.
   std::optional<int64_t> below;
   for (size_t at = 0; at < digits.size(); ++at) {

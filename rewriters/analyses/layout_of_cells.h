@@ -30,6 +30,10 @@ struct CellLayout {
   /// Nothing unless the offset is linear in the indices, and differs wherever one that it holds does.
   static std::optional<CellLayout> of(const Polynomial &offset, const ir::VarMap<facts::Interval> &indices);
 
+  /// The same cells, with each pinned index as a digit of one value where `other` has a stride for it. The solution for
+  /// an edge of a tile then has the same form as that for its middle.
+  CellLayout alignedWith(const CellLayout &other) const;
+
   /// The distance from the first cell to the last.
   int64_t span(size_t fromDigit = 0) const;
   Solution solve(const Polynomial &offset, const Facts &known, const Prover &prover) const;

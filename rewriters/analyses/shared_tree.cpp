@@ -1,7 +1,5 @@
 #include "rewriters/analyses/shared_tree.h"
 
-#include "rewriters/analyses/block_trace.h"
-
 #include <algorithm>
 
 namespace warpsmith::rewrite {
@@ -12,126 +10,63 @@ using namespace ir;
 /// Fewer rounds do not fill a warp.
 constexpr size_t kFewestRounds = 5;
 
-std::optional<int64_t> forThread(const Expr &expr, int thread, const Facts &known) {
-  const auto value = evaluate(known.expand(expr), [&](const Expr &leaf) -> std::optional<Scalar> {
-    if (leaf->op != Op::ThreadIdx) return std::nullopt;
-    return Scalar::ofInteger(Type::U32, leaf->dimension == 0 ? thread : 0);
+/// The number of the one value that a store combined with the cell's own.
+std::optional<int> partnerOf(const BlockTrace &trace, const BlockTrace::Value &value) {
+  std::set<int> others;
+  const bool mixesTypes = anyNode(value.formula, [&](const Expr &node) {
+    if (node->op != Op::Load) return false;
+    others.insert(static_cast<int>(*integerValue(node->operands[0])));
+    return node->type != value.type;
   });
-  return value ? std::optional(value->bits) : std::nullopt;
+  others.erase(value.previous);
+  if (mixesTypes || trace.values[value.previous].type != value.type || others.size() != 1) return std::nullopt;
+  return *others.begin();
+}
+
+Expr combinationOf(const BlockTrace::Value &value, const SharedTree &tree) {
+  return transform(value.formula, [&](const Expr &node) {
+    return node->op != Op::Load ? node : ref(integerValue(node->operands[0]) == value.previous ? tree.left : tree.right);
+  });
 }
 
 bool isSubtree(const BlockTrace &trace, int number, const SharedTree &tree, size_t rounds, int64_t offset) {
   const BlockTrace::Value &value = trace.values[number];
   if (value.cell.array != tree.root.array || value.cell.offset != offset) return false;
-  if (rounds == 0 || !value.combination) return rounds == 0 && !value.combination;
-  return same(value.combination, tree.combination) && isSubtree(trace, value.left, tree, rounds - 1, offset) &&
-         isSubtree(trace, value.right, tree, rounds - 1, offset + tree.strides[rounds - 1]);
+  if (rounds == 0 || !value.formula) return rounds == 0 && !value.formula;
+  return same(combinationOf(value, tree), tree.combination) &&
+         isSubtree(trace, value.previous, tree, rounds - 1, offset) &&
+         isSubtree(trace, *partnerOf(trace, value), tree, rounds - 1, offset + tree.strides[rounds - 1]);
 }
 
-std::optional<SharedTree> treeIn(BlockTrace &trace, const SharedCell &root) {
+std::optional<SharedTree> treeAt(const BlockTrace &trace, const SharedCell &root) {
   const int top = trace.written.at(root);
   const Type type = trace.values[top].type;
-  SharedTree tree{root, {}, trace.values[top].combination, trace.operand(type, false), trace.operand(type, true)};
-  for (int at = top; trace.values[at].combination; at = trace.values[at].left)
-    tree.strides.insert(tree.strides.begin(), trace.values[trace.values[at].right].cell.offset - root.offset);
+  SharedTree tree{.root = root, .left = makeLocal("operand", type), .right = makeLocal("operand", type)};
+  tree.combination = combinationOf(trace.values[top], tree);
+  for (int at = top; trace.values[at].formula; at = trace.values[at].previous)
+    tree.strides.insert(tree.strides.begin(), trace.values[*partnerOf(trace, trace.values[at])].cell.offset - root.offset);
   const bool isTree = tree.strides.size() >= kFewestRounds && sizeOf(type) >= 4 &&
                       isSubtree(trace, top, tree, tree.strides.size(), root.offset);
   return isTree ? std::optional(tree) : std::nullopt;
 }
 
-/// Finds the cells that the code after a stretch reads, of those that the stretch wrote.
-class ReaderSearch {
-public:
-  ReaderSearch(const BlockTrace &trace, int threads, const Facts &known)
-      : trace_(trace), threads_(threads), known_(known) {
-    for (const auto &[cell, number] : trace.written) live_.insert(cell.array);
-  }
-
-  std::set<SharedCell> roots;
-
-  /// False if it cannot tell.
-  bool visit(const Stmt &stmt, bool isTopLevel, bool isFirstThreadOnly) {
-    const auto *store = stmt.as<Store>();
-    const std::vector<Expr> reads = store ? std::vector{store->value, store->target->operands[0]} : expressionsOf(stmt);
-    for (const Expr &expr : reads)
-      if (anyNode(expr, [&](const Expr &node) { return !noteRead(node, isFirstThreadOnly); })) return false;
-    if (store && isTopLevel && overwritesAll(store->target)) live_.erase(store->target->variable);
-    const auto *branch = stmt.as<If>();
-    for (const Block *inner : blocksOf(stmt)) {
-      const bool narrows = branch && inner == &branch->then && picksFirstThread(branch->condition, threads_, known_);
-      for (const Stmt &child : *inner)
-        if (!visit(child, false, isFirstThreadOnly || narrows)) return false;
-    }
-    return true;
-  }
-
-private:
-  bool noteRead(const Expr &node, bool isFirstThreadOnly) {
-    if (!node->variable || !live_.contains(node->variable)) return true;
-    if (node->op != Op::Load) return false;
-    for (int thread = 0; thread < (isFirstThreadOnly ? 1 : threads_); ++thread) {
-      const auto index = forThread(node->operands[0], thread, known_);
-      if (!index) return false;
-      const SharedCell cell{node->variable, *index * node->unit};
-
-      if (trace_.written.contains(cell)) roots.insert(cell);
-    }
-    return true;
-  }
-
-  bool overwritesAll(const Expr &target) const {
-    std::set<int64_t> offsets;
-    for (int thread = 0; thread < threads_; ++thread)
-      if (const auto index = forThread(target->operands[0], thread, known_)) offsets.insert(*index * target->unit);
-    return std::ranges::all_of(trace_.written, [&](const auto &entry) {
-      return entry.first.array != target->variable || offsets.contains(entry.first.offset);
-    });
-  }
-
-  const BlockTrace &trace_;
-  int threads_;
-  const Facts &known_;
-  VarSet live_;
-};
+bool isPairwise(const BlockTrace &trace) {
+  return std::ranges::all_of(trace.values,
+                             [&](const BlockTrace::Value &value) { return !value.formula || partnerOf(trace, value); });
+}
 
 } // namespace
 
-bool picksFirstThread(const Expr &condition, int threads, const Facts &known) {
-  for (int thread = 0; thread < threads; ++thread)
-    if (forThread(condition, thread, known) != (thread == 0 ? 1 : 0)) return false;
-  return true;
-}
-
-std::optional<TreeStretch> treesFrom(const Block &body, size_t begin, int threads, const Facts &known) {
-  if (findUnevenArray(body)) return std::nullopt;
-  BlockTrace trace(threads);
-  for (size_t at = 0; at < begin; ++at) trace.skip(body[at]);
-  // The stretch ends with the last statement that writes, or the barrier after it.
-  TreeStretch stretch{begin, begin};
-  BlockTrace ahead = trace;
-  for (size_t at = begin; at < body.size() && ahead.run(body[at]); ++at) {
-    if (ahead.written == trace.written && !(isBarrier(body[at]) && at == stretch.end)) continue;
-    trace = ahead;
-    stretch.end = at + 1;
-  }
-  const auto from = [&](size_t at) { return body.begin() + static_cast<ptrdiff_t>(at); };
-  const Block inside(from(begin), from(stretch.end)), later(from(stretch.end), body.end());
-  VarSet set = declaredIn(inside), needed = mentionedIn(later);
-  set.merge(changedIn(inside));
-  needed.merge(changedIn(later));
-  if (std::ranges::any_of(
-          set, [&](const Var &variable) { return variable->storage != Storage::Shared && needed.contains(variable); }))
-    return std::nullopt;
-
-  ReaderSearch readers(trace, threads, known);
-  if (!std::ranges::all_of(later, [&](const Stmt &stmt) { return readers.visit(stmt, true, false); }))
-    return std::nullopt;
-  for (const SharedCell &root : readers.roots) {
-    const auto tree = treeIn(trace, root);
+std::optional<TreeStretch> treesIn(Stretch stretch) {
+  for (Stretch longer = stretch; longer.grow() && isPairwise(longer.trace());) stretch = longer;
+  if (stretch.leavesScalars()) return std::nullopt;
+  TreeStretch found{stretch.length()};
+  for (const SharedCell &root : stretch.results()) {
+    const auto tree = treeAt(stretch.trace(), root);
     if (!tree) return std::nullopt;
-    stretch.trees.push_back(*tree);
+    found.trees.push_back(*tree);
   }
-  return stretch.trees.empty() ? std::nullopt : std::optional(stretch);
+  return found.trees.empty() ? std::nullopt : std::optional(found);
 }
 
 } // namespace warpsmith::rewrite

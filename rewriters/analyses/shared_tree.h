@@ -1,22 +1,10 @@
-// Finds what a stretch of barriers and shared-memory updates computes, by running a whole block through it on symbols.
-// Only the data flow counts, so the strides, tests and loops may be spelled in any way.
+// Finds the trees among what a stretch computes. Only the data flow counts, so the strides, tests and loops may be
+// spelled in any way.
 #pragma once
 
-#include "rewriters/analyses/phases.h"
-#include "rewriters/core/program.h"
+#include "rewriters/analyses/stretch.h"
 
 namespace warpsmith::rewrite {
-
-/// An element of shared memory: its array and its offset in bytes.
-struct SharedCell {
-  ir::Var array;
-  int64_t offset;
-
-  bool operator==(const SharedCell &) const = default;
-  bool operator<(const SharedCell &other) const {
-    return std::pair(array->id, offset) < std::pair(other.array->id, other.offset);
-  }
-};
 
 /// A balanced tree: round r combines each value with the one `strides[r]` bytes on, and the result is in `root`.
 struct SharedTree {
@@ -32,16 +20,13 @@ struct SharedTree {
 };
 
 struct TreeStretch {
-  /// The statements [begin, end) of the body.
-  size_t begin, end;
+  /// In statements.
+  size_t length;
   /// All that later statements read of what the stretch writes.
   std::vector<SharedTree> trees;
 };
 
-/// The stretch that starts at the body's statement `begin`, for a block of `threads` along x.
-std::optional<TreeStretch> treesFrom(const ir::Block &body, size_t begin, int threads, const Facts &known);
-
-/// Whether the condition holds for the block's first thread and no other.
-bool picksFirstThread(const ir::Expr &condition, int threads, const Facts &known);
+/// Grows the stretch for as long as it only combines cells in pairs.
+std::optional<TreeStretch> treesIn(Stretch stretch);
 
 } // namespace warpsmith::rewrite

@@ -22,7 +22,7 @@ public:
   Expr run(const std::vector<StagedCells> &stores, const Circumstances &now) {
     for (const StagedCells &store : stores | std::views::reverse) {
       if (store.array != access_->variable) continue;
-      Source source = sourceFor(store, now);
+      Source source = sourceFor(store, stores, now);
       if (std::ranges::any_of(source.tests, [&](const Expr &test) { return integerValue(now.fold(test)) == 0; }))
         continue;
       // With one layout, two stores meet in a cell on the same trip only, and so in the order of their statements.
@@ -43,10 +43,13 @@ private:
     Expr value;
   };
 
-  Source sourceFor(const StagedCells &store, const Circumstances &now) const {
+  Source sourceFor(const StagedCells &store, const std::vector<StagedCells> &all, const Circumstances &now) const {
     Source source{&store};
     if (!store.layout) return source;
-    const CellLayout::Solution solution = store.layout->solve(offset_, known_, now.prover());
+    CellLayout layout = *store.layout;
+    for (const StagedCells &other : all)
+      if (other.array == store.array && other.layout) layout = layout.alignedWith(*other.layout);
+    const CellLayout::Solution solution = layout.solve(offset_, known_, now.prover());
     source.tests = solution.tests(known_);
     for (const Expr &test : store.conditions) source.tests.push_back(solution.appliedTo(test, known_));
     if (store.value) source.value = solution.appliedTo(store.value, known_);
@@ -108,10 +111,16 @@ Expr Circumstances::fold(const Expr &expr) const {
   for (const Expr &condition : expr->type == Type::Bool ? conditions_ : std::vector<Expr>())
     if (same(expr, condition) || same(negate(expr), condition)) return boolean(same(expr, condition));
   const Prover here = prover();
+  const facts::Assumer followsHere = [&](const Polynomial &value) { return here.holds(value) ? [] {} : facts::Commitment(); };
   return transform(expr, [&](const Expr &node) {
-    if (const auto slack = slackOf(node, *known_); slack && (here.holds(*slack) || here.holds(-*slack - 1)))
-      return boolean(here.holds(*slack));
-    const Expr simpler = simplifyNode(node, *known_);
+    const Expr simpler = known_->assuming(followsHere, [&] {
+      if ((node->op == Op::Eq || node->op == Op::Ne) && isInteger(node->operands[0]->type)) {
+        const Polynomial excess = known_->valueOf(node->operands[0]) - known_->valueOf(node->operands[1]);
+        if (here.holds(excess) && here.holds(-excess)) return boolean(node->op == Op::Eq);
+      }
+      const Expr decided = isComparison(node->op) ? decideComparison(node, *known_) : nullptr;
+      return decided ? decided : simplifyNode(node, *known_);
+    });
     return simpler ? simpler : node;
   });
 }

@@ -52,6 +52,13 @@ Stmt acrossWarp(const Var &partial, const Combiner &combine) {
                        Stmt{Assign{partial, combine(ref(partial), ref(other))}}})};
 }
 
+int64_t staticSharedBytes(const Block &body) {
+  int64_t bytes = 0;
+  for (const Var &variable : mentionedIn(body))
+    if (variable->storage == Storage::Shared) bytes += variable->count * sizeOf(variable->type) + 16;
+  return bytes;
+}
+
 Var allocateShared(Program &program, std::string name, Type type, int64_t count, std::optional<int64_t> budget) {
   const int64_t room = budget.value_or(program.target.sharedBudget);
   if (count > room || program.nest.sharedBytes + count * sizeOf(type) > room) return nullptr;

@@ -31,6 +31,9 @@ using Combiner = std::function<ir::Expr(const ir::Expr &, const ir::Expr &)>;
 /// Leaves the combination of the whole warp's values in each lane's `partial`.
 ir::Stmt acrossWarp(const ir::Var &partial, const Combiner &combine);
 
+/// With room for each array's alignment.
+int64_t staticSharedBytes(const ir::Block &body);
+
 /// A new shared array, or null if it would exceed the budget, by default the target's. It is aligned for the widest
 /// accesses.
 ir::Var allocateShared(Program &program, std::string name, ir::Type type, int64_t count,

@@ -71,6 +71,8 @@ struct Nest {
   ir::Block body;
   /// Why there are no axes, if there could be none.
   std::optional<Reason> obstacle;
+  /// Without axes, the smaller block that the body now needs.
+  std::optional<std::array<uint32_t, 3>> mergedBlock;
   /// By their indices: the teams' ranks, a lane and its warp, and the counters of loops over a thread's points.
   ir::VarMap<InnerAxis> inner;
   /// The body as it was before anything was assumed about the interior.

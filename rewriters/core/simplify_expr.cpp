@@ -116,19 +116,6 @@ Expr simplifySelect(const Expr &node, const Facts &known) {
   return selectAsMinMax(node, known);
 }
 
-Expr decideComparison(const Expr &node, const Facts &known) {
-  if (const auto slack = slackOf(node, known)) {
-    if (known.holdsNonNegative(*slack)) return boolean(true);
-    return known.holdsNonNegative(-*slack - 1) ? boolean(false) : nullptr;
-  }
-  if (!isInteger(node->operands[0]->type)) return nullptr;
-  const Polynomial difference = known.valueOf(node->operands[0]) - known.valueOf(node->operands[1]);
-  if (difference == 0) return boolean(node->op == Op::Eq);
-  if (known.holdsNonNegative(difference - 1) || known.holdsNonNegative(-difference - 1))
-    return boolean(node->op == Op::Ne);
-  return nullptr;
-}
-
 Expr decideMinMax(const Expr &node, const Facts &known) {
   const Expr &a = node->operands[0], &b = node->operands[1];
   const Polynomial excess = known.valueOf(a) - known.valueOf(b);
@@ -222,6 +209,19 @@ std::optional<Polynomial> slackOf(const Expr &comparison, const Facts &known) {
   const std::optional<Ordering> test = asOrdering(comparison);
   if (!test || !isInteger(test->lesser->type)) return std::nullopt;
   return known.valueOf(test->greater) - known.valueOf(test->lesser) - (test->isStrict ? 1 : 0);
+}
+
+Expr decideComparison(const Expr &node, const Facts &known) {
+  if (const auto slack = slackOf(node, known)) {
+    if (known.holdsNonNegative(*slack)) return boolean(true);
+    return known.holdsNonNegative(-*slack - 1) ? boolean(false) : nullptr;
+  }
+  if (!isInteger(node->operands[0]->type)) return nullptr;
+  const Polynomial difference = known.valueOf(node->operands[0]) - known.valueOf(node->operands[1]);
+  if (difference == 0) return boolean(node->op == Op::Eq);
+  if (known.holdsNonNegative(difference - 1) || known.holdsNonNegative(-difference - 1))
+    return boolean(node->op == Op::Ne);
+  return nullptr;
 }
 
 Expr simplifyNode(const Expr &node, const Facts &known) {

@@ -133,6 +133,26 @@ SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
   return group;
 }
 
+/// For a kernel that keeps its barriers.
+SeedGroup blockSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                     const SpaceOptions &options) {
+  if (!probe.keepsGeometry) return {};
+  SeedGroup group;
+  // A seed whose rewrite is declined gives the reason, and the search sees that its code is nothing new.
+  const auto add = [&](Rewrite rewrite, const Schedule &seed) {
+    if (!isOffered(rewrite, options)) return false;
+    addNew(group.schedules, seed, options);
+    return applySchedule(kernel, sample, seed).applied.contains(rewrite);
+  };
+  if (const Schedule padded = favouring(Rewrite::Pad, base, options); add(Rewrite::Pad, padded)) base = padded;
+  base = favouring(Rewrite::MergeThreads, base, options);
+  for (const int threads : {4, 2, 8}) {
+    base.repeat = threads;
+    if (!add(Rewrite::MergeThreads, base)) break;
+  }
+  return group;
+}
+
 Schedule baseSchedule(const SpaceOptions &options) {
   Schedule base{.rewrites = options.allowed,
                 .unroll = 8,
@@ -179,7 +199,7 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
     addNew(seeds, seed, options);
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
-  for (const auto &seedsOf : {tileSeeds, warpSeeds}) {
+  for (const auto &seedsOf : {tileSeeds, warpSeeds, blockSeeds}) {
     const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }

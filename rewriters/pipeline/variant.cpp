@@ -1,5 +1,6 @@
 #include "rewriters/pipeline/variant.h"
 
+#include "rewriters/core/block_code.h"
 #include "rewriters/passes/block/coarsen.h"
 #include "rewriters/passes/late/geometry.h"
 #include "rewriters/passes/nest/coalesce.h"
@@ -50,13 +51,6 @@ void collectArguments(Program &program, Variant &variant) {
   for (const TextureBinding &texture : program.plan.textures) variant.kernel.parameters.push_back(texture.handle);
 }
 
-int64_t staticSharedBytes(const Block &body) {
-  int64_t bytes = 0;
-  for (const Var &variable : mentionedIn(body))
-    if (variable->storage == Storage::Shared) bytes += variable->count * sizeOf(variable->type) + 16;
-  return bytes;
-}
-
 void dropUnusedDefinitions(Variant &variant) {
   Block uses{Stmt{Effect{.arguments = variant.arguments}}};
   std::vector<Expr> &roots = uses[0].as<Effect>()->arguments;
@@ -95,7 +89,7 @@ public:
 
     const Nest &nest = program_.nest;
     variant_.keepsGeometry = !nest.hasAxes();
-    variant_.hasFixedBlock = nest.hasFixedBlock();
+    variant_.hasFixedBlock = nest.hasFixedBlock() || nest.mergedBlock;
     variant_.hasSetUp = !nest.prologue.empty() && !nest.hasFixedBlock();
     if (nest.hasAxes()) describeNest(program_, variant_);
     const std::optional<Geometry> geometry = nest.hasAxes() ? launchNest(program_) : launchAsBefore(program_);
@@ -144,9 +138,8 @@ private:
     kernel.location = original.location;
     kernel.maxThreadsPerBlock = geometry.maxThreadsPerBlock;
     kernel.body = std::move(program_.nest.body);
-    const auto isDynamic = [](const Expr &node) { return isSharedAccess(node) && node->variable->count == 0; };
     const int64_t taken = std::max(staticSharedBytes(original.body), staticSharedBytes(kernel.body));
-    if (variant_.keepsGeometry || anyNode(original.body, isDynamic))
+    if (variant_.keepsGeometry || anyNode(original.body, isSharedAccess))
       variant_.sharedLimit = std::max<int64_t>(program_.target.sharedWithoutOptIn - taken, 0);
   }
 

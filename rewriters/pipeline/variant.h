@@ -19,7 +19,7 @@ struct Variant {
   std::array<ir::Expr, 3> block;
   /// Buffers that the kernel declares `const __restrict__`.
   ir::VarSet readOnly;
-  /// Whether it runs on the original's grid and block, and not as a loop nest.
+  /// Whether it runs on the original's grid, and not as a loop nest. Unless it has a fixed block, it keeps that too.
   bool keepsGeometry = false;
   /// The most dynamic shared memory that a launch may ask for. It is passed on.
   int64_t sharedLimit = 0;
@@ -30,7 +30,7 @@ struct Variant {
   /// The axes that Schedule::tile applies to, and the bytes between neighbours along the first in the narrowest buffer.
   int tileAxes = 0;
   int narrowestStep = 0;
-  /// Whether Schedule::block is part of the kernel's code.
+  /// Whether its block is part of the kernel's code.
   bool hasFixedBlock = false;
   /// Whether Schedule::repeat could make a difference.
   bool hasSetUp = false;

@@ -1,6 +1,7 @@
 // fuzz_driver SOURCE OUTPUT < SAMPLES: rewrites each kernel with a random schedule, seeded by its sample launch.
 // For each it prints `begin KERNEL`, and then `kept ...`, `skipped ...` or `threw ...`.
 #include "analysis/frontend/parse.h"
+#include "analysis/model/shared_races.h"
 #include "rewriters/emit/edit/edit_source.h"
 #include "rewriters/pipeline/passes.h"
 #include "support/files.h"
@@ -49,6 +50,7 @@ Schedule randomSchedule(std::mt19937_64 &random) {
   // These crowd out the core rewrites, so they are rarer.
   for (const Rewrite rewrite : {Rewrite::Tile, Rewrite::Texture, Rewrite::ParallelReduce})
     if (pick({0, 1, rewrite == Rewrite::Texture ? 0 : 1}) == 0) schedule.rewrites.erase(rewrite);
+  if (pick({0, 1, 1}) == 0) schedule.rewrites.erase(Rewrite::Unstage);
   schedule.tableHome = static_cast<TableHome>(pick({0, 1, 2}));
   schedule.anyAlignment = pick({0, 0, 1}) != 0;
   schedule.block = {pick({1, 7, 8, 32, 32, 64}), pick({1, 1, 2, 3, 4}), pick({1, 1, 2})};
@@ -77,6 +79,8 @@ std::optional<Variant> randomVariant(const ir::Kernel &kernel, const fuzz::Launc
 void addEdit(const frontend::KernelSource &source, const fuzz::Launch &launch, std::vector<KernelEdit> &edits) {
   if (const auto *reason = std::get_if<Reason>(&source.lifted)) {
     std::cout << "skipped " << reason->text << '\n';
+  } else if (const auto race = model::findSharedRace(*source.ir(), sampleOf(*source.ir(), launch))) {
+    std::cout << "threw a race is reported at line " << race->location.line << ": " << race->text << '\n';
   } else if (const auto variant = randomVariant(std::get<ir::Kernel>(source.lifted), launch)) {
     edits.push_back({&source, {*variant}, {describe(*variant)}});
     std::cout << "kept " << describe(*variant) << '\n';

@@ -224,25 +224,29 @@ public:
 
   using Ranks = std::vector<size_t>;
 
-  void run(const Block &block, const Ranks &active) {
-    for (const Stmt &stmt : active.empty() ? Block() : block) {
+  /// Returns the threads that did not break.
+  Ranks run(const Block &block, Ranks active) {
+    for (const Stmt &stmt : block) {
       const Block alone{stmt};
+      if (active.empty()) break;
       if (!anyStmt(alone, isCollective)) {
-        for (const size_t rank : active) threads_[rank].execute(alone);
+        std::erase_if(active, [&](size_t rank) { return !threads_[rank].execute(alone); });
       } else if (const auto *branch = stmt.as<If>()) {
         const Ranks others = passing(negate(branch->condition), active);
-        run(branch->then, passing(branch->condition, active));
-        run(branch->otherwise, others);
+        active = run(branch->then, passing(branch->condition, active));
+        std::ranges::copy(run(branch->otherwise, others), std::back_inserter(active));
+        std::ranges::sort(active);
       } else if (const auto *loop = stmt.as<For>()) {
         run(asWhile(*loop), active);
       } else if (const auto *repeated = stmt.as<While>()) {
-        for (Ranks left = active; !(left = passing(repeated->condition, left)).empty();) run(repeated->body, left);
+        for (Ranks left = active; !(left = passing(repeated->condition, left)).empty();) left = run(repeated->body, left);
       } else if (const Effect &effect = *stmt.as<Effect>(); effect.kind == EffectKind::Barrier) {
         meet(effect, active);
       } else if (effect.result) {
         shuffle(effect, active);
       }
     }
+    return active;
   }
 
 private:

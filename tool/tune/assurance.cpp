@@ -32,8 +32,9 @@ bool loopsOnData(const ir::Kernel &kernel) {
 std::variant<int64_t, std::string> assuredFrom(const Session &session, const Job &job, const Candidate &candidate,
                                                const ir::Sample &sample) {
   const rewrite::Variant &variant = candidate.variant;
-  if (variant.applied.contains(rewrite::Rewrite::Unstage))
-    return "only a measurement can tell whether it does better without its shared memory";
+  for (const rewrite::Rewrite unsure : {rewrite::Rewrite::Unstage, rewrite::Rewrite::Pad, rewrite::Rewrite::MergeThreads})
+    if (variant.applied.contains(unsure))
+      return concat("only a measurement can tell whether ", rewrite::nameOf(unsure), " pays");
   const std::array<int, 3> &tile = variant.schedule.tile;
   const int64_t lanes = variant.applied.contains(rewrite::Rewrite::Coarsen) ? tile[0] * tile[1] * tile[2] : 1;
   const bool movesThreads =

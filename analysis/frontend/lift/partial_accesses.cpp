@@ -130,7 +130,7 @@ ir::Expr Objects::accessVolatile(const Place &place, ir::Type type, const ir::Ex
   ir::Expr value = stored;
   if (!stored) value = ir::ref(emitter_.declareOutput("seen", type, nullptr));
   emitter_.emit(ir::Effect{ir::EffectKind::Opaque,
-                           "volatile",
+                           ir::kVolatileAccess,
                            nullptr,
                            anyMemory(),
                            {where, value},

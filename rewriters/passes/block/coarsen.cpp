@@ -1,5 +1,6 @@
 #include "rewriters/passes/block/coarsen.h"
 
+#include "rewriters/passes/block/lane_copies.h"
 #include "rewriters/passes/block/unroll.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "support/text.h"
@@ -27,12 +28,12 @@ int64_t unrolledTrips(const For &loop) {
 /// and each region in between gets its own loops over the lanes.
 class Jammer {
 public:
-  Jammer(Program &program, const Facts &known) : program_(program), known_(known) {
+  Jammer(Program &program, const Facts &known) : program_(program), known_(known), copies_(known) {
     for (size_t position = 0; position < program.nest.axes.size(); ++position) {
       if (program.nest.axes[position].tile == 1) continue;
       varying_.insert(program.nest.axes[position].index);
-      lanes_.push_back({position, makeLocal("lane_" + program.nest.axes[position].index->name, Type::I32), laneCount_});
-      laneCount_ *= program.nest.axes[position].tile;
+      lanes_.push_back({position, makeLocal("lane_" + program.nest.axes[position].index->name, Type::I32)});
+      copies_.addCounter(lanes_.back().counter, program.nest.axes[position].tile);
     }
   }
 
@@ -49,8 +50,6 @@ private:
   struct Lane {
     size_t axis;
     Var counter;
-    /// Of this lane in a variable that has a copy for each.
-    int64_t stride;
   };
 
   struct Scope {
@@ -85,8 +84,7 @@ private:
       if (isPure && isShared(declare->value)) {
         result.push_back(std::move(stmt));
       } else if (isWorthSharing(stmt)) {
-        const VarSet later = variablesFrom(block, at);
-        endRegion(std::exchange(region, {}), later, scope, result);
+        endRegion(std::exchange(region, {}), std::span(block).subspan(at), scope, result);
         result.push_back(jamControl(std::move(stmt), scope));
       } else {
         if (const Var declared = declaredBy(stmt)) varying_.insert(declared);
@@ -95,13 +93,6 @@ private:
     }
     endRegion(std::move(region), {}, scope, result);
     return result;
-  }
-
-  static VarSet variablesFrom(const Block &block, size_t first) {
-    const Block rest(block.begin() + static_cast<ptrdiff_t>(first), block.end());
-    VarSet variables = mentionedIn(rest);
-    variables.merge(changedIn(rest));
-    return variables;
   }
 
   Stmt jamControl(Stmt stmt, const Scope &scope) {
@@ -155,80 +146,9 @@ private:
     return Stmt{countedLoop(counter, program_.nest.axes[lane.axis].tile, std::move(body))};
   }
 
-  /// Gives each lane its own copy of a variable that outlives its region.
-  Stmt declareCopies(const Var &variable) {
-    Variable copies = *variable;
-    copies.storage = Storage::Private;
-    copies.count = std::max<int64_t>(variable->count, 1) * laneCount_;
-    for (int64_t lane = 1; lane < laneCount_; ++lane)
-      copies.initial.insert(copies.initial.end(), variable->initial.begin(), variable->initial.end());
-    return Stmt{Declare{copies_[variable] = makeVariable(std::move(copies)), nullptr}};
-  }
-
-  Expr copyOf(const Expr &node) const {
-    const Var &array = copies_.at(node->variable);
-    const int size = sizeOf(array->type), unit = node->op == Op::Load ? std::min(node->unit, size) : size;
-    const int64_t perLane = array->count / laneCount_ * size / unit;
-    Polynomial start;
-    for (const Lane &lane : lanes_) start = start + Polynomial::of(lane.counter) * (lane.stride * perLane);
-    facts::Context small;
-    for (const Lane &lane : lanes_) small.axes[lane.counter] = {.range = {0, laneCount_}};
-    Expr index = Facts({}, small).toExpr(start);
-    if (node->op == Op::Load) index = index + cast(index->type, node->operands[0]) * (node->unit / unit);
-    return load(node->type, array, index, unit);
-  }
-
-  /// A lane's copy is a load, which the range of a For may not hold.
-  static void readRangeOnce(For &loop, Block &before) {
-    for (const auto &[part, suffix] : {std::pair{&loop.begin, "_begin"}, {&loop.end, "_end"}, {&loop.step, "_step"}}) {
-      if (!hasLoad(*part)) continue;
-      const Var held = makeLocal(loop.counter->name + suffix, (*part)->type);
-      before.push_back(Stmt{Declare{held, std::exchange(*part, ir::ref(held))}});
-    }
-  }
-
-  void useCopies(Block &region) const {
-    transform(region, [&](const Expr &node) {
-      return node->variable && copies_.contains(node->variable) ? copyOf(node) : node;
-    });
-    editEachBlock(region, [&](Block &block) {
-      Block result;
-      for (Stmt &stmt : block) {
-        if (auto *loop = stmt.as<For>()) readRangeOnce(*loop, result);
-        const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt);
-        if (!set || !copies_.contains(set)) {
-          result.push_back(std::move(stmt));
-        } else if (auto *effect = stmt.as<Effect>()) {
-          const Var returned = effect->result = makeVariable(*set);
-          append(result, {stmt, Stmt{Store{copyOf(ir::ref(set)), ir::ref(returned)}}});
-        } else {
-          for (const Expr &value : expressionsOf(std::as_const(stmt)))
-            result.push_back(Stmt{Store{copyOf(ir::ref(set)), value}, stmt.location});
-        }
-      }
-      block = std::move(result);
-    });
-  }
-
-  void endRegion(Block region, const VarSet &later, Scope &scope, Block &result) {
+  void endRegion(Block region, std::span<const Stmt> later, Scope &scope, Block &result) {
     if (region.empty()) return;
-    Block body = scope.recomputed;
-    VarSet copied;
-    for (const auto &[variable, copies] : copies_) copied.insert(variable);
-    for (const Stmt &stmt : region) {
-      const Var declared = stmt.as<For>() ? nullptr : declaredBy(stmt);
-      if (!declared) continue;
-      const Expr value = stmt.as<Declare>() ? stmt.as<Declare>()->value : nullptr;
-      if (value && !known_.isAssigned(declared) && known_.isStable(value) && !mentions(value, copied)) {
-        scope.recomputed.push_back(stmt);
-        continue;
-      }
-      copied.insert(declared);
-      if (later.contains(declared)) result.push_back(declareCopies(declared));
-    }
-    append(body, std::move(region));
-    useCopies(body);
-    body = duplicate(body);
+    Block body = copies_.forLane(std::move(region), later, scope.recomputed, result);
     for (const Lane &lane : scope.lanes) body = {loopOver(lane, std::move(body))};
     append(result, std::move(body));
   }
@@ -236,9 +156,8 @@ private:
   Program &program_;
   const Facts &known_;
   std::vector<Lane> lanes_;
-  int64_t laneCount_ = 1;
   VarSet varying_;
-  VarMap<Var> copies_;
+  LaneCopies copies_;
 };
 
 } // namespace

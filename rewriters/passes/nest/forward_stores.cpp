@@ -1,3 +1,4 @@
+// Threads do not race, so a read sees the stores that stand before it, whether or not a barrier lies in between.
 #include "rewriters/passes/nest/forward_stores.h"
 
 #include "rewriters/analyses/access.h"
@@ -17,6 +18,17 @@ constexpr int64_t kLongestFill = 1 << 18;
 constexpr int kLargestStagedValue = 400;
 
 bool storesToShared(const Stmt &stmt) { return stmt.as<Store>() && isSharedAccess(stmt.as<Store>()->target); }
+
+VarSet readIn(const Stmt &outer) {
+  VarSet read;
+  forEachStmt({outer}, [&](const Stmt &stmt) {
+    for (const Expr &expr : valuesReadBy(stmt))
+      forEachNode(expr, [&](const Expr &node) {
+        if (node->op == Op::Load) read.insert(node->variable);
+      });
+  });
+  return read;
+}
 
 class Forwarder {
 public:
@@ -97,11 +109,13 @@ private:
         noteStore(stmt, place);
         continue;
       }
+      if (stmt.as<For>() || stmt.as<While>()) {
+        visitLoop(stmt, place);
+        continue;
+      }
       for (Expr *slot : expressionsOf(stmt)) *slot = forwarded(*slot, place.now);
       if (auto *branch = stmt.as<If>())
         visitBranch(*branch, place);
-      else if (stmt.as<For>() || stmt.as<While>())
-        visitLoop(stmt, place);
       else
         noteValues(stmt, place);
     }
@@ -140,18 +154,22 @@ private:
     for (const Var &variable : changed) place.values.erase(variable);
     Place inside = place;
     const bool hasPhases = anyStmt(body, isBarrier);
+    // A trip may read what another wrote to these.
+    VarSet carried = hasPhases ? changed : readIn(stmt);
+    std::erase_if(carried, [&](const Var &array) { return array->storage != Storage::Shared || !changed.contains(array); });
     if (hasPhases)
       inside.common.insert(stmt.as<For>()->counter);
     else if (anyStmt(body, storesToShared))
-      inside.isCounted &= stmt.as<For>() && enterFillingLoop(*stmt.as<For>(), inside);
+      inside.isCounted &= carried.empty() && stmt.as<For>() && enterFillingLoop(*stmt.as<For>(), inside);
     const auto forgetTrip = [&] {
-      for (const Var &array : hasPhases ? changed : VarSet())
-        if (array->storage == Storage::Shared)
-          stores_.push_back({.array = array,
-                             .doubt = {concat("a cell of ", array->name, " may hold what an earlier trip left in it"),
-                                       stmt.location}});
+      for (const Var &array : carried)
+        stores_.push_back({.array = array,
+                           .doubt = {concat("a cell of ", array->name, " may hold what an earlier trip left in it"),
+                                     stmt.location}});
     };
     forgetTrip();
+    // Its test is made again after each trip.
+    if (auto *loop = stmt.as<While>()) loop->condition = forwarded(loop->condition, place.now);
     visit(body, inside);
     forgetTrip();
   }

@@ -17,7 +17,7 @@ constexpr const char *kFitsInt = "positions fit an int";
 bool joinAxes(Program &program, size_t within, size_t across) {
   const Axis place = program.nest.axes[within], tile = program.nest.axes[across];
   const auto first = place.domain.begin.asConstant(), last = place.domain.end.asConstant();
-  if (within == across || !first || !last) return false;
+  if (!first || !last || tile.domain.end.asConstant()) return false;
   const int64_t length = *last - *first;
   const Polynomial begin = tile.domain.begin * length + *first, end = tile.domain.end * length + *first;
   Program joined = program;
@@ -32,6 +32,17 @@ bool joinAxes(Program &program, size_t within, size_t across) {
   joined.nest.axes.erase(joined.nest.axes.begin() + static_cast<ptrdiff_t>(across));
   if (!absorbGuards(joined)) return false;
   program = std::move(joined);
+  return true;
+}
+
+/// The test of a thread's place in its tile may lie inside one that becomes a bound only after the join.
+bool gatherGuards(Block &body) {
+  If *outer = body.empty() ? nullptr : body.back().as<If>();
+  if (!outer || !outer->otherwise.empty() || outer->then.size() != 1) return false;
+  gatherGuards(outer->then);
+  If *inner = outer->then.front().as<If>();
+  if (!inner || !inner->otherwise.empty()) return false;
+  *outer = If{both(outer->condition, inner->condition), std::move(inner->then), {}};
   return true;
 }
 
@@ -58,14 +69,8 @@ public:
     if (!isFlat) return false;
     simplify(program_);
     const Expr place = whole_ % length_, tile = whole_ / length_;
-    mergeIndices(program_, place, tile, length_, whole_);
     const Facts known = program_.facts();
-    transform(program_.nest.body, [&](const Expr &node) {
-      const auto slack = slackOf(node, known);
-      if (!slack || !slack->hasAtom(place)) return node;
-      const Polynomial merged = slack->replaced(place, Polynomial::of(whole_) - Polynomial::of(tile) * length_);
-      return merged.hasAtom(tile) ? node : ge(known.toExpr(merged), 0);
-    });
+    transform(program_.nest.body, [&](const Expr &node) { return merged(node, place, tile, known); });
     simplify(program_);
     if (anyNode(program_.nest.body, [&](const Expr &node) { return same(node, place) || same(node, tile); }))
       return false;
@@ -74,6 +79,21 @@ public:
   }
 
 private:
+  /// A sum or a comparison in terms of the whole index, if it needs no more than that.
+  Expr merged(const Expr &node, const Expr &place, const Expr &tile, const Facts &known) const {
+    const bool isSum = (node->op == Op::Add || node->op == Op::Sub) && isInteger(node->type);
+    const auto formOf = [&](const Expr &expr) { return isSum ? known.residueOf(expr) : slackOf(expr, known).value_or(0); };
+    const Polynomial before = formOf(node);
+    const Polynomial after = before.replaced(place, Polynomial::of(whole_) - Polynomial::of(tile) * length_);
+    if (!before.hasAtom(place) || after.hasAtom(tile)) return node;
+    // The user's own arithmetic is signed, and so is known not to wrap.
+    const Expr asWritten = transform(known.expand(node), [&](const Expr &part) {
+      return same(part, place) ? ir::ref(whole_) : same(part, tile) ? integer(Type::I32, 0) : part;
+    });
+    if (formOf(asWritten) == after) return asWritten;
+    return isSum ? cast(node->type, known.toExpr(after)) : ge(known.toExpr(after), 0);
+  }
+
   bool flatten(For &outer) {
     const Facts known = program_.facts();
     const auto isIndex = [&](const Stmt &stmt) {
@@ -141,6 +161,7 @@ private:
     if (!program_.plan.settle(filled, whole_->name)) return;
     const auto partOf = [&](Stmt loop, bool isPadding) {
       (isPadding ? loop.as<For>()->begin : loop.as<For>()->end) = boundOf(filled.end);
+      if (isPadding) loop.as<For>()->unrolling = Unrolling::Never;
       transform(loop.as<For>()->body, [&](const Expr &node) {
         const auto turn = turnOf(node);
         return turn && turn->first == *limit ? boolean(turn->second == isPadding) : node;
@@ -165,6 +186,7 @@ private:
 } // namespace
 
 void joinTiledAxes(Program &program) {
+  if (Program guarded = program; gatherGuards(guarded.nest.body) && absorbGuards(guarded)) program = std::move(guarded);
   const size_t count = program.nest.axes.size();
   for (size_t within = 0; within < count; ++within)
     for (size_t across = 0; across < count; ++across)

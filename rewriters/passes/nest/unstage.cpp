@@ -28,11 +28,43 @@ std::optional<Reason> requireUnordered(Program &program, const std::vector<Order
   return std::nullopt;
 }
 
+std::optional<Reason> findExchange(const Block &body) {
+  std::optional<Reason> reason;
+  if (const Var array = findUnevenArray(body)) reason = {concat(array->name, " is used in pieces of different sizes")};
+  forEachStmt(body, [&](const Stmt &stmt) {
+    const auto *effect = stmt.as<Effect>();
+    if (!reason && effect && !isBarrier(stmt) && (!effect->target || isSharedAccess(effect->target)))
+      reason = {concat("threads exchange values by ", effect->name), stmt.location};
+  });
+  return reason;
+}
+
+/// A layout has constant strides, so arguments that give the length of a row in shared memory are fixed.
+void fixRowLengths(Program &program) {
+  const Facts known = program.facts();
+  const Sample &sample = program.plan.sample;
+  VarMap<Expr> lengths;
+  forEachStmt(program.nest.body, [&](const Stmt &stmt) {
+    if (!stmt.as<Store>() || !isSharedAccess(targetOf(stmt))) return;
+    forEachNode(known.expand(targetOf(stmt)->operands[0]), [&](const Expr &node) {
+      for (const Expr &factor : node->op == Op::Mul ? node->operands : std::vector<Expr>())
+        for (const Var &length : Facts::isUniform(factor) ? program.original->parameters : std::vector<Var>())
+          if (mentions(factor, {length}) && !sample.guessed.contains(length) && !sample.changing.contains(length))
+            lengths[length] = constant(sample.values.at(length));
+    });
+  });
+  for (const auto &[length, value] : lengths) {
+    program.plan.require(eq(length, value), "the rows in shared memory have the length that was analysed");
+    program.plan.specialized[length] = value->value;
+  }
+  substitute(program.nest.body, lengths);
+}
+
 /// If it fails, it leaves the program in no useful state.
 std::optional<Reason> forwardAndLift(Program &program) {
+  if (std::optional<Reason> reason = findExchange(program.nest.body)) return reason;
+  fixRowLengths(program);
   const VarMap<facts::Interval> coordinates = nameCoordinates(program);
-  if (const Var array = findUnevenArray(program.nest.body))
-    return Reason{concat(array->name, " is used in pieces of different sizes")};
   const auto order = orderOfBarriers(program.nest);
   if (const auto *reason = std::get_if<Reason>(&order)) return *reason;
   const auto [doubts, sources] = forwardStores(program, coordinates);

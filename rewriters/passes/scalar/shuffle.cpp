@@ -1,8 +1,10 @@
 #include "rewriters/passes/scalar/shuffle.h"
+#include "rewriters/analyses/agreement.h"
 #include "rewriters/analyses/shared_tree.h"
 #include "rewriters/core/block_code.h"
 #include "rewriters/passes/scalar/coordinates.h"
 #include "rewriters/passes/scalar/simplify.h"
+#include "rewriters/passes/scalar/warp_scan.h"
 
 #include <algorithm>
 
@@ -12,6 +14,7 @@ namespace {
 using namespace ir;
 
 constexpr size_t kRoundsInWarp = 5;
+constexpr int64_t kMostScannedPerThread = 8;
 
 Expr cellOf(const SharedTree &tree, const Expr &offset) {
   const int size = sizeOf(tree.left->type);
@@ -33,8 +36,7 @@ Expr foldInLane(const SharedTree &tree, const Expr &start, int64_t offset, size_
 }
 
 /// Bit b of a lane's number says which side it is on in the b-th of the last five rounds.
-Block foldInFirstWarp(const std::vector<SharedTree> &trees) {
-  const Expr lane = cast(Type::I32, builtin(Op::ThreadIdx, 0));
+Block foldInFirstWarp(const std::vector<SharedTree> &trees, const Expr &lane) {
   const auto number = [](int64_t value) { return integer(Type::I32, value); };
   Block code, results;
   for (const SharedTree &tree : trees) {
@@ -65,37 +67,85 @@ Block foldInFirstWarp(const std::vector<SharedTree> &trees) {
   return {barrier(), Stmt{If{lt(lane, number(kWarpSize)), std::move(code), {}}}, barrier()};
 }
 
+class ExchangeReplacer {
+public:
+  explicit ExchangeReplacer(Program &program)
+      : program_(program), sides_(program.plan.sample.block), agreement_(program.nest.body) {
+    for (int dimension = 2; dimension >= 0; --dimension) {
+      const Expr coordinate = cast(Type::I32, builtin(Op::ThreadIdx, dimension));
+      if (sides_.at(dimension) > 1) rank_ = rank_ ? rank_ * sides_.at(dimension) + coordinate : coordinate;
+    }
+  }
+
+  /// Returns whether it replaced anything.
+  bool visit(Block &block) {
+    bool isChanged = false;
+    path_.push_back({&block, 0});
+    for (size_t at = 0; at < block.size(); ++at) {
+      if (!anyStmt({block[at]}, isBarrier)) continue;
+      path_.back().at = at;
+      if (const auto [length, code] = replacement(); length > 0) {
+        const auto first = block.begin() + static_cast<ptrdiff_t>(at);
+        block.insert(block.erase(first, first + static_cast<ptrdiff_t>(length)), code.begin(), code.end());
+        at += code.size() - 1;
+        isChanged = true;
+      } else if (!block[at].as<While>() && agreement_.keepsTogether(block[at])) {
+        for (Block *inner : blocksOf(block[at])) isChanged |= visit(*inner);
+      }
+    }
+    path_.pop_back();
+    return isChanged;
+  }
+
+private:
+  /// So many statements from the end of the path on, and the code that does the same.
+  std::pair<size_t, Block> replacement() {
+    const Facts known = program_.facts();
+    const Stretch start(path_, sides_, known);
+    const int threads = start.trace().threads();
+    if (const auto found = treesIn(start); found && !hasTreePerRow(found->trees)) {
+      program_.log.note(Rewrite::Shuffle, "tree");
+      return {found->length, foldInFirstWarp(found->trees, rank_)};
+    }
+    const std::optional<SharedScan> scan = threads % kWarpSize == 0 ? scanIn(start) : std::nullopt;
+    if (!scan || scan->cells > kMostScannedPerThread * threads ||
+        staticSharedBytes(program_.nest.body) > program_.target.largestShared)
+      return {};
+    program_.log.note(Rewrite::Shuffle, "scan");
+    return {scan->length, scanByShuffles(*scan, rank_, threads)};
+  }
+
+  /// One warp would take those in turn, where the original has a warp for each.
+  bool hasTreePerRow(const std::vector<SharedTree> &trees) const {
+    const auto arrayOf = [](const SharedTree &tree) { return tree.root.array; };
+    return sides_[1] * sides_[2] > 1 && std::ranges::adjacent_find(trees, {}, arrayOf) != trees.end();
+  }
+
+  Program &program_;
+  BlockSides sides_;
+  Agreement agreement_;
+  Expr rank_;
+  Path path_;
+};
+
 } // namespace
 
 std::optional<Program> withTracedBlock(const Program &program) {
-  const auto [threads, rows, planes] = program.plan.sample.block;
-  if (phaseBoundaries(program.nest.body).empty() || rows * planes != 1 || threads < kWarpSize) return std::nullopt;
+  const auto [columns, rows, planes] = program.plan.sample.block;
+  const Block &body = program.nest.body;
+  if (phaseBoundaries(body).empty() || columns * rows * planes < kWarpSize || findUnevenArray(body)) return std::nullopt;
   Program fixed = program;
   fixOriginalBlock(fixed, "the block is the one whose tree was traced");
   simplify(fixed);
   return fixed;
 }
 
-void shuffleTrees(Program &program) {
+void useShuffles(Program &program) {
   std::optional<Program> fixed = withTracedBlock(program);
   if (!fixed) return program.log.decline(Rewrite::Shuffle, "the kernel has no tree in shared memory");
-  Block &body = fixed->nest.body;
-  bool folded = false;
-  for (size_t at = 0; at < body.size(); ++at) {
-    if (!anyStmt({body[at]}, isBarrier)) continue;
-    const auto stretch = treesFrom(body, at, static_cast<int>(fixed->plan.sample.block[0]), fixed->facts());
-    if (!stretch) continue;
-    const Block code = foldInFirstWarp(stretch->trees);
-    const auto first = body.begin() + static_cast<ptrdiff_t>(at);
-    body.insert(body.erase(first, first + static_cast<ptrdiff_t>(stretch->end - at)), code.begin(), code.end());
-    folded = true;
-    at += code.size() - 1;
-  }
-  if (!folded)
-    return program.log.decline(
-        Rewrite::Shuffle,
-        "no stretch between barriers is a balanced tree of 32 or more cells whose root alone is used");
-  fixed->log.note(Rewrite::Shuffle, "tree");
+  if (!ExchangeReplacer(*fixed).visit(fixed->nest.body))
+    return program.log.decline(Rewrite::Shuffle, "no stretch between barriers is a scan of integers, or a balanced tree of "
+                                                 "32 or more cells whose root alone is used");
   simplify(*fixed);
   program = std::move(*fixed);
 }

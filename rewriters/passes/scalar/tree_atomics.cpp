@@ -13,18 +13,19 @@ namespace {
 using namespace ir;
 
 /// Whether each thread brings the tree one value, in the cell with its own number.
-bool hasCellPerThread(const SharedTree &tree, int threads) {
+bool hasCellPerThread(const SharedTree &tree, uint32_t threads) {
   std::vector<int64_t> strides = tree.strides;
   std::ranges::sort(strides);
   for (size_t bit = 0; bit < strides.size(); ++bit)
     if (strides[bit] != int64_t{sizeOf(tree.left->type)} << bit) return false;
-  return 1 << strides.size() == threads;
+  return 1U << strides.size() == threads;
 }
 
 /// The atomic, if all that follows the stretch is one thread passing on the trees' results by their own operations.
-std::optional<Block> finalAtomics(const Block &body, const TreeStretch &stretch, int threads, const Facts &known) {
-  const auto *branch = stretch.end + 1 == body.size() ? body.back().as<If>() : nullptr;
-  if (!branch || !branch->otherwise.empty() || !picksFirstThread(branch->condition, threads, known))
+std::optional<Block> finalAtomics(const Block &body, size_t begin, const TreeStretch &stretch, uint32_t threads,
+                                  const Facts &known) {
+  const auto *branch = begin + stretch.length + 1 == body.size() ? body.back().as<If>() : nullptr;
+  if (!branch || !branch->otherwise.empty() || !picksFirstThread(branch->condition, {threads, 1, 1}, known))
     return std::nullopt;
   const auto passesOn = [&](const Stmt &stmt) {
     const auto *atomic = stmt.as<Effect>();
@@ -44,8 +45,8 @@ std::optional<Block> finalAtomics(const Block &body, const TreeStretch &stretch,
 
 /// A sum that ends in atomics has no order, so each thread may as well send its own term.
 /// If it fails, it leaves the program in no useful state.
-bool turnIntoAtomics(Program &program, const TreeStretch &stretch, int threads, const Facts &known) {
-  auto atomics = finalAtomics(program.nest.body, stretch, threads, known);
+bool turnIntoAtomics(Program &program, size_t begin, const TreeStretch &stretch, uint32_t threads, const Facts &known) {
+  auto atomics = finalAtomics(program.nest.body, begin, stretch, threads, known);
   if (!atomics) return false;
 
   const auto addsFloats = [](const SharedTree &tree) { return isFloat(tree.left->type); };
@@ -53,7 +54,7 @@ bool turnIntoAtomics(Program &program, const TreeStretch &stretch, int threads, 
       !requireContention(program, Polynomial::of(builtin(Op::GridDim, 0))))
     return false;
   Block &body = program.nest.body;
-  body.resize(stretch.begin);
+  body.resize(begin);
   for (const SharedTree &tree : stretch.trees) {
     const Var term = makeLocal(tree.root.array->name, tree.left->type);
     const auto isAt = [&](const Expr &node, const Polynomial &offset) {
@@ -83,11 +84,11 @@ void treesToAtomics(Program &program) {
   const auto isAtomic = [](const Stmt &stmt) { return stmt.as<Effect>() && combinerOf(*stmt.as<Effect>()); };
   std::optional<Program> fixed = anyStmt(program.nest.body, isAtomic) ? withTracedBlock(program) : std::nullopt;
   const std::vector<size_t> boundaries = fixed ? phaseBoundaries(fixed->nest.body) : std::vector<size_t>();
-  if (boundaries.empty()) return;
+  const BlockSides &sides = program.plan.sample.block;
+  if (boundaries.empty() || sides[1] * sides[2] != 1) return;
   const Facts known = fixed->facts();
-  const auto threads = static_cast<int>(fixed->plan.sample.block[0]);
-  const auto stretch = treesFrom(fixed->nest.body, boundaries.front(), threads, known);
-  if (!stretch || !turnIntoAtomics(*fixed, *stretch, threads, known)) return;
+  const auto stretch = treesIn(Stretch({{&fixed->nest.body, boundaries.front()}}, sides, known));
+  if (!stretch || !turnIntoAtomics(*fixed, boundaries.front(), *stretch, sides[0], known)) return;
   fixed->log.note(Rewrite::Shuffle, "tree to atomics");
   program = std::move(*fixed);
 }

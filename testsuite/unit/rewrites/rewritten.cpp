@@ -129,7 +129,7 @@ ir::Sample sampleOf(const ir::Kernel &kernel, const Launch &launch) {
 
 Schedule everything(std::array<int, 3> tile) {
   Schedule schedule{.rewrites = allRewrites(), .tile = tile};
-  for (const Rewrite alternative : {ParallelReduce, Tile, Texture}) schedule.rewrites.erase(alternative);
+  std::erase_if(schedule.rewrites, [](Rewrite rewrite) { return mainPassOf(rewrite).isAlternative; });
   return schedule;
 }
 

@@ -1,0 +1,131 @@
+// Kernels that stage data in shared memory become plain loop nests.
+#include "testsuite/unit/rewrites/rewritten.h"
+
+namespace warpsmith::rewrite::test {
+namespace {
+
+const Schedule kUnstage{.rewrites = {Unstage}};
+
+/// Blocks of 16 x 16 threads that lie `step` pixels apart.
+Launch squares(int64_t w = 1024, int64_t h = 512, uint32_t step = 16) {
+  const auto blocks = [&](int64_t pixels) { return static_cast<uint32_t>((pixels + step - 1) / step); };
+  Launch launch = image(w, h).on({blocks(w), blocks(h), 1}, {16, 16, 1});
+  launch.sharedBytes = 2048;
+  return launch;
+}
+
+Schedule unstagedAnd(RewriteSet more, std::array<int, 3> tile) {
+  Schedule schedule = everything(tile);
+  schedule.rewrites.insert(Unstage);
+  schedule.rewrites.merge(more);
+  return schedule;
+}
+
+TEST(Unstage, EveryWayToLoadAHaloLeavesAPlainStencil) {
+  for (const auto &[prefix, step] : {std::pair{"ghosts_", 16U}, {"apron_", 14U}}) {
+    for (const std::string &name : kernelsStartingWith(prefix)) {
+      SCOPED_TRACE(name);
+      const Rewritten kernel(name, squares(1024, 512, step), unstagedAnd({}, {4, 2, 1}));
+      EXPECT_THAT(kernel.outcome(Unstage), Not(StartsWith("declined")));
+      EXPECT_EQ(kernel.outcome(Vectorize), "16 bytes");
+      EXPECT_THAT(kernel.interior(), Not(testing::ContainsRegex("shared|__syncthreads|[?%]")));
+      EXPECT_EQ(kernel.compareOn(squares(52, 21, step)), kSame);
+      EXPECT_EQ(Rewritten(name, squares(1024, 512, step), kUnstage).compareOn(squares(19, 33, step)), kSame);
+    }
+  }
+}
+
+TEST(Unstage, AProductInTilesIsTiledAfresh) {
+  Schedule schedule = unstagedAnd({Tile}, {4, 4, 1});
+  schedule.block = {8, 4, 1};
+  for (const std::string &name : kernelsStartingWith("tiles_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, squares(), schedule);
+    EXPECT_THAT(kernel.outcome(Tile), AllOf(HasSubstr("a "), HasSubstr("b ")));
+    EXPECT_THAT(kernel.code(), Not(HasSubstr("?")));
+    EXPECT_EQ(kernel.compareOn(squares(40, 19).with("n", 36)), kSame);
+  }
+}
+
+TEST(Unstage, PaddingStillTurnsANegativeZeroPositive) {
+  const Rewritten kernel("tiles_padded_with_zeros", squares(), kUnstage);
+  for (const int n : {15, 16}) {
+    const Launch zeros = squares(1, 1).with("n", n).holding("a", std::vector(16, -0.0f));
+    EXPECT_EQ(kernel.compareOn(zeros.holding("b", std::vector(16, 1.0f))), kSame) << n;
+  }
+}
+
+TEST(Unstage, ATransposeJoinsEachThreadAxisWithTheOtherBlockAxis) {
+  const Rewritten kernel("flips_a_tile", squares(), kUnstage);
+  EXPECT_THAT(kernel.code(), HasSubstr("out[tile_y * h + tile_x] = in[tile_x * w + tile_y];"));
+  EXPECT_EQ(kernel.compareOn(squares(37, 21)), kSame);
+}
+
+TEST(Unstage, ForwardsTablesAndDropsIdleBarriers) {
+  for (const auto &[name, outcome] : {std::pair{"stages_a_table", "entries"}, {"waits_for_nothing", "barriers"}}) {
+    const Rewritten kernel(name, line(), unstagedAnd({}, {4, 1, 1}));
+    EXPECT_EQ(kernel.outcome(Unstage), outcome);
+    EXPECT_EQ(kernel.outcome(Vectorize), "16 bytes");
+    EXPECT_EQ(kernel.compareOn(line(700)), kSame) << name;
+  }
+}
+
+TEST(Unstage, FollowsCopiesWithinSharedMemoryAndRowsOfAGivenLength) {
+  Launch launch = squares(16, 40).with("n", 18);
+  const Rewritten kernel("wraps_its_rows", launch, kUnstage);
+  EXPECT_EQ(kernel.outcome(Unstage), "pool");
+  EXPECT_EQ(kernel.compareOn(launch), kSame);
+  EXPECT_FALSE(kernel.accepts(launch.with("n", 19)));
+}
+
+TEST(Unstage, TheLauncherChecksWhatItRestsOn) {
+  const Rewritten kernel("ghosts_in_two_batches", squares(), kUnstage);
+  EXPECT_TRUE(kernel.accepts(squares(100, 50)));
+  EXPECT_FALSE(kernel.accepts(squares().on({64, 64, 1}, {16, 8, 1})));
+  EXPECT_FALSE(kernel.accepts(squares().pointing("out", "in", 4096)));
+  Launch greedy = squares();
+  greedy.sharedBytes = 49 << 10;
+  EXPECT_FALSE(kernel.accepts(greedy));
+}
+
+TEST(Unstage, CellsThatOneThreadUsesBecomeItsRegisters) {
+  Launch launch = line(700);
+  launch.sharedBytes = 256 * 5 * sizeof(float);
+  for (const std::string &name : kernelsStartingWith("owned_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, line(), unstagedAnd({}, {4, 1, 1}));
+    EXPECT_THAT(kernel.outcome(Unstage), HasSubstr("to registers"));
+    EXPECT_EQ(kernel.outcome(Coarsen), "4");
+    EXPECT_EQ(kernel.compareOn(launch), kSame);
+  }
+  for (const std::string &name : kernelsStartingWith("lent_"))
+    EXPECT_THAT(Rewritten(name, line(), kUnstage).outcome(Unstage), Not(HasSubstr("to registers"))) << name;
+  const Launch twoRows = line().on({64, 1, 1}, {256, 2, 1});
+  EXPECT_THAT(Rewritten("owned_rows", twoRows, kUnstage).outcome(Unstage), Not(HasSubstr("to registers")));
+}
+
+TEST(Unstage, SaysWhyNot) {
+  for (const auto &[name, reason] : std::map<std::string, std::string>{
+           {"line_usual", "no shared memory and no barrier"},
+           {"keeps_stale_cells", "may hold what an earlier trip left"},
+           {"scatters_by_data", "not known which thread fills which cell"},
+           {"stages_a_sum", "no short formula of global data"},
+           {"reverses_in_place", "a barrier orders the accesses to data"},
+           {"overwrites_what_it_staged", "may write what it stages of data"},
+           {"reads_pairs", "pieces of different sizes"},
+           {"reads_other_type", "read as another type"},
+           {"overwrites_between_trips", "in two patterns"},
+           {"meets_on_some_trips", "may not all reach a barrier"},
+           {"merged_with_a_break", "does not count its trips"},
+           {"merged_with_shuffles", "exchange values by __shfl_down_sync"},
+           {"counts_in_shared", "exchange values by atomicAdd"},
+           {"reads_ahead_of_its_stores", "not known which thread fills which cell"},
+           {"steps_in_shared", "may hold what an earlier trip left"}})
+    EXPECT_THAT(Rewritten(name, line(), kUnstage).outcome(Unstage), HasSubstr(reason)) << name;
+  EXPECT_THAT(Rewritten("flips_a_tile", squares().pointing("out", "in"), kUnstage).outcome(Unstage),
+              HasSubstr("a barrier matters if out overlaps in"));
+  EXPECT_THAT(Rewritten("stages_a_sum", line(), kUnstage).declinedAt(Unstage), HasSubstr("tile[TX] = sum"));
+}
+
+} // namespace
+} // namespace warpsmith::rewrite::test
