@@ -69,6 +69,9 @@ enum class EffectKind : uint8_t {
 /// The name of an Opaque effect whose arguments are an address and the value that it reads or writes there.
 inline constexpr const char *kVolatileAccess = "volatile";
 
+/// The names of the Opaque effects by which a rewrite uses tensor cores start so. Each is a helper of the output.
+inline constexpr const char *kMultiplyMatrices = "mma_";
+
 /// A call of the CUDA function `name`, with the address of `target` (a Load, or null) before `arguments`.
 /// It declares `result`, unless that is null.
 struct Effect {

@@ -28,7 +28,7 @@ public:
   /// Pairs of buffers that are known not to overlap, and the host variables that bound each one's accesses.
   std::set<std::pair<uint64_t, uint64_t>> disjoint;
   ir::VarMap<std::pair<ir::Expr, ir::Expr>> footprints;
-  bool needsAlignedRows = false;
+  bool needsAlignedRows = false, needsTensorCores = false;
 
   const std::vector<Polynomial> &nonNegative() const { return nonNegative_; }
   std::optional<int64_t> onSample(const Polynomial &uniform) const;

@@ -4,6 +4,8 @@
 #include "analysis/facts/facts.h"
 #include "analysis/ir/walk.h"
 
+#include <array>
+
 namespace warpsmith::rewrite {
 
 using facts::Facts;
@@ -64,6 +66,17 @@ struct InnerAxis {
   std::optional<size_t> along;
 };
 
+struct Geometry {
+  /// Host expressions.
+  std::array<ir::Expr, 3> grid;
+  std::array<ir::Expr, 3> block;
+  /// The points of the domain, or the original's threads.
+  ir::Expr size;
+  int maxThreadsPerBlock = 0;
+  /// For the sample, the threads with a tile along each dimension of the grid.
+  std::vector<int64_t> threads;
+};
+
 struct Nest {
   /// The contiguous axis is first. With none, the kernel keeps its geometry.
   std::vector<Axis> axes;
@@ -71,8 +84,8 @@ struct Nest {
   ir::Block body;
   /// Why there are no axes, if there could be none.
   std::optional<Reason> obstacle;
-  /// Without axes, the smaller block that the body now needs.
-  std::optional<std::array<uint32_t, 3>> mergedBlock;
+  /// Set by a pass that has made the body a whole kernel for this launch. No other pass runs after it.
+  std::optional<Geometry> geometry;
   /// By their indices: the teams' ranks, a lane and its warp, and the counters of loops over a thread's points.
   ir::VarMap<InnerAxis> inner;
   /// The body as it was before anything was assumed about the interior.

@@ -133,6 +133,23 @@ SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
   return group;
 }
 
+SeedGroup tensorSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                      const SpaceOptions &options) {
+  if (probe.keepsGeometry || !isOffered(Rewrite::Tensor, options)) return {};
+  base = favouring(Rewrite::Tensor, base, options);
+  SeedGroup group;
+  for (const auto &[across, down, instructions] : {std::array{2, 2, 2}, {4, 2, 2}, {2, 2, 4}, {4, 2, 4}}) {
+    base.block = {across * kWarpSize, down, 1};
+    base.repeat = instructions;
+    if (!applySchedule(kernel, sample, base).applied.contains(Rewrite::Tensor)) break;
+    group.schedules.insert(group.schedules.begin(), base);
+    group.leads = true;
+  }
+  // This one only gives the reason.
+  if (!group.leads && probe.findings.contains(Finding::LongLoop)) group.schedules.push_back(base);
+  return group;
+}
+
 /// For a kernel that keeps its barriers.
 SeedGroup blockSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
                      const SpaceOptions &options) {
@@ -199,7 +216,7 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
     addNew(seeds, seed, options);
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
-  for (const auto &seedsOf : {tileSeeds, warpSeeds, blockSeeds}) {
+  for (const auto &seedsOf : {tileSeeds, warpSeeds, tensorSeeds, blockSeeds}) {
     const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }

@@ -89,10 +89,12 @@ public:
 
     const Nest &nest = program_.nest;
     variant_.keepsGeometry = !nest.hasAxes();
-    variant_.hasFixedBlock = nest.hasFixedBlock() || nest.mergedBlock;
+    variant_.hasFixedBlock = nest.hasFixedBlock() || nest.geometry;
     variant_.hasSetUp = !nest.prologue.empty() && !nest.hasFixedBlock();
-    if (nest.hasAxes()) describeNest(program_, variant_);
-    const std::optional<Geometry> geometry = nest.hasAxes() ? launchNest(program_) : launchAsBefore(program_);
+    if (nest.hasAxes() && !nest.geometry) describeNest(program_, variant_);
+    const std::optional<Geometry> geometry = nest.geometry    ? nest.geometry
+                                             : nest.hasAxes() ? launchNest(program_)
+                                                              : launchAsBefore(program_);
     if (!geometry) {
       const auto applied = std::views::keys(program_.log.entries_.applied);
       return neverLaunched({applied.begin(), applied.end()},
@@ -121,6 +123,7 @@ private:
     variant_.host = program_.plan.steps;
     variant_.specialized = program_.plan.specialized;
     variant_.needsAlignedRows = program_.plan.needsAlignedRows;
+    variant_.needsTensorCores = program_.plan.needsTensorCores;
     if (const int64_t smallest = program_.schedule.smallestLaunch; smallest > 1)
       variant_.host.push_back({.value = ge(variant_.size, smallest), .purpose = "the launch is large enough to gain"});
     collectArguments(program_, variant_);

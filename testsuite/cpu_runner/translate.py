@@ -4,6 +4,7 @@
     __global__ void k(int x) {...}  void k(int x) { cpu_runner::launchClosure({..., {x}}, [&] {...}); }
     __shared__ T tile[8];           static T tile[8]; and its registration
     extern __shared__ T tile[];     extern T tile[] asm("cpuRunnerDynamicShared");
+    asm volatile("mma..." : "r"(x)) cpu_runner::multiplyMatrices("mma...", (x))
 
 The kernel launches itself from its own body, so the compiler resolves overloads, deduces template arguments and
 converts each argument once, exactly as for a call.
@@ -182,12 +183,22 @@ class Translator:
     def without_attributes(self, declarator: list[int]) -> list[int]:
         return [at for at in declarator if not {"__attribute__", "alignas"} & set(self.tokens[at - 1 : at + 1])]
 
+    def matrix_instruction(self, at: int) -> None:
+        self.output[at : at + 2] = ["::cpu_runner::multiplyMatrices", ""]
+        for part in self.outermost(self.find(at + 3, ":"), self.partner[at + 2]):
+            if self.tokens[part] == ":":
+                self.output[part] = ","
+            elif self.tokens[part].startswith('"'):
+                self.output[part] = ""
+
     def translate(self) -> str:
         for at, token in enumerate(self.tokens):
             if token == "__global__":
                 self.kernel(at)
             elif token == "__shared__":
                 self.shared(at)
+            elif self.tokens[at : at + 3] == ["asm", "volatile", "("] and self.tokens[at + 3].startswith('"mma.'):
+                self.matrix_instruction(at)
             elif token == "<" and self.is_chevron(at, "<") and self.tokens[at - 1] != "operator":
                 self.launch(at)
         return "".join(space + text for space, text in zip(self.spaces, self.output, strict=True))

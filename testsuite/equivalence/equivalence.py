@@ -25,7 +25,7 @@ ROOT = HERE.parents[1]
 SUITES = [ROOT / "examples", ROOT / "testsuite" / "traps", ROOT / "testsuite" / "programs"]
 TIMEOUT_S = 240
 # Each takes the place of the core rewrites' way of moving data, so it is forced in a run of its own.
-ALTERNATIVES = ["parallel-reduce", "tile", "texture", "pad", "merge-threads"]
+ALTERNATIVES = ["parallel-reduce", "tile", "texture", "pad", "merge-threads", "tensor"]
 # These change the host code, and chains take the place of the launchers that the other runs test.
 ACROSS = ["fuse-kernels", "pack", "pin", "streams"]
 SIZE_CHECK = r'if \([^;]*requires_that\(\s*"the launch is large enough to gain"\);'
@@ -45,6 +45,7 @@ class Program:
     fast: list[str]  # kernels whose generated versions must run when every rewrite is forced
     inexact: bool = False  # whether looser numerics change its code
     across: list[str] = field(default_factory=list)  # those of ACROSS that must apply to it
+    tensor: list[str] = field(default_factory=list)  # kernels that must run on tensor cores under `fast`
 
     @property
     def includes(self) -> list[str]:
@@ -204,6 +205,11 @@ class Checker:
             self.check_across([*core, *self.program.across])
         for numerics in ("reorder", "fast") * self.program.inexact:
             self.check_forced(numerics, [*core, "parallel-reduce"], [], numerics)
+        if self.program.tensor:
+            self.check_forced("tensor", ["coalesce", "tensor", "vectorize"], self.program.tensor, "fast")
+            kernels = json.loads((self.work / "tensor.json").read_text())["kernels"]
+            if missing := set(self.program.tensor) - {one["name"] for one in kernels if "tensor" in one["applied"]}:
+                raise Failure(f"tensor did not apply to {', '.join(sorted(missing))}; see {self.work / 'tensor.json'}")
         self.check_each_alone([rewrite for rewrite in rewrites if rewrite not in ACROSS])
         for rewrite in ACROSS:
             if rewrite in applied:

@@ -5,8 +5,10 @@ target_link_libraries(fuzz_driver PRIVATE warpsmith_edit)
 
 add_test(NAME fuzz.slice COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 180
                                  --build ${PROJECT_BINARY_DIR})
-add_test(NAME fuzz.blocks COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 240 --blocks
+add_test(NAME fuzz.blocks COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 240 --kind blocks
                                   --build ${PROJECT_BINARY_DIR})
+add_test(NAME fuzz.products COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 60 --kind products
+                                    --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.sequences COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 60
                                      --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.loops COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 20 --loops
@@ -19,8 +21,8 @@ add_test(NAME fuzz.floats COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DI
                                   --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.finds-unfused COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1000 20 --plant
                                          --build ${PROJECT_BINARY_DIR})
-set_tests_properties(fuzz.slice fuzz.blocks fuzz.sequences fuzz.loops fuzz.hosts fuzz.finds-host-faults fuzz.floats
-                     fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
+set_tests_properties(fuzz.slice fuzz.blocks fuzz.products fuzz.sequences fuzz.loops fuzz.hosts
+                     fuzz.finds-host-faults fuzz.floats fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
 
 # Each run stops at the first batch that shows its fault.
 foreach(fault short-halo no-alignment-check no-value-check no-overlap-check)

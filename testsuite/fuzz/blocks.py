@@ -7,6 +7,7 @@ from block_frame import BARRIER, BlockFrame, Lines
 from block_staging import permutation, product_in_tiles, scatter, window
 from frame import Dice
 from kernel import BINS, definition
+from launches import as_line
 
 STAGING = [window, window, window, product_in_tiles, product_in_tiles, permutation, scatter, scatter, own_cells]
 EXCHANGES = [tree, tree, scan, scan, shuffles, relaxation, own_cells, through_global]
@@ -39,7 +40,7 @@ class BlockKernel:
         return definition(self.number, [frame.kind] * 4, "int", "int", self.lines, frame.pooled * ELEMENT_BYTES)
 
     def launches(self, count: int) -> list[str]:
-        """As launch.h reads them. The first is the sample."""
+        """The first is the sample."""
         dice, frame, lines = Dice(f"launches of blocks {self.number}"), self.frame, []
         radius = dice.pick(1, 2, 3)
         for index in range(count):
@@ -56,5 +57,5 @@ class BlockKernel:
             buffers[1] = dice.pick(buffers[1], buffers[1], buffers[0])
             groups = [(self.number, dice.getrandbits(31)), (*grid, 1), (frame.width, frame.height, 1), integers]
             memory = [*buffers, (4, 0, 4 * BINS, 4)]
-            lines.append("  ".join(" ".join(map(str, group)) for group in [*groups, *memory]) + "\n")
+            lines.append(as_line([*groups, *memory]))
         return lines

@@ -17,6 +17,7 @@ from blocks import BlockKernel
 from faults import FAULTS, plant
 from kernel import Kernel, program
 from launches import launches
+from products import ProductKernel
 
 HERE = Path(__file__).resolve().parent
 HEADERS = ("harness.h", "launch.h")
@@ -56,20 +57,20 @@ def execute(command: list[str | Path], lines: list[str], **variables: str) -> tu
     return done.stdout.decode(), f"exit status {done.returncode}\n{complaint}" if done.returncode else None
 
 
-def generate(number: int, cooperates: bool) -> tuple[str, list[str]]:
+def generate(number: int, kind: str) -> tuple[str, list[str]]:
     """A kernel's source and its launches."""
-    if cooperates:
-        block_kernel = BlockKernel(number)
-        return block_kernel.source(), block_kernel.launches(LAUNCHES)
-    kernel = Kernel(number)
-    return kernel.source(), launches(kernel, LAUNCHES)
+    if kind == "plain":
+        kernel = Kernel(number)
+        return kernel.source(), launches(kernel, LAUNCHES)
+    special = BlockKernel(number) if kind == "blocks" else ProductKernel(number)
+    return special.source(), special.launches(LAUNCHES)
 
 
 class Batch:
     """Kernels that share a program. One that stops a step is reported, and the others go on without it."""
 
     def __init__(self, numbers: range, options: argparse.Namespace, folder: Path, tally: Tally) -> None:
-        cases = {number: generate(number, options.blocks) for number in numbers}
+        cases = {number: generate(number, options.kind) for number in numbers}
         self.kernels = {number: source for number, (source, _) in cases.items()}
         self.launches = {number: lines for number, (_, lines) in cases.items()}
         self.tools, self.options, self.folder, self.tally = options.build / "bin", options, folder, tally
@@ -164,11 +165,11 @@ def main() -> int:
     parser.add_argument("first", type=int, help="the number of the first kernel, which is also its seed")
     parser.add_argument("count", type=int, nargs="?", default=1, help="how many kernels to try")
     parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
-    parser.add_argument("--blocks", action="store_true", help="write kernels with barriers and shared memory")
+    parser.add_argument("--kind", choices=["plain", "blocks", "products"], default="plain", help="what to write")
     parser.add_argument("--plant", choices=FAULTS, help="put this fault into the output, and fail unless it is found")
     parser.add_argument("--export", type=Path, metavar="FOLDER", help="keep each program and its launches, for a GPU")
     options = parser.parse_args()
-    folder = options.build / "testsuite" / "fuzz" / f"{options.first}{'blocks' * options.blocks}{options.plant or ''}"
+    folder = options.build / "testsuite" / "fuzz" / f"{options.first}{options.kind.removeprefix('plain')}{options.plant or ''}"
     folder.mkdir(parents=True, exist_ok=True)
     for header in HEADERS:
         shutil.copy(HERE / header, folder)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from math import prod
 
@@ -126,15 +127,18 @@ def buffers(kernel: Kernel, choices: Choices, cells: int) -> list[Buffer]:
     return [*placed.values(), Buffer(len(BUFFERS), 0, 4 * BINS, 4)]
 
 
-def line(kernel: Kernel, choices: Choices, dice: Dice) -> str:
+def as_line(groups: Sequence[Sequence[int]]) -> str:
     """As launch.h reads it."""
+    return "  ".join(" ".join(map(str, group)) for group in groups) + "\n"
+
+
+def line(kernel: Kernel, choices: Choices, dice: Dice) -> str:
     width, height, depth = choices.extents
     pitch = width + choices.padding * (kernel.values.pitch == "pitch")
     grid, block = geometry(kernel, choices, dice)
     integers = [*choices.extents, pitch, choices.radius, choices.channels, choices.scalar]
     memory = [astuple(buffer) for buffer in buffers(kernel, choices, pitch * height * depth)]
-    groups = [(kernel.number, dice.getrandbits(31)), grid, block, integers, *memory]
-    return "  ".join(" ".join(map(str, group)) for group in groups) + "\n"
+    return as_line([(kernel.number, dice.getrandbits(31)), grid, block, integers, *memory])
 
 
 def launches(kernel: Kernel, count: int) -> list[str]:

@@ -12,6 +12,8 @@ namespace {
 Reason whyDeclined(const Session &session, const Job &job, rewrite::Rewrite rewrite) {
   const Location &kernel = job.source->location;
   if (!session.options.allowed.contains(rewrite)) return {"--only or --skip excludes it", kernel};
+  if (rewrite == rewrite::Rewrite::Tensor && !session.buildsForTensorCores())
+    return {"it takes a build with -arch=sm_80 or later", kernel};
   if (job.findings.legal.contains(rewrite)) {
     if (session.gpu) return {"every candidate that had it failed or was pruned", kernel};
     return job.report.leftAlone.value_or(Reason{"it is legal, but the model's choice does without it", kernel});

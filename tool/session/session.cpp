@@ -145,6 +145,8 @@ Session::Session(const Options &options, const Services &services)
   device = gpu ? deviceOf(gpu->device()) : model::typicalDevice(capabilityOf(toolchain.architecture));
 }
 
+bool Session::buildsForTensorCores() const { return capabilityOf(toolchain.architecture) >= 80; }
+
 bool Session::gpuRunsCubins() const {
   return gpu && capabilityOf(gpu->device().arch) == capabilityOf(toolchain.architecture);
 }

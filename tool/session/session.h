@@ -40,6 +40,7 @@ struct Session {
 
   /// Whether the GPU can run code that is built for the toolchain's architecture, with no JIT compilation.
   bool gpuRunsCubins() const;
+  bool buildsForTensorCores() const;
   runtime::Tolerance tolerance() const { return {options.numerics == Numerics::Exact, options.tolerance}; }
 };
 

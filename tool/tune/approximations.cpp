@@ -1,6 +1,7 @@
 #include "tool/tune/approximations.h"
 
 #include "support/text.h"
+#include "tool/tune/space.h"
 
 #include <algorithm>
 
@@ -29,6 +30,22 @@ std::string missOf(const Workplace &place, const Candidate &candidate, const std
     if (!verdict.passed()) return verdict.failure;
   }
   return "";
+}
+
+/// The favourite seed of the strictest numerics that allow tensor cores, if the present ones do not.
+std::optional<Schedule> looserForTensorCores(const Workplace &place, Numerics present) {
+  rewrite::SpaceOptions space = spaceOptionsFor(place.session, place.job);
+  space.approximations.emplace();
+  if (!space.allowed.contains(Rewrite::Tensor)) return std::nullopt;
+  const ir::Kernel &kernel = *place.job.kernel;
+  Schedule probe{.rewrites = {Rewrite::Unstage, Rewrite::Coalesce, Rewrite::Promote, Rewrite::Tensor}};
+  for (const Numerics numerics : {Numerics::Exact, Numerics::Reorder, Numerics::Fast}) {
+    space.numerics = probe.numerics = numerics;
+    if (!rewrite::applySchedule(kernel, place.launch.sample, probe).needsTensorCores) continue;
+    const Schedule favourite = rewrite::seedSchedules(kernel, place.launch.sample, space).front();
+    return numerics > present && favourite.has(Rewrite::Tensor) ? std::optional(favourite) : std::nullopt;
+  }
+  return std::nullopt;
 }
 
 } // namespace
@@ -75,6 +92,9 @@ void findHints(const Workplace &place, const Schedule &schedule, const Candidate
   const bool couldReorder =
       reordered.applied.contains(Rewrite::ParallelReduce) || (kept && reordered.applied != kept->variant.applied);
   if (schedule.numerics == Numerics::Exact && couldReorder) offer("reordering its float sums", kernel.location, looser);
+
+  if (const auto tensor = looserForTensorCores(place, schedule.numerics))
+    offer("using tensor cores", kernel.location, *tensor);
 
   for (const Rewrite rewrite : kApproximating)
     if (place.session.options.allowed.contains(rewrite)) looser.rewrites.insert(rewrite);

@@ -32,7 +32,8 @@ bool loopsOnData(const ir::Kernel &kernel) {
 std::variant<int64_t, std::string> assuredFrom(const Session &session, const Job &job, const Candidate &candidate,
                                                const ir::Sample &sample) {
   const rewrite::Variant &variant = candidate.variant;
-  for (const rewrite::Rewrite unsure : {rewrite::Rewrite::Unstage, rewrite::Rewrite::Pad, rewrite::Rewrite::MergeThreads})
+  using enum rewrite::Rewrite;
+  for (const rewrite::Rewrite unsure : {Unstage, Pad, MergeThreads, Tensor})
     if (variant.applied.contains(unsure))
       return concat("only a measurement can tell whether ", rewrite::nameOf(unsure), " pays");
   const std::array<int, 3> &tile = variant.schedule.tile;

@@ -8,11 +8,14 @@
 namespace warpsmith::tool {
 
 rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job) {
-  return {.allowed = session.options.allowed,
+  rewrite::SpaceOptions space{.allowed = session.options.allowed,
           .forced = session.options.forced,
           .computeBound = job.report.before.classification.bound == model::Bound::Compute,
           .sharedPerMultiprocessor = session.device.sharedKibibytes * int64_t{1024},
           .numerics = session.options.numerics};
+  if (!session.buildsForTensorCores())
+    for (rewrite::RewriteSet *rewrites : {&space.allowed, &space.forced}) rewrites->erase(rewrite::Rewrite::Tensor);
+  return space;
 }
 
 size_t forcedIn(const rewrite::Variant &variant, const Options &options) {

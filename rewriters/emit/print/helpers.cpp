@@ -5,8 +5,10 @@
 #include "rewriters/core/host_plan.h"
 #include "rewriters/emit/print/guard_helpers.h"
 #include "rewriters/emit/print/host_helpers.h"
+#include "rewriters/emit/print/tensor_helpers.h"
 
 #include "analysis/structure/assertions.h"
+#include "support/text.h"
 #include <ranges>
 
 namespace warpsmith::rewrite {
@@ -320,8 +322,9 @@ std::set<std::string> helpersOf(const ir::Block &body) {
   std::set<std::string> names;
   ir::forEachStmt(body, [&](const ir::Stmt &stmt) {
     if (const auto *transfer = stmt.as<ir::Transfer>()) names.insert(helperFor(*transfer));
-    if (const auto *effect = stmt.as<ir::Effect>();
-        effect && effect->name != "asm" && effect->name != "printf" && effect->name != structure::kFailedAssertion)
+    const auto *effect = stmt.as<ir::Effect>();
+    if (effect && effect->code.starts_with(concat("$w::", ir::kMultiplyMatrices))) names.insert(effect->name);
+    if (effect && effect->name != "asm" && effect->name != "printf" && effect->name != structure::kFailedAssertion)
       addNeedsOf(effect->code, names);
   });
   ir::forEachNode(body, [&](const ir::Expr &node) {
@@ -341,7 +344,7 @@ std::set<std::string> helpersOf(const ir::Block &body) {
 
 std::string helperDefinitions(std::set<std::string> names) {
   std::vector<Helper> helpers = kHelpers;
-  for (const std::vector<Helper> *more : {&guardHelpers(), &hostHelpers()})
+  for (const std::vector<Helper> *more : {&guardHelpers(), &hostHelpers(), &tensorHelpers()})
     helpers.insert(helpers.end(), more->begin(), more->end());
   std::string text;
   for (const Helper &helper : helpers | std::views::reverse) {

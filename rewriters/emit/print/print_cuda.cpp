@@ -4,6 +4,7 @@
 #include "rewriters/contraction/contraction.h"
 #include "rewriters/emit/print/helpers.h"
 #include "rewriters/emit/print/print_kernel.h"
+#include "rewriters/emit/print/tensor_helpers.h"
 #include "support/text.h"
 
 #include "analysis/structure/assertions.h"
@@ -100,6 +101,7 @@ std::string printHelpers(const std::vector<const Variant *> &variants, std::set<
   for (const Variant *variant : variants) {
     names.merge(helpersOf(variant->kernel.body));
     names.insert(kRequiresThat);
+    if (variant->needsTensorCores) names.insert(kHasTensorCores);
     if (!variant->textures.empty()) names.insert(kTextureFor);
     for (const HostStep &step : variant->host)
       if (step.value->op == Op::Call) names.insert(step.value->name);

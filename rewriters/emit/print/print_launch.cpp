@@ -4,6 +4,7 @@
 #include "rewriters/emit/print/helpers.h"
 #include "rewriters/emit/print/print_expr.h"
 #include "rewriters/emit/print/print_kernel.h"
+#include "rewriters/emit/print/tensor_helpers.h"
 #include "support/text.h"
 
 #include "rewriters/emit/print/guard_helpers.h"
@@ -178,6 +179,9 @@ std::string printGuardedLaunch(const Variant &variant, const std::string &kernel
                                    variant.host.front().purpose);
   for (const auto &[test, purpose] : conditions)
     text += printer.turnAway(concat("(", test.starts_with('!') ? test.substr(1) : "!" + test, ")"), purpose);
+  if (variant.needsTensorCores)
+    text += printer.turnAway(concat("(!", naming.helperNamespace, "::", kHasTensorCores, "(", kernelName, "))"),
+                             "the device runs code for sm_80 or later");
   std::vector<std::string> arguments;
   std::set<const Whole *> wholes;
   for (size_t i = 0; i < variant.arguments.size(); ++i) {

@@ -285,10 +285,6 @@ Geometry launchAsBefore(Program &program) {
   geometry.size = hostExpr(threads * blocks);
   geometry.maxThreadsPerBlock = static_cast<int>(program.plan.onSample(threads).value_or(0));
   program.plan.requireNonNegative(geometry.maxThreadsPerBlock - threads, "the kernel's registers suit the block");
-  if (const auto &merged = program.nest.mergedBlock) {
-    std::ranges::transform(*merged, geometry.block.begin(), unsignedConstant);
-    geometry.maxThreadsPerBlock = static_cast<int>((*merged)[0] * (*merged)[1] * (*merged)[2]);
-  }
   return geometry;
 }
 

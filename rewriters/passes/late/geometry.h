@@ -6,17 +6,6 @@
 
 namespace warpsmith::rewrite {
 
-struct Geometry {
-  /// Host expressions.
-  std::array<ir::Expr, 3> grid;
-  std::array<ir::Expr, 3> block;
-  /// The points of the domain, or the original's threads.
-  ir::Expr size;
-  int maxThreadsPerBlock = 0;
-  /// For the sample, the threads with a tile along each dimension of the grid.
-  std::vector<int64_t> threads;
-};
-
 /// Makes Nest::body a whole kernel, in which built-in variables mean the new launch's.
 /// Nothing if the sample has no whole tile, or would need a larger grid than CUDA allows.
 std::optional<Geometry> launchNest(Program &program);

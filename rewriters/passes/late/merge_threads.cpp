@@ -4,6 +4,7 @@
 #include "rewriters/analyses/agreement.h"
 #include "rewriters/analyses/phases.h"
 #include "rewriters/passes/block/lane_copies.h"
+#include "rewriters/passes/late/geometry.h"
 #include "rewriters/passes/scalar/coordinates.h"
 #include "support/text.h"
 
@@ -136,7 +137,9 @@ void mergeThreads(Program &program) {
   const Var position = makeLocal(concat("thread_", "xyz"[dimension]), Type::U32);
   replace(program.nest.body, builtin(Op::ThreadIdx, dimension), ref(position));
   program.nest.body = ThreadMerger(program, position, dimension, lanes, static_cast<int>(block.at(dimension))).run();
-  program.nest.mergedBlock = block;
+  Geometry &geometry = program.nest.geometry.emplace(launchAsBefore(program));
+  std::ranges::transform(block, geometry.block.begin(), [](uint32_t side) { return integer(Type::U32, side); });
+  geometry.maxThreadsPerBlock = static_cast<int>(threads) / lanes;
   program.log.note(Rewrite::MergeThreads, concat(lanes));
 }
 

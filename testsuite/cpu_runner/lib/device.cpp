@@ -62,7 +62,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *) {
-  *attributes = {.maxThreadsPerBlock = kMaxThreads};
+  *attributes = {.maxThreadsPerBlock = kMaxThreads, .ptxVersion = 90};
   return cudaSuccess;
 }
 

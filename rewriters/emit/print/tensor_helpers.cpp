@@ -1,0 +1,91 @@
+#include "rewriters/emit/print/tensor_helpers.h"
+
+#include "support/text.h"
+
+#include <list>
+
+namespace warpsmith::rewrite {
+namespace {
+
+/// For the instructions whose operands are packed into 32-bit registers. The launcher keeps older chips from the trap.
+std::string packedInstruction(const std::string &name, const std::string &instruction, bool sumsFloats) {
+  const char *sum = sumsFloats ? "\"+f\"" : "\"+r\"";
+  return concat("\n__device__ __forceinline__ void ", name, "(", sumsFloats ? "float" : "int",
+                R"( *sums, const unsigned *left, const unsigned *right) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  __trap();
+#else
+  asm volatile("mma.sync.aligned.)",
+                instruction, R"( {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : )",
+                sum, "(sums[0]), ", sum, "(sums[1]), ", sum, "(sums[2]), ", sum, R"((sums[3])
+      : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
+#endif
+}
+)");
+}
+
+const Helper kSplitFloats{"mma_tf32", {"mma_tf32_bits"}, R"(
+// Each float is split into its first 11 bits and the rest, which three products of TF32 numbers put together again.
+__device__ __forceinline__ void mma_tf32(float *sums, const float *left, const float *right) {
+  unsigned high[6], low[6];
+#pragma unroll
+  for (int i = 0; i < 6; ++i) {
+    const float whole = i < 4 ? left[i] : right[i - 4];
+    high[i] = __float_as_uint(whole) & 0xffffe000u;
+    low[i] = __float_as_uint(whole - __uint_as_float(high[i])) + 0x1000u;
+  }
+  mma_tf32_bits(sums, low, high + 4);
+  mma_tf32_bits(sums, high, low + 4);
+  mma_tf32_bits(sums, high, high + 4);
+}
+)"};
+
+const Helper kDoubles{"mma_f64", {}, R"(
+__device__ __forceinline__ void mma_f64(double *sums, const double *left, const double *right) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  __trap();
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+#pragma unroll
+  for (int i = 0; i < 2; ++i)
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+d"(sums[2 * i]), "+d"(sums[2 * i + 1])
+        : "d"(left[i]), "d"(right[0]));
+#else
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+      : "d"(left[0]), "d"(left[1]), "d"(right[0]));
+#endif
+}
+)"};
+
+const Helper kCapability{kHasTensorCores, {}, R"(
+template <typename kernel_t>
+inline bool has_tensor_cores(kernel_t *kernel) {
+  cudaFuncAttributes attributes;
+  return cudaFuncGetAttributes(&attributes, (const void *)kernel) == cudaSuccess && attributes.ptxVersion >= 80;
+}
+)"};
+
+} // namespace
+
+const std::vector<Helper> &tensorHelpers() {
+  static const std::vector<Helper> kAll = [] {
+    static std::list<std::string> texts;
+    std::vector<Helper> all;
+    const auto add = [&](const std::string &format, const std::string &instruction, bool sumsFloats) {
+      const std::string &name = texts.emplace_back(ir::kMultiplyMatrices + format);
+      all.push_back({name.c_str(), {}, texts.emplace_back(packedInstruction(name, instruction, sumsFloats)).c_str()});
+    };
+    for (const char *format : {"f16", "bf16"}) add(format, concat("m16n8k16.row.col.f32.", format, ".", format, ".f32"), true);
+    for (const char *left : {"s8", "u8"})
+      for (const char *right : {"s8", "u8"})
+        add(concat(left, "_", right), concat("m16n8k32.row.col.s32.", left, ".", right, ".s32"), false);
+    add("tf32_bits", "m16n8k8.row.col.f32.tf32.tf32.f32", true);
+    all.insert(all.end(), {kSplitFloats, kDoubles, kCapability});
+    return all;
+  }();
+  return kAll;
+}
+
+} // namespace warpsmith::rewrite

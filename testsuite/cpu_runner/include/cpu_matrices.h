@@ -1,0 +1,27 @@
+// `mma.sync`, which is what translate.py turns its inline PTX into.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <initializer_list>
+#include <type_traits>
+
+namespace cpu_runner {
+
+struct Register {
+  template <typename T>
+  explicit Register(T &value) : place(const_cast<std::remove_const_t<T> *>(&value)), bytes(sizeof value) {}
+
+  void *place;
+  size_t bytes;
+};
+
+/// All the lanes of a warp have to call it. It sums in the order of the terms, and rounds each sum to nearest.
+void multiplyRegisters(const char *instruction, std::initializer_list<Register> operands);
+
+template <typename... T>
+void multiplyMatrices(const char *instruction, T &...operands) {
+  multiplyRegisters(instruction, {Register(operands)...});
+}
+
+} // namespace cpu_runner
