@@ -34,7 +34,7 @@ public:
     text << '{';
     for (const Stmt &stmt : block) {
       text << ';' << stmt.node.index();
-      if (const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt)) add(set);
+      if (const Var set = setBy(stmt)) add(set);
       if (const auto *effect = stmt.as<Effect>()) text << effect->name << effect->code;
       if (const auto *loop = stmt.as<For>()) text << 'u' << static_cast<int>(loop->unrolling);
       for (const Expr &expr : expressionsOf(stmt)) add(expr);

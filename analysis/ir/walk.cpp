@@ -101,10 +101,12 @@ Expr targetOf(const Stmt &stmt) {
   return nullptr;
 }
 
-Var declaredBy(const Stmt &stmt) {
+Var setBy(const Stmt &stmt) {
   const Var *slot = variableSlot(const_cast<Stmt &>(stmt));
-  return slot && !stmt.as<Assign>() ? *slot : nullptr;
+  return slot ? *slot : nullptr;
 }
+
+Var declaredBy(const Stmt &stmt) { return stmt.as<Assign>() ? nullptr : setBy(stmt); }
 
 void forEachStmt(const Block &block, const std::function<void(const Stmt &)> &visit) {
   for (const Stmt &stmt : block) {

@@ -29,6 +29,8 @@ std::vector<Expr> valuesReadBy(const Stmt &stmt);
 Expr targetOf(const Stmt &stmt);
 /// The variable that a Declare, an Effect or a For introduces, or null.
 Var declaredBy(const Stmt &stmt);
+/// The same, or the variable of an Assign.
+Var setBy(const Stmt &stmt);
 
 /// Visits statements at every depth, each before those inside it.
 void forEachStmt(const Block &block, const std::function<void(const Stmt &)> &visit);

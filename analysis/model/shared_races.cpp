@@ -31,7 +31,8 @@ std::set<int64_t> ranksToTrace(int64_t threads) {
 std::set<const Node *> madeUpSites(const Kernel &kernel, const Sample &sample) {
   const Dependences dependences(kernel.body, false);
   const auto isMadeUp = [&](const Expr &address) {
-    return std::ranges::any_of(dependences.of(address).variables, [&](const Var &v) { return sample.guessed.contains(v); });
+    return std::ranges::any_of(dependences.of(address).variables,
+                               [&](const Var &v) { return sample.guessed.contains(v); });
   };
   std::set<const Node *> sites;
   forEachNode(kernel.body, [&](const Expr &node) {
@@ -93,7 +94,8 @@ std::optional<Reason> findSharedRace(const Kernel &kernel, const Sample &sample)
   for (const bool isWithinWarp : {false, true})
     for (const auto &[cell, uses] : usesByPhaseAndCell)
       for (const SharedUse &write : uses)
-        for (const SharedUse &other : write.access.kind == AccessKind::Write ? std::span(uses) : std::span(uses).first(0))
+        for (const SharedUse &other :
+             write.access.kind == AccessKind::Write ? std::span(uses) : std::span(uses).first(0))
           if ((write.rank / kWarpSize == other.rank / kWarpSize) == isWithinWarp && areUnordered(write, other))
             return describeRace(kernel, write, other);
   return std::nullopt;

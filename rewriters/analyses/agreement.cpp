@@ -33,8 +33,7 @@ bool Agreement::keepsTogether(const Stmt &stmt) const {
 void Agreement::visit(const Block &block, bool areTogether) {
   for (const Stmt &stmt : block) {
     const bool agrees = areTogether && !stmt.as<Effect>() && keepsTogether(stmt);
-    if (const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt); set && !agrees)
-      differing_.insert(set);
+    if (const Var set = setBy(stmt); set && !agrees) differing_.insert(set);
     if (const auto *effect = stmt.as<Effect>())
       for (const Expr &place : effect->assigned()) differing_.insert(place->variable);
     for (const Block *inner : blocksOf(stmt)) visit(*inner, agrees);

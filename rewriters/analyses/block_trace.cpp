@@ -44,7 +44,7 @@ bool BlockTrace::run(const Stmt &stmt, const std::vector<int> &active) {
   if (const auto *update = stmt.as<Store>())
     return std::ranges::all_of(active, [&](int thread) { return store(update->target, update->value, thread); });
   if (!stmt.as<Assign>() && !stmt.as<Declare>()) return false;
-  const Var variable = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt);
+  const Var variable = setBy(stmt);
   for (const Expr &value : expressionsOf(stmt))
     for (const int thread : active)
       if (!(locals_[thread][variable] = valueOf(value, thread))) return false;

@@ -10,7 +10,7 @@ using namespace ir;
 
 constexpr int kLargestSpelledOut = 200;
 
-Var setBy(const Stmt &stmt) {
+Var changedBy(const Stmt &stmt) {
   if (const auto *assign = stmt.as<Assign>()) return assign->variable;
   return stmt.as<Store>() ? targetOf(stmt)->variable : stmt.as<For>() ? nullptr : declaredBy(stmt);
 }
@@ -19,7 +19,7 @@ Var setBy(const Stmt &stmt) {
 bool steers(const Stmt &stmt, const VarSet &steering) {
   if (stmt.as<For>() || stmt.as<While>() || stmt.as<Break>()) return true;
   const auto *branch = stmt.as<If>();
-  if (!branch) return setBy(stmt) && steering.contains(setBy(stmt));
+  if (!branch) return changedBy(stmt) && steering.contains(changedBy(stmt));
   const VarSet changed = changedIn({stmt});
   return breaksOut(stmt) ||
          std::ranges::any_of(changed, [&](const Var &variable) { return steering.contains(variable); });

@@ -23,7 +23,8 @@ std::optional<Polynomial> evidentDigit(const Polynomial &value, int64_t stride, 
   const int64_t offset = value.constantTerm();
   const Polynomial multiples = (value - offset).quotient(stride);
   for (const int64_t carry : {0, 1, -1, 2, -2}) {
-    const Polynomial digit = multiples + offset / stride + carry, rest = value - digit * stride;
+    Polynomial digit = multiples + offset / stride + carry;
+    const Polynomial rest = value - digit * stride;
     if (prover.holds(inLowestTerms(stride - 1 - rest)) && prover.holds(inLowestTerms(rest + stride - 1 - span)))
       return digit;
   }
@@ -87,7 +88,8 @@ CellLayout CellLayout::alignedWith(const CellLayout &other) const {
   CellLayout aligned = *this;
   for (const Digit &model : other.digits) {
     if (!aligned.pinned.contains(model.index)) continue;
-    const auto at = std::ranges::find_if(aligned.digits, [&](const Digit &digit) { return digit.stride <= model.stride; });
+    const auto at =
+        std::ranges::find_if(aligned.digits, [&](const Digit &digit) { return digit.stride <= model.stride; });
     if (model.stride <= aligned.span(at - aligned.digits.begin())) continue;
     aligned.digits.insert(at, {model.index, model.stride, 1, aligned.pinned.at(model.index), model.direction});
     aligned.pinned.erase(model.index);

@@ -33,7 +33,8 @@ Factor factorOf(const Expr &value) {
   if (widensHalf) return {value->operands[0], call->format};
   Expr narrow = value;
   while (narrow->op == Op::Cast && isInteger(narrow->type) && sizeOf(narrow->type) == 4) narrow = narrow->operands[0];
-  return isInteger(narrow->type) && sizeOf(narrow->type) == 1 ? Factor{narrow, narrow->type} : Factor{value, value->type};
+  return isInteger(narrow->type) && sizeOf(narrow->type) == 1 ? Factor{narrow, narrow->type}
+                                                              : Factor{value, value->type};
 }
 
 class ProductReader {
@@ -49,7 +50,9 @@ public:
     product.location = loop->location;
     product.before = {body.begin(), loop};
     product.after = {loop + 1, body.end()};
-    const auto isMemoryWrite = [](const Var &changed) { return isMemory(changed) && changed->storage != Storage::Private; };
+    const auto isMemoryWrite = [](const Var &changed) {
+      return isMemory(changed) && changed->storage != Storage::Private;
+    };
     if (anyStmt(body, [](const Stmt &stmt) { return stmt.as<Effect>() != nullptr; }) ||
         std::ranges::any_of(changedIn(product.before), isMemoryWrite) ||
         anyNode(body, [](const Expr &node) { return isBuiltin(node->op); }))
@@ -87,7 +90,8 @@ private:
   }
 
   bool descend(const Block &block) {
-    return !block.empty() && std::all_of(block.begin(), block.end() - 1, [&](const Stmt &stmt) { return define(stmt); }) &&
+    return !block.empty() &&
+           std::all_of(block.begin(), block.end() - 1, [&](const Stmt &stmt) { return define(stmt); }) &&
            descend(block.back());
   }
 
@@ -102,7 +106,8 @@ private:
       return integerValue(loop->step) == 1 && Facts::isUniform(begin) && Facts::isUniform(end) && descend(loop->body);
     }
     const std::optional<Update> update = stmt.as<Assign>() ? asUpdate(stmt) : std::nullopt;
-    if (!update || update->op != Op::Add || update->form == Update::Form::Compound || update->type != update->place->type)
+    if (!update || update->op != Op::Add || update->form == Update::Form::Compound ||
+        update->type != update->place->type)
       return false;
     Expr term = substitute(update->term, values_);
     while (term->op == Op::Cast && isInteger(term->type) && isInteger(term->operands[0]->type) &&
@@ -135,7 +140,9 @@ private:
     for (const Axis &axis : program_.nest.axes) {
       const bool inRows = mentions(product.rows.value, {axis.index});
       const bool inColumns = mentions(product.columns.value, {axis.index});
-      (inRows == inColumns ? product.batch : inRows ? product.rows.own : product.columns.own)
+      (inRows == inColumns ? product.batch
+       : inRows            ? product.rows.own
+                           : product.columns.own)
           .push_back({axis.index, axis.domain.begin, axis.domain.end - axis.domain.begin});
     }
     return !product.rows.own.empty() && !product.columns.own.empty();
@@ -143,15 +150,17 @@ private:
 
   bool shareOutConditions() {
     const auto decides = [&](const Factor &factor) {
-      return std::ranges::any_of(conditions_, [&](const Expr &test) { return mentions(test, variablesOf(factor.own)); });
+      return std::ranges::any_of(conditions_,
+                                 [&](const Expr &test) { return mentions(test, variablesOf(factor.own)); });
     };
     const bool byRows = decides(product.rows), byColumns = decides(product.columns);
-    if ((byRows && byColumns) || !std::ranges::all_of(conditions_, [&](const Expr &test) { return followsFromIndices(test); }))
+    if ((byRows && byColumns) ||
+        !std::ranges::all_of(conditions_, [&](const Expr &test) { return followsFromIndices(test); }))
       return false;
     if (!byColumns) product.rows.conditions = conditions_;
     if (!byRows) product.columns.conditions = conditions_;
-    return byRows == byColumns || (byRows ? isReadAtBothEnds(product.columns, product.rows)
-                                          : isReadAtBothEnds(product.rows, product.columns));
+    return byRows == byColumns ||
+           (byRows ? isReadAtBothEnds(product.columns, product.rows) : isReadAtBothEnds(product.rows, product.columns));
   }
 
   /// Whether some point makes the loops' first trip and some their last. All that lies between is then in the buffer.
@@ -160,13 +169,15 @@ private:
     const auto rises = [&](const MatrixProduct::Index &counter) {
       const Polynomial offset = known_.offsetOf(always.value);
       const auto step = offset.coefficientOf(ir::ref(counter.variable));
-      return step && Facts::isUniform(*step) && !offset.replaced(ir::ref(counter.variable), 0).mentions({counter.variable}) &&
+      return step && Facts::isUniform(*step) &&
+             !offset.replaced(ir::ref(counter.variable), 0).mentions({counter.variable}) &&
              known_.holdsNonNegative(*step);
     };
     if (!known_.assuming(requiring(), [&] { return std::ranges::all_of(product.depth, rises); })) return false;
     const auto holdsAt = [&](bool isLastTrip, bool isLastPoint) {
       VarMap<Expr> corner;
-      for (const auto &[indices, isLast] : {std::pair{&std::as_const(product.depth), isLastTrip}, {&decider.own, isLastPoint}})
+      for (const auto &[indices, isLast] :
+           {std::pair{&std::as_const(product.depth), isLastTrip}, {&decider.own, isLastPoint}})
         for (const auto &[variable, begin, count] : *indices)
           corner[variable] = cast(variable->type, hostExpr(isLast ? begin + count - 1 : begin));
       Expr all;
@@ -180,7 +191,8 @@ private:
   }
 
   std::optional<Reason> requireUnwritten() {
-    Block reads{Stmt{Effect{.arguments = conditions_}}, Stmt{Effect{.arguments = {product.rows.value, product.columns.value}}}};
+    Block reads{Stmt{Effect{.arguments = conditions_}},
+                Stmt{Effect{.arguments = {product.rows.value, product.columns.value}}}};
     for (const Var &buffer : mentionedIn(reads))
       if (isGlobal(buffer) && !makeUnwritten(program_, buffer))
         return Reason{concat("the kernel may write what it reads of ", buffer->name), product.location};

@@ -61,7 +61,8 @@ Var findUnevenArray(const Block &body) {
   VarMap<int> sizes;
   Var uneven;
   forEachNode(body, [&](const Expr &node) {
-    if (isSharedAccess(node) && sizes.try_emplace(node->variable, sizeOf(node->type)).first->second != sizeOf(node->type))
+    if (isSharedAccess(node) &&
+        sizes.try_emplace(node->variable, sizeOf(node->type)).first->second != sizeOf(node->type))
       uneven = node->variable;
   });
   return uneven;

@@ -57,9 +57,13 @@ std::optional<SharedScan> asScan(const Stretch &stretch) {
   const int64_t terms = (whole->end - whole->begin) / size;
   const bool isExclusive = terms % trace.threads() != 0;
   const int64_t cells = terms + (isExclusive ? 1 : 0);
-  const SharedScan scan{stretch.length(), {whole->array, whole->begin}, {last.array, last.offset - (cells - 1) * size},
-                        cells,            type,                         *reader.op,
-                        isExclusive};
+  SharedScan scan{stretch.length(),
+                  {whole->array, whole->begin},
+                  {last.array, last.offset - (cells - 1) * size},
+                  cells,
+                  type,
+                  *reader.op,
+                  isExclusive};
   if (cells % trace.threads() != 0 || *results.begin() < scan.output) return std::nullopt;
   for (int64_t at = 0; at < cells; ++at) {
     const SharedCell cell{last.array, scan.output.offset + at * size};

@@ -25,7 +25,8 @@ std::optional<int> partnerOf(const BlockTrace &trace, const BlockTrace::Value &v
 
 Expr combinationOf(const BlockTrace::Value &value, const SharedTree &tree) {
   return transform(value.formula, [&](const Expr &node) {
-    return node->op != Op::Load ? node : ref(integerValue(node->operands[0]) == value.previous ? tree.left : tree.right);
+    return node->op != Op::Load ? node
+                                : ref(integerValue(node->operands[0]) == value.previous ? tree.left : tree.right);
   });
 }
 
@@ -44,7 +45,8 @@ std::optional<SharedTree> treeAt(const BlockTrace &trace, const SharedCell &root
   SharedTree tree{.root = root, .left = makeLocal("operand", type), .right = makeLocal("operand", type)};
   tree.combination = combinationOf(trace.values[top], tree);
   for (int at = top; trace.values[at].formula; at = trace.values[at].previous)
-    tree.strides.insert(tree.strides.begin(), trace.values[*partnerOf(trace, trace.values[at])].cell.offset - root.offset);
+    tree.strides.insert(tree.strides.begin(),
+                        trace.values[*partnerOf(trace, trace.values[at])].cell.offset - root.offset);
   const bool isTree = tree.strides.size() >= kFewestRounds && sizeOf(type) >= 4 &&
                       isSubtree(trace, top, tree, tree.strides.size(), root.offset);
   return isTree ? std::optional(tree) : std::nullopt;

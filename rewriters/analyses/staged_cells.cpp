@@ -111,7 +111,9 @@ Expr Circumstances::fold(const Expr &expr) const {
   for (const Expr &condition : expr->type == Type::Bool ? conditions_ : std::vector<Expr>())
     if (same(expr, condition) || same(negate(expr), condition)) return boolean(same(expr, condition));
   const Prover here = prover();
-  const facts::Assumer followsHere = [&](const Polynomial &value) { return here.holds(value) ? [] {} : facts::Commitment(); };
+  const facts::Assumer followsHere = [&](const Polynomial &value) {
+    return here.holds(value) ? [] {} : facts::Commitment();
+  };
   return transform(expr, [&](const Expr &node) {
     const Expr simpler = known_->assuming(followsHere, [&] {
       if ((node->op == Op::Eq || node->op == Op::Ne) && isInteger(node->operands[0]->type)) {

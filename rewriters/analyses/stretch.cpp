@@ -40,7 +40,8 @@ private:
       const auto index =
           node->op == Op::Load ? valueForThread(node->operands[0], thread, trace_.sides(), known_) : std::nullopt;
       if (!index) return noteWhole(node->variable);
-      if (const SharedCell cell{node->variable, *index * node->unit}; trace_.written.contains(cell)) found_.insert(cell);
+      if (const SharedCell cell{node->variable, *index * node->unit}; trace_.written.contains(cell))
+        found_.insert(cell);
     }
   }
 
@@ -88,7 +89,8 @@ bool Stretch::grow() {
   for (const size_t before = trace_.values.size(); end_ < block.size();) {
     if (!trace_.run(block[end_++])) return false;
     if (std::ranges::none_of(trace_.values | std::views::drop(before), isStored)) continue;
-    return end_ == block.size() || !isBarrier(block[end_]) || trace_.run(block[end_++]);
+    if (end_ == block.size() || !isBarrier(block[end_])) return true;
+    return trace_.run(block[end_++]);
   }
   return false;
 }

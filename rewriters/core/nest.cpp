@@ -57,6 +57,7 @@ VarMap<facts::Bounds> Nest::bounds() const {
   const auto between = [](int low, int high) { return facts::Bounds{{low}, {high}, {low, high}}; };
   for (const Axis &axis : axes) {
     all[axis.origin] = boundsOf(axis);
+    if (axis.band) all[axis.band->first] = all[axis.band->last] = boundsOf(Axis::over(axis.index, axis.interior));
     if (!axis.team) continue;
     all[axis.team->origin] = boundsOf(axis);
     all[axis.team->active] = between(1, axis.team->threads);

@@ -35,6 +35,12 @@ struct Team {
   ir::Var rank, active, origin;
 };
 
+/// The first and the last of a block's points along an axis, or of a thread's if it has no team. The launch declares
+/// these ints.
+struct Band {
+  ir::Var first, last;
+};
+
 /// A parallel loop at the level of the grid.
 struct Axis {
   /// An int.
@@ -52,6 +58,7 @@ struct Axis {
   int marginAfter = 0;
   /// Set once a rewrite relies on the block's shape.
   std::optional<Team> team;
+  std::optional<Band> band;
 
   static Axis over(const ir::Var &index, const Span &span);
   /// Whether one tile spans it, as for the channels of a pixel.

@@ -104,7 +104,8 @@ Expr selectAsMinMax(const Expr &node, const Facts &known) {
 /// Whether the two differ at most in how they spell the offsets of loads.
 bool readsAlike(const Expr &a, const Expr &b, const Facts &known) {
   if (a->op != b->op || a->type != b->type || a->variable != b->variable) return false;
-  if (a->op == Op::Load) return same(a, b) || known.assuming({}, [&] { return known.offsetOf(a) == known.offsetOf(b); });
+  if (a->op == Op::Load)
+    return same(a, b) || known.assuming({}, [&] { return known.offsetOf(a) == known.offsetOf(b); });
   const auto isAlike = [&](const Expr &left, const Expr &right) { return readsAlike(left, right, known); };
   return std::ranges::equal(a->operands, b->operands, isAlike) && same(withOperands(a, b->operands), b);
 }

@@ -1,6 +1,7 @@
 #include "rewriters/pipeline/passes.h"
 
 #include "rewriters/contraction/round_sums.h"
+#include "rewriters/passes/block/triangles.h"
 #include "rewriters/passes/nest/loop_nest.h"
 #include "rewriters/passes/scalar/tree_atomics.h"
 

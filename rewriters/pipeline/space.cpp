@@ -230,13 +230,17 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
 } // namespace
 
 std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &sample, const SpaceOptions &options) {
-  if (!isOffered(Rewrite::Unstage, options) || !cooperationIn(kernel.body)) return seedsWith({}, kernel, sample, options);
-  const Schedule unstaged = favouring(Rewrite::Unstage, baseSchedule(options), options);
-  const bool applies = applySchedule(kernel, sample, unstaged).applied.contains(Rewrite::Unstage);
-  std::vector<Schedule> seeds = seedsWith({Rewrite::Unstage}, kernel, sample, options);
-  if (!applies || options.forced.contains(Rewrite::Unstage)) return seeds;
-  const std::vector<Schedule> staged = seedsWith({}, kernel, sample, options);
-  seeds.insert(seeds.end(), staged.begin(), staged.end());
+  std::vector<Schedule> seeds = seedsWith({}, kernel, sample, options);
+  if (!isOffered(Rewrite::Unstage, options) || !cooperationIn(kernel.body)) return seeds;
+  const Schedule first = favouring(Rewrite::Unstage, seeds.front(), options);
+  if (!applySchedule(kernel, sample, first).applied.contains(Rewrite::Unstage)) {
+    // This one only gives the reason.
+    addNew(seeds, first, options);
+    return seeds;
+  }
+  std::vector<Schedule> unstaged = seedsWith({Rewrite::Unstage}, kernel, sample, options);
+  if (options.forced.contains(Rewrite::Unstage)) return unstaged;
+  seeds.insert(seeds.begin(), unstaged.begin(), unstaged.end());
   return seeds;
 }
 

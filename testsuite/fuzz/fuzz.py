@@ -169,7 +169,12 @@ def main() -> int:
     parser.add_argument("--plant", choices=FAULTS, help="put this fault into the output, and fail unless it is found")
     parser.add_argument("--export", type=Path, metavar="FOLDER", help="keep each program and its launches, for a GPU")
     options = parser.parse_args()
-    folder = options.build / "testsuite" / "fuzz" / f"{options.first}{options.kind.removeprefix('plain')}{options.plant or ''}"
+    folder = (
+        options.build
+        / "testsuite"
+        / "fuzz"
+        / f"{options.first}{options.kind.removeprefix('plain')}{options.plant or ''}"
+    )
     folder.mkdir(parents=True, exist_ok=True)
     for header in HEADERS:
         shutil.copy(HERE / header, folder)

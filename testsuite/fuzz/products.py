@@ -49,7 +49,8 @@ class ProductKernel:
         total = dice.pick("sum", "sum", "sum", place)
         lines.append(f"{kind} sum = {dice.pick('0', '0', 's', place)};")
         first, counter = dice.pick("0", "0", "0", "r", "y % 2"), dice.pick("int", "int", "unsigned", "size_t")
-        loops = [f"for ({counter} k = {first}; k < pitch; ++k) {{"]
+        first, end = dice.pick(*[(first, "pitch")] * 4, ("y", "pitch"), (first, "pitch - x"), ("x / 2", "pitch - y"))
+        loops = [f"for ({counter if end == 'pitch' else 'int'} k = {first}; k < {end}; ++k) {{"]
         tests = dice.pick(*[list[str]()] * 5, ["k != 3"], ["k < y"], ["k + x < pitch"], ["x + y != k"])
         if self.has_taps:
             at, extent = ("y", "h") if self.shifted == 0 else ("x", "w")

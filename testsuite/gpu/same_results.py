@@ -34,6 +34,8 @@ CASES = [
     Case("foreign_code", "--run plain --budget 10"),
     Case("real_memory", "--run plain --budget 30", f"{NATIVE} -lcuda"),
     Case("real_memory", flags=f"{NATIVE} -lcuda"),
+    Case("../../lit/passes/tensor", "--no-gpu --numerics fast --force tensor"),
+    Case("../../lit/passes/half_pairs", "--no-gpu --force coarsen,simd"),
     Case("nv_target", flags=TWO_TARGETS),
     Case("floats", flags=f"{NATIVE} --use_fast_math"),
     *(

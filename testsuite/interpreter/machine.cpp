@@ -239,7 +239,8 @@ public:
       } else if (const auto *loop = stmt.as<For>()) {
         run(asWhile(*loop), active);
       } else if (const auto *repeated = stmt.as<While>()) {
-        for (Ranks left = active; !(left = passing(repeated->condition, left)).empty();) left = run(repeated->body, left);
+        for (Ranks left = active; !(left = passing(repeated->condition, left)).empty();)
+          left = run(repeated->body, left);
       } else if (const Effect &effect = *stmt.as<Effect>(); effect.kind == EffectKind::Barrier) {
         meet(effect, active);
       } else if (effect.result) {

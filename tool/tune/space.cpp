@@ -9,10 +9,10 @@ namespace warpsmith::tool {
 
 rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job) {
   rewrite::SpaceOptions space{.allowed = session.options.allowed,
-          .forced = session.options.forced,
-          .computeBound = job.report.before.classification.bound == model::Bound::Compute,
-          .sharedPerMultiprocessor = session.device.sharedKibibytes * int64_t{1024},
-          .numerics = session.options.numerics};
+                              .forced = session.options.forced,
+                              .computeBound = job.report.before.classification.bound == model::Bound::Compute,
+                              .sharedPerMultiprocessor = session.device.sharedKibibytes * int64_t{1024},
+                              .numerics = session.options.numerics};
   if (!session.buildsForTensorCores())
     for (rewrite::RewriteSet *rewrites : {&space.allowed, &space.forced}) rewrites->erase(rewrite::Rewrite::Tensor);
   return space;

@@ -193,7 +193,8 @@ std::string printGuardedLaunch(const Variant &variant, const std::string &kernel
   }
   for (const TextureBinding &texture : variant.textures) arguments.push_back(printer.obtain(texture, text));
   const std::string grid = variant.keepsGeometry ? names.grid : printer.dimensions(variant.grid, text);
-  const std::string block = variant.keepsGeometry && !variant.hasFixedBlock ? names.block : printer.dimensions(variant.block, text);
+  const std::string block =
+      variant.keepsGeometry && !variant.hasFixedBlock ? names.block : printer.dimensions(variant.block, text);
   return concat(text, kernelName, "<<<", grid, ", ", block, ", ", names.sharedBytes, ", ", names.stream, ">>>(",
                 join(arguments, ", "), ");\nreturn true;\n");
 }

@@ -28,16 +28,19 @@ std::string packedInstruction(const std::string &name, const std::string &instru
 const Helper kSplitFloats{"mma_tf32", {"mma_tf32_bits"}, R"(
 // Each float is split into its first 11 bits and the rest, which three products of TF32 numbers put together again.
 __device__ __forceinline__ void mma_tf32(float *sums, const float *left, const float *right) {
-  unsigned high[6], low[6];
+  unsigned whole[6], high[6], low[6];
 #pragma unroll
   for (int i = 0; i < 6; ++i) {
-    const float whole = i < 4 ? left[i] : right[i - 4];
-    high[i] = __float_as_uint(whole) & 0xffffe000u;
-    low[i] = __float_as_uint(whole - __uint_as_float(high[i])) + 0x1000u;
+    const float value = i < 4 ? left[i] : right[i - 4];
+    // An infinity must not meet the other factor's rest, which may be zero.
+    const float finite = fabsf(value) <= 3.402823466e38f ? value : 0.0f;
+    high[i] = __float_as_uint(finite) & 0xffffe000u;
+    low[i] = __float_as_uint(finite - __uint_as_float(high[i])) + 0x1000u;
+    whole[i] = value == finite ? high[i] : __float_as_uint(value + value);
   }
   mma_tf32_bits(sums, low, high + 4);
   mma_tf32_bits(sums, high, low + 4);
-  mma_tf32_bits(sums, high, high + 4);
+  mma_tf32_bits(sums, whole, whole + 4);
 }
 )"};
 
@@ -77,7 +80,8 @@ const std::vector<Helper> &tensorHelpers() {
       const std::string &name = texts.emplace_back(ir::kMultiplyMatrices + format);
       all.push_back({name.c_str(), {}, texts.emplace_back(packedInstruction(name, instruction, sumsFloats)).c_str()});
     };
-    for (const char *format : {"f16", "bf16"}) add(format, concat("m16n8k16.row.col.f32.", format, ".", format, ".f32"), true);
+    for (const char *format : {"f16", "bf16"})
+      add(format, concat("m16n8k16.row.col.f32.", format, ".", format, ".f32"), true);
     for (const char *left : {"s8", "u8"})
       for (const char *right : {"s8", "u8"})
         add(concat(left, "_", right), concat("m16n8k32.row.col.s32.", left, ".", right, ".s32"), false);

@@ -51,7 +51,7 @@ void LaneCopies::useCopies(Block &region) const {
     Block result;
     for (Stmt &stmt : block) {
       if (auto *loop = stmt.as<For>()) readRangeOnce(*loop, result);
-      const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt);
+      const Var set = setBy(stmt);
       if (!set || !copies_.contains(set)) {
         result.push_back(std::move(stmt));
       } else if (auto *effect = stmt.as<Effect>()) {

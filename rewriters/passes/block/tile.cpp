@@ -67,7 +67,9 @@ public:
     }
     if (!commits.empty()) commits.push_back(barrier());
     append(fetches, std::move(commits));
-    append(fetches, stageLoops(std::move(body), {}));
+    for (const Axis &axis : program_.nest.axes)
+      if (axis.band) bands_.insert({axis.band->first, axis.band->last});
+    append(fetches, stageLoops(std::move(body), bands_));
     return fetches;
   }
 
@@ -151,7 +153,7 @@ private:
 
   /// Trips use two copies in turn, so that one barrier a trip is enough. Empty if nothing in the loop is staged.
   Block stageLoop(For loop, VarSet common) {
-    const bool isNested = !common.empty();
+    const bool isNested = common != bands_;
     common.insert(loop.counter);
     const Var copy = makeLocal("copy", Type::I32);
     const size_t stagedBefore = notes.size();
@@ -180,6 +182,7 @@ private:
 
   Program &program_;
   Facts known_;
+  VarSet bands_;
 };
 
 } // namespace

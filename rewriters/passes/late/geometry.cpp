@@ -228,6 +228,13 @@ private:
     }
     for (size_t position = 0; position < tiles_.size(); ++position)
       tile.push_back(Stmt{Declare{program_.nest.axes[position].origin, originOf(position, steps[position])}});
+    for (const Axis &axis : program_.nest.axes) {
+      if (!axis.band) continue;
+      const Var &first = axis.team ? axis.team->origin : axis.origin;
+      const Expr points = axis.team ? axis.team->active * axis.tile : integer(Type::I32, axis.tile);
+      append(tile,
+             {Stmt{Declare{axis.band->first, ir::ref(first)}}, Stmt{Declare{axis.band->last, first + points - 1}}});
+    }
     append(tile, std::move(program_.nest.body));
     if (program_.nest.hasTile) code.push_back(Stmt{Declare{program_.nest.hasTile, inside}});
     append(code, program_.nest.hasTile ? std::move(tile) : Block{Stmt{If{inside, std::move(tile), {}}}});

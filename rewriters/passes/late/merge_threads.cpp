@@ -73,7 +73,7 @@ private:
     const std::function<void(const Block &, bool)> visit = [&](const Block &block, bool areJoint) {
       for (const Stmt &stmt : block) {
         const bool goesOn = areJoint && isJoint(stmt);
-        const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt);
+        const Var set = setBy(stmt);
         const auto isAlike = [&](const Expr &value) { return isSingle(value); };
         const bool isPlain = areJoint && !stmt.as<Effect>() && std::ranges::all_of(expressionsOf(stmt), isAlike);
         if (set && (isMemory(set) || !(stmt.as<For>() ? goesOn : isPlain))) singles_.erase(set);
@@ -95,7 +95,7 @@ private:
     for (size_t at = 0; at < block.size(); ++at) {
       Stmt stmt = block[at];
       const auto *declare = stmt.as<Declare>();
-      const Var set = declare ? declare->variable : stmt.as<Assign>() ? stmt.as<Assign>()->variable : nullptr;
+      const Var set = declare || stmt.as<Assign>() ? setBy(stmt) : nullptr;
       if (!isJoint(stmt) && !(set && singles_.contains(set))) {
         region.push_back(std::move(stmt));
         continue;
@@ -122,7 +122,8 @@ private:
 } // namespace
 
 void mergeThreads(Program &program) {
-  if (program.nest.hasAxes()) return program.log.decline(Rewrite::MergeThreads, "the kernel's threads do not cooperate");
+  if (program.nest.hasAxes())
+    return program.log.decline(Rewrite::MergeThreads, "the kernel's threads do not cooperate");
   if (const std::optional<Reason> reason = whyThreadsStayApart(program.nest.body))
     return program.log.decline(Rewrite::MergeThreads, reason->text, reason->location);
   std::array<uint32_t, 3> block = program.plan.sample.block;

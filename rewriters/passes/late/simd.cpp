@@ -1,5 +1,6 @@
 #include "rewriters/passes/late/simd.h"
 
+#include "analysis/ir/half.h"
 #include "rewriters/passes/block/coarsen.h"
 #include "rewriters/passes/scalar/simplify.h"
 
@@ -11,8 +12,19 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kLargestHalf = 0xffff;
-/// Fewer comparisons do not pay for packing their operands.
-constexpr int64_t kFewestComparisons = 4;
+/// Fewer operations do not pay for packing their operands.
+constexpr int64_t kFewestOperations = 4;
+
+/// For a function of halves whose twin for pairs gives the same bits, the format of those pairs.
+std::optional<Type> pairedFormatOf(const Expr &node) {
+  static const std::set<std::string> kHavingTwins{"__hadd",    "__hsub", "__hmul", "__hadd_rn", "__hsub_rn",
+                                                  "__hmul_rn", "__hfma", "__hmin", "__hmax"};
+  const std::optional<HalfCall> call = asHalfCall(node);
+  if (!call || traitsOf(call->format).lanes != 1 || !kHavingTwins.contains(call->function)) return std::nullopt;
+  return call->format == Type::F16 ? Type::F16x2 : Type::BF16x2;
+}
+
+bool isPackable(const Expr &node) { return node->op == Op::Min || node->op == Op::Max || pairedFormatOf(node); }
 
 /// The scalar or private array that a statement sets, and to what.
 std::pair<Var, Expr> settingOf(const Stmt &stmt) {
@@ -20,6 +32,19 @@ std::pair<Var, Expr> settingOf(const Stmt &stmt) {
   if (const auto *assign = stmt.as<Assign>()) return {assign->variable, assign->value};
   if (const auto *store = stmt.as<Store>()) return {store->target->variable, store->value};
   return {};
+}
+
+/// Only variables of the loop are packed, so arithmetic on halves that is stored at once gets one.
+For withHalvesNamed(For loop) {
+  editEachBlock(loop.body, [](Block &block) {
+    for (auto at = block.begin(); at != block.end(); ++at) {
+      auto *store = at->as<Store>();
+      if (!store || !pairedFormatOf(store->value)) continue;
+      const Var result = makeLocal("result", store->value->type);
+      at = block.insert(at, Stmt{Declare{result, std::exchange(store->value, ref(result))}, at->location});
+    }
+  });
+  return loop;
 }
 
 /// Runs lane `l` and lane `l + half` of one loop in lockstep.
@@ -37,8 +62,8 @@ public:
     for (const Var &variable : declaredIn(loop_.body))
       if (!pairs_.contains(variable) && !shared_.contains(variable)) twins_[variable] = makeVariable(*variable);
     Block body = lockstep(loop_.body, 1);
-    return comparisons_ >= kFewestComparisons ? std::optional(countedLoop(loop_.counter, half_, std::move(body)))
-                                              : std::nullopt;
+    return operations_ >= kFewestOperations ? std::optional(countedLoop(loop_.counter, half_, std::move(body)))
+                                            : std::nullopt;
   }
 
 private:
@@ -68,10 +93,10 @@ private:
     }
   }
 
-  /// The variables that reach the value through nothing but minima, maxima and casts.
+  /// The variables that reach the value through nothing but packable operations and casts.
   static void collectCompared(const Expr &value, VarSet &variables) {
     if (value->variable) variables.insert(value->variable);
-    if (value->op == Op::Min || value->op == Op::Max || value->op == Op::Cast)
+    if (isPackable(value) || value->op == Op::Cast)
       for (const Expr &operand : value->operands) collectCompared(operand, variables);
   }
 
@@ -84,11 +109,10 @@ private:
         const auto [variable, value] = settingOf(*stmt);
         VarSet group{variable};
         if (value) collectCompared(value, group);
-        const auto isExtreme = [](const Expr &node) { return node->op == Op::Min || node->op == Op::Max; };
         const auto isCompared = [&](const Var &member) {
           return ceilings_.contains(member) && compared.contains(member);
         };
-        if ((value && anyNode(value, isExtreme)) || std::ranges::any_of(group, isCompared)) compared.merge(group);
+        if ((value && anyNode(value, isPackable)) || std::ranges::any_of(group, isCompared)) compared.merge(group);
       }
     }
     std::erase_if(ceilings_, [&](const auto &entry) { return !compared.contains(entry.first); });
@@ -134,6 +158,7 @@ private:
 
   /// Whether the node can work on pairs, given that its operands can.
   bool isPairwise(const Expr &node) const {
+    if (pairedFormatOf(node)) return true;
     if (node->op == Op::Min || node->op == Op::Max) return ceilingOf(node->operands[0]) && ceilingOf(node->operands[1]);
     if (node->op != Op::Cast || !isInteger(node->type)) return false;
     const auto ceiling = ceilingOf(node->operands[0]);
@@ -182,7 +207,12 @@ private:
       return call(Type::U32, "__byte_perm", {valueIn(false), valueIn(true), integer(Type::U32, 0x5410)});
     }
     if (expr->op == Op::Cast) return pairOf(expr->operands[0], trips);
-    comparisons_ += trips;
+    operations_ += trips;
+    if (const std::optional<Type> format = pairedFormatOf(expr)) {
+      std::vector<Expr> pairs;
+      for (const Expr &operand : expr->operands) pairs.push_back(pairOf(operand, trips));
+      return halfCall(*format, Type::U32, asHalfCall(expr)->function, std::move(pairs));
+    }
     return call(Type::U32, expr->op == Op::Min ? "__vminu2" : "__vmaxu2",
                 {pairOf(expr->operands[0], trips), pairOf(expr->operands[1], trips)});
   }
@@ -193,7 +223,7 @@ private:
       const auto [variable, value] = settingOf(stmt);
       if (runsInLockstep(stmt)) {
         For &loop = *stmt.as<For>();
-        loop.body = lockstep(loop.body, std::min(trips * tripsOf(loop).value_or(kFewestComparisons), kLargestHalf));
+        loop.body = lockstep(loop.body, std::min(trips * tripsOf(loop).value_or(kFewestOperations), kLargestHalf));
       } else if (!variable || !pairs_.contains(variable)) {
         result.push_back(forLane(stmt, false));
         stmt = forLane(std::move(stmt), true);
@@ -218,7 +248,7 @@ private:
   VarMap<Var> pairs_;
   /// The second lane's copies of variables that are not packed.
   VarMap<Var> twins_;
-  int64_t comparisons_ = 0;
+  int64_t operations_ = 0;
 };
 
 } // namespace
@@ -231,14 +261,14 @@ void packLanes(Program &program) {
     if (!loop || !program.nest.isLane(loop->counter)) return;
     const InnerAxis &lanes = program.nest.inner.at(loop->counter);
     if (lanes.along != firstTiledAxis(program) || lanes.extent % 2 != 0) return;
-    if (auto pairs = LanePacker(*loop, known).pack()) {
+    if (auto pairs = LanePacker(withHalvesNamed(*loop), known).pack()) {
       *loop = std::move(*pairs);
       packed = true;
     }
   });
   if (!packed)
-    return program.log.decline(Rewrite::Simd,
-                               "no tile has a chain of minima and maxima of 16-bit values, and no loop sums bytes");
+    return program.log.decline(
+        Rewrite::Simd, "no tile has a chain of minima, maxima or half arithmetic in 16 bits, and no loop sums bytes");
   program.log.note(Rewrite::Simd);
   simplify(program);
 }

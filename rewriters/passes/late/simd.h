@@ -1,5 +1,5 @@
-// simd: two of a tile's lanes share a register, in 16-bit halves, for chains of minima and maxima of bytes and shorts.
-// Other statements run once for each of the two. It loses where there is more packing than comparing.
+// simd: two of a tile's lanes share a register, in 16-bit halves, for chains of minima and maxima of bytes and shorts,
+// and of arithmetic on halves. Other statements run once for each of the two. It loses where there is more packing.
 #pragma once
 
 #include "rewriters/core/program.h"

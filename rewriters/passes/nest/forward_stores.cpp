@@ -122,7 +122,7 @@ private:
   }
 
   static void noteValues(const Stmt &stmt, Place &place) {
-    const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt);
+    const Var set = setBy(stmt);
     const std::vector<Expr> given = stmt.as<Effect>() ? std::vector<Expr>() : expressionsOf(stmt);
     const Expr value = set && !given.empty() ? described(given.front(), place) : nullptr;
     for (const Var &changed : changedIn({stmt})) place.values.erase(changed);
@@ -156,16 +156,17 @@ private:
     const bool hasPhases = anyStmt(body, isBarrier);
     // A trip may read what another wrote to these.
     VarSet carried = hasPhases ? changed : readIn(stmt);
-    std::erase_if(carried, [&](const Var &array) { return array->storage != Storage::Shared || !changed.contains(array); });
+    std::erase_if(carried,
+                  [&](const Var &array) { return array->storage != Storage::Shared || !changed.contains(array); });
     if (hasPhases)
       inside.common.insert(stmt.as<For>()->counter);
     else if (anyStmt(body, storesToShared))
       inside.isCounted &= carried.empty() && stmt.as<For>() && enterFillingLoop(*stmt.as<For>(), inside);
     const auto forgetTrip = [&] {
       for (const Var &array : carried)
-        stores_.push_back({.array = array,
-                           .doubt = {concat("a cell of ", array->name, " may hold what an earlier trip left in it"),
-                                     stmt.location}});
+        stores_.push_back(
+            {.array = array,
+             .doubt = {concat("a cell of ", array->name, " may hold what an earlier trip left in it"), stmt.location}});
     };
     forgetTrip();
     // Its test is made again after each trip.
@@ -212,7 +213,8 @@ private:
       });
     };
     std::ranges::for_each(cells.conditions, noteSources);
-    if (cells.value) noteSources(cells.value);
+    for (const Expr &part : {index, cells.value})
+      if (part) noteSources(part);
     stores_.push_back(std::move(cells));
   }
 

@@ -28,7 +28,8 @@ bool joinAxes(Program &program, size_t within, size_t across) {
   index = namedAsInBody(joined, index);
   substitute(joined.nest.body,
              {{place.index, (index - *first) % length + *first}, {tile.index, (index - *first) / length}});
-  joined.nest.axes[within] = Axis::over(index, {.begin = begin, .end = end, .starts = {begin, *first}, .limits = {end}});
+  joined.nest.axes[within] =
+      Axis::over(index, {.begin = begin, .end = end, .starts = {begin, *first}, .limits = {end}});
   joined.nest.axes.erase(joined.nest.axes.begin() + static_cast<ptrdiff_t>(across));
   if (!absorbGuards(joined)) return false;
   program = std::move(joined);
@@ -82,12 +83,14 @@ private:
   /// A sum or a comparison in terms of the whole index, if it needs no more than that.
   Expr merged(const Expr &node, const Expr &place, const Expr &tile, const Facts &known) const {
     const bool isSum = (node->op == Op::Add || node->op == Op::Sub) && isInteger(node->type);
-    const auto formOf = [&](const Expr &expr) { return isSum ? known.residueOf(expr) : slackOf(expr, known).value_or(0); };
+    const auto formOf = [&](const Expr &expr) {
+      return isSum ? known.residueOf(expr) : slackOf(expr, known).value_or(0);
+    };
     const Polynomial before = formOf(node);
     const Polynomial after = before.replaced(place, Polynomial::of(whole_) - Polynomial::of(tile) * length_);
     if (!before.hasAtom(place) || after.hasAtom(tile)) return node;
     // The user's own arithmetic is signed, and so is known not to wrap.
-    const Expr asWritten = transform(known.expand(node), [&](const Expr &part) {
+    Expr asWritten = transform(known.expand(node), [&](const Expr &part) {
       return same(part, place) ? ir::ref(whole_) : same(part, tile) ? integer(Type::I32, 0) : part;
     });
     if (formOf(asWritten) == after) return asWritten;

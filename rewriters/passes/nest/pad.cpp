@@ -71,8 +71,9 @@ void moveCells(Program &program, const Var &array, const Padding &padding) {
     const Expr index = cast(Type::I32, node->operands[0]);
     const Expr cell = node->unit % size == 0 ? index * (node->unit / size) : index * node->unit / size;
     const Expr row = simplifyNode(cell / (padding.row / size), known);
-    const Expr moved = row ? known.toExpr(known.valueOf(cell) + known.valueOf(row) * (padding.gap / size))
-                           : cell + cast(Type::I32, cast(Type::U32, cell) / (padding.row / size)) * (padding.gap / size);
+    const Expr moved =
+        row ? known.toExpr(known.valueOf(cell) + known.valueOf(row) * (padding.gap / size))
+            : cell + cast(Type::I32, cast(Type::U32, cell) / (padding.row / size)) * (padding.gap / size);
     return load(node->type, padded, moved, size, node->location ? *node->location : Location());
   });
 }

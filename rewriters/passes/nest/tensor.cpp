@@ -34,17 +34,20 @@ std::optional<std::string> whyNumericsForbid(const MatrixProduct &product, Numer
   if (sum == Type::F32) return "tensor cores round sums of floats differently, which needs --numerics fast";
   if (!product.rows.conditions.empty() || !product.columns.conditions.empty())
     return "a term that is left out would become a product with zero, which needs --numerics fast";
-  if (numerics == Numerics::Exact) return "tensor cores may sum doubles in another order, which needs --numerics reorder";
+  if (numerics == Numerics::Exact)
+    return "tensor cores may sum doubles in another order, which needs --numerics reorder";
   return std::nullopt;
 }
 
 bool requireSizes(LaunchPlan &plan, const MatrixProduct &product) {
   const char *purpose = "the matrices fill an instruction, and an int counts their sides";
-  for (const MatrixProduct::Indices *indices : {&product.rows.own, &product.columns.own, &product.depth, &product.batch}) {
+  for (const MatrixProduct::Indices *indices :
+       {&product.rows.own, &product.columns.own, &product.depth, &product.batch}) {
     Polynomial all = 1;
     for (const auto &[variable, begin, count] : *indices) {
       all = all * count;
-      for (const Polynomial &slack : {begin + kLongestAxis, count - 1, kLongestAxis - begin - count, kLongestAxis - all})
+      for (const Polynomial &slack :
+           {begin + kLongestAxis, count - 1, kLongestAxis - begin - count, kLongestAxis - all})
         if (!plan.requireNonNegative(slack, purpose)) return false;
     }
     if (indices != &product.batch && !plan.requireNonNegative(all - kShortestSide, purpose)) return false;
@@ -79,7 +82,9 @@ public:
         return "it needs a larger grid than CUDA allows";
 
     Block code = positions();
-    for (const Block &part : {rows_.declarations(), columns_.declarations(), {Stmt{Declare{sums_, nullptr}}},
+    for (const Block &part : {rows_.declarations(),
+                              columns_.declarations(),
+                              {Stmt{Declare{sums_, nullptr}}},
                               {rows_.fetch(asInt(0)), columns_.fetch(asInt(0)), trips(), results()}})
       append(code, part);
     program_.nest.body = duplicate(code);
@@ -130,7 +135,8 @@ private:
 
   /// Trips use two copies of the tiles in turn, so that one barrier a trip is enough.
   Stmt trips() const {
-    const Var first = makeLocal("first", Type::I32), copy = makeLocal("copy", Type::I32), step = makeLocal("step", Type::I32);
+    const Var first = makeLocal("first", Type::I32), copy = makeLocal("copy", Type::I32),
+              step = makeLocal("step", Type::I32);
     const int length = rows_.depthOfTrip();
     const Expr next = first + length;
     Block body{Stmt{Declare{copy, first / length & 1}},
@@ -151,11 +157,12 @@ private:
     const Expr column = warpColumn_ + ofRight / parts * kInstructionColumns;
     const Expr row = warpRow_ + down * kInstructionRows + ofLeft % 2 * (kInstructionRows / 2);
     const std::string helper = kMultiplyMatrices + format();
-    const Effect instruction{.kind = EffectKind::Opaque,
-                             .name = helper,
-                             .arguments = {item(left, asInt(0)), item(right, across * parts), sumAt(down, across, asInt(0))},
-                             .code = concat("$w::", helper, "(&$2, &$0, &$1);"),
-                             .outputs = 1};
+    const Effect instruction{
+        .kind = EffectKind::Opaque,
+        .name = helper,
+        .arguments = {item(left, asInt(0)), item(right, across * parts), sumAt(down, across, asInt(0))},
+        .code = concat("$w::", helper, "(&$2, &$0, &$1);"),
+        .outputs = 1};
     const Stmt loadRight{Store{item(right, ir::ref(ofRight)), columns_.fragment(copy, column, step, ofRight % parts)}};
     const Stmt loadLeft{Store{item(left, ir::ref(ofLeft)), rows_.fragment(copy, row, step, ofLeft / 2)}};
     return {Stmt{Declare{right, nullptr}}, Stmt{countedLoop(ofRight, right->count, {loadRight})},
@@ -170,19 +177,25 @@ private:
 
   /// Each lane runs the rest of the body for the points whose sums it holds.
   Stmt results() const {
-    const Var down = makeLocal("down", Type::I32), across = makeLocal("across", Type::I32), part = makeLocal("part", Type::I32);
+    const Var down = makeLocal("down", Type::I32), across = makeLocal("across", Type::I32),
+              part = makeLocal("part", Type::I32);
     const Var row = makeLocal("row", Type::I32), column = makeLocal("column", Type::I32);
     const Var &sum = product_.sum;
     const Expr total = combined(Op::Add, ir::ref(sum), cast(sum->type, sumAt(down, across, ir::ref(part))));
     Block point = rowIndex_.declareAt(ir::ref(row));
-    for (const Block &more : {columnIndex_.declareAt(ir::ref(column)), product_.before,
-                              {Stmt{Assign{sum, total}, product_.location}}, product_.after})
+    for (const Block &more : {columnIndex_.declareAt(ir::ref(column)),
+                              product_.before,
+                              {Stmt{Assign{sum, total}, product_.location}},
+                              product_.after})
       append(point, more);
-    Block code{Stmt{Declare{row, blockRow_ + warpRow_ + down * kInstructionRows + part / 2 * (kInstructionRows / 2) + thread_.group}},
-               Stmt{Declare{column, blockColumn_ + warpColumn_ + across * kInstructionColumns + thread_.member * 2 + part % 2}},
+    Block code{Stmt{Declare{row, blockRow_ + warpRow_ + down * kInstructionRows + part / 2 * (kInstructionRows / 2) +
+                                     thread_.group}},
+               Stmt{Declare{column,
+                            blockColumn_ + warpColumn_ + across * kInstructionColumns + thread_.member * 2 + part % 2}},
                Stmt{If{both(lt(row, rowIndex_.count()), lt(column, columnIndex_.count())), std::move(point), {}}}};
-    return {countedLoop(down, instructionsDown_,
-                        {Stmt{countedLoop(across, kInstructionsAcross, {Stmt{countedLoop(part, kSumsPerLane, std::move(code))}})}})};
+    return {countedLoop(
+        down, instructionsDown_,
+        {Stmt{countedLoop(across, kInstructionsAcross, {Stmt{countedLoop(part, kSumsPerLane, std::move(code))}})}})};
   }
 
   Program &program_;

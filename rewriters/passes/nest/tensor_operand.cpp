@@ -105,7 +105,8 @@ bool TensorOperand::requireWideLoads(Program &program, const MatrixProduct::Inde
 
 std::pair<Expr, Expr> TensorOperand::chunkAt(const Var &turn) const {
   const int perLine = (runsAlongDepth_ ? depthOfTrip() : extent_) / chunk_;
-  const Expr along = thread_.rank % perLine * chunk_, line = thread_.rank / perLine + turn * (thread_.threads / perLine);
+  const Expr along = thread_.rank % perLine * chunk_,
+             line = thread_.rank / perLine + turn * (thread_.threads / perLine);
   return runsAlongDepth_ ? std::pair(line, along) : std::pair(along, line);
 }
 
@@ -114,7 +115,9 @@ Expr TensorOperand::positionInMatrix(const Expr &inTile) const {
   return least(origin_ + inTile, own_.count() - (runsAlongDepth_ ? 1 : chunk_));
 }
 
-Expr TensorOperand::held(const Expr &index) const { return load(registers_->type, registers_, index, sizeOf(registers_->type)); }
+Expr TensorOperand::held(const Expr &index) const {
+  return load(registers_->type, registers_, index, sizeOf(registers_->type));
+}
 
 Expr TensorOperand::cell(Type type, const Expr &copy, const Expr &position, const Expr &depth) const {
   const Expr inCopy = runsAlongDepth_ ? position * pitch_ + depth : depth * pitch_ + position;
@@ -122,7 +125,8 @@ Expr TensorOperand::cell(Type type, const Expr &copy, const Expr &position, cons
 }
 
 Stmt TensorOperand::fetch(const Expr &first) const {
-  const Var turn = makeLocal("turn", Type::I32), term = makeLocal("term", Type::I32), item = makeLocal("item", Type::I32);
+  const Var turn = makeLocal("turn", Type::I32), term = makeLocal("term", Type::I32),
+            item = makeLocal("item", Type::I32);
   const auto [position, depth] = chunkAt(turn);
   VarMap<Expr> indices = runsAlongDepth_ ? own_.valuesAt(positionInMatrix(position)) : kept_;
   indices.merge(depth_.valuesAt(ir::ref(term)));
@@ -133,7 +137,8 @@ Stmt TensorOperand::fetch(const Expr &first) const {
   Block code{Stmt{Declare{term, first + depth}}};
   if (isWide())
     code.push_back(Stmt{If{exists,
-                           {Stmt{Transfer{load(registers_->type, value->variable, value->operands[0], value->unit), held(turn * each), each, kChunkBytes, false, true}}},
+                           {Stmt{Transfer{load(registers_->type, value->variable, value->operands[0], value->unit),
+                                          held(turn * each), each, kChunkBytes, false, true}}},
                            {Stmt{countedLoop(item, each, {Stmt{Store{held(turn * each + item), zero}}})}}}});
   else
     code.push_back(Stmt{Store{held(ir::ref(turn)), select(exists, value, zero)}});
@@ -145,8 +150,9 @@ Stmt TensorOperand::commit(const Expr &copy) const {
   const auto [position, depth] = chunkAt(turn);
   const int each = static_cast<int>(registers_->count) / turns();
   const Expr place = cell(registers_->type, copy, position, depth), value = held(turn * each);
-  return {countedLoop(turn, turns(),
-                      {isWide() ? Stmt{Transfer{place, value, each, kChunkBytes, true, true}} : Stmt{Store{place, value}}})};
+  return {countedLoop(
+      turn, turns(),
+      {isWide() ? Stmt{Transfer{place, value, each, kChunkBytes, true, true}} : Stmt{Store{place, value}}})};
 }
 
 Expr TensorOperand::fragment(const Expr &copy, const Expr &position, const Expr &step, const Expr &part) const {

@@ -34,8 +34,8 @@ struct TensorThread {
 class TensorOperand {
 public:
   /// A block takes `extent` of the operand's own positions from `origin` on. It adds the preconditions of wide loads.
-  TensorOperand(Program &program, const MatrixProduct &product, bool isRows, const FlatIndex &own, const FlatIndex &depth,
-                TensorThread thread, ir::Var origin, int extent);
+  TensorOperand(Program &program, const MatrixProduct &product, bool isRows, const FlatIndex &own,
+                const FlatIndex &depth, TensorThread thread, ir::Var origin, int extent);
 
   /// The terms of each sum that one trip takes, and that one instruction does.
   int depthOfTrip() const { return kTripBytes / size_; }

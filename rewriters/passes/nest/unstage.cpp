@@ -46,12 +46,12 @@ void fixRowLengths(Program &program) {
   VarMap<Expr> lengths;
   forEachStmt(program.nest.body, [&](const Stmt &stmt) {
     if (!stmt.as<Store>() || !isSharedAccess(targetOf(stmt))) return;
-    forEachNode(known.expand(targetOf(stmt)->operands[0]), [&](const Expr &node) {
-      for (const Expr &factor : node->op == Op::Mul ? node->operands : std::vector<Expr>())
-        for (const Var &length : Facts::isUniform(factor) ? program.original->parameters : std::vector<Var>())
-          if (mentions(factor, {length}) && !sample.guessed.contains(length) && !sample.changing.contains(length))
-            lengths[length] = constant(sample.values.at(length));
-    });
+    const Polynomial offset = known.residueOf(targetOf(stmt)->operands[0]);
+    for (const Var &length : program.original->parameters) {
+      const bool isStride = !Facts::isUniform(offset.quotient(Polynomial::of(length)));
+      if (isStride && !sample.guessed.contains(length) && !sample.changing.contains(length))
+        lengths[length] = constant(sample.values.at(length));
+    }
   });
   for (const auto &[length, value] : lengths) {
     program.plan.require(eq(length, value), "the rows in shared memory have the length that was analysed");

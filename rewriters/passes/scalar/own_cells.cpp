@@ -22,7 +22,7 @@ Facts factsWithAssignedRanges(const Program &program) {
     Facts known(program.nest.body, context);
     bool hasGrown = false;
     forEachStmt(program.nest.body, [&](const Stmt &stmt) {
-      const Var set = stmt.as<Assign>() ? stmt.as<Assign>()->variable : declaredBy(stmt);
+      const Var set = setBy(stmt);
       if (!set || !known.isAssigned(set) || isMemory(set) || !isInteger(set->type)) return;
       const facts::Interval any = facts::Interval::of(set->type);
       for (const Expr &value : stmt.as<Effect>() ? std::vector{ref(set)} : expressionsOf(stmt)) {

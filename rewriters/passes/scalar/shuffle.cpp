@@ -133,7 +133,8 @@ private:
 std::optional<Program> withTracedBlock(const Program &program) {
   const auto [columns, rows, planes] = program.plan.sample.block;
   const Block &body = program.nest.body;
-  if (phaseBoundaries(body).empty() || columns * rows * planes < kWarpSize || findUnevenArray(body)) return std::nullopt;
+  if (phaseBoundaries(body).empty() || columns * rows * planes < kWarpSize || findUnevenArray(body))
+    return std::nullopt;
   Program fixed = program;
   fixOriginalBlock(fixed, "the block is the one whose tree was traced");
   simplify(fixed);
@@ -144,8 +145,9 @@ void useShuffles(Program &program) {
   std::optional<Program> fixed = withTracedBlock(program);
   if (!fixed) return program.log.decline(Rewrite::Shuffle, "the kernel has no tree in shared memory");
   if (!ExchangeReplacer(*fixed).visit(fixed->nest.body))
-    return program.log.decline(Rewrite::Shuffle, "no stretch between barriers is a scan of integers, or a balanced tree of "
-                                                 "32 or more cells whose root alone is used");
+    return program.log.decline(Rewrite::Shuffle,
+                               "no stretch between barriers is a scan of integers, or a balanced tree of "
+                               "32 or more cells whose root alone is used");
   simplify(*fixed);
   program = std::move(*fixed);
 }

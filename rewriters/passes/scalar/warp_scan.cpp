@@ -13,9 +13,10 @@ using namespace ir;
 Stmt scanLanes(const Var &value, Op op, const Var &lane, int lanes) {
   const Var round = makeLocal("round", Type::I32), other = makeLocal("other", value->type);
   const Expr distance = asInt(1) << round;
-  return {countedLoop(round, std::bit_width<unsigned>(lanes - 1),
-                      {shuffle("__shfl_up_sync", other, ref(value), distance),
-                       Stmt{Assign{value, select(ge(lane, distance), combined(op, ref(other), ref(value)), ref(value))}}})};
+  return {
+      countedLoop(round, std::bit_width<unsigned>(lanes - 1),
+                  {shuffle("__shfl_up_sync", other, ref(value), distance),
+                   Stmt{Assign{value, select(ge(lane, distance), combined(op, ref(other), ref(value)), ref(value))}}})};
 }
 
 } // namespace
@@ -46,11 +47,13 @@ Block scanByShuffles(const SharedScan &scan, const Expr &rank, int threads) {
   const Var total = declare("total", running.back()), below = makeLocal("below", scan.type);
   append(code, {scanLanes(total, scan.op, lane, kWarpSize), shuffle("__shfl_up_sync", below, ref(total), asInt(1))});
 
-  const Var totals = makeVariable({.name = "warp_totals", .type = scan.type, .storage = Storage::Shared, .count = warps});
+  const Var totals =
+      makeVariable({.name = "warp_totals", .type = scan.type, .storage = Storage::Shared, .count = warps});
   const auto totalOf = [&](const Expr &index) { return load(scan.type, totals, index, size); };
   const Var ofWarps = makeLocal("of_warps", scan.type);
-  const Block overWarps{Stmt{Declare{ofWarps, totalOf(least(lane, warps - 1))}}, scanLanes(ofWarps, scan.op, lane, warps),
-                        warpBarrier(), Stmt{If{lt(lane, warps), {Stmt{Store{totalOf(ref(lane)), ref(ofWarps)}}}, {}}}};
+  const Block overWarps{Stmt{Declare{ofWarps, totalOf(least(lane, warps - 1))}},
+                        scanLanes(ofWarps, scan.op, lane, warps), warpBarrier(),
+                        Stmt{If{lt(lane, warps), {Stmt{Store{totalOf(ref(lane)), ref(ofWarps)}}}, {}}}};
   append(code, {Stmt{If{eq(lane, kWarpSize - 1), {Stmt{Store{totalOf(ref(warp)), ref(total)}}}, {}}}, barrier(),
                 Stmt{If{eq(warp, 0), overWarps, {}}}, barrier()});
 
@@ -60,8 +63,8 @@ Block scanByShuffles(const SharedScan &scan, const Expr &rank, int threads) {
   for (int64_t at = 0; at < perThread; ++at) {
     const bool isFirst = scan.isExclusive && at == 0;
     const Expr own = isFirst ? zero : running[at - (scan.isExclusive ? 1 : 0)];
-    code.push_back(
-        Stmt{Store{cell(scan.output, at), select(eq(rank, 0), own, isFirst ? ref(before) : combine(ref(before), own))}});
+    code.push_back(Stmt{
+        Store{cell(scan.output, at), select(eq(rank, 0), own, isFirst ? ref(before) : combine(ref(before), own))}});
   }
   code.push_back(barrier());
   return code;

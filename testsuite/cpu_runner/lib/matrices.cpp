@@ -35,7 +35,8 @@ MatrixInstruction parseInstruction(const std::string &text) {
   for (size_t at = 0; at < 4; ++at) {
     for (std::sregex_iterator one(parts[6 + at].first, parts[6 + at].second, kNumber), end; one != end; ++one)
       parsed.registers.at(at).push_back(std::stoi(one->str()));
-    if (std::ssize(parsed.registers.at(at)) * warpSize != sizes.at(at)) fail("a fragment has the wrong size in " + text);
+    if (std::ssize(parsed.registers.at(at)) * warpSize != sizes.at(at))
+      fail("a fragment has the wrong size in " + text);
   }
   return parsed;
 }

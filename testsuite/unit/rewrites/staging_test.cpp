@@ -27,6 +27,19 @@ TEST(Tile, StagesBothOperandsOfEveryProduct) {
   }
 }
 
+TEST(Tile, StagesTheTripsThatABlockHasInCommon) {
+  Schedule schedule = tiled({4, 2, 1});
+  schedule.unroll = 4;
+  for (const std::string &name : kernelsStartingWith("wedge_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, image(), schedule);
+    EXPECT_THAT(kernel.outcome(Tile), AllOf(HasSubstr("a "), HasSubstr("b ")));
+    EXPECT_EQ(kernel.compareOn(image(84, 45).with("n", 100)), kSame);
+    EXPECT_EQ(kernel.compareOn(image(40, 20).with("n", 20)), kSame);
+  }
+  EXPECT_THAT(Rewritten("wedge_below", image(1024, 32), schedule).outcome(Tile), StartsWith("declined"));
+}
+
 TEST(Tile, TurnsATransposedAccess) {
   for (const std::string &name : kernelsStartingWith("turned_")) {
     SCOPED_TRACE(name);

@@ -54,14 +54,14 @@ TEST(Tensor, SaysWhyNot) {
   const auto reason = [](const std::string &name, const Launch &launch = image()) {
     return Rewritten(name, launch, onTensorCores(Numerics::Fast)).outcome(Tensor);
   };
-  for (const auto &[name, words] : std::map<std::string, std::string>{
-           {"line_usual", "no loop that every point runs"},
-           {"product_of_ints", "multiply floats and bytes"},
-           {"product_of_a_triangle", "ranges differ between points"},
-           {"product_of_differences", "do more than to sum one product"},
-           {"product_without_reuse", "not each the same along an axis"},
-           {"product_that_stops_early", "may not exist where its term is left out"},
-           {"product_that_counts", "has atomics"}})
+  for (const auto &[name, words] :
+       std::map<std::string, std::string>{{"line_usual", "no loop that every point runs"},
+                                          {"product_of_ints", "multiply floats and bytes"},
+                                          {"product_of_a_triangle", "ranges differ between points"},
+                                          {"product_of_differences", "do more than to sum one product"},
+                                          {"product_without_reuse", "not each the same along an axis"},
+                                          {"product_that_stops_early", "may not exist where its term is left out"},
+                                          {"product_that_counts", "has atomics"}})
     EXPECT_THAT(reason(name), HasSubstr(words)) << name;
   EXPECT_THAT(reason("gemm_usual", image().with("n", 8)), HasSubstr("shorter than 16"));
   EXPECT_THAT(reason("gemm_usual", image().pointing("out", "b")), HasSubstr("may write what it reads of b"));

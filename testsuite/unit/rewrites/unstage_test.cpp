@@ -78,6 +78,16 @@ TEST(Unstage, FollowsCopiesWithinSharedMemoryAndRowsOfAGivenLength) {
   EXPECT_FALSE(kernel.accepts(launch.with("n", 19)));
 }
 
+TEST(Unstage, FollowsOffsetsFromDataAndSecondNames) {
+  Launch launch = line(512);
+  launch.sharedBytes = 1024;
+  for (const char *name : {"stages_at_an_offset", "names_its_pool_twice"}) {
+    const Rewritten kernel(name, launch, kUnstage);
+    EXPECT_THAT(kernel.code(), Not(HasSubstr("__shared__"))) << name;
+    EXPECT_EQ(kernel.compareOn(launch), kSame) << name;
+  }
+}
+
 TEST(Unstage, TheLauncherChecksWhatItRestsOn) {
   const Rewritten kernel("ghosts_in_two_batches", squares(), kUnstage);
   EXPECT_TRUE(kernel.accepts(squares(100, 50)));
@@ -105,22 +115,22 @@ TEST(Unstage, CellsThatOneThreadUsesBecomeItsRegisters) {
 }
 
 TEST(Unstage, SaysWhyNot) {
-  for (const auto &[name, reason] : std::map<std::string, std::string>{
-           {"line_usual", "no shared memory and no barrier"},
-           {"keeps_stale_cells", "may hold what an earlier trip left"},
-           {"scatters_by_data", "not known which thread fills which cell"},
-           {"stages_a_sum", "no short formula of global data"},
-           {"reverses_in_place", "a barrier orders the accesses to data"},
-           {"overwrites_what_it_staged", "may write what it stages of data"},
-           {"reads_pairs", "pieces of different sizes"},
-           {"reads_other_type", "read as another type"},
-           {"overwrites_between_trips", "in two patterns"},
-           {"meets_on_some_trips", "may not all reach a barrier"},
-           {"merged_with_a_break", "does not count its trips"},
-           {"merged_with_shuffles", "exchange values by __shfl_down_sync"},
-           {"counts_in_shared", "exchange values by atomicAdd"},
-           {"reads_ahead_of_its_stores", "not known which thread fills which cell"},
-           {"steps_in_shared", "may hold what an earlier trip left"}})
+  for (const auto &[name, reason] :
+       std::map<std::string, std::string>{{"line_usual", "no shared memory and no barrier"},
+                                          {"keeps_stale_cells", "may hold what an earlier trip left"},
+                                          {"scatters_by_data", "not known which thread fills which cell"},
+                                          {"stages_a_sum", "no short formula of global data"},
+                                          {"reverses_in_place", "a barrier orders the accesses to data"},
+                                          {"overwrites_what_it_staged", "may write what it stages of data"},
+                                          {"reads_pairs", "pieces of different sizes"},
+                                          {"reads_other_type", "read as another type"},
+                                          {"overwrites_between_trips", "in two patterns"},
+                                          {"meets_on_some_trips", "may not all reach a barrier"},
+                                          {"merged_with_a_break", "does not count its trips"},
+                                          {"merged_with_shuffles", "exchange values by __shfl_down_sync"},
+                                          {"counts_in_shared", "exchange values by atomicAdd"},
+                                          {"reads_ahead_of_its_stores", "not known which thread fills which cell"},
+                                          {"steps_in_shared", "may hold what an earlier trip left"}})
     EXPECT_THAT(Rewritten(name, line(), kUnstage).outcome(Unstage), HasSubstr(reason)) << name;
   EXPECT_THAT(Rewritten("flips_a_tile", squares().pointing("out", "in"), kUnstage).outcome(Unstage),
               HasSubstr("a barrier matters if out overlaps in"));

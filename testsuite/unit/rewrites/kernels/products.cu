@@ -21,6 +21,9 @@ PRODUCT_KERNEL(gemm_with_taps, signed char, int, EACH_TERM for (int tap = -1; ta
   if (x + tap < 0 || x + tap >= w) continue;
   sum += a[(y * n + k) * 3 + tap + 1] * b[k * w + x + tap];
 })
+PRODUCT_KERNEL(wedge_below, float, float, for (int k = 0; k <= y; ++k) sum = sum / 2 + a[y * n + k] * b[k * w + x];)
+PRODUCT_KERNEL(wedge_above, float, float, for (int k = y + 1; k < n; ++k) sum = sum / 2 + a[y * n + k] * b[k * w + x];)
+PRODUCT_KERNEL(wedge_between, float, float, for (int k = x; k < n - y; ++k) sum = sum / 2 + a[y * n + k] * b[k * w + x];)
 PRODUCT_KERNEL(product_of_floats, float, float, EACH_TERM sum += a[y * n + k] * b[k * w + x];)
 PRODUCT_KERNEL(product_of_doubles, double, double, EACH_TERM sum += a[y * n + k] * b[k * w + x];)
 PRODUCT_KERNEL(product_with_a_gap, double, double, EACH_TERM if (k != 3) sum += a[y * n + k] * b[k * w + x];)

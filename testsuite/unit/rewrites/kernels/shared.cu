@@ -217,6 +217,21 @@ __global__ void overwrites_what_it_staged(float *data, float *out, int n) {
   out[GLOBAL_X] = tile[255 - TX];
 }
 
+__global__ void stages_at_an_offset(const unsigned *first, float *out, int n) {
+  __shared__ float tile[512];
+  tile[first[blockIdx.x] % 2 + TX] = TX;
+  __syncthreads();
+  out[GLOBAL_X] = tile[1 + TX / 2];
+}
+
+__global__ void names_its_pool_twice(const float *in, float *out, int n) {
+  extern __shared__ float pool[];
+  extern __shared__ float samePool[];
+  pool[TX] = in[GLOBAL_X];
+  __syncthreads();
+  out[GLOBAL_X] = samePool[255 - TX];
+}
+
 __global__ void reads_pairs(const float *in, double *out, int n) {
   __shared__ __align__(8) float tile[256];
   tile[TX] = in[GLOBAL_X];
