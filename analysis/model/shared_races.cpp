@@ -18,7 +18,7 @@ struct SharedUse {
   int64_t rank;
 };
 
-/// Two warps at each end of the block, and the one in the middle that a tree's first round reaches.
+/// The block's first two warps, its last, and the one in the middle that a tree's first round reaches.
 std::set<int64_t> ranksToTrace(int64_t threads) {
   std::set<int64_t> ranks;
   for (const int64_t first : {int64_t{0}, int64_t{kWarpSize}, threads / 2, threads - kWarpSize})
@@ -44,10 +44,11 @@ std::set<const Node *> madeUpSites(const Kernel &kernel, const Sample &sample) {
   return sites;
 }
 
+bool areInOneWarp(const SharedUse &a, const SharedUse &b) { return a.rank / kWarpSize == b.rank / kWarpSize; }
+
 bool areUnordered(const SharedUse &write, const SharedUse &other) {
   const Access &a = write.access, &b = other.access;
-  const bool isOneWarp = write.rank / kWarpSize == other.rank / kWarpSize;
-  if (write.rank == other.rank || (isOneWarp && a.warpSyncs != b.warpSyncs)) return false;
+  if (write.rank == other.rank || (areInOneWarp(write, other) && a.warpSyncs != b.warpSyncs)) return false;
   if (b.kind != AccessKind::Write) return true;
   return std::max(a.value.knowledge, b.value.knowledge) != Knowledge::Foreign && a.bytes == b.bytes &&
          a.value.scalar.bits != b.value.scalar.bits;
@@ -61,9 +62,19 @@ Reason describeRace(const Kernel &kernel, const SharedUse &write, const SharedUs
       concat("thread ", write.rank, " of a block writes a cell of '", array->name, "' while thread ", other.rank,
              other.access.kind == AccessKind::Write ? " writes another value there" : " reads it",
              otherWhere.line == where.line ? "" : concat(" on line ", otherWhere.line));
-  if (write.rank / kWarpSize != other.rank / kWarpSize)
+  if (!areInOneWarp(write, other))
     return {concat("threads race: ", meeting, ", with no __syncthreads() between them"), where};
   return {concat("it takes a warp to run in lockstep: ", meeting, ", with no __syncwarp() between them"), where};
+}
+
+std::optional<Reason> findRaceAmong(const Kernel &kernel, const std::vector<SharedUse> &uses, bool isWithinWarp) {
+  for (const SharedUse &write : uses) {
+    if (write.access.kind != AccessKind::Write) continue;
+    for (const SharedUse &other : uses)
+      if (areInOneWarp(write, other) == isWithinWarp && areUnordered(write, other))
+        return describeRace(kernel, write, other);
+  }
+  return std::nullopt;
 }
 
 } // namespace
@@ -93,11 +104,7 @@ std::optional<Reason> findSharedRace(const Kernel &kernel, const Sample &sample)
   // A race between warps comes first, since no __syncwarp() would mend it.
   for (const bool isWithinWarp : {false, true})
     for (const auto &[cell, uses] : usesByPhaseAndCell)
-      for (const SharedUse &write : uses)
-        for (const SharedUse &other :
-             write.access.kind == AccessKind::Write ? std::span(uses) : std::span(uses).first(0))
-          if ((write.rank / kWarpSize == other.rank / kWarpSize) == isWithinWarp && areUnordered(write, other))
-            return describeRace(kernel, write, other);
+      if (std::optional<Reason> race = findRaceAmong(kernel, uses, isWithinWarp)) return race;
   return std::nullopt;
 }
 

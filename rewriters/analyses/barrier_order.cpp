@@ -25,7 +25,7 @@ public:
       const auto *branch = stmt.as<If>();
       if (isBarrier(stmt))
         earlier_.add(std::exchange(phase_, {}));
-      else if (!anyStmt({stmt}, isBarrier))
+      else if (!holdsBarrier(stmt))
         forEachStmt({stmt}, [&](const Stmt &inner) { note(inner); });
       else if (branch && isLast && &stmt == &block.back() && !anyStmt(branch->otherwise, isBarrier))
         visitWayOut(stmt);

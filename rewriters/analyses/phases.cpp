@@ -3,6 +3,8 @@
 #include "analysis/structure/assertions.h"
 #include "support/text.h"
 
+#include <algorithm>
+
 namespace warpsmith::rewrite {
 namespace {
 
@@ -56,6 +58,11 @@ bool synchronizes(const Stmt &stmt) {
 }
 
 bool isBarrier(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->name == "__syncthreads"; }
+
+bool holdsBarrier(const Stmt &stmt) {
+  return isBarrier(stmt) ||
+         std::ranges::any_of(blocksOf(stmt), [](const Block *inner) { return anyStmt(*inner, isBarrier); });
+}
 
 Var findUnevenArray(const Block &body) {
   VarMap<int> sizes;

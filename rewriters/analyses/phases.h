@@ -19,6 +19,8 @@ std::optional<Cooperation> cooperationIn(const ir::Block &body);
 bool synchronizes(const ir::Stmt &stmt);
 /// Whether it is a barrier of the block that gives no result.
 bool isBarrier(const ir::Stmt &stmt);
+/// Whether it is one, or has one inside it.
+bool holdsBarrier(const ir::Stmt &stmt);
 
 /// A shared array with cells of different sizes, which could overlap without sharing an offset; or null.
 ir::Var findUnevenArray(const ir::Block &body);

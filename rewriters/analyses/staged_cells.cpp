@@ -11,7 +11,7 @@ namespace {
 
 using namespace ir;
 
-/// A tile with eight pieces of halo takes about half as many.
+/// Each is a select in the code that stands for one read.
 constexpr int kMostCellCases = 96;
 
 class CellLookup {

@@ -253,7 +253,7 @@ private:
     grid.back() = grid.back() + slices;
 
     const Expr slice = builtin(Op::BlockIdx, last), sliceCount = cast(Type::U32, kernelInt(slices));
-    transform(kernel, [&](const Expr &node) { return same(node, slice) ? node - sliceCount : node; });
+    replace(kernel, slice, slice - sliceCount);
     Expr rank = slice;
     const auto descend = [&](Op size, Op index, int dimension) {
       rank = rank * builtin(size, dimension) + builtin(index, dimension);

@@ -17,8 +17,6 @@ using namespace ir;
 
 constexpr int kMostMerged = 8;
 
-bool holdsBarrier(const Stmt &stmt) { return anyStmt({stmt}, isBarrier); }
-
 std::optional<Reason> whyThreadsStayApart(const Block &body) {
   if (!anyStmt(body, isBarrier)) return Reason{"the kernel has no barrier"};
   const Agreement agreement(body);

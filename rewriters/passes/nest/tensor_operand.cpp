@@ -133,7 +133,7 @@ Stmt TensorOperand::fetch(const Expr &first) const {
   Expr exists = lt(term, depth_.count());
   for (const Expr &condition : operand_.conditions) exists = both(exists, substitute(condition, indices));
   const Expr value = substitute(operand_.value, indices), zero = constant({registers_->type, 0});
-  const int each = static_cast<int>(registers_->count) / turns();
+  const int each = registersPerTurn();
   Block code{Stmt{Declare{term, first + depth}}};
   if (isWide())
     code.push_back(Stmt{If{exists,
@@ -148,7 +148,7 @@ Stmt TensorOperand::fetch(const Expr &first) const {
 Stmt TensorOperand::commit(const Expr &copy) const {
   const Var turn = makeLocal("turn", Type::I32);
   const auto [position, depth] = chunkAt(turn);
-  const int each = static_cast<int>(registers_->count) / turns();
+  const int each = registersPerTurn();
   const Expr place = cell(registers_->type, copy, position, depth), value = held(turn * each);
   return {countedLoop(
       turn, turns(),

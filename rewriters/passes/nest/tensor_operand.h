@@ -64,6 +64,7 @@ private:
   ir::Expr cell(ir::Type type, const ir::Expr &copy, const ir::Expr &position, const ir::Expr &depth) const;
   ir::Expr held(const ir::Expr &index) const;
   int turns() const { return extent_ * depthOfTrip() / chunk_ / thread_.threads; }
+  int registersPerTurn() const { return static_cast<int>(registers_->count) / turns(); }
 
   MatrixProduct::Operand operand_;
   FlatIndex own_, depth_;

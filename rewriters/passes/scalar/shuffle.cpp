@@ -82,7 +82,7 @@ public:
     bool isChanged = false;
     path_.push_back({&block, 0});
     for (size_t at = 0; at < block.size(); ++at) {
-      if (!anyStmt({block[at]}, isBarrier)) continue;
+      if (!holdsBarrier(block[at])) continue;
       path_.back().at = at;
       if (const auto [length, code] = replacement(); length > 0) {
         const auto first = block.begin() + static_cast<ptrdiff_t>(at);
