@@ -123,6 +123,8 @@ struct Kernel {
   Block body;
   /// From __launch_bounds__, or 0.
   int maxThreadsPerBlock = 0;
+  /// If above 1, the compiler is to leave registers for so many blocks on a multiprocessor.
+  int residentBlocks = 0;
   /// Whether the user's flags leave float division correctly rounded, denormals included.
   bool dividesExactly = false;
   /// Whether each float sum is rounded by itself, so that only what is spelled as fused may be.

@@ -30,11 +30,11 @@ Factor factorOf(const Expr &value) {
   const std::optional<HalfCall> call = asHalfCall(value);
   const bool widensHalf = call && value->type == Type::F32 && value->operands.size() == 1 &&
                           (call->function == "__half2float" || call->function == "__bfloat162float");
-  if (widensHalf) return {value->operands[0], call->format};
+  if (widensHalf) return {value->operands[0], call->format, value};
   Expr narrow = value;
   while (narrow->op == Op::Cast && isInteger(narrow->type) && sizeOf(narrow->type) == 4) narrow = narrow->operands[0];
-  return isInteger(narrow->type) && sizeOf(narrow->type) == 1 ? Factor{narrow, narrow->type}
-                                                              : Factor{value, value->type};
+  return isInteger(narrow->type) && sizeOf(narrow->type) == 1 ? Factor{narrow, narrow->type, value}
+                                                              : Factor{value, value->type, value};
 }
 
 class ProductReader {
@@ -115,11 +115,12 @@ private:
       term = term->operands[0];
     if (term->op != Op::Mul && term->op != Op::RoundedMul) return false;
     product.sum = update->place->variable;
+    product.update = substitute(stmt.as<Assign>()->value, values_);
     product.rows = factorOf(term->operands[0]);
     product.columns = factorOf(term->operands[1]);
     if (product.rows.format != product.columns.format && isFloat(term->type)) {
-      product.rows = {term->operands[0], term->type};
-      product.columns = {term->operands[1], term->type};
+      product.rows = {term->operands[0], term->type, term->operands[0]};
+      product.columns = {term->operands[1], term->type, term->operands[1]};
     }
     return true;
   }

@@ -20,6 +20,8 @@ struct MatrixProduct {
     /// Before it is widened, over the indices alone.
     ir::Expr value;
     ir::Type format;
+    /// The same as it is multiplied.
+    ir::Expr widened;
     /// The terms for which one of these fails are left out. Each guards the next.
     std::vector<ir::Expr> conditions;
     /// The axes that it alone depends on.
@@ -32,6 +34,8 @@ struct MatrixProduct {
   /// The body is `before`, the loops that add to `sum`, and `after`.
   ir::Block before, after;
   ir::Var sum;
+  /// Its value after one more term.
+  ir::Expr update;
   Location location;
 };
 

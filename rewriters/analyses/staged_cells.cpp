@@ -13,6 +13,8 @@ using namespace ir;
 
 /// Each is a select in the code that stands for one read.
 constexpr int kMostCellCases = 96;
+/// For a whole kernel. A tile with its halo takes under 200, and each may take milliseconds.
+constexpr int kMostProofs = 600;
 
 class CellLookup {
 public:
@@ -22,6 +24,7 @@ public:
   Expr run(const std::vector<StagedCells> &stores, const Circumstances &now) {
     for (const StagedCells &store : stores | std::views::reverse) {
       if (store.array != access_->variable) continue;
+      if (now.isSpent()) return tooManyStores(store);
       Source source = sourceFor(store, stores, now);
       if (std::ranges::any_of(source.tests, [&](const Expr &test) { return integerValue(now.fold(test)) == 0; }))
         continue;
@@ -62,13 +65,16 @@ private:
     return ref(standIn);
   }
 
+  Expr tooManyStores(const StagedCells &store) {
+    return unknown({concat("too many stores may have filled a cell of ", store.array->name), store.doubt.location});
+  }
+
   /// Each case is followed by itself, which shows where the stores together leave no cell out.
   Expr from(size_t position, const Circumstances &now, size_t passed = 0) {
     if (position == sources_.size()) return constant({access_->type, 0});
     const Source &source = sources_[position];
     const StagedCells &store = *source.store;
-    if (cases_ > kMostCellCases)
-      return unknown({concat("too many stores may have filled a cell of ", store.array->name), store.doubt.location});
+    if (cases_ > kMostCellCases || now.isSpent()) return tooManyStores(store);
     if (passed == source.tests.size()) {
       if (!source.value) return unknown(store.doubt);
       if (source.value->type == access_->type) return now.fold(source.value);
@@ -100,6 +106,8 @@ Circumstances Circumstances::with(const Expr &condition) const {
   return inside;
 }
 
+bool Circumstances::isSpent() const { return *proofs_ > kMostProofs; }
+
 Prover Circumstances::prover() const {
   static const facts::Assumer kAssumesNothing;
   Prover prover(*known_, kAssumesNothing);
@@ -110,9 +118,11 @@ Prover Circumstances::prover() const {
 Expr Circumstances::fold(const Expr &expr) const {
   for (const Expr &condition : expr->type == Type::Bool ? conditions_ : std::vector<Expr>())
     if (same(expr, condition) || same(negate(expr), condition)) return boolean(same(expr, condition));
+  if (isSpent()) return expr;
   const Prover here = prover();
   const facts::Assumer followsHere = [&](const Polynomial &value) {
-    return here.holds(value) ? [] {} : facts::Commitment();
+    ++*proofs_;
+    return !isSpent() && here.holds(value) ? [] {} : facts::Commitment();
   };
   return transform(expr, [&](const Expr &node) {
     const Expr simpler = known_->assuming(followsHere, [&] {

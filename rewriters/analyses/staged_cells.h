@@ -28,12 +28,15 @@ public:
 
   Circumstances with(const ir::Expr &condition) const;
   Prover prover() const;
+  /// Whether this and its copies have tried so many proofs that they try no more.
+  bool isSpent() const;
   /// An equal expression, in which the tests that they decide are gone.
   ir::Expr fold(const ir::Expr &expr) const;
 
 private:
   const Facts *known_;
   std::vector<ir::Expr> conditions_;
+  std::shared_ptr<int> proofs_ = std::make_shared<int>(0);
 };
 
 /// Stand-ins for values that could not be told. They are variables that nothing declares.

@@ -16,6 +16,12 @@ struct TextureBinding {
   ir::Expr width, height, pitch;
 };
 
+/// What a kernel needs of the chip: nothing, code for sm_80 or later, or the chip kSumsDoublesInOrder.
+enum class TensorCores : uint8_t { None, Any, InOrder };
+
+/// Its `mma.sync` of doubles gives the bits of a chain of fused multiply-adds; see testsuite/gpu/programs.
+inline constexpr int kSumsDoublesInOrder = 90;
+
 class LaunchPlan {
 public:
   explicit LaunchPlan(ir::Sample launch) : sample(std::move(launch)) {}
@@ -28,7 +34,10 @@ public:
   /// Pairs of buffers that are known not to overlap, and the host variables that bound each one's accesses.
   std::set<std::pair<uint64_t, uint64_t>> disjoint;
   ir::VarMap<std::pair<ir::Expr, ir::Expr>> footprints;
-  bool needsAlignedRows = false, needsTensorCores = false;
+  bool needsAlignedRows = false;
+  /// The bytes of dynamic shared memory that the kernel has made room for.
+  int64_t mostDynamicShared = INT64_MAX;
+  TensorCores tensorCores = TensorCores::None;
 
   const std::vector<Polynomial> &nonNegative() const { return nonNegative_; }
   std::optional<int64_t> onSample(const Polynomial &uniform) const;

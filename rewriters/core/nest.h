@@ -15,6 +15,8 @@ using facts::Polynomial;
 inline constexpr int64_t kLongestAxis = 0x7fff0000;
 
 inline constexpr int kWarpSize = 32;
+/// In bytes.
+inline constexpr int kWidestAccess = 16;
 
 /// The half-open range of an axis. `begin` is the greatest of `starts` and `end` the least of `limits`.
 struct Span {
@@ -80,6 +82,8 @@ struct Geometry {
   /// The points of the domain, or the original's threads.
   ir::Expr size;
   int maxThreadsPerBlock = 0;
+  /// As in ir::Kernel.
+  int residentBlocks = 0;
   /// For the sample, the threads with a tile along each dimension of the grid.
   std::vector<int64_t> threads;
 };
@@ -91,7 +95,7 @@ struct Nest {
   ir::Block body;
   /// Why there are no axes, if there could be none.
   std::optional<Reason> obstacle;
-  /// Set by a pass that has made the body a whole kernel for this launch. No other pass runs after it.
+  /// Set by a pass that has made the body a whole kernel for this launch.
   std::optional<Geometry> geometry;
   /// By their indices: the teams' ranks, a lane and its warp, and the counters of loops over a thread's points.
   ir::VarMap<InnerAxis> inner;

@@ -35,6 +35,9 @@ struct Schedule {
   int repeat = 1;
   /// Assume nothing about the alignment or length of rows, so that the candidate serves odd sizes too.
   bool anyAlignment = false;
+  /// Have `tile` treat the nest as a matrix product. `block` then counts the threads of warps that lie side by side,
+  /// and the rows of warps, as it does for `tensor`.
+  bool asProduct = false;
   /// Where `constant` keeps the tables that are indexed by data.
   TableHome tableHome = TableHome::Global;
   /// Threads per block. Candidates that differ only in this have the same kernel, unless their threads cooperate.
@@ -43,6 +46,8 @@ struct Schedule {
   int64_t smallestLaunch = 0;
   /// That of the chip that it was chosen for, from which its Target follows; 0 stands for the least of any.
   int64_t sharedPerMultiprocessor = 0;
+  /// That chip's, as in 90; 0 if it is not known.
+  int architecture = 0;
   Numerics numerics = Numerics::Exact;
   /// The approximations that `fast` may make, by their names in LogEntries::approximations. If unset, all.
   std::optional<std::set<std::string>> approximations;

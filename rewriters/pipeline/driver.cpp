@@ -79,6 +79,7 @@ void runPasses(Program &program, const Inspection &inspection) {
   for (std::set<const Pass *> leftOut;; program = start) {
     std::vector<const Pass *> unproven;
     for (const Pass &pass : allPasses()) {
+      if (program.nest.geometry && !pass.takesWholeKernels) continue;
       if (leftOut.contains(&pass) || !isAskedFor(pass, program.schedule, inspection) || !meetsNeeds(pass, program) ||
           !pass.run)
         continue;
@@ -88,7 +89,6 @@ void runPasses(Program &program, const Inspection &inspection) {
       if (const std::optional<Reason> flaw = kChecks ? flawAfter(pass, program) : std::nullopt)
         throw std::logic_error(concat("after ", pass.name, ", ", flaw->text, " at line ", flaw->location.line));
       if (inspection.afterPass) inspection.afterPass(pass, program);
-      if (program.nest.geometry) break;
     }
     std::erase_if(unproven, [&](const Pass *pass) { return pass->paysIf(program); });
     if (unproven.empty() || !inspection.only.empty()) return;

@@ -51,6 +51,8 @@ struct Pass {
   bool isAlternative = false;
   /// Whether a tile cannot win without it, and takes long to compile.
   bool servesTiles = false;
+  /// Whether it also runs after a pass that has set Nest::geometry.
+  bool takesWholeKernels = false;
   /// For a pass that only prepares for later ones: unless this holds at the end, the passes run again without it.
   bool (*paysIf)(const Program &) = nullptr;
 

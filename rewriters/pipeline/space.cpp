@@ -1,8 +1,6 @@
 #include "rewriters/pipeline/space.h"
 
 #include "rewriters/analyses/phases.h"
-#include "rewriters/passes/block/alignment.h"
-
 #include "rewriters/passes/block/block_shape.h"
 #include "rewriters/pipeline/knobs.h"
 #include <algorithm>
@@ -118,6 +116,34 @@ SeedGroup tileSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
   return group;
 }
 
+SeedGroup productSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                       const SpaceOptions &options) {
+  if (probe.keepsGeometry || probe.tileAxes < 2 || !isOffered(Rewrite::Tile, options)) return {};
+  base = favouring(Rewrite::Tile, base, options);
+  base.asProduct = true;
+  // A lane's columns and rows, the warps across and down, and the terms of a trip. Small products need small blocks.
+  static constexpr std::array<std::array<int, 5>, 8> kShapes{{{4, 4, 2, 4, 16},
+                                                              {4, 8, 4, 1, 16},
+                                                              {4, 16, 4, 1, 8},
+                                                              {16, 8, 1, 4, 8},
+                                                              {8, 16, 2, 2, 8},
+                                                              {4, 16, 4, 2, 16},
+                                                              {8, 8, 2, 4, 8},
+                                                              {8, 8, 2, 4, 16}}};
+  SeedGroup group{.leads = true};
+  for (const auto &[columns, rows, across, down, terms] : kShapes) {
+    base.tile = {columns, rows, 1};
+    base.block = {across * kWarpSize, down, 1};
+    base.unroll = terms;
+    if (applySchedule(kernel, sample, base).findings.contains(Finding::TiledProduct))
+      addNew(group.schedules, base, options);
+    else if (group.schedules.empty())
+      break;
+  }
+  std::ranges::reverse(group.schedules);
+  return group;
+}
+
 SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
                     const SpaceOptions &options) {
   if (probe.keepsGeometry || !isOffered(Rewrite::ParallelReduce, options)) return {};
@@ -138,7 +164,7 @@ SeedGroup tensorSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedu
   if (probe.keepsGeometry || !isOffered(Rewrite::Tensor, options)) return {};
   base = favouring(Rewrite::Tensor, base, options);
   SeedGroup group;
-  for (const auto &[across, down, instructions] : {std::array{2, 2, 2}, {4, 2, 2}, {2, 2, 4}, {4, 2, 4}}) {
+  for (const auto &[across, down, instructions] : {std::array{2, 2, 2}, {4, 2, 2}, {2, 2, 4}, {2, 2, 8}, {4, 2, 4}}) {
     base.block = {across * kWarpSize, down, 1};
     base.repeat = instructions;
     if (!applySchedule(kernel, sample, base).applied.contains(Rewrite::Tensor)) break;
@@ -162,10 +188,14 @@ SeedGroup blockSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedul
     return applySchedule(kernel, sample, seed).applied.contains(rewrite);
   };
   if (const Schedule padded = favouring(Rewrite::Pad, base, options); add(Rewrite::Pad, padded)) base = padded;
+  const bool prefetches = add(Rewrite::Prefetch, favouring(Rewrite::Prefetch, base, options));
+  add(Rewrite::MergeBlocks, favouring(Rewrite::MergeBlocks, base, options));
   base = favouring(Rewrite::MergeThreads, base, options);
   for (const int threads : {4, 2, 8}) {
     base.repeat = threads;
     if (!add(Rewrite::MergeThreads, base)) break;
+    if (prefetches) add(Rewrite::Prefetch, favouring(Rewrite::Prefetch, base, options));
+    if (threads == 8) add(Rewrite::MergeBlocks, favouring(Rewrite::MergeBlocks, base, options));
   }
   return group;
 }
@@ -177,6 +207,7 @@ Schedule baseSchedule(const SpaceOptions &options) {
                 .anyAlignment = options.anyAlignment,
                 .block = {32, 4, 1},
                 .sharedPerMultiprocessor = options.sharedPerMultiprocessor,
+                .architecture = options.architecture,
                 .numerics = options.numerics,
                 .approximations = options.approximations};
   std::erase_if(base.rewrites, [](Rewrite rewrite) { return mainPassOf(rewrite).isAlternative; });
@@ -216,7 +247,7 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
     addNew(seeds, seed, options);
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
-  for (const auto &seedsOf : {tileSeeds, warpSeeds, tensorSeeds, blockSeeds}) {
+  for (const auto &seedsOf : {productSeeds, tileSeeds, warpSeeds, tensorSeeds, blockSeeds}) {
     const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }

@@ -14,6 +14,7 @@ struct SpaceOptions {
   bool computeBound = false;
   /// Copied into every schedule.
   int64_t sharedPerMultiprocessor = 0;
+  int architecture = 0;
   Numerics numerics = Numerics::Exact;
   std::optional<std::set<std::string>> approximations;
 };

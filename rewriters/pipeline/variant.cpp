@@ -123,7 +123,7 @@ private:
     variant_.host = program_.plan.steps;
     variant_.specialized = program_.plan.specialized;
     variant_.needsAlignedRows = program_.plan.needsAlignedRows;
-    variant_.needsTensorCores = program_.plan.needsTensorCores;
+    variant_.tensorCores = program_.plan.tensorCores;
     if (const int64_t smallest = program_.schedule.smallestLaunch; smallest > 1)
       variant_.host.push_back({.value = ge(variant_.size, smallest), .purpose = "the launch is large enough to gain"});
     collectArguments(program_, variant_);
@@ -140,10 +140,12 @@ private:
     kernel.name = original.name;
     kernel.location = original.location;
     kernel.maxThreadsPerBlock = geometry.maxThreadsPerBlock;
+    kernel.residentBlocks = geometry.residentBlocks;
     kernel.body = std::move(program_.nest.body);
     const int64_t taken = std::max(staticSharedBytes(original.body), staticSharedBytes(kernel.body));
     if (variant_.keepsGeometry || anyNode(original.body, isSharedAccess))
-      variant_.sharedLimit = std::max<int64_t>(program_.target.sharedWithoutOptIn - taken, 0);
+      variant_.sharedLimit =
+          std::clamp<int64_t>(program_.target.sharedWithoutOptIn - taken, 0, program_.plan.mostDynamicShared);
   }
 
   void takeLog() {

@@ -44,8 +44,7 @@ struct Variant {
   ir::VarMap<ir::Scalar> specialized;
   /// Whether it turns away some launches for the alignment or length of their rows, which `anyAlignment` would accept.
   bool needsAlignedRows = false;
-  /// Whether its kernel works only when it is compiled for sm_80 or later.
-  bool needsTensorCores = false;
+  TensorCores tensorCores = TensorCores::None;
 };
 
 /// Applies each of the schedule's rewrites that is legal, and records why the others are not. Thread-safe.

@@ -3,7 +3,9 @@
 
 #include "analysis/structure/dead_code.h"
 #include "rewriters/analyses/alias.h"
+#include "rewriters/analyses/phases.h"
 #include "rewriters/program/bind_stage.h"
+#include "rewriters/program/follow.h"
 #include "rewriters/program/generate.h"
 #include "rewriters/program/merge.h"
 #include "rewriters/program/pack.h"
@@ -20,7 +22,7 @@ using namespace ir;
 /// In loads for each point. The first admits a light producer under a 5x5 window, the second two 3x3 windows.
 constexpr double kLikelyToPay = 30, kWorthMeasuring = 100;
 
-enum class Link : uint8_t { Merge, Recompute, Pack };
+enum class Link : uint8_t { Merge, Recompute, Pack, Follow };
 
 bool shareABuffer(const Nest &one, const Nest &other) {
   const VarSet used = mentionedIn(one.body);
@@ -33,13 +35,20 @@ public:
   ChainBuilder(const frontend::LaunchSequence &sequence, size_t first, std::span<const Stage> stages,
                const ChainOptions &options)
       : sequence_(&sequence), stages_(stages), options_(&options), chain_{.first = first},
-        work_(*stages[0].kernel, {}, {.rewrites = options.allowed}) {
+        work_(*stages[0].kernel, {}, options.forStages()) {
     open_ = liftNext(false);
+  }
+
+  /// Whether one of the next two stages keeps its barriers, and the open nest is still a launch as it was made.
+  bool mayFollow() const {
+    return (open_.axes.empty() || size() - begin_ == 1) && packed_.empty() &&
+           (open_.axes.empty() || anyStmt(stages_[size()].kernel->body, isBarrier));
   }
 
   size_t size() const { return chain_.stages.size(); }
 
   void extend(Link link, bool isLoose) {
+    if (link == Link::Follow) return follow(isLoose);
     if (open_.axes.empty())
       throw Refusal("the threads of the kernel before cooperate", stages_[size() - 1].kernel->location);
     Nest next = liftNext(isLoose);
@@ -72,6 +81,7 @@ private:
         values_.bind(work_, stage, sequence_->launches.at(chain_.first + size()), isLoose);
     chain_.stages.push_back(bound.own);
     geometry_ = bound.geometry;
+    asLaunched_ = bound.kernel.body;
     Nest nest = liftStage(work_, bound.kernel, stage, geometry_);
     if (nest.body.empty()) throw Refusal("the kernel does nothing", stage.kernel->location);
     if (!nest.axes.empty() && stage.sample.sharedBytes > 0)
@@ -80,6 +90,21 @@ private:
     for (const auto &[parameter, value] : work_.plan.specialized) fixed[parameter] = constant(value);
     substitute(open_.body, fixed);
     return nest;
+  }
+
+  void follow(bool isLoose) {
+    const Nest before{.body = open_.axes.empty() ? open_.body : asLaunched_};
+    const StageVariables earlier = geometry_;
+    if (!shareABuffer(before, liftNext(isLoose))) throw Refusal("it shares no buffer with the launch before");
+    if (stages_[size() - 2].sample.sharedBytes > 0 || stages_[size() - 1].sample.sharedBytes > 0)
+      throw Refusal("the kernels' threads cooperate, and a launch has dynamic shared memory");
+    for (size_t dimension = 0; dimension < 3; ++dimension)
+      for (const auto sides : {&StageVariables::grid, &StageVariables::block})
+        if (!work_.plan.require(eq((earlier.*sides).at(dimension), (geometry_.*sides).at(dimension)),
+                                "the launches have one geometry"))
+          throw Refusal("the kernels' threads cooperate, and their grids or blocks differ");
+    open_ = {.body = followInBlock(work_, before.body, asLaunched_, geometry_)};
+    chain_.takesNoSharedBytes = true;
   }
 
   const frontend::DeviceBuffer *hostBuffer(const Var &buffer) const {
@@ -169,6 +194,9 @@ private:
     if (launch.passesSharedBytes) {
       launch.kernel.maxThreadsPerBlock = stages_[end - 1].kernel->maxThreadsPerBlock;
       launch.sample.sharedBytes = stages_[end - 1].sample.sharedBytes;
+      // Two kernels in one may want more registers than such a block can have.
+      const auto [x, y, z] = launch.sample.block;
+      if (chain_.takesNoSharedBytes) launch.kernel.maxThreadsPerBlock = static_cast<int>(x * y * z);
     }
     launch.begin = std::exchange(begin_, end);
     launch.end = end;
@@ -187,6 +215,8 @@ private:
   Nest open_;
   size_t begin_ = 0;
   StageVariables geometry_;
+  /// The newest stage before it was lifted.
+  Block asLaunched_;
   /// Buffers that one stage wrote and a later one read, and what the open nest packs.
   VarSet passed_;
   std::vector<std::string> packed_;
@@ -195,8 +225,10 @@ private:
 /// Tries each way to take in the next stage. Of a rewrite's refusals, the last way's is the most telling.
 bool extend(ChainBuilder &builder, Chaining &result, const ChainOptions &options) {
   std::map<Rewrite, Reason> declined;
-  for (const Link link : options.packsFirst ? std::array{Link::Pack, Link::Merge, Link::Recompute}
-                                            : std::array{Link::Merge, Link::Recompute, Link::Pack}) {
+  std::vector links = options.packsFirst ? std::vector{Link::Pack, Link::Merge, Link::Recompute}
+                                         : std::vector{Link::Merge, Link::Recompute, Link::Pack};
+  if (options.isEager && builder.mayFollow()) links.push_back(Link::Follow);
+  for (const Link link : links) {
     const Rewrite rewrite = link == Link::Pack ? Rewrite::Pack : Rewrite::FuseKernels;
     for (const bool isLoose : {false, true}) {
       if (!options.allowed.contains(rewrite)) continue;
@@ -216,6 +248,12 @@ bool extend(ChainBuilder &builder, Chaining &result, const ChainOptions &options
 }
 
 } // namespace
+
+Schedule ChainOptions::forStages() const {
+  Schedule schedule{.rewrites = allowed};
+  if (!isEager) schedule.rewrites.erase(Rewrite::Unstage);
+  return schedule;
+}
 
 Chaining makeChain(const frontend::LaunchSequence &sequence, size_t first, std::span<const Stage> stages,
                    const ChainOptions &options) {

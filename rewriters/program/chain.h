@@ -78,6 +78,8 @@ struct Chain {
   ir::VarMap<std::string> unobserved;
   /// Why other buffers between the stages are still stored.
   std::vector<Reason> stillStored;
+  /// Whether the last launch too must ask for no dynamic shared memory.
+  bool takesNoSharedBytes = false;
   /// Set if its one stage is launched by a loop; see steps.h.
   std::optional<Stepping> stepping;
 };
@@ -91,6 +93,9 @@ struct ChainOptions {
   bool packsFirst = false;
   /// Whether `pack` may round floats to half precision.
   bool mayHalve = false;
+
+  /// What may be done to a kernel before it is joined.
+  Schedule forStages() const;
 };
 
 struct Chaining {

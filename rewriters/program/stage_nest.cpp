@@ -3,6 +3,7 @@
 #include "rewriters/passes/block/unroll.h"
 #include "rewriters/passes/nest/coalesce.h"
 #include "rewriters/passes/nest/loop_nest.h"
+#include "rewriters/passes/nest/unstage.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "rewriters/passes/scalar/specialize.h"
 
@@ -67,22 +68,6 @@ void writeOutChannels(Block &body) {
   });
 }
 
-/// Steps that an earlier stage has made already are not repeated.
-void adoptPlan(Program &work, const HostPlan &plan, const StageVariables &variables) {
-  VarMap<Expr> names;
-  for (const HostStep &step : plan) {
-    const Expr value = withGeometryOf(variables, substitute(step.value, names));
-    const auto isSame = [&](const HostStep &other) { return other.variable && same(other.value, value); };
-    if (!step.variable) {
-      if (!work.plan.require(value, step.purpose)) throw std::logic_error("a stage's check fails in its chain");
-    } else if (const auto known = std::ranges::find_if(work.plan.steps, isSame); known != work.plan.steps.end()) {
-      names[step.variable] = ir::ref(known->variable);
-    } else {
-      names[step.variable] = ir::ref(work.plan.name(step.variable->name, value));
-    }
-  }
-}
-
 void reshape(Program &work, Nest &flat, const Nest &shaped) {
   const Axis line = flat.axes[0];
   std::vector<Axis> axes;
@@ -122,6 +107,21 @@ Expr withGeometryOf(const StageVariables &variables, const Expr &expr) {
   });
 }
 
+void adoptPlan(Program &work, const HostPlan &plan, const StageVariables &variables) {
+  VarMap<Expr> names;
+  for (const HostStep &step : plan) {
+    const Expr value = withGeometryOf(variables, substitute(step.value, names));
+    const auto isSame = [&](const HostStep &other) { return other.variable && same(other.value, value); };
+    if (!step.variable) {
+      if (!work.plan.require(value, step.purpose)) throw std::logic_error("a stage's check fails in its chain");
+    } else if (const auto known = std::ranges::find_if(work.plan.steps, isSame); known != work.plan.steps.end()) {
+      names[step.variable] = ir::ref(known->variable);
+    } else {
+      names[step.variable] = ir::ref(work.plan.name(step.variable->name, value));
+    }
+  }
+}
+
 Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const StageVariables &variables) {
   if (!kernel.assertions.empty()) throw Refusal("the kernel has an assertion", kernel.location);
   work.plan.sample.grid = stage.sample.grid;
@@ -138,7 +138,8 @@ Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const St
   VarMap<Expr> fixed;
   for (const auto &[parameter, value] : work.plan.specialized) fixed[parameter] = constant(value);
   substitute(program.nest.body, fixed);
-  if (!liftToLoopNest(program)) {
+  if (work.schedule.has(Rewrite::Unstage) && stage.sample.sharedBytes == 0) unstage(program);
+  if (program.nest.hasAxes() || !liftToLoopNest(program)) {
     chooseBounds(program);
     normalizeAxes(program);
     chooseBounds(program);

@@ -18,6 +18,9 @@ Facts enter(Program &work, const Nest &nest);
 /// cooperate, the nest has no axes, and its body keeps the stage's geometry.
 Nest liftStage(Program &work, const ir::Kernel &kernel, const Stage &stage, const StageVariables &variables);
 
+/// Adds a stage's steps to the chain's. Those that an earlier stage has made already are not repeated.
+void adoptPlan(Program &work, const HostPlan &plan, const StageVariables &variables);
+
 /// Gives whichever nest has one axis the rows of the other, if it has as many points.
 void matchRanks(Program &work, Nest &one, Nest &other);
 

@@ -14,7 +14,7 @@ using namespace ir;
 class StepJoiner {
 public:
   StepJoiner(const frontend::LaunchSequence &loop, const Stage &stage, const ChainOptions &options)
-      : stage_(stage), options_(options), work_(*stage.kernel, {}, {.rewrites = options.allowed}) {
+      : stage_(stage), options_(options), work_(*stage.kernel, {}, options.forStages()) {
     const frontend::SequenceLaunch &launch = loop.launches.front();
     findSwappedBuffers(launch);
     bound_ = values_.bind(work_, stage, launch, false);

@@ -22,6 +22,7 @@ TOKEN = re.compile(
         |"(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' | \d[\w.']* | \w+ | :: | -> | \.\.\. | \S | \Z)""",
     re.VERBOSE,
 )
+MATRICES = ('"mma.', '"ldmatrix.')
 OPENER = {")": "(", "]": "[", "}": "{"}
 QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "typename", "__restrict", "__restrict__"}
 TYPE_WORDS = {"bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned"}
@@ -188,6 +189,8 @@ class Translator:
         for part in self.outermost(self.find(at + 3, ":"), self.partner[at + 2]):
             if self.tokens[part] == ":":
                 self.output[part] = ","
+            elif self.tokens[part] == '"memory"':
+                self.output[part - 1 : part + 1] = ["", ""]
             elif self.tokens[part].startswith('"'):
                 self.output[part] = ""
 
@@ -197,7 +200,7 @@ class Translator:
                 self.kernel(at)
             elif token == "__shared__":
                 self.shared(at)
-            elif self.tokens[at : at + 3] == ["asm", "volatile", "("] and self.tokens[at + 3].startswith('"mma.'):
+            elif self.tokens[at : at + 3] == ["asm", "volatile", "("] and self.tokens[at + 3].startswith(MATRICES):
                 self.matrix_instruction(at)
             elif token == "<" and self.is_chevron(at, "<") and self.tokens[at - 1] != "operator":
                 self.launch(at)

@@ -25,7 +25,7 @@ ROOT = HERE.parents[1]
 SUITES = [ROOT / "examples", ROOT / "testsuite" / "traps", ROOT / "testsuite" / "programs"]
 TIMEOUT_S = 240
 # Each takes the place of the core rewrites' way of moving data, so it is forced in a run of its own.
-ALTERNATIVES = ["parallel-reduce", "tile", "texture", "pad", "merge-threads", "tensor"]
+ALTERNATIVES = ["parallel-reduce", "tile", "texture", "pad", "prefetch", "merge-threads", "merge-blocks", "tensor"]
 # These change the host code, and chains take the place of the launchers that the other runs test.
 ACROSS = ["fuse-kernels", "pack", "pin", "streams"]
 SIZE_CHECK = r'if \([^;]*requires_that\(\s*"the launch is large enough to gain"\);'

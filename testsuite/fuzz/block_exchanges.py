@@ -97,6 +97,16 @@ def relaxation(frame: BlockFrame) -> Lines:
     return [*lines, f"for (int step = 0; step < {dice.pick(3, 'r')}; ++step) {{", *step, "}", frame.add(beside)]
 
 
+def table(frame: BlockFrame) -> Lines:
+    """The block copies a stretch of an input. A thread may use the cells that it copied itself at once."""
+    dice, count = frame.dice, frame.dice.pick(4, 8, 12, 6)
+    tile = frame.array(1, count)
+    step = dice.pick(frame.threads, frame.threads, f"{frame.columns} * {frame.rows}")
+    fill = f"for ({frame.index} k = t; k < {count}; k += {step}) {tile(0, 'k')} = a[k + {dice.pick(0, 0, 1)}];"
+    own = dice.pick([], [f"if (t < {count}) {frame.add(tile(0, 't'))}"])
+    return [f"if (w * h > {count}) {{", fill, *own, BARRIER, frame.add(tile(0, f"(t + 1) % {count}")), "}"]
+
+
 def through_global(frame: BlockFrame) -> Lines:
     """The barrier orders nothing but global memory."""
     owns = f"x < w && y < h && tx < {frame.step[0]} && ty < {frame.step[1]}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from block_exchanges import own_cells, relaxation, scan, shuffles, through_global, tree
+from block_exchanges import own_cells, relaxation, scan, shuffles, table, through_global, tree
 from block_frame import BARRIER, BlockFrame, Lines
 from block_staging import permutation, product_in_tiles, scatter, window
 from frame import Dice
@@ -10,7 +10,7 @@ from kernel import BINS, definition
 from launches import as_line
 
 STAGING = [window, window, window, product_in_tiles, product_in_tiles, permutation, scatter, scatter, own_cells]
-EXCHANGES = [tree, tree, scan, scan, shuffles, relaxation, own_cells, through_global]
+EXCHANGES = [tree, tree, scan, scan, shuffles, relaxation, own_cells, through_global, table]
 ELEMENT_BYTES = 4
 
 

@@ -55,6 +55,9 @@ Schedule randomSchedule(std::mt19937_64 &random) {
   schedule.anyAlignment = pick({0, 0, 1}) != 0;
   schedule.block = {pick({1, 7, 8, 32, 32, 64}), pick({1, 1, 2, 3, 4}), pick({1, 1, 2})};
   schedule.smallestLaunch = pick({0, 0, 0, 1, 50});
+  schedule.asProduct = pick({0, 1}) != 0;
+  schedule.architecture = kSumsDoublesInOrder;
+  if (schedule.asProduct && pick({0, 1, 1}) != 0) schedule.rewrites.erase(Rewrite::Tensor);
   return schedule;
 }
 

@@ -25,6 +25,8 @@ class Case:
     flags: str = NATIVE
     # What the later build has beyond the flags that the output was made for.
     later_flags: str = ""
+    # Text that the output must have.
+    holds: str = ""
 
 
 CASES = [
@@ -35,6 +37,8 @@ CASES = [
     Case("real_memory", "--run plain --budget 30", f"{NATIVE} -lcuda"),
     Case("real_memory", flags=f"{NATIVE} -lcuda"),
     Case("../../lit/passes/tensor", "--no-gpu --numerics fast --force tensor"),
+    Case("special_products", "--no-gpu --force tile", holds="tile product"),
+    Case("special_products", "--no-gpu --force tensor", holds="tensor f64"),
     Case("../../lit/passes/half_pairs", "--no-gpu --force coarsen,simd"),
     Case("nv_target", flags=TWO_TARGETS),
     Case("floats", flags=f"{NATIVE} --use_fast_math"),
@@ -52,6 +56,9 @@ def differs(case: Case, tool: Path) -> bool:
         output, program = Path(folder) / "output.cu", Path(folder) / "program"
         optimize: list[str | Path] = [tool, "optimize", source, "-o", output, *case.options.split(), "--", *flags]
         subprocess.run(optimize, check=True, capture_output=True)
+        if case.holds not in output.read_text():
+            print("NOT APPLIED", case, flush=True)
+            return True
         results = []
         for text in (source, output):
             subprocess.run(["nvcc", "-w", *flags, *case.later_flags.split(), text, "-o", program], check=True)

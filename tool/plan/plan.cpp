@@ -59,8 +59,10 @@ Json jsonOf(const rewrite::Schedule &schedule) {
   for (const rewrite::KnobEntry &knob : rewrite::allKnobs())
     std::visit([&](auto field) { json[knob.name] = schedule.*field; }, knob.field);
   json["any_alignment"] = schedule.anyAlignment;
+  json["as_product"] = schedule.asProduct;
   json["smallest_launch"] = schedule.smallestLaunch;
   json["shared_per_multiprocessor"] = schedule.sharedPerMultiprocessor;
+  json["architecture"] = schedule.architecture;
   json["numerics"] = kNumericsNames.at(static_cast<size_t>(schedule.numerics));
   return json;
 }
@@ -69,8 +71,10 @@ Json jsonOf(const rewrite::Schedule &schedule) {
 rewrite::Schedule scheduleFrom(const Json &json) {
   rewrite::Schedule schedule{.rewrites = rewritesFrom(json.at("rewrites")),
                              .anyAlignment = json.at("any_alignment"),
+                             .asProduct = json.value("as_product", false),
                              .smallestLaunch = json.at("smallest_launch"),
                              .sharedPerMultiprocessor = json.value("shared_per_multiprocessor", int64_t{0}),
+                             .architecture = json.value("architecture", 0),
                              .numerics = named<Numerics>(kNumericsNames, json.at("numerics"))};
   for (const rewrite::KnobEntry &knob : rewrite::allKnobs())
     if (json.contains(knob.name))

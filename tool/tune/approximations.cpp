@@ -38,10 +38,11 @@ std::optional<Schedule> looserForTensorCores(const Workplace &place, Numerics pr
   space.approximations.emplace();
   if (!space.allowed.contains(Rewrite::Tensor)) return std::nullopt;
   const ir::Kernel &kernel = *place.job.kernel;
-  Schedule probe{.rewrites = {Rewrite::Unstage, Rewrite::Coalesce, Rewrite::Promote, Rewrite::Tensor}};
+  Schedule probe{.rewrites = {Rewrite::Unstage, Rewrite::Coalesce, Rewrite::Promote, Rewrite::Tensor},
+                 .architecture = space.architecture};
   for (const Numerics numerics : {Numerics::Exact, Numerics::Reorder, Numerics::Fast}) {
     space.numerics = probe.numerics = numerics;
-    if (!rewrite::applySchedule(kernel, place.launch.sample, probe).needsTensorCores) continue;
+    if (!rewrite::applySchedule(kernel, place.launch.sample, probe).applied.contains(Rewrite::Tensor)) continue;
     const Schedule favourite = rewrite::seedSchedules(kernel, place.launch.sample, space).front();
     return numerics > present && favourite.has(Rewrite::Tensor) ? std::optional(favourite) : std::nullopt;
   }

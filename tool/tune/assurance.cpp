@@ -33,9 +33,10 @@ std::variant<int64_t, std::string> assuredFrom(const Session &session, const Job
                                                const ir::Sample &sample) {
   const rewrite::Variant &variant = candidate.variant;
   using enum rewrite::Rewrite;
-  for (const rewrite::Rewrite unsure : {Unstage, Pad, MergeThreads, Tensor})
+  for (const rewrite::Rewrite unsure : {Unstage, Pad, Prefetch, MergeThreads, MergeBlocks, Tensor})
     if (variant.applied.contains(unsure))
       return concat("only a measurement can tell whether ", rewrite::nameOf(unsure), " pays");
+  if (variant.schedule.asProduct) return "only a measurement can tell whether tile pays";
   const std::array<int, 3> &tile = variant.schedule.tile;
   const int64_t lanes = variant.applied.contains(rewrite::Rewrite::Coarsen) ? tile[0] * tile[1] * tile[2] : 1;
   const bool movesThreads =

@@ -12,6 +12,7 @@ rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job) {
                               .forced = session.options.forced,
                               .computeBound = job.report.before.classification.bound == model::Bound::Compute,
                               .sharedPerMultiprocessor = session.device.sharedKibibytes * int64_t{1024},
+                              .architecture = session.device.architecture,
                               .numerics = session.options.numerics};
   if (!session.buildsForTensorCores())
     for (rewrite::RewriteSet *rewrites : {&space.allowed, &space.forced}) rewrites->erase(rewrite::Rewrite::Tensor);

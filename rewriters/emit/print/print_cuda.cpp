@@ -101,7 +101,7 @@ std::string printHelpers(const std::vector<const Variant *> &variants, std::set<
   for (const Variant *variant : variants) {
     names.merge(helpersOf(variant->kernel.body));
     names.insert(kRequiresThat);
-    if (variant->needsTensorCores) names.insert(kHasTensorCores);
+    if (variant->tensorCores != TensorCores::None) names.insert(kHasTensorCores);
     if (!variant->textures.empty()) names.insert(kTextureFor);
     for (const HostStep &step : variant->host)
       if (step.value->op == Op::Call) names.insert(step.value->name);

@@ -107,8 +107,9 @@ public:
       parameters.push_back(concat(isMemory(parameter) ? pointerType(parameter) : concat(spelling(parameter->type), " "),
                                   isRestrict ? "__restrict__ " : "", names_.declare(parameter)));
     }
+    const std::string blocks = kernel_.residentBlocks > 1 ? concat(", ", kernel_.residentBlocks) : "";
     const std::string bounds =
-        kernel_.maxThreadsPerBlock > 0 ? concat("__launch_bounds__(", kernel_.maxThreadsPerBlock, ") ") : "";
+        kernel_.maxThreadsPerBlock > 0 ? concat("__launch_bounds__(", kernel_.maxThreadsPerBlock, blocks, ") ") : "";
     trace(kernel_.location);
     out_ << style_.specifiers << "void " << bounds << name << "(" << join(parameters, ", ") << ") {\n";
     for (const Var &memory : mentionedIn(kernel_.body)) introduce(memory);

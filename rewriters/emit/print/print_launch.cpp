@@ -179,9 +179,14 @@ std::string printGuardedLaunch(const Variant &variant, const std::string &kernel
                                    variant.host.front().purpose);
   for (const auto &[test, purpose] : conditions)
     text += printer.turnAway(concat("(", test.starts_with('!') ? test.substr(1) : "!" + test, ")"), purpose);
-  if (variant.needsTensorCores)
-    text += printer.turnAway(concat("(!", naming.helperNamespace, "::", kHasTensorCores, "(", kernelName, "))"),
-                             "the device runs code for sm_80 or later");
+  if (variant.tensorCores != TensorCores::None) {
+    const bool isOneChip = variant.tensorCores == TensorCores::InOrder;
+    text += printer.turnAway(
+        concat("(!", naming.helperNamespace, "::", kHasTensorCores, "(", kernelName,
+               isOneChip ? concat(", ", kSumsDoublesInOrder) : "", "))"),
+        isOneChip ? concat("the device is an sm_", kSumsDoublesInOrder, ", and has code for its tensor cores")
+                  : "the device runs code for sm_80 or later");
+  }
   std::vector<std::string> arguments;
   std::set<const Whole *> wholes;
   for (size_t i = 0; i < variant.arguments.size(); ++i) {

@@ -25,6 +25,21 @@ std::string packedInstruction(const std::string &name, const std::string &instru
 )");
 }
 
+std::string fragmentLoad(const std::string &name, bool transposes) {
+  return concat("\n__device__ __forceinline__ void ", name, R"((unsigned *fragment, const void *line) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  __trap();
+#else
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4)",
+                transposes ? ".trans" : "", R"(.shared.b16 {%0, %1, %2, %3}, [%4];"
+      : "=r"(fragment[0]), "=r"(fragment[1]), "=r"(fragment[2]), "=r"(fragment[3])
+      : "l"(__cvta_generic_to_shared(line))
+      : "memory");
+#endif
+}
+)");
+}
+
 const Helper kSplitFloats{"mma_tf32", {"mma_tf32_bits"}, R"(
 // Each float is split into its first 11 bits and the rest, which three products of TF32 numbers put together again.
 __device__ __forceinline__ void mma_tf32(float *sums, const float *left, const float *right) {
@@ -64,9 +79,10 @@ __device__ __forceinline__ void mma_f64(double *sums, const double *left, const 
 
 const Helper kCapability{kHasTensorCores, {}, R"(
 template <typename kernel_t>
-inline bool has_tensor_cores(kernel_t *kernel) {
+inline bool has_tensor_cores(kernel_t *kernel, int only_chip = 0) {
   cudaFuncAttributes attributes;
-  return cudaFuncGetAttributes(&attributes, (const void *)kernel) == cudaSuccess && attributes.ptxVersion >= 80;
+  return cudaFuncGetAttributes(&attributes, (const void *)kernel) == cudaSuccess && attributes.ptxVersion >= 80 &&
+         (only_chip == 0 || attributes.binaryVersion == only_chip);
 }
 )"};
 
@@ -86,6 +102,10 @@ const std::vector<Helper> &tensorHelpers() {
       for (const char *right : {"s8", "u8"})
         add(concat(left, "_", right), concat("m16n8k32.row.col.s32.", left, ".", right, ".s32"), false);
     add("tf32_bits", "m16n8k8.row.col.f32.tf32.tf32.f32", true);
+    for (const bool transposes : {false, true}) {
+      const std::string &name = texts.emplace_back(concat(ir::kMultiplyMatrices, "load", transposes ? "_turned" : ""));
+      all.push_back({name.c_str(), {}, texts.emplace_back(fragmentLoad(name, transposes)).c_str()});
+    }
     all.insert(all.end(), {kSplitFloats, kDoubles, kCapability});
     return all;
   }();

@@ -5,8 +5,6 @@
 
 namespace warpsmith::rewrite {
 
-inline constexpr int kWidestAccess = 16;
-
 struct Alignment {
   /// A power of two, in bytes.
   int width;

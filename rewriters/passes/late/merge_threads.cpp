@@ -1,7 +1,7 @@
 // Lanes lie whole warps apart, so each of the original's warps still runs as one, with its shuffles and its coalescing.
 #include "rewriters/passes/late/merge_threads.h"
 
-#include "rewriters/analyses/agreement.h"
+#include "rewriters/analyses/meetings.h"
 #include "rewriters/analyses/phases.h"
 #include "rewriters/passes/block/lane_copies.h"
 #include "rewriters/passes/late/geometry.h"
@@ -17,20 +17,12 @@ using namespace ir;
 
 constexpr int kMostMerged = 8;
 
-std::optional<Reason> whyThreadsStayApart(const Block &body) {
+std::optional<Reason> whyThreadsStayApart(const Program &program) {
+  const Block &body = program.nest.body;
+  if (program.nest.hasAxes()) return Reason{"the kernel's threads do not cooperate"};
   if (!anyStmt(body, isBarrier)) return Reason{"the kernel has no barrier"};
-  const Agreement agreement(body);
-  std::optional<Reason> reason;
-  forEachStmt(body, [&](const Stmt &stmt) {
-    const auto *effect = stmt.as<Effect>();
-    if (effect && effect->kind == EffectKind::Barrier && !isBarrier(stmt))
-      reason = {concat(effect->name, " counts the block's threads"), stmt.location};
-    else if (!effect && holdsBarrier(stmt) && !agreement.keepsTogether(stmt))
-      reason = {"the threads of a block may not all reach a barrier", stmt.location};
-    else if (stmt.as<While>() && cooperationIn({stmt}).value_or(Cooperation()).level == Level::Grid)
-      reason = {"this loop may wait for another thread", stmt.location};
-  });
-  return reason;
+  if (std::optional<Reason> reason = whyBlockMayPart(body)) return reason;
+  return whyWarpsMayPart(body, program.plan.sample.block);
 }
 
 class ThreadMerger {
@@ -120,9 +112,7 @@ private:
 } // namespace
 
 void mergeThreads(Program &program) {
-  if (program.nest.hasAxes())
-    return program.log.decline(Rewrite::MergeThreads, "the kernel's threads do not cooperate");
-  if (const std::optional<Reason> reason = whyThreadsStayApart(program.nest.body))
+  if (const std::optional<Reason> reason = whyThreadsStayApart(program))
     return program.log.decline(Rewrite::MergeThreads, reason->text, reason->location);
   std::array<uint32_t, 3> block = program.plan.sample.block;
   const int dimension = block[2] > 1 ? 2 : block[1] > 1 ? 1 : 0;

@@ -4,6 +4,7 @@
 #include "rewriters/passes/nest/guards.h"
 #include "rewriters/passes/nest/loop_to_axis.h"
 #include "rewriters/passes/nest/merge_indices.h"
+#include "rewriters/passes/nest/turn_block.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -190,6 +191,11 @@ void normalizeAxes(Program &program) {
 }
 
 void coalesce(Program &program) {
+  if (!program.nest.hasAxes()) {
+    if (turnBlock(program)) return program.log.note(Rewrite::Coalesce, "thread swap");
+    const Reason obstacle = program.nest.obstacle.value_or(Reason());
+    return program.log.decline(Rewrite::Coalesce, obstacle.text, obstacle.location);
+  }
   std::vector<std::string> notes;
   if (program.nest.axes.size() < kMostAxes && loopToAxis(program)) notes.emplace_back("loop to axis");
   const size_t before = program.nest.axes.size();

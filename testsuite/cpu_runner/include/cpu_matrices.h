@@ -1,4 +1,4 @@
-// `mma.sync`, which is what translate.py turns its inline PTX into.
+// What translate.py turns the inline PTX of `mma.sync` and `ldmatrix` into.
 #pragma once
 
 #include <cstdint>
@@ -20,8 +20,11 @@ struct Register {
 void multiplyRegisters(const char *instruction, std::initializer_list<Register> operands);
 
 template <typename... T>
-void multiplyMatrices(const char *instruction, T &...operands) {
+void multiplyMatrices(const char *instruction, T &&...operands) {
   multiplyRegisters(instruction, {Register(operands)...});
 }
 
 } // namespace cpu_runner
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): CUDA's name.
+inline size_t __cvta_generic_to_shared(const void *pointer) { return reinterpret_cast<size_t>(pointer); }

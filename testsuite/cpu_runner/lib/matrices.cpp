@@ -1,4 +1,4 @@
-// The fragments of `mma.sync`, as the PTX manual lays them out over a warp.
+// The fragments of `mma.sync` and `ldmatrix`, as the PTX manual lays them out over a warp.
 #include "testsuite/cpu_runner/include/cpu_matrices.h"
 
 #include "testsuite/cpu_runner/lib/block.h"
@@ -56,9 +56,32 @@ double elementOf(const std::vector<WarpValues> &fragment, const std::string &typ
   return decode(type, holder.values.at(position % 8 * 4 + word % 4) >> term % perRegister * bits);
 }
 
+/// Four squares of 8 by 8 pairs of bytes, one for each register. Each eight lanes give the addresses of a square's
+/// lines.
+void loadSquares(const std::string &instruction, std::initializer_list<Register> operands) {
+  const auto spelled = [](const std::string &layout) {
+    return "ldmatrix.sync.aligned.m8n8.x4" + layout + ".shared.b16 {%0, %1, %2, %3}, [%4];";
+  };
+  const bool transposes = instruction == spelled(".trans");
+  if (!transposes && instruction != spelled("")) fail("this instruction is not modelled: " + instruction);
+  const char *own = nullptr;
+  std::memcpy(static_cast<void *>(&own), operands.begin()[4].place, sizeof own);
+  if (std::bit_cast<uint64_t>(own) % 16 != 0) fail("ldmatrix reads a line that is not aligned");
+  const WarpValues lines = meetWarp(~0U, std::bit_cast<uint64_t>(own));
+  if (lines.present != ~0U) fail("a lane takes no part in ldmatrix");
+  for (size_t square = 0; square < 4; ++square)
+    for (size_t half = 0; half < 2; ++half) {
+      size_t line = currentLane() / 4, column = currentLane() % 4 * 2 + half;
+      if (transposes) std::swap(line, column);
+      std::memcpy(static_cast<char *>(operands.begin()[square].place) + half * 2,
+                  std::bit_cast<const char *>(lines.values.at(square * 8 + line)) + column * 2, 2);
+    }
+}
+
 } // namespace
 
 void multiplyRegisters(const char *instruction, std::initializer_list<Register> operands) {
+  if (std::string_view(instruction).starts_with("ldmatrix")) return loadSquares(instruction, operands);
   static std::map<const char *, MatrixInstruction> known;
   if (!known.contains(instruction)) known[instruction] = parseInstruction(instruction);
   const auto &[rows, depth, sumType, leftType, rightType, registers] = known.at(instruction);

@@ -1,4 +1,4 @@
-// Which nests go to tensor cores. The equivalence tests and the fuzzer run the code, on the CPU runner.
+// Which nests are taken as matrix products. The equivalence tests and the fuzzer run the code for tensor cores.
 #include "testsuite/unit/rewrites/rewritten.h"
 
 namespace warpsmith::rewrite::test {
@@ -38,12 +38,15 @@ TEST(Tensor, WideLoadsNeedAlignedRowsAndOthersDoNot) {
 }
 
 TEST(Tensor, EachFormatNeedsItsNumerics) {
-  const auto outcome = [](const char *name, Numerics numerics) {
+  const auto outcome = [](const char *name, Numerics numerics, int architecture = 90) {
     Schedule schedule = onTensorCores(numerics);
     schedule.repeat = 2;
+    schedule.architecture = architecture;
     return Rewritten(name, image(), schedule).outcome(Tensor);
   };
   EXPECT_THAT(outcome("product_of_doubles", Numerics::Exact), HasSubstr("needs --numerics reorder"));
+  EXPECT_EQ(outcome("product_fused_in_doubles", Numerics::Exact), "f64 128x64");
+  EXPECT_THAT(outcome("product_fused_in_doubles", Numerics::Exact, 80), HasSubstr("other chips need"));
   EXPECT_EQ(outcome("product_of_doubles", Numerics::Reorder), "f64 128x64");
   EXPECT_THAT(outcome("product_with_a_gap", Numerics::Reorder), HasSubstr("needs --numerics fast"));
   EXPECT_THAT(outcome("product_of_floats", Numerics::Reorder), HasSubstr("needs --numerics fast"));
@@ -65,6 +68,31 @@ TEST(Tensor, SaysWhyNot) {
     EXPECT_THAT(reason(name), HasSubstr(words)) << name;
   EXPECT_THAT(reason("gemm_usual", image().with("n", 8)), HasSubstr("shorter than 16"));
   EXPECT_THAT(reason("gemm_usual", image().pointing("out", "b")), HasSubstr("may write what it reads of b"));
+}
+
+Schedule asProduct(std::array<int, 3> tile = {4, 8, 1}) {
+  return {.rewrites = {Tile, Promote, Vectorize}, .tile = tile, .unroll = 8, .asProduct = true, .block = {32, 2, 1}};
+}
+
+TEST(TiledProducts, KeepEachSumInEverySpelling) {
+  std::vector<std::string> names = kernelsStartingWith("gemm_");
+  names.insert(names.end(), {"product_of_floats", "product_of_doubles", "product_of_ints", "product_of_windows"});
+  for (const std::string &name : names) {
+    for (const Launch &launch : {image(48, 16).with("n", 32), image(37, 19).with("n", 21)}) {
+      SCOPED_TRACE(name);
+      const Rewritten kernel(name, launch, asProduct());
+      EXPECT_EQ(kernel.outcome(Tile), "product 32x64x8");
+      EXPECT_EQ(kernel.compareOn(launch), kSame);
+    }
+  }
+}
+
+TEST(TiledProducts, SayWhyNot) {
+  EXPECT_THAT(Rewritten("product_with_a_gap", image(), asProduct()).outcome(Tile), HasSubstr("leaves terms out"));
+  EXPECT_THAT(Rewritten("product_in_a_short", image(), asProduct()).outcome(Tile), StartsWith("declined"));
+  Schedule lopsided = asProduct({16, 8, 1});
+  lopsided.anyAlignment = true;
+  EXPECT_THAT(Rewritten("product_of_floats", image(), lopsided).outcome(Tile), HasSubstr("share out"));
 }
 
 } // namespace

@@ -33,3 +33,8 @@ PRODUCT_KERNEL(product_of_differences, float, float, EACH_TERM sum += fabsf(a[y 
 PRODUCT_KERNEL(product_without_reuse, signed char, int, EACH_TERM sum += a[(y * w + x) * n + k] * b[k * w + x];)
 PRODUCT_KERNEL(product_that_stops_early, signed char, int, EACH_TERM if (k < a[y]) sum += a[y * n + k] * b[k * w + x];)
 PRODUCT_KERNEL(product_that_counts, signed char, int, EACH_TERM sum += a[y * n + k] * b[k * w + x]; atomicAdd(out, 1);)
+PRODUCT_KERNEL(product_fused_in_doubles, double, double, EACH_TERM sum = fma(a[y * n + k], b[k * w + x], sum);)
+PRODUCT_KERNEL(product_in_a_short, signed char, short, EACH_TERM sum += (short)(a[y * n + k] * b[k * w + x]);)
+PRODUCT_KERNEL(product_of_windows, float, float, EACH_TERM for (int tap = -1; tap <= 1; ++tap) {
+  if (y + tap >= 0 && y + tap < h) sum += a[(y + tap) * n + k] * b[(k * 3 + tap + 1) * w + x];
+})

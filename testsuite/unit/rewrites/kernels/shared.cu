@@ -506,3 +506,61 @@ __global__ void fills_shared_memory(const float *in, float *out, int n) {
   __syncthreads();
   out[GLOBAL_X] = tile[255 - TX][0];
 }
+
+__global__ void shuffles_once_some_have_left(const float *in, float *out, int n) {
+  __syncthreads();
+  if (in[GLOBAL_X] < 0) return;
+  out[GLOBAL_X] = __popc(__ballot_sync(~0u, in[GLOBAL_X] > 1));
+}
+
+__global__ void swaps_in_a_small_block(const float *in, float *out, int n) {
+  __shared__ float cells[32];
+  const int t = TY * blockDim.x + TX, threads = blockDim.x * blockDim.y;
+  cells[t] = in[blockIdx.x * threads + t] + gridDim.x;
+  __syncthreads();
+  out[blockIdx.x * threads + t] = cells[threads - 1 - t];
+}
+
+__global__ void swaps_in_dynamic_cells(const float *in, float *out, int n) {
+  extern __shared__ float given[];
+  given[TX] = in[GLOBAL_X];
+  __syncthreads();
+  out[GLOBAL_X] = given[blockDim.x - 1 - TX];
+}
+
+// Each trip fills the cells, and adds two of them up.
+#define TRIPS_KERNEL(name, ...)                                                                                        \
+  __global__ void name(const float *in, float *out, int n, int r) {                                                    \
+    __shared__ float cells[600];                                                                                       \
+    float sum = 0;                                                                                                     \
+    for (int trip = 0; trip < r; ++trip) {                                                                             \
+      __VA_ARGS__                                                                                                      \
+      __syncthreads();                                                                                                 \
+      sum += cells[TX] - cells[255 - TX] * trip;                                                                       \
+      __syncthreads();                                                                                                 \
+    }                                                                                                                  \
+    out[GLOBAL_X] = sum;                                                                                               \
+  }
+TRIPS_KERNEL(ahead_one_cell, cells[TX] = in[trip * n + GLOBAL_X];)
+TRIPS_KERNEL(ahead_under_a_guard, float value = 0; if (GLOBAL_X < n) value = in[trip * n + GLOBAL_X]; cells[TX] = value;)
+TRIPS_KERNEL(ahead_in_a_loop, for (int at = TX; at < 600; at += blockDim.x) cells[at] = in[trip * 600 + at];)
+TRIPS_KERNEL(ahead_by_a_pointer, __syncthreads(); if (TX < n) cells[TX] = in[TX]; else cells[TX] = 1; in += 256;)
+TRIPS_KERNEL(runs_in_a_loop, sum += trip ? cells[TX] : 0; for (unsigned at = threadIdx.x; at < 512; at += 256) {
+  const int from = trip * 512 + at;
+  cells[at] = in[from];
+} sum += cells[TX];)
+TRIPS_KERNEL(runs_of_other_threads, for (int at = TX; at < 512; at += 256) cells[at] = in[at + TX];)
+TRIPS_KERNEL(fills_from_its_sum, cells[TX] = in[(int)sum & 255];)
+TRIPS_KERNEL(fills_from_its_output, cells[TX] = out[GLOBAL_X];)
+TRIPS_KERNEL(fills_any_number, for (int at = TX; at < n; at += 256) cells[at] = in[at];)
+
+#define DOWN_THE_ROWS(name, ...)                                                                                       \
+  __global__ void name(const float *in, float *out, int w, int h) {                                                    \
+    __shared__ float tile[16][33];                                                                                     \
+    const int at = GLOBAL_X * w + GLOBAL_Y;                                                                            \
+    tile[TX][TY] = in[at];                                                                                             \
+    __syncthreads();                                                                                                   \
+    out[at] = __VA_ARGS__;                                                                                             \
+  }
+DOWN_THE_ROWS(goes_down_the_rows, tile[TX][0] + tile[0][TY])
+DOWN_THE_ROWS(shuffles_down_the_rows, __shfl_xor_sync(~0u, tile[TX][0], 1))
