@@ -76,7 +76,7 @@ public:
         touch.readsOwnStore = true;
         touch.access.value = own->second;
       }
-      if (access.certain && !options_.ignored.contains(access.site))
+      if ((access.certain || options_.uncertain) && !options_.ignored.contains(access.site))
         (access.kind == AccessKind::Write ? writes_ : others_).push_back(touch);
     }
   }

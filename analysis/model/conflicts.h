@@ -15,6 +15,8 @@ struct Conflict {
 struct ConflictOptions {
   /// Also count two stores whose values cannot be compared.
   bool strict = false;
+  /// Also count accesses that only some data leads to.
+  bool uncertain = false;
   /// Loads, as sites, to leave out.
   std::set<const ir::Node *> ignored;
 };

@@ -177,6 +177,9 @@ private:
     const Domain domain = findDomain(tracer_, sample);
     if (!staysInBounds(sample, domain) || findConflict(tracer_, sample, domain, {.strict = strict_}))
       return std::nullopt;
+    const ConflictOptions onAnyData{.strict = true, .uncertain = true};
+    if (findConflict(tracer_, sample, domain, onAnyData) && !findConflict(tracer_, sample_, domain_, onAnyData))
+      return std::nullopt;
     if (rowsOverlap(tracer_, sample, domain) && !rowsOverlap(tracer_, sample_, domain_)) return std::nullopt;
     return DerivedSample{label.empty() ? labelOf(sample) : label, sample};
   }

@@ -181,11 +181,13 @@ SeedGroup blockSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedul
                      const SpaceOptions &options) {
   if (!probe.keepsGeometry) return {};
   SeedGroup group;
+  std::vector<Schedule> declined;
   // A seed whose rewrite is declined gives the reason, and the search sees that its code is nothing new.
   const auto add = [&](Rewrite rewrite, const Schedule &seed) {
     if (!isOffered(rewrite, options)) return false;
-    addNew(group.schedules, seed, options);
-    return applySchedule(kernel, sample, seed).applied.contains(rewrite);
+    const bool applies = applySchedule(kernel, sample, seed).applied.contains(rewrite);
+    addNew(applies ? group.schedules : declined, seed, options);
+    return applies;
   };
   if (const Schedule padded = favouring(Rewrite::Pad, base, options); add(Rewrite::Pad, padded)) base = padded;
   const bool prefetches = add(Rewrite::Prefetch, favouring(Rewrite::Prefetch, base, options));
@@ -197,6 +199,8 @@ SeedGroup blockSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedul
     if (prefetches) add(Rewrite::Prefetch, favouring(Rewrite::Prefetch, base, options));
     if (threads == 8) add(Rewrite::MergeBlocks, favouring(Rewrite::MergeBlocks, base, options));
   }
+  group.leads = !group.schedules.empty() && options.forced.empty();
+  group.schedules.insert(group.schedules.end(), declined.begin(), declined.end());
   return group;
 }
 

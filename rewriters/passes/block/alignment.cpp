@@ -25,8 +25,7 @@ public:
       : program_(program), buffer_(buffer), window_(window), width_(width) {}
 
   /// The residue, with the preconditions and phases entered in the program.
-  std::optional<int> align(VarSet &settled) {
-    Polynomial rest = window_.anchor;
+  std::optional<int> align(Polynomial rest, VarSet &settled) {
     std::vector<std::pair<Axis *, int64_t>> phased;
     for (Axis &axis : program_.nest.axes) {
       const auto step = rest.coefficientOf(ir::ref(axis.origin)).value_or(0).asConstant();
@@ -109,13 +108,32 @@ private:
   std::vector<Polynomial> multiples_;
 };
 
+/// The anchor, in which the counter of a loop with longer steps stands for the number of its trip.
+Polynomial byTrips(Polynomial anchor, const Program &program) {
+  std::vector<const For *> innerFirst;
+  forEachStmt(program.nest.body, [&](const Stmt &stmt) {
+    if (stmt.as<For>() && integerValue(stmt.as<For>()->step) != 1)
+      innerFirst.insert(innerFirst.begin(), stmt.as<For>());
+  });
+  std::optional<Facts> known;
+  for (const For *loop : innerFirst) {
+    if (!anchor.mentions({loop->counter})) continue;
+    if (!known) known.emplace(program.nest.body, program.context());
+    const Polynomial value =
+        known->residueOf(loop->begin) + known->residueOf(loop->step) * Polynomial::of(loop->counter);
+    anchor = anchor.replaced(ir::ref(loop->counter), value);
+  }
+  return anchor;
+}
+
 } // namespace
 
 Alignment align(Program &program, const Var &buffer, const Window &window, int widest) {
+  const Polynomial anchor = byTrips(window.anchor, program);
   // Nothing narrower than a word is worth a precondition.
   for (int width = widest; width > sizeOf(window.type) && width >= 4; width /= 2) {
     Program trial = program;
-    const auto residue = Aligner(trial, buffer, window, width).align(program.nest.settledPhases);
+    const auto residue = Aligner(trial, buffer, window, width).align(anchor, program.nest.settledPhases);
     if (!residue) continue;
     program.plan = trial.plan;
     program.nest.axes = trial.nest.axes;

@@ -81,7 +81,9 @@ private:
     Block code = read(left, rows_, shape_.rows, down_, copy, term);
     append(code, read(right, columns_, shape_.columns, across_, copy, term));
     code.push_back(columns_.marksGaps() ? eachColumn(eachRow(update)) : eachRow(eachColumn(update)));
-    return {Stmt{countedLoop(term, shape_.depth, std::move(code))}};
+    const Expr hasPoints = both(lt(down_.block + down_.warp, rows_.own().count()),
+                                lt(across_.block + across_.warp, columns_.own().count()));
+    return {Stmt{If{hasPoints, {Stmt{countedLoop(term, shape_.depth, std::move(code))}}, {}}}};
   }
 };
 

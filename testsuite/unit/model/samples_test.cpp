@@ -60,6 +60,9 @@ __global__ void fixedRows(const float *a, float *c, int n, int depth) {
     for (int k = 0; k < depth; k++) c[Y * 1024 + X] += a[Y * 1024 + k] * a[k * 1024 + X];
 }
 __global__ void unguarded(const float *in, float *out, int w) { out[Y * w + X] = in[Y * w + X] + X; }
+__global__ void ragged(const int *lengths, float *out, int longest) {
+  if (blockIdx.x < lengths[blockIdx.y] && threadIdx.x == 0) out[blockIdx.y * longest + blockIdx.x] = blockIdx.x;
+}
 __global__ void tail(const float *in, float *out, int n) {
   int i = X;
   if (i < n) out[i] = in[i] - in[n - 8];
@@ -136,6 +139,11 @@ void expectNothingUnsafe(const std::map<std::string, ir::Kernel> &kernels) {
   const ir::Kernel &unguarded = kernels.at("unguarded");
   const ir::Sample whole = launchOf(unguarded, {40, 30, 1}, {16, 16, 1}, {1228800, 1228800, 640});
   EXPECT_FALSE(oddSize(unguarded, whole));
+
+  // Shorter rows would overlap too, for the lengths in memory that reach a row's end.
+  const ir::Kernel &ragged = kernels.at("ragged");
+  for (const auto &[label, launch] : derivedSamples(ragged, launchOf(ragged, {128, 8, 1}, {32, 1, 1}, {32, 4096, 128})))
+    EXPECT_TRUE(launch.grid[1] == 1 || valueOf(ragged, launch, "longest") >= launch.grid[0]) << label;
 
   // Below eight elements it reads before its input.
   const ir::Kernel &tail = kernels.at("tail");

@@ -133,6 +133,15 @@ TEST(Vectorize, WidensToWhatATileFills) {
   }
 }
 
+TEST(Vectorize, KnowsWhereTheStepsOfALoopLand) {
+  const Launch launch = line(2048).on({1, 1, 1}, {256, 1, 1});
+  for (const auto &[name, width] : {std::pair{"strides_by_fours", "16 bytes"}, {"strides_by_twos", "8 bytes"}}) {
+    const Rewritten kernel(name, launch, {.rewrites = {Vectorize}});
+    EXPECT_EQ(kernel.outcome(Vectorize), width) << name;
+    EXPECT_EQ(kernel.compareOn(launch), kSame) << name;
+  }
+}
+
 TEST(Vectorize, ChecksTheAlignmentOfPointersAndRows) {
   const Rewritten kernel("invert_image", image(), vectors({16, 2, 1}));
   EXPECT_TRUE(kernel.variant.needsAlignedRows);

@@ -564,3 +564,13 @@ TRIPS_KERNEL(fills_any_number, for (int at = TX; at < n; at += 256) cells[at] = 
   }
 DOWN_THE_ROWS(goes_down_the_rows, tile[TX][0] + tile[0][TY])
 DOWN_THE_ROWS(shuffles_down_the_rows, __shfl_xor_sync(~0u, tile[TX][0], 1))
+
+#define FOUR_AT_A_TIME(name, step)                                                                                     \
+  __global__ void name(const float *in, float *out, int n) {                                                           \
+    float sum = 0;                                                                                                     \
+    for (int i = TX * 4; i < n; i += (step)) sum += in[i] - in[i + 1] + in[i + 2] - in[i + 3];                         \
+    __syncthreads();                                                                                                   \
+    out[TX] = sum;                                                                                                     \
+  }
+FOUR_AT_A_TIME(strides_by_fours, 1024)
+FOUR_AT_A_TIME(strides_by_twos, 1022)
