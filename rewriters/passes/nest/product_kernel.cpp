@@ -177,8 +177,8 @@ Block ProductKernel::forEachPoint(const std::function<Block(const Expr &)> &rest
   Block point = product_.before;
   append(point, rest(sumAt(ir::ref(down), ir::ref(across))));
   // The side whose indices take more divisions is the outer one.
-  return duplicate(product_.columns.own.size() > product_.rows.own.size() ? eachColumn(eachRow(std::move(point)))
-                                                                          : eachRow(eachColumn(std::move(point))));
+  const bool startsWithColumns = product_.columns.own.size() > product_.rows.own.size();
+  return duplicate(startsWithColumns ? eachColumn(eachRow(point)) : eachRow(eachColumn(point)));
 }
 
 std::variant<MatrixProduct, Reason> findWholeProduct(Program &program) {
