@@ -71,6 +71,8 @@ def window(frame: BlockFrame) -> Lines:
 
 def product_in_tiles(frame: BlockFrame) -> Lines:
     """A loop over tiles along a row. Cells beyond its end are padded, left alone, or never read."""
+    if frame.width > 32:  # A square of that side may not fit in shared memory.
+        return window(frame)
     dice, length = frame.dice, frame.width
     first, second = frame.array(frame.height, length), frame.array(length, frame.width)
     tile = frame.name("tile")
