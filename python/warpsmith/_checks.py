@@ -6,14 +6,13 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 Sides = tuple[int, int, int]
 Tree = Sequence[Any]
 
 
-@dataclass(frozen=True)
-class Argument:
+class Argument(NamedTuple):
     data: bytes
     # For an array, the start and the end of the memory that it views.
     memory: tuple[int, int] | None = None

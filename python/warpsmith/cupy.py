@@ -6,7 +6,7 @@ import math
 import os
 import struct
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ __all__ = ["RawKernel", "RawModule"]
 
 PlanPath = str | os.PathLike[str] | None
 _MOST_REMEMBERED = 256
+_INTEGERS = frozenset({int, numpy.int32, numpy.uint32, numpy.int64, numpy.uint64})
+_CALL_OPTIONS = frozenset({"shared_mem", "stream"})
 
 
 def _is_set(variable: str) -> bool:
@@ -36,6 +38,16 @@ def _is_plain(translates: Sequence[Any], options: dict[str, Any]) -> bool:
 def _sides(sides: Sequence[int]) -> Sides:
     x, y, z = (*map(int, sides), 1, 1)[:3]
     return x, y, z
+
+
+def _identity(value: Any) -> Hashable:
+    """Equal only for equal arguments, and quick for the usual kinds, since every launch waits for it."""
+    kind = type(value)
+    if kind is cupy.ndarray:
+        pointer = value.data
+        memory = pointer.mem
+        return pointer.ptr, memory.ptr, memory.size
+    return (kind, value) if kind in _INTEGERS else _argument(value)
 
 
 def _argument(value: Any) -> Argument:
@@ -105,20 +117,28 @@ class _Launcher:
     def __init__(self, source: _Source, name: str) -> None:
         self._source, self._name = source, name
         self._kernels: dict[str, Any] = {}
-        self._choices: dict[tuple[Launch, int], Callable[..., None] | None] = {}
+        self._choices: dict[Hashable, Callable[..., None] | None] = {}
         self._is_told = False
 
     def tries(self, original: Any, grid: Any, block: Any, args: Any, options: dict[str, Any]) -> bool:
         """Launches a variant, if one takes the launch. CuPy has its own words for a call that is malformed."""
-        is_sound = all(isinstance(sides, tuple) and 0 < len(sides) < 4 for sides in (grid, block))
-        if not is_sound or not isinstance(args, tuple) or not options.keys() <= {"shared_mem", "stream"}:
+        if not (isinstance(grid, tuple) and isinstance(block, tuple) and isinstance(args, tuple)):
             return False
-        launch = Launch(_sides(grid), _sides(block), options.get("shared_mem", 0), tuple(map(_argument, args)))
-        key = launch, cupy.cuda.runtime.getDevice()
-        if (chosen := self._choices.get(key)) is None and key not in self._choices:
+        if options and not options.keys() <= _CALL_OPTIONS:
+            return False
+        shared_bytes, device = options.get("shared_mem", 0), cupy.cuda.runtime.getDevice()
+        key = grid, block, shared_bytes, device, *map(_identity, args)
+        try:
+            chosen = self._choices[key]
+        except TypeError:  # A side is an array, which has no hash.
+            return False
+        except KeyError:
+            if not (0 < len(grid) < 4 and 0 < len(block) < 4):
+                return False
             if len(self._choices) >= _MOST_REMEMBERED:
                 self._choices.clear()
-            chosen = self._choices[key] = self._choose(original, *key)
+            launch = Launch(_sides(grid), _sides(block), shared_bytes, tuple(map(_argument, args)))
+            chosen = self._choices[key] = self._choose(original, launch, device)
         if chosen:
             chosen(**options)
         return chosen is not None

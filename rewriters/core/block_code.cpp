@@ -29,11 +29,14 @@ Polynomial rankInTeams(const std::vector<Axis> &axes) {
   return rank;
 }
 
-Stmt sharedOut(const Var &counter, int64_t begin, int64_t end, Block body) {
+Expr threadsInBlock() {
   Expr threads = builtin(Op::BlockDim, 0);
   for (const int dimension : {1, 2}) threads = threads * builtin(Op::BlockDim, dimension);
-  return {For{counter, rankInBlock() + begin, integer(Type::I32, end), cast(Type::I32, threads), std::move(body),
-              Unrolling::Never}};
+  return cast(Type::I32, threads);
+}
+
+Stmt sharedOut(const Var &counter, int64_t begin, int64_t end, Block body) {
+  return {For{counter, rankInBlock() + begin, asInt(end), threadsInBlock(), std::move(body), Unrolling::Never}};
 }
 
 Stmt barrier() { return {Effect{.kind = EffectKind::Barrier, .name = "__syncthreads"}}; }

@@ -8,6 +8,9 @@ namespace warpsmith::rewrite {
 /// Of the new launch.
 int threadsPerBlock(const Program &program);
 
+/// The same as an int of the kernel.
+ir::Expr threadsInBlock();
+
 /// The thread's number in its block, an int.
 ir::Expr rankInBlock();
 

@@ -315,7 +315,9 @@ std::vector<Schedule> blockSchedules(const Variant &variant, const SpaceOptions 
   // A warp's row must fill whole sectors, unless the rows are shorter than that.
   const int64_t rowBytes = std::max(variant.narrowestStep, 1) * variant.schedule.tile[0];
   const int64_t narrowest = std::min<int64_t>({128 / std::min<int64_t>(rowBytes, 16), 32, threads[0]});
-  for (int size = 64; size <= kMostThreadsPerBlock; size *= 2) {
+  // Each block ends with atomics of its own, so larger ones make fewer.
+  const bool gathers = variant.hasSetUp && variant.applied.contains(Rewrite::Privatize) && threads.size() == 1;
+  for (int size = 64; size <= kMostThreadsPerBlock * (gathers ? 4 : 1); size *= 2) {
     for (int x = size; x >= narrowest; x /= 2) {
       for (int z = 1; z * x <= size && z <= (threads.size() > 2 ? 8 : 1); z *= 2) {
         Schedule schedule = variant.schedule;

@@ -98,6 +98,18 @@ class RawKernels(InScratchFolder):
         with self.assertRaisesRegex(ValueError, "was edited"):
             source.entry_in(plan)
 
+    def test_remember_a_choice_only_for_an_equal_launch(self) -> None:
+        script = """
+import cupy, numpy, warpsmith.cupy as w
+cupy.cuda.runtime.getDevice = lambda: 0
+launcher = w._Launcher(None, "k")
+launcher._choose = lambda original, launch, device: print(launch.grid[0], launch.arguments[0].data.hex())
+for blocks, value in [(1, numpy.int32(1)), (1, numpy.int32(1)), (2, numpy.int32(1)), (1, 1), (1, 0.0), (1, -0.0)]:
+    launcher.tries(None, (blocks,), (32,), (value,), {})
+"""
+        chosen = ["1 01000000", "2 01000000", "1 0100000000000000", "1 0000000000000000", "1 0000000000000080"]
+        self.assertEqual(self.call("python", "-c", script).splitlines(), chosen)
+
     def test_are_made_like_cupys(self) -> None:
         script = "import cupy, warpsmith.cupy as w; k = w.RawKernel('code', 'k', ('-DA',), plan='p')\n"
         self.assertIn(

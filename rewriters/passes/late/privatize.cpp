@@ -70,7 +70,6 @@ private:
   }
 
   std::string intoRegisters(const std::vector<const Effect *> &atomics) {
-
     if (threadsPerBlock(program_) % kWarpSize != 0) return "its blocks are not whole warps";
     for (const Effect *a : atomics)
       if (std::ranges::any_of(atomics, [&](const Effect *b) { return mayConflict(a, b); }))
@@ -91,10 +90,25 @@ private:
     Var partial = makeLocal(memory_->name + "_partial", target->type);
     program_.nest.prologue.push_back(Stmt{Declare{partial, neutralOf(op, target->type)}});
 
-    const Expr lane = rankInBlock() % kWarpSize;
-    append(program_.nest.epilogue,
-           {acrossWarp(partial, [&](const Expr &a, const Expr &b) { return combined(op, a, b); }),
-            flush(atomic, target, ir::ref(partial), eq(lane, 0))});
+    const Combiner combine = [&](const Expr &a, const Expr &b) { return combined(op, a, b); };
+    const Expr rank = rankInBlock();
+    Block &epilogue = program_.nest.epilogue;
+    epilogue.push_back(acrossWarp(partial, combine));
+    // Atomics on one address take their turns, so those of every warp would hold up a short kernel.
+    const Var totals = allocateShared(program_, memory_->name + "_of_warps", target->type, kWarpSize);
+    if (totals) {
+      const auto totalOf = [&](const Expr &warp) { return load(totals->type, totals, warp, sizeOf(totals->type)); };
+      const Var warp = makeLocal("warp", Type::I32);
+      const Stmt gather{For{warp,
+                            asInt(1),
+                            threadsInBlock() / kWarpSize,
+                            asInt(1),
+                            {Stmt{Assign{partial, combine(ir::ref(partial), totalOf(ir::ref(warp)))}}}}};
+      append(epilogue,
+             {Stmt{If{eq(rank % kWarpSize, 0), {Stmt{Store{totalOf(rank / kWarpSize), ir::ref(partial)}}}, {}}},
+              barrier(), Stmt{If{eq(rank, 0), {gather}, {}}}});
+    }
+    epilogue.push_back(flush(atomic, target, ir::ref(partial), eq(totals ? rank : rank % kWarpSize, 0)));
     return partial;
   }
 

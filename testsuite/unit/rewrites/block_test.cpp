@@ -45,7 +45,8 @@ TEST(Privatize, GathersATotalInRegistersAndAcrossTheWarp) {
     SCOPED_TRACE(name);
     const Rewritten kernel(name, line(), everything({4, 1, 1}));
     EXPECT_EQ(kernel.outcome(Privatize), "out");
-    EXPECT_THAT(kernel.code(), AllOf(HasSubstr("out_partial"), HasSubstr("__shfl_xor_sync")));
+    EXPECT_THAT(kernel.code(),
+                AllOf(HasSubstr("out_partial"), HasSubstr("__shfl_xor_sync"), HasSubstr("out_of_warps")));
     EXPECT_EQ(kernel.compareOn(line(703)), kSame);
     EXPECT_FALSE(kernel.accepts(line().pointing("out", "in")));
   }
