@@ -40,7 +40,7 @@ def _sides(sides: Sequence[int]) -> Sides:
     return x, y, z
 
 
-def _identity(value: Any) -> Hashable:
+def _identity(value: Any) -> tuple[object, ...]:
     """Equal only for equal arguments, and quick for the usual kinds, since every launch waits for it."""
     kind = type(value)
     if kind is cupy.ndarray:

@@ -104,7 +104,7 @@ private:
                                 "the launches have one geometry"))
           throw Refusal("the kernels' threads cooperate, and their grids or blocks differ");
     open_ = {.body = followInBlock(work_, before.body, asLaunched_, geometry_)};
-    chain_.takesNoSharedBytes = true;
+    hasFollowed_ = true;
   }
 
   const frontend::DeviceBuffer *hostBuffer(const Var &buffer) const {
@@ -194,9 +194,11 @@ private:
     if (launch.passesSharedBytes) {
       launch.kernel.maxThreadsPerBlock = stages_[end - 1].kernel->maxThreadsPerBlock;
       launch.sample.sharedBytes = stages_[end - 1].sample.sharedBytes;
-      // Two kernels in one may want more registers than such a block can have.
-      const auto [x, y, z] = launch.sample.block;
-      if (chain_.takesNoSharedBytes) launch.kernel.maxThreadsPerBlock = static_cast<int>(x * y * z);
+    }
+    // Two kernels in one may want more registers and shared memory than each did.
+    if (const auto [x, y, z] = launch.sample.block; hasFollowed_) {
+      launch.kernel.maxThreadsPerBlock = static_cast<int>(x * y * z);
+      launch.passesSharedBytes = false;
     }
     launch.begin = std::exchange(begin_, end);
     launch.end = end;
@@ -217,6 +219,7 @@ private:
   StageVariables geometry_;
   /// The newest stage before it was lifted.
   Block asLaunched_;
+  bool hasFollowed_ = false;
   /// Buffers that one stage wrote and a later one read, and what the open nest packs.
   VarSet passed_;
   std::vector<std::string> packed_;

@@ -78,8 +78,6 @@ struct Chain {
   ir::VarMap<std::string> unobserved;
   /// Why other buffers between the stages are still stored.
   std::vector<Reason> stillStored;
-  /// Whether the last launch too must ask for no dynamic shared memory.
-  bool takesNoSharedBytes = false;
   /// Set if its one stage is launched by a loop; see steps.h.
   std::optional<Stepping> stepping;
 };

@@ -102,7 +102,7 @@ std::vector<std::string> ChainLauncher::conditionsToHold(size_t stage, Guards &g
     add(concat(names.stream, " == this->", links_[0].member, ".call.launch_stream"));
   }
   add("cudaPeekAtLastError() == cudaSuccess");
-  if (stage + 1 < links_.size() || isLoop || edit_->chain->takesNoSharedBytes) add(names.sharedBytes + " == 0");
+  if (stage + 1 < links_.size() || isLoop) add(names.sharedBytes + " == 0");
   if (stage + 1 < links_.size() && links_[stage + 1].launch->followsDefaultFill) add(names.stream + " == 0");
   add(concat(space, kValidGeometry, "(", names.grid, ", ", names.block, ")"));
   if (const int most = link.kernel->ir()->maxThreadsPerBlock; most > 0)

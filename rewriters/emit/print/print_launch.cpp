@@ -197,9 +197,12 @@ std::string printGuardedLaunch(const Variant &variant, const std::string &kernel
       arguments.push_back(parameter->whole->name);
   }
   for (const TextureBinding &texture : variant.textures) arguments.push_back(printer.obtain(texture, text));
-  const std::string grid = variant.keepsGeometry ? names.grid : printer.dimensions(variant.grid, text);
-  const std::string block =
-      variant.keepsGeometry && !variant.hasFixedBlock ? names.block : printer.dimensions(variant.block, text);
+  const auto sides = [&](const std::array<Expr, 3> &all, Op own, const std::string &name) {
+    const auto isOwn = [&](int dimension) { return same(all.at(dimension), builtin(own, dimension)); };
+    return isOwn(0) && isOwn(1) && isOwn(2) ? name : printer.dimensions(all, text);
+  };
+  const std::string grid = sides(variant.grid, Op::GridDim, names.grid);
+  const std::string block = sides(variant.block, Op::BlockDim, names.block);
   return concat(text, kernelName, "<<<", grid, ", ", block, ", ", names.sharedBytes, ", ", names.stream, ">>>(",
                 join(arguments, ", "), ");\nreturn true;\n");
 }

@@ -86,6 +86,7 @@ TEST(MergeBlocks, GivesARowAWarpOnceItsThreadsAreMerged) {
   for (const char *name : {"sums_row_by_row", "merged_with_shuffles", "merged_with_a_break"}) {
     const Rewritten kernel(name, line(), {.rewrites = {Shuffle, MergeThreads, MergeBlocks}, .repeat = 8});
     EXPECT_THAT(kernel.launchOn(line()).value().block, ElementsAre(32, 1, 4)) << name;
+    EXPECT_THAT(kernel.launcher(), AllOf(HasSubstr("grid.x + 3) / 4"), Not(HasSubstr("<<<grid,")))) << name;
     EXPECT_EQ(kernel.compareOn(line(1500)), kSame) << name;
   }
 }
