@@ -11,8 +11,6 @@ namespace {
 
 using namespace ir;
 
-bool isWarpEffect(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->kind == EffectKind::Warp; }
-
 /// Whether it follows from a thread's place in its block alone, and is the same in each warp.
 bool followsFromWarp(const Expr &expr, const std::array<uint32_t, 3> &block) {
   std::optional<Scalar> first;

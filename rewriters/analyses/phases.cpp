@@ -64,6 +64,8 @@ bool holdsBarrier(const Stmt &stmt) {
          std::ranges::any_of(blocksOf(stmt), [](const Block *inner) { return anyStmt(*inner, isBarrier); });
 }
 
+bool isWarpEffect(const Stmt &stmt) { return isEffect(stmt, EffectKind::Warp); }
+
 Var findUnevenArray(const Block &body) {
   VarMap<int> sizes;
   Var uneven;

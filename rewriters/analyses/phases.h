@@ -21,6 +21,8 @@ bool synchronizes(const ir::Stmt &stmt);
 bool isBarrier(const ir::Stmt &stmt);
 /// Whether it is one, or has one inside it.
 bool holdsBarrier(const ir::Stmt &stmt);
+/// Whether it is a shuffle, a vote or a barrier of a warp.
+bool isWarpEffect(const ir::Stmt &stmt);
 
 /// A shared array with cells of different sizes, which could overlap without sharing an offset; or null.
 ir::Var findUnevenArray(const ir::Block &body);

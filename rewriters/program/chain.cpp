@@ -41,8 +41,8 @@ public:
 
   /// Whether one of the next two stages keeps its barriers, and the open nest is still a launch as it was made.
   bool mayFollow() const {
-    return (open_.axes.empty() || size() - begin_ == 1) && packed_.empty() &&
-           (open_.axes.empty() || anyStmt(stages_[size()].kernel->body, isBarrier));
+    if (!packed_.empty()) return false;
+    return open_.axes.empty() || (size() - begin_ == 1 && anyStmt(stages_[size()].kernel->body, isBarrier));
   }
 
   size_t size() const { return chain_.stages.size(); }

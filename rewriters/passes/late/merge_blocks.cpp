@@ -23,9 +23,6 @@ std::optional<Reason> whyBlocksStayApart(const Program &program, const std::arra
   if (!cooperationIn(body)) return Reason{"the kernel's threads do not cooperate"};
   const int64_t threads = block[0] * block[1];
   if (block[2] > 1 || kWarpSize % threads != 0) return Reason{"a block is not a warp, or an equal part of one"};
-  const auto isWarpEffect = [](const Stmt &stmt) {
-    return stmt.as<Effect>() && stmt.as<Effect>()->kind == EffectKind::Warp;
-  };
   if (threads < kWarpSize && anyStmt(body, isWarpEffect))
     return Reason{"its shuffles or votes would reach other blocks"};
   return whyBlockMayPart(body);

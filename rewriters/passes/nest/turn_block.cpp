@@ -30,12 +30,9 @@ double requestsOf(const Program &program) {
 
 bool turnBlock(Program &program) {
   const uint32_t width = program.plan.sample.block[0], height = program.plan.sample.block[1];
-  const auto tiesLanes = [](const Stmt &stmt) {
-    return isOpaque(stmt) || (stmt.as<Effect>() && stmt.as<Effect>()->kind == EffectKind::Warp);
-  };
   const Block &body = program.nest.body;
   if (width == 1 || height == 1 || program.plan.sample.isBlockGuessed || !anyStmt(body, isBarrier) ||
-      anyStmt(body, tiesLanes))
+      anyStmt(body, isOpaque) || anyStmt(body, isWarpEffect))
     return false;
   Program turned = program;
   fixOriginalBlock(turned, "the block is the one whose threads were renumbered");
