@@ -59,7 +59,7 @@ struct Break {};
 enum class EffectKind : uint8_t {
   Atomic,  ///< Reads and writes `target`.
   Barrier, ///< __syncthreads and its kin.
-  Warp,    ///< Shuffles, votes and __syncwarp.
+  Warp,    ///< Shuffles, votes and __syncwarp, also as inline PTX.
   Fence,
   /// Code that is not modelled. With a `target`, which is then Anywhere, it may do all that a thread can: use memory,
   /// wait for other threads, and ask where it runs. Without, it only has to happen once, and in the thread's order.
@@ -80,7 +80,7 @@ struct Effect {
   Var result;
   Expr target;
   std::vector<Expr> arguments;
-  /// An Opaque one is this statement, written as Node::code is.
+  /// If not empty, it is this statement, written as Node::code is. The operand after its arguments is `result`.
   std::string code;
   /// So many of the last arguments are places that it assigns. Nothing else assigns those.
   size_t outputs = 0;

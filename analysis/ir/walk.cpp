@@ -164,7 +164,7 @@ void replace(Block &block, const Expr &old, const Expr &value) {
 bool computesWithFloats(const Block &block) {
   return anyStmt(block,
                  [](const Stmt &stmt) {
-                   return isOpaque(stmt) && stmt.as<Effect>()->code.find(".f") != std::string::npos;
+                   return stmt.as<Effect>() && stmt.as<Effect>()->code.find(".f") != std::string::npos;
                  }) ||
          anyNode(block, [](const Expr &node) {
            const bool moves = node->op == Op::Load || node->op == Op::Select;

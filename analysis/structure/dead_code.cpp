@@ -8,6 +8,12 @@ namespace warpsmith::structure {
 
 using namespace ir;
 
+/// Code that is printed as it was written has to put its result somewhere.
+void dropUnneededResult(Stmt &stmt, const VarSet &needed) {
+  auto *effect = stmt.as<Effect>();
+  if (effect && effect->result && effect->code.empty() && !needed.contains(effect->result)) effect->result = nullptr;
+}
+
 namespace {
 
 /// Walks backwards with the set of variables whose present value may still be read.
@@ -71,8 +77,7 @@ private:
   bool prune(Stmt &stmt, const VarSet &live) const {
     if (const auto *declare = stmt.as<Declare>()) return !needed_.contains(declare->variable);
     if (const auto *assign = stmt.as<Assign>()) return !live.contains(assign->variable);
-    if (auto *effect = stmt.as<Effect>(); effect && effect->result && !needed_.contains(effect->result))
-      effect->result = nullptr;
+    dropUnneededResult(stmt, needed_);
     auto *branch = stmt.as<If>();
     if (!branch || !branch->then.empty()) return false;
     branch->condition = negate(branch->condition);
@@ -140,9 +145,7 @@ bool removeDeadCode(Block &body, const VarSet &results) {
   size_t removed = 0;
   editEachBlock(body, [&](Block &block) {
     removed += std::erase_if(block, [&](const Stmt &stmt) { return isDead(stmt, needed); });
-    for (Stmt &stmt : block)
-      if (auto *effect = stmt.as<Effect>(); effect && effect->result && !needed.contains(effect->result))
-        effect->result = nullptr;
+    for (Stmt &stmt : block) dropUnneededResult(stmt, needed);
   });
   if (removed == 0) return false;
   // A test that went may have been all that needed its variables.

@@ -51,7 +51,7 @@ std::optional<Location> findOpenAssembly(const Block &body) {
     const auto holdsOne = [&](const Expr &expr) {
       return anyNode(expr, [&](const Expr &node) { return !node->code.empty() && isOpen(node->code, node->operands); });
     };
-    if (!found && ((isOpaque(stmt) && isOpen(stmt.as<Effect>()->code, stmt.as<Effect>()->arguments)) ||
+    if (!found && ((stmt.as<Effect>() && isOpen(stmt.as<Effect>()->code, stmt.as<Effect>()->arguments)) ||
                    std::ranges::any_of(expressionsOf(stmt), holdsOne)))
       found = stmt.location;
   });

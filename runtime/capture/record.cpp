@@ -64,7 +64,7 @@ std::string quoteEnd(std::string output) {
 }
 
 void runInjected(const RecordOptions &options, const fs::path &staging) {
-  const FileLock turn = takeGpuTurn();
+  const GpuTurn turn;
   const Outcome outcome = run({options.command,
                                {{"CUDA_INJECTION64_PATH", installedFile(injection::libraryName)},
                                 {cuptiVariable, findCupti(options.toolkit)},

@@ -58,7 +58,7 @@ struct Replayer::State {
   }
 
   Reply ask(const Request &request) {
-    const FileLock turn = takeGpuTurn();
+    const GpuTurn turn;
     Reply reply;
     try {
       if (!worker) start();

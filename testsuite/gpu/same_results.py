@@ -39,6 +39,7 @@ CASES = [
     Case("../../lit/passes/tensor", "--no-gpu --numerics fast --force tensor"),
     Case("special_products", "--no-gpu --force tile", holds="tile product"),
     Case("special_products", "--no-gpu --force tensor", holds="tensor f64"),
+    Case("../../lit/passes/warp_ptx", "--no-gpu --force merge-threads,merge-blocks", holds="merge-blocks"),
     Case("../../lit/passes/half_pairs", "--no-gpu --force coarsen,simd"),
     Case("nv_target", flags=TWO_TARGETS),
     Case("floats", flags=f"{NATIVE} --use_fast_math"),

@@ -40,7 +40,7 @@ Builder makeBuilder(const Session &session) {
 }
 
 /// Kernels take their turns in the order of their time, and what one leaves of its budget goes to the others.
-void tuneAll(Session &session, Builder &builder, std::vector<Job *> queue, Clock::time_point end) {
+void tuneAll(Session &session, Builder &builder, std::vector<Job *> queue, BudgetClock::time_point end) {
   std::ranges::stable_sort(queue, std::greater{}, &Job::share);
   double sharesLeft = 0;
   for (Job *job : queue) {
@@ -49,15 +49,15 @@ void tuneAll(Session &session, Builder &builder, std::vector<Job *> queue, Clock
   }
 
   for (Job *job : queue) {
-    const bool late = job != queue.front() && Clock::now() > end;
+    const bool late = job != queue.front() && BudgetClock::now() > end;
     const double part = job->share < sharesLeft ? job->share / sharesLeft : 1;
     if (!job->isLeftAlone()) sharesLeft -= job->share;
     if (late && session.options.forced.empty()) job->leaveAlone(kOutOfBudget);
     if (!job->isSettled)
       measureAndClassify(session, *job, !late && (!job->isLeftAlone() || job->share >= kNegligibleShare));
     if (job->isLeftAlone()) continue;
-    const Clock::time_point now = Clock::now();
-    const auto deadline = now + std::chrono::duration_cast<Clock::duration>((end - now) * part);
+    const BudgetClock::time_point now = BudgetClock::now();
+    const auto deadline = now + std::chrono::duration_cast<BudgetClock::duration>((end - now) * part);
     attempt(session, *job, "tune", [&] { tune(session, builder, *job, deadline); });
   }
 }
@@ -84,7 +84,7 @@ void noteWhatIsLeftToDo(const Session &session, const std::vector<Job> &jobs, co
 }
 
 void chooseFor(Session &session, std::optional<Builder> &builder, const std::vector<Job *> &jobs,
-               Clock::time_point end) {
+               BudgetClock::time_point end) {
   if (builder) tuneAll(session, *builder, jobs, end);
   for (Job *job : jobs) {
     if (!builder && !job->isLeftAlone()) attempt(session, *job, "choose", [&] { chooseByModel(session, *job); });
@@ -93,7 +93,7 @@ void chooseFor(Session &session, std::optional<Builder> &builder, const std::vec
 }
 
 void chooseForChains(Session &session, std::optional<Builder> &builder, std::list<ChainJob> &chains,
-                     Clock::time_point end) {
+                     BudgetClock::time_point end) {
   std::vector<Job *> generated;
   for (ChainJob &chain : chains) {
     double share = 0;
@@ -178,8 +178,8 @@ Report optimize(const Options &options, const Services &services) {
   // It owns the winners' cubins, which are used until the end.
   std::optional<Builder> builder;
   if (session.gpu && !jobs.empty()) builder.emplace(makeBuilder(session));
-  const auto budget = std::chrono::duration_cast<Clock::duration>(options.budget);
-  const Clock::time_point end = Clock::now() + budget;
+  const auto budget = std::chrono::duration_cast<BudgetClock::duration>(options.budget);
+  const BudgetClock::time_point end = BudgetClock::now() + budget;
   std::vector<Job *> queue;
   for (Job &job : jobs) queue.push_back(&job);
   // Chains come second, since they have to beat their stages' launchers.

@@ -36,7 +36,7 @@ struct ChainJob {
 /// The longest chains of each sequence. With a GPU they may overlap; see rivals.h. What stood in the way of others goes
 /// into the jobs' findings. With a builder, the shapes of loops' kernels are timed, until `end`.
 std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder *builder = nullptr,
-                               Clock::time_point end = Clock::time_point::max());
+                               BudgetClock::time_point end = BudgetClock::time_point::max());
 
 /// Null if --kernel leaves it out.
 Job *jobOf(const Session &session, std::vector<Job> &jobs, const frontend::SiteRef &site);

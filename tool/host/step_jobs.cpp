@@ -33,7 +33,7 @@ public:
         isForced_(session.options.forced.contains(Rewrite::FuseKernels)) {}
 
   /// Returns why it added no chain.
-  std::optional<Reason> addTo(std::list<ChainJob> &chains, Builder *builder, Clock::time_point end) {
+  std::optional<Reason> addTo(std::list<ChainJob> &chains, Builder *builder, BudgetClock::time_point end) {
     // The loop's own trips are not captured, and are at most these.
     const uint64_t launches = stages_.captured.empty() ? UINT64_MAX : stages_.captured.front().count;
     const int mostSteps = static_cast<int>(std::clamp<uint64_t>(launches - 1, kFewestSteps, kMostSteps));
@@ -46,7 +46,7 @@ public:
         member_.findings.legal.insert(Rewrite::FuseKernels);
         return Reason{"only a measurement can tell whether joining its steps pays"};
       }
-      if (Clock::now() > end) return Reason{"the --budget ran out before its steps could be joined"};
+      if (BudgetClock::now() > end) return Reason{"the --budget ran out before its steps could be joined"};
     }
     auto &marches = std::get<std::vector<March>>(found);
     for (March &march : marches) march.takesAnySize = isForced_;
@@ -115,7 +115,7 @@ private:
 
 } // namespace
 
-void joinSteps(Session &session, std::vector<Job> &jobs, Builder *builder, Clock::time_point end,
+void joinSteps(Session &session, std::vector<Job> &jobs, Builder *builder, BudgetClock::time_point end,
                rewrite::ChainOptions &options, std::list<ChainJob> &chains) {
   for (const frontend::LaunchSequence &loop : session.source.host.stepLoops) {
     const Location &where = loop.launches.front().location;

@@ -7,7 +7,7 @@ namespace warpsmith::tool {
 
 /// Adds a chain for each loop whose steps can be joined and whose launches are in no other. With no builder to time the
 /// shapes, that takes --force.
-void joinSteps(Session &session, std::vector<Job> &jobs, Builder *builder, Clock::time_point end,
+void joinSteps(Session &session, std::vector<Job> &jobs, Builder *builder, BudgetClock::time_point end,
                rewrite::ChainOptions &options, std::list<ChainJob> &chains);
 
 } // namespace warpsmith::tool

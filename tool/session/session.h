@@ -3,12 +3,15 @@
 
 #include "analysis/frontend/source_file.h"
 #include "analysis/model/device.h"
+#include "runtime/toolkit/gpu_turn.h"
 #include "support/files.h"
 #include "tool/measure/replay.h"
 #include "tool/session/nvcc.h"
 #include "tool/session/options.h"
 
 namespace warpsmith::tool {
+
+using runtime::BudgetClock;
 
 /// What a command needs from the program around it.
 struct Services {

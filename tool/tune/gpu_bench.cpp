@@ -43,7 +43,7 @@ std::string fingerprint(const std::filesystem::path &cubin, const rewrite::Concr
 } // namespace
 
 GpuBench::GpuBench(const Workplace &place, Probe target, rewrite::SpaceOptions space, double originalMs,
-                   Clock::time_point deadline)
+                   BudgetClock::time_point deadline)
     : place_(place), target_(std::move(target)), space_(std::move(space)), originalMs_(originalMs), bestMs_(originalMs),
       deadline_(deadline) {}
 
@@ -65,13 +65,13 @@ std::vector<Trial> GpuBench::measure(const std::vector<rewrite::Schedule> &sched
   for (const rewrite::Schedule &schedule : schedules)
     pending_.push_back(place_.builder.order(*place_.job.kernel, target_.sample, schedule));
   const size_t stragglers = std::max<size_t>(1, pending_.size() / 4);
-  const Clock::time_point start = Clock::now();
-  Clock::time_point giveUp = deadline_;
+  const BudgetClock::time_point start = BudgetClock::now();
+  BudgetClock::time_point giveUp = deadline_;
   std::vector<Trial> trials;
   // The first seed is the model's favourite, and what compiles sooner is often trivial.
   bool awaitsFavourite = measured_.empty();
   while (!pending_.empty() &&
-         Clock::now() < (measured_.empty() || awaitsFavourite ? deadline_ + kOvertime : deadline_)) {
+         BudgetClock::now() < (measured_.empty() || awaitsFavourite ? deadline_ + kOvertime : deadline_)) {
     if (const auto ready = std::ranges::find_if(pending_, &Order::ready); ready != pending_.end()) {
       awaitsFavourite = awaitsFavourite && ready != pending_.begin();
       Candidate candidate = ready->take();
@@ -79,9 +79,9 @@ std::vector<Trial> GpuBench::measure(const std::vector<rewrite::Schedule> &sched
       if (const std::optional<Trial> trial = judge(std::move(candidate))) trials.push_back(*trial);
       continue;
     }
-    const Clock::time_point now = Clock::now();
+    const BudgetClock::time_point now = BudgetClock::now();
     if (pending_.size() <= stragglers && !measured_.empty() && !awaitsFavourite) {
-      giveUp = std::min(giveUp, std::max<Clock::time_point>(start + kPatience, now + (now - start) / 2));
+      giveUp = std::min(giveUp, std::max<BudgetClock::time_point>(start + kPatience, now + (now - start) / 2));
       if (now > giveUp) break;
     }
     std::this_thread::sleep_for(2ms);

@@ -20,14 +20,14 @@ class GpuBench final : public Bench {
 public:
   /// Candidates are made for the sample of `target`, and timed on it; the original takes `originalMs` there.
   GpuBench(const Workplace &place, Probe target, rewrite::SpaceOptions space, double originalMs,
-           Clock::time_point deadline);
+           BudgetClock::time_point deadline);
 
   std::vector<rewrite::Schedule> neighbours(const Trial &trial) override;
   std::vector<rewrite::Schedule> blockShapes(const Trial &trial) override;
   std::vector<Trial> measure(const std::vector<rewrite::Schedule> &schedules) override;
   bool verifyThoroughly(const Trial &trial) override;
   std::vector<Lap> race(const std::vector<Trial> &trials) override;
-  bool outOfTime() const override { return Clock::now() > deadline_; }
+  bool outOfTime() const override { return BudgetClock::now() > deadline_; }
 
   const Candidate &candidateOf(const Trial &trial) const { return measured_.at(trial.id); }
 
@@ -44,7 +44,7 @@ private:
   rewrite::SpaceOptions space_;
   double originalMs_;
   double bestMs_;
-  Clock::time_point deadline_;
+  BudgetClock::time_point deadline_;
   std::vector<Order> pending_;
   std::vector<Candidate> measured_;
   std::set<std::string> launchesSeen_;

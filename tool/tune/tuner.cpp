@@ -21,7 +21,7 @@ constexpr SearchLimits kShortSearch{.rounds = 2, .climbers = 1, .finalists = 2};
 
 class Tuner {
 public:
-  Tuner(Session &session, Builder &builder, Job &job, Clock::time_point deadline)
+  Tuner(Session &session, Builder &builder, Job &job, BudgetClock::time_point deadline)
       : session_(session), builder_(builder), job_(job), deadline_(deadline), space_(spaceOptionsFor(session, job)) {}
 
   void run() {
@@ -55,7 +55,7 @@ private:
     const auto lostOnItsLike = [&](const rewrite::Variant &loser) {
       return rewrite::launchFor(loser, launch.sample).has_value();
     };
-    return Clock::now() < deadline_ && launch.captured->totalMs >= totalMs * kLeastLaunchShare &&
+    return BudgetClock::now() < deadline_ && launch.captured->totalMs >= totalMs * kLeastLaunchShare &&
            std::ranges::none_of(losers_, lostOnItsLike);
   }
 
@@ -124,8 +124,8 @@ private:
         concat("  original ", significant(originalMs), " ms, floor ", significant(limits.floorMs), " ms"));
 
     // Some time is kept for the searches that may follow.
-    const Clock::time_point now = Clock::now();
-    GpuBench bench(place, target, space, originalMs, now + std::max(deadline_ - now, Clock::duration()) * 3 / 5);
+    const BudgetClock::time_point now = BudgetClock::now();
+    GpuBench bench(place, target, space, originalMs, now + std::max(deadline_ - now, BudgetClock::duration()) * 3 / 5);
     const std::optional<SearchResult> result = search(bench, seeds, limits);
     if (!result) return setback(job_.report.failures.empty() ? "no rewrite applies to it" : "every candidate failed");
     const Times times{result->original.ms, result->rewritten.ms};
@@ -178,7 +178,7 @@ private:
   Session &session_;
   Builder &builder_;
   Job &job_;
-  Clock::time_point deadline_;
+  BudgetClock::time_point deadline_;
   rewrite::SpaceOptions space_;
   size_t searches_ = 0;
   /// Why searches gave no choice.
@@ -194,7 +194,7 @@ void anticipateTuning(const Session &session, Builder &builder, const Job &job) 
   builder.anticipate(*job.kernel, sample, rewrite::seedSchedules(*job.kernel, sample, space));
 }
 
-void tune(Session &session, Builder &builder, Job &job, Clock::time_point deadline) {
+void tune(Session &session, Builder &builder, Job &job, BudgetClock::time_point deadline) {
   Tuner(session, builder, job, deadline).run();
 }
 

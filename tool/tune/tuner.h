@@ -9,6 +9,6 @@ namespace warpsmith::tool {
 void anticipateTuning(const Session &session, Builder &builder, const Job &job);
 
 /// Gives the job a verified, faster variant for each launch that it can, or leaves it alone.
-void tune(Session &session, Builder &builder, Job &job, Clock::time_point deadline);
+void tune(Session &session, Builder &builder, Job &job, BudgetClock::time_point deadline);
 
 } // namespace warpsmith::tool

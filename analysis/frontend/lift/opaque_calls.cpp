@@ -94,10 +94,16 @@ std::vector<ir::Expr> Lifter::emitOpaque(const OpaqueCode &code, Reach reach) {
     return results;
   }
   if (prefersCall_) emitter_.decline("uses `" + code.name + "`");
+  if (reach == Reach::Warp && code.outputs.size() == 1) {
+    const ir::Effect exchange = code.asWarpEffect();
+    emitter_.temporaries.insert(exchange.result);
+    emitter_.emit(exchange);
+    return {ir::ref(exchange.result)};
+  }
   ir::Effect effect{ir::EffectKind::Opaque,
                     code.name,
                     nullptr,
-                    reach == Reach::Everything ? objects_.anyMemory() : nullptr,
+                    reach == Reach::Outside ? nullptr : objects_.anyMemory(),
                     code.inputs,
                     code.asStatement(),
                     code.outputs.size()};

@@ -71,6 +71,13 @@ std::string OpaqueCode::asStatement() const {
   });
 }
 
+ir::Effect OpaqueCode::asWarpEffect() const {
+  OpaqueCode whole = *this;
+  const Output &only = outputs.at(0);
+  if (only.initial) whole.text = concat("$o0 = ", whole.input(only.initial), "; ", text);
+  return {ir::EffectKind::Warp, name, ir::makeLocal("received", only.type), nullptr, whole.inputs, whole.asStatement()};
+}
+
 std::string quotedCode(std::string_view bytes) {
   std::string text;
   llvm::raw_string_ostream(text).write_escaped(bytes);
@@ -88,21 +95,27 @@ Reach reachOfPtx(std::string_view text) {
       "min",  "mov",   "mul",      "mul24",     "neg",  "not",   "or",   "popc", "prmt", "rcp",  "rem",      "rsqrt",
       "sad",  "selp",  "set",      "setp",      "shf",  "shl",   "shr",  "sin",  "slct", "sqrt", "sub",      "szext",
       "tanh", "testp", "vabsdiff", "vabsdiff4", "vadd", "vmad",  "vmax", "vmin", "vshl", "vshr", "vsub",     "xor"};
-  // A register with a name may be a special one, such as %laneid, or be shared with other statements. So is the carry.
+  // A register with a name may be a special one, such as %clock, or be shared with other statements. So is the carry.
   static const llvm::Regex kSharesState(R"(%+[a-zA-Z_]|\.cc\b|\.cc\.|[/:[])");
-  const llvm::StringRef whole = llvm::StringRef(text).trim();
+  static const llvm::Regex kNamesLane("%+lane(id|mask_..)[[:>:]]"), kJoinsLanes(R"(^(shfl|vote|redux|match\.a..)\.sync\.)");
+  const std::string withoutLane = kNamesLane.sub("0", text);
+  Reach reach = withoutLane == text ? Reach::Values : Reach::Warp;
+  const llvm::StringRef whole = llvm::StringRef(withoutLane).trim();
   const bool isScoped = whole.starts_with("{") && whole.ends_with("}");
   if (kSharesState.match(whole) || whole.empty()) return Reach::Everything;
   for (llvm::StringRef statement : llvm::split(whole, ';')) {
     statement = statement.ltrim(" \t\r\n{}");
     if (statement.starts_with("@")) statement = statement.drop_until(llvm::isSpace).ltrim();
     if (statement.empty() || (isScoped && statement.starts_with(".reg"))) continue;
-    if (!kComputing.contains(statement.take_while(llvm::isAlnum))) return Reach::Everything;
+    if (kJoinsLanes.match(statement))
+      reach = Reach::Warp;
+    else if (!kComputing.contains(statement.take_while(llvm::isAlnum)))
+      return Reach::Everything;
     // Without a scope of its own, a register that is no operand was declared by another statement.
     static const llvm::Regex kNamesRegister("[ \t\n,{!][a-zA-Z_]");
     if (!isScoped && kNamesRegister.match(statement)) return Reach::Everything;
   }
-  return Reach::Values;
+  return reach;
 }
 
 std::string atomicOfPtx(std::string_view text, ir::Type type) {

@@ -7,6 +7,7 @@ namespace warpsmith::frontend::lift {
 
 enum class Reach : uint8_t {
   Values,  ///< Its outputs follow from its inputs, and it does nothing else.
+  Warp,    ///< They follow from the inputs of the warp's lanes, and from the lane's number.
   Outside, ///< It acts on something that is no memory of the kernel's, as printf does.
   Everything,
 };
@@ -33,6 +34,8 @@ struct OpaqueCode {
   ir::Expr valueOf(size_t wanted) const;
   /// The text for an Effect, whose arguments are the inputs and then the outputs.
   std::string asStatement() const;
+  /// Needs a single output.
+  ir::Effect asWarpEffect() const;
 };
 
 /// A string literal with these bytes, written as Node::code is.

@@ -280,7 +280,14 @@ private:
   }
 
   void print(const Effect &effect) {
-    if (effect.kind == EffectKind::Opaque) return line(expressions_.printCode(effect.code, effect.arguments));
+    if (!effect.code.empty()) {
+      std::vector<Expr> operands = effect.arguments;
+      if (effect.result) {
+        line(spelling(effect.result->type), " ", names_.declare(effect.result), ";");
+        operands.push_back(ir::ref(effect.result));
+      }
+      return line(expressions_.printCode(effect.code, operands));
+    }
     std::vector<std::string> arguments;
     if (effect.target) arguments.push_back(expressions_.printAddress(effect.target));
     for (const Expr &argument : effect.arguments) arguments.push_back(expressions_.print(argument));

@@ -2,10 +2,12 @@
 #include "runtime/memory/judge.h"
 #include "runtime/replay/protocol.h"
 #include "runtime/replay/worker_process.h"
+#include "runtime/toolkit/gpu_turn.h"
 #include "testsuite/unit/runtime/common.h"
 
 #include <bit>
 #include <set>
+#include <thread>
 
 namespace warpsmith::runtime {
 namespace {
@@ -129,6 +131,20 @@ TEST(WorkerProcess, AnswersAndThenSaysHowItEnded) {
   worker.send("hello");
   EXPECT_EQ(worker.receive(), "hello!");
   EXPECT_EQ(errorFrom([&] { worker.receive(); }), "the GPU worker exited with status 4: oops");
+}
+
+TEST(BudgetClock, StandsStillWhileAnotherHasTheGpu) {
+  constexpr std::chrono::milliseconds kHeld(50);
+  std::optional<GpuTurn> other(std::in_place);
+  const auto start = std::chrono::steady_clock::now();
+  const BudgetClock::time_point budgetStart = BudgetClock::now();
+  const std::jthread holder([&] {
+    std::this_thread::sleep_for(10 * kHeld);
+    other.reset();
+  });
+  const GpuTurn turn;
+  const BudgetClock::duration spent = BudgetClock::now() - budgetStart;
+  EXPECT_LT(spent + kHeld, std::chrono::steady_clock::now() - start);
 }
 
 TEST(WorkerProcess, IsKilledWhenSilent) {
