@@ -120,6 +120,17 @@ std::vector<std::string> expandFlags(const std::vector<std::string> &flags, std:
 
 std::map<std::string, std::string> withoutAmbientFlags() { return {{kPrepended, ""}, {kAppended, ""}}; }
 
+std::vector<std::string> hostCompilerFlags(const std::vector<std::string> &flags) {
+  std::vector<std::string> kept;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    const std::string name = nameOf(flags[i]);
+    const bool namesCompiler = name == "-ccbin" || name == "--compiler-bindir";
+    if (namesCompiler || name.ends_with("-allow-unsupported-compiler")) kept.push_back(flags[i]);
+    if (namesCompiler && name == flags[i]) kept.push_back(flags.at(++i));
+  }
+  return kept;
+}
+
 SortedFlags sortFlags(const std::vector<std::string> &flags) {
   SortedFlags sorted;
   std::vector<std::string> files;

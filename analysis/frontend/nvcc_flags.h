@@ -26,6 +26,9 @@ std::vector<std::string> expandFlags(const std::vector<std::string> &flags,
 /// The environment that keeps nvcc from adding those a second time.
 std::map<std::string, std::string> withoutAmbientFlags();
 
+/// Those of `flags` without which nvcc may have no host compiler to preprocess with.
+std::vector<std::string> hostCompilerFlags(const std::vector<std::string> &flags);
+
 /// Throws Error if a flag lacks its value. Flags that it does not know are for compiling, so nvcc gets to judge them.
 SortedFlags sortFlags(const std::vector<std::string> &flags);
 

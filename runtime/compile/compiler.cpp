@@ -8,6 +8,7 @@
 #include "runtime/toolkit/libraries.h"
 #include <charconv>
 #include <cstdlib>
+#include <functional>
 
 namespace warpsmith::runtime {
 namespace {
@@ -62,6 +63,21 @@ struct Compiler::State {
   fs::path headers;
   /// Cubins are handed out from here, since another process may prune the cache at any time.
   TemporaryFolder cubins;
+
+  Compiled throughCache(const std::string &source, const std::vector<std::string> &words,
+                        const std::function<NvrtcOutput()> &compile) const {
+    const std::string key =
+        join({nvrtc.identity(), std::to_string(words.size()), join(words, {"\0", 1}), source}, {"\0", 1});
+    const std::optional<std::string> cached = cache.find(key);
+    const NvrtcOutput output = cached ? unpack(*cached) : compile();
+    Compiled compiled{.log = output.log, .fromCache = cached.has_value()};
+    if (output.cubin.empty()) return compiled;
+    if (!cached) cache.store(key, pack(output));
+    compiled.kernels = readPtxasReport(output.log);
+    compiled.cubin = cubins.path() / (digest(key) + ".cubin");
+    writeFileAtomically(compiled.cubin, output.cubin);
+    return compiled;
+  }
 };
 
 Compiler::Compiler(const fs::path &toolkit, const fs::path &cache)
@@ -75,18 +91,23 @@ Compiled Compiler::compile(const std::string &source, const std::string &arch,
                                   "--include-path=" + state_->headers.string(),
                                   "--include-path=" + (state_->headers / "cccl").string()};
   all.insert(all.end(), options.begin(), options.end());
-  const std::string key =
-      join({state_->nvrtc.identity(), std::to_string(all.size()), join(all, {"\0", 1}), source}, {"\0", 1});
+  return state_->throughCache(source, all, [&] { return state_->nvrtc.compile(source, all); });
+}
 
-  const std::optional<std::string> cached = state_->cache.find(key);
-  const NvrtcOutput output = cached ? unpack(*cached) : state_->nvrtc.compile(source, all);
-  Compiled compiled{.log = output.log, .fromCache = cached.has_value()};
-  if (output.cubin.empty()) return compiled;
-  if (!cached) state_->cache.store(key, pack(output));
-  compiled.kernels = readPtxasReport(output.log);
-  compiled.cubin = state_->cubins.path() / (digest(key) + ".cubin");
-  writeFileAtomically(compiled.cubin, output.cubin);
-  return compiled;
+Compiled Compiler::compileWith(Command nvcc, const std::string &source, const std::string &arch,
+                               const std::vector<std::string> &options) const {
+  std::vector<std::string> &words = nvcc.arguments;
+  words.insert(words.end(), {"-cubin", "--gpu-architecture=" + arch, "--ptxas-options=-v"});
+  words.insert(words.end(), options.begin(), options.end());
+  return state_->throughCache(source, words, [&] {
+    const TemporaryFolder folder;
+    const fs::path input = folder.path() / "candidate.cu", cubin = folder.path() / "candidate.cubin";
+    writeFileAtomically(input, source);
+    words.insert(words.end(), {input, "-o", cubin});
+    nvcc.environment["TMPDIR"] = folder.path();
+    const Outcome outcome = run(nvcc);
+    return NvrtcOutput{outcome.succeeded() ? readFile(cubin) : "", outcome.output};
+  });
 }
 
 } // namespace warpsmith::runtime

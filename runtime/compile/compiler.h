@@ -1,5 +1,7 @@
-// Compiles self-contained CUDA source to cubins with NVRTC, through a cache on disk. Needs no GPU or driver.
+// Compiles self-contained CUDA source to cubins with NVRTC or nvcc, through a cache on disk. Needs no GPU or driver.
 #pragma once
+
+#include "support/process.h"
 
 #include <filesystem>
 #include <memory>
@@ -47,6 +49,9 @@ public:
   /// (cuda_fp16.h and the like) can be included.
   Compiled compile(const std::string &source, const std::string &arch,
                    const std::vector<std::string> &options = {}) const;
+  /// The same with the toolkit's nvcc, which `nvcc` starts with any flags of its own.
+  Compiled compileWith(Command nvcc, const std::string &source, const std::string &arch,
+                       const std::vector<std::string> &options) const;
 
 private:
   struct State;

@@ -1,6 +1,7 @@
 // The order of the steps: gather evidence, classify, choose variants, emit and check, report.
 #include "tool/flow/flow.h"
 
+#include "analysis/frontend/nvcc_flags.h"
 #include "tool/flow/conclude.h"
 #include "tool/flow/emit.h"
 #include "tool/flow/write_plan.h"
@@ -35,8 +36,11 @@ void measureAndClassify(Session &session, Job &job, bool withCounters) {
 
 Builder makeBuilder(const Session &session) {
   const frontend::Toolchain &toolchain = session.toolchain;
+  Command nvcc{frontend::hostCompilerFlags(toolchain.commonFlags), frontend::withoutAmbientFlags()};
+  nvcc.arguments.insert(nvcc.arguments.begin(), toolchain.nvcc.path);
   return {session.pool, toolchain.nvcc.root,
-          session.gpuRunsCubins() ? toolchain.architecture : session.gpu->device().arch, toolchain.nvrtcOptions};
+          session.gpuRunsCubins() ? toolchain.architecture : session.gpu->device().arch, toolchain.nvrtcOptions,
+          session.options.rawCubin.empty() ? std::optional(nvcc) : std::nullopt};
 }
 
 /// Kernels take their turns in the order of their time, and what one leaves of its budget goes to the others.

@@ -158,7 +158,8 @@ rewrite::RewriteSet ChainJob::rewrites() const {
   return applied;
 }
 
-std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder *builder, BudgetClock::time_point end) {
+std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder *builder,
+                               BudgetClock::time_point end) {
   const Options &given = session.options;
   std::list<ChainJob> chains;
   if (!given.allowed.contains(Rewrite::FuseKernels) && !given.allowed.contains(Rewrite::Pack)) return chains;

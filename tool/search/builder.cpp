@@ -17,15 +17,21 @@ std::string firstErrorIn(const std::string &log) {
 } // namespace
 
 struct Builder::Shared {
-  Shared(const std::filesystem::path &toolkit, std::string architecture, std::vector<std::string> options)
-      : compiler(toolkit), architecture(std::move(architecture)), options(std::move(options)) {}
+  Shared(const std::filesystem::path &toolkit, std::string architecture, std::vector<std::string> options,
+         std::optional<Command> nvcc)
+      : compiler(toolkit), architecture(std::move(architecture)), options(std::move(options)), nvcc(std::move(nvcc)) {}
 
-  const runtime::Compiled &compile(const std::string &source) {
+  const runtime::Compiled &compile(const rewrite::Variant &variant) {
+    const std::string source = rewrite::printCandidate(variant);
     std::unique_lock lock(mutex);
     Entry &entry = bySource[source];
     lock.unlock();
     const std::lock_guard compiling(entry.mutex);
-    if (!entry.result) entry.result = compiler.compile(source, architecture, options);
+    // NVRTC starts sooner, but its pointers to shared memory are wider, and so it uses other registers than nvcc will.
+    const bool needsNvcc = nvcc && ir::anyNode(variant.kernel.body, rewrite::isSharedAccess);
+    if (!entry.result)
+      entry.result = needsNvcc ? compiler.compileWith(*nvcc, source, architecture, options)
+                               : compiler.compile(source, architecture, options);
     return *entry.result;
   }
 
@@ -33,8 +39,8 @@ struct Builder::Shared {
     candidate.variant = rewrite::applySchedule(kernel, sample, candidate.variant.schedule);
     candidate.launch = rewrite::launchFor(candidate.variant, sample);
     if (!candidate.launch) return;
-    const runtime::Compiled &compiled = compile(rewrite::printCandidate(candidate.variant));
-    if (!compiled.succeeded()) candidate.failure = "NVRTC rejected it: " + firstErrorIn(compiled.log);
+    const runtime::Compiled &compiled = compile(candidate.variant);
+    if (!compiled.succeeded()) candidate.failure = "it did not compile: " + firstErrorIn(compiled.log);
     candidate.cubin = compiled.cubin;
     for (const runtime::KernelResources &resources : compiled.kernels)
       if (resources.name == kCandidateName) candidate.resources = resources;
@@ -61,6 +67,7 @@ struct Builder::Shared {
   runtime::Compiler compiler;
   std::string architecture;
   std::vector<std::string> options;
+  std::optional<Command> nvcc;
   std::mutex mutex;
   std::map<std::string, Entry> bySource;
 };
@@ -85,8 +92,9 @@ std::string describe(const Candidate &candidate) {
 }
 
 Builder::Builder(WorkPool &pool, const std::filesystem::path &toolkit, std::string architecture,
-                 std::vector<std::string> nvrtcOptions)
-    : pool_(pool), shared_(std::make_shared<Shared>(toolkit, std::move(architecture), std::move(nvrtcOptions))) {}
+                 std::vector<std::string> nvrtcOptions, std::optional<Command> nvcc)
+    : pool_(pool),
+      shared_(std::make_shared<Shared>(toolkit, std::move(architecture), std::move(nvrtcOptions), std::move(nvcc))) {}
 
 Order Builder::order(const ir::Kernel &kernel, const ir::Sample &sample, const rewrite::Schedule &schedule) {
   const auto task = std::make_shared<std::packaged_task<Candidate()>>(
@@ -99,8 +107,8 @@ Order Builder::order(const ir::Kernel &kernel, const ir::Sample &sample, const r
 }
 
 std::filesystem::path Builder::compilePlain(const ir::Kernel &kernel) {
-  const runtime::Compiled &compiled = shared_->compile(rewrite::printCandidate({.kernel = kernel}));
-  if (!compiled.succeeded()) throw Error("NVRTC rejected it: " + firstErrorIn(compiled.log));
+  const runtime::Compiled &compiled = shared_->compile({.kernel = kernel});
+  if (!compiled.succeeded()) throw Error("it did not compile: " + firstErrorIn(compiled.log));
   return compiled.cubin;
 }
 

@@ -46,12 +46,12 @@ private:
 
 class Builder {
 public:
-  /// Throws Error if the toolkit has no NVRTC.
+  /// `nvcc` is given if that will build the winners. Throws Error if the toolkit has no NVRTC.
   Builder(WorkPool &pool, const std::filesystem::path &toolkit, std::string architecture,
-          std::vector<std::string> nvrtcOptions);
+          std::vector<std::string> nvrtcOptions, std::optional<Command> nvcc);
 
   Order order(const ir::Kernel &kernel, const ir::Sample &sample, const rewrite::Schedule &schedule);
-  /// The kernel as it is, with all its parameters. Throws Error if NVRTC rejects it.
+  /// The kernel as it is, with all its parameters. Throws Error if it does not compile.
   std::filesystem::path compilePlain(const ir::Kernel &kernel);
   /// Compiles what is likely to be ordered later, while cores are idle.
   void anticipate(const ir::Kernel &kernel, const ir::Sample &sample, const std::vector<rewrite::Schedule> &schedules);

@@ -97,7 +97,8 @@ Reach reachOfPtx(std::string_view text) {
       "tanh", "testp", "vabsdiff", "vabsdiff4", "vadd", "vmad",  "vmax", "vmin", "vshl", "vshr", "vsub",     "xor"};
   // A register with a name may be a special one, such as %clock, or be shared with other statements. So is the carry.
   static const llvm::Regex kSharesState(R"(%+[a-zA-Z_]|\.cc\b|\.cc\.|[/:[])");
-  static const llvm::Regex kNamesLane("%+lane(id|mask_..)[[:>:]]"), kJoinsLanes(R"(^(shfl|vote|redux|match\.a..)\.sync\.)");
+  static const llvm::Regex kNamesLane("%+lane(id|mask_..)[[:>:]]"),
+      kJoinsLanes(R"(^(shfl|vote|redux|match\.a..)\.sync\.)");
   const std::string withoutLane = kNamesLane.sub("0", text);
   Reach reach = withoutLane == text ? Reach::Values : Reach::Warp;
   const llvm::StringRef whole = llvm::StringRef(withoutLane).trim();

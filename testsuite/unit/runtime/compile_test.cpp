@@ -42,6 +42,19 @@ TEST(Compiler, ReportsResourcesAndCaches) {
   EXPECT_FALSE(later.compile(source, "sm_90", {"--fmad=false"}).fromCache);
 }
 
+TEST(Compiler, RunsNvccWithTheSameOptionsAndCache) {
+  const TemporaryFolder cache;
+  const Compiler compiler(toolkit, cache.path());
+  const Command nvcc{{fs::path(toolkit) / "bin/nvcc"}};
+  const std::vector<std::string> options{"--ftz=true", "--prec-div=false", "--fmad=false", "--maxrregcount=40"};
+  const std::string text = std::string("#include <cstdio>\n") + source;
+  const Compiled first = compiler.compileWith(nvcc, text, "sm_90", options);
+  ASSERT_EQ(first.kernels.size(), 1U) << first.log;
+  EXPECT_EQ(first.kernels[0].sharedBytes, 256U);
+  EXPECT_TRUE(compiler.compileWith(nvcc, text, "sm_90", options).fromCache);
+  EXPECT_THAT(compiler.compileWith(nvcc, "int x = missing;", "sm_90", {}).log, HasSubstr("missing"));
+}
+
 TEST(Compiler, GivesTheLogOfARejectedSource) {
   const Compiled compiled = Compiler(toolkit, {}).compile("__global__ void k() { missing(); }", "sm_90");
   EXPECT_FALSE(compiled.succeeded());
