@@ -6,6 +6,8 @@
 #include "support/error.h"
 
 #include <cstdint>
+#include <map>
+#include <set>
 
 namespace warpsmith::frontend {
 
@@ -13,6 +15,8 @@ namespace warpsmith::frontend {
 struct SiteRef {
   size_t kernel = 0;
   size_t site = 0;
+
+  bool operator==(const SiteRef &) const = default;
 };
 
 /// An allocation that launches of one sequence are given.
@@ -135,12 +139,49 @@ struct CopyLoop {
   size_t helpersAt = 0;
 };
 
+/// A loop whose launches can go into a queue. That takes them from a mark that resumes it to the next that pauses it.
+struct HeldLoop {
+  /// What the queue has room for, of each launch.
+  static constexpr size_t kArgumentBytes = 208;
+
+  struct Mark {
+    /// The statement that it stands before, if that needs braces, and otherwise the place.
+    Span span;
+    bool pauses = false, resumes = false;
+    /// Whether the statement waits for the GPU, which the queue then has to make up for.
+    bool waits = false;
+  };
+
+  Location location;
+  Span span;
+  /// Whether it is the bare body of another statement.
+  bool needsBraces = false;
+  /// In the order of the text.
+  std::vector<Mark> marks;
+  /// All that may run while the queue takes launches, in any function.
+  std::vector<SiteRef> sites;
+  /// A place for declarations before its function.
+  size_t helpersAt = 0;
+
+  /// By their positions in SourceFile::kernels.
+  std::set<size_t> kernels() const {
+    std::set<size_t> all;
+    for (const SiteRef &site : sites) all.insert(site.kernel);
+    return all;
+  }
+};
+
 struct HostProgram {
   std::vector<LaunchSequence> sequences;
   /// Loops that launch one kernel on changing pointers, and cannot tell if it starts late. Each lists all its sites.
   std::vector<LaunchSequence> stepLoops;
   /// Launches that start a new sequence, or none, with what separates them from the launch before.
   std::vector<std::pair<SiteRef, Reason>> interruptions;
+  std::vector<HeldLoop> heldLoops;
+  /// The launches of other loops, with what keeps those from being one.
+  std::vector<std::pair<SiteRef, Reason>> unheldLoops;
+  /// The integers of __constant__ variables that no code can change, by ir::Variable::source.
+  std::map<std::string, std::vector<int64_t>> fixedConstants;
   std::vector<HostBuffer> hostBuffers;
   std::vector<CopyLoop> copyLoops;
   /// Whether it, or a file that is not in sight, may look at the nodes of a graph.

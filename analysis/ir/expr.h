@@ -34,7 +34,7 @@ struct Variable {
   /// The value's type, or for memory the element's (U8 if it holds a mix of types).
   Type type = Type::Void;
   Storage storage = Storage::Local;
-  /// The number of elements in an array.
+  /// The number of elements in an array. A Buffer that has one is passed by value.
   int64_t count = 0;
   /// What the declared type promises about the address of memory, in bytes; 0 means sizeOf(type).
   int alignment = 0;

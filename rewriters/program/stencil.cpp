@@ -20,24 +20,6 @@ constexpr int kFarthestTap = 4;
 constexpr int kMostReads = 600;
 constexpr const char *kNeighbours = "each point reads its neighbours";
 
-void writeOutLoopsOver(const Var &source, Block &body) {
-  editEachBlock(body, [&](Block &block) {
-    Block result;
-    for (Stmt &stmt : block) {
-      const For *loop = stmt.as<For>();
-      const int64_t trips = loop ? tripsOf(*loop).value_or(0) : 0;
-      if ((!loop && !stmt.as<While>()) || !mentionedIn({stmt}).contains(source))
-        result.push_back(std::move(stmt));
-      else if (trips > 0 && trips * std::ssize(loop->body) <= kMostReads)
-        append(result, writtenOut(*loop, trips));
-      else
-        throw Refusal(concat("it reads ", source->name, " in a loop that is long or has no fixed length"),
-                      stmt.location);
-    }
-    block = std::move(result);
-  });
-}
-
 /// Turns each load of the source into a tap, or a choice among taps.
 class TapFinder {
 public:
@@ -219,6 +201,24 @@ void requireRoom(Program &work, Stencil &stencil, std::set<Tap> leaving) {
 }
 
 } // namespace
+
+void writeOutLoopsOver(const Var &source, Block &body) {
+  editEachBlock(body, [&](Block &block) {
+    Block result;
+    for (Stmt &stmt : block) {
+      const For *loop = stmt.as<For>();
+      const int64_t trips = loop ? tripsOf(*loop).value_or(0) : 0;
+      if ((!loop && !stmt.as<While>()) || !mentionedIn({stmt}).contains(source))
+        result.push_back(std::move(stmt));
+      else if (trips > 0 && trips * std::ssize(loop->body) <= kMostReads)
+        append(result, writtenOut(*loop, trips));
+      else
+        throw Refusal(concat("it reads ", source->name, " in a loop that is long or has no fixed length"),
+                      stmt.location);
+    }
+    block = std::move(result);
+  });
+}
 
 Stencil stencilOf(Program &work, Nest nest, const Var &source, const Var &target) {
   if (nest.axes.size() < 2 || nest.axes.size() > 3) throw Refusal("its points do not form a plane or a volume");

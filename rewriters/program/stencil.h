@@ -36,6 +36,9 @@ struct Stencil {
   bool isFlat() const { return sides[0].stride == 0; }
 };
 
+/// Throws Refusal if a loop that names the buffer is long, or has no fixed length.
+void writeOutLoopsOver(const ir::Var &source, ir::Block &body);
+
 /// Throws Refusal if the nest is not one. The checks that it adds make each element of the hull an int, and keep the
 /// points around the box from being elements of it.
 Stencil stencilOf(Program &work, Nest nest, const ir::Var &source, const ir::Var &target);

@@ -176,6 +176,9 @@ Capture readManifest(const std::string &text, const fs::path &folder) {
   root.readOptional("transfer_ms", capture.transferMs);
   root.readOptional("pageable_ms", capture.pageableMs);
   for (const Field &item : root["kernels"].items()) capture.kernels.push_back(readKernel(item, folder));
+  for (const Field &item : root.optionalItems("opening"))
+    capture.opening.push_back(
+        {item["kernel"].as<std::string>(), item["number"].as<std::uint64_t>(), readLaunch(item["launch"], folder)});
   return capture;
 }
 
@@ -258,8 +261,10 @@ Capture readCapture(const fs::path &folder) {
 void writeCapture(const Capture &capture) {
   Json kernels = Json::array();
   for (const CapturedKernel &kernel : capture.kernels) kernels.push_back(toJson(kernel));
-  const Json json = {{"version", formatVersion},          {"device", capture.device},          {"arch", capture.arch},
-                     {"transfer_ms", capture.transferMs}, {"pageable_ms", capture.pageableMs}, {"kernels", kernels}};
+  Json json = {{"version", formatVersion},          {"device", capture.device},          {"arch", capture.arch},
+               {"transfer_ms", capture.transferMs}, {"pageable_ms", capture.pageableMs}, {"kernels", kernels}};
+  for (const auto &[kernel, number, launch] : capture.opening)
+    json["opening"].push_back({{"kernel", kernel}, {"number", number}, {"launch", toJson(launch)}});
   writeFileAtomically(capture.folder / manifestName, json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 

@@ -92,6 +92,14 @@ struct CapturedKernel {
   bool operator==(const CapturedKernel &) const = default;
 };
 
+/// One launch call, without its memory.
+struct OrderedLaunch {
+  std::string kernel;
+  /// How many the program had made before it.
+  std::uint64_t number = 0;
+  CapturedLaunch launch;
+};
+
 struct Capture {
   /// Where the files named by `contents` and `cubin` are. Not stored.
   std::filesystem::path folder;
@@ -102,6 +110,8 @@ struct Capture {
   std::vector<CapturedKernel> kernels;
   /// The time of all copies between host and device, and of those from or to memory that is not pinned.
   double transferMs = 0, pageableMs = 0;
+  /// The first launches of each kernel, in their order.
+  std::vector<OrderedLaunch> opening;
 };
 
 /// Reads `folder`/capture.json. Throws Error if it is missing, damaged, inconsistent or of a newer version.

@@ -83,6 +83,7 @@ void Recorder::beforeLaunch(CallId id, LaunchCall call) {
   if (provisional) call.launch.unreplayable = "it is launched while a graph is being recorded";
   {
     const std::lock_guard ledgerLock(ledgerMutex_);
+    opening_.note(call.kernel, call.launch);
     if (!ledger_.admit(call.kernel, id, call.launch, provisional)) return;
   }
 
@@ -107,7 +108,7 @@ void Recorder::beforeLaunch(CallId id, LaunchCall call) {
     capture_.arch = arch;
     if (!provisional) ledger_.complete(id, std::move(call.launch), cubin);
   }
-  save(); // The program may end without running its exit handlers.
+  save(false); // The program may end without running its exit handlers.
 }
 
 void Recorder::launchRefused(CallId id) {
@@ -128,9 +129,10 @@ void Recorder::copyRan(std::uint64_t start, double ms, bool isPageable) {
   if (isPageable) capture_.pageableMs += ms;
 }
 
-void Recorder::save() {
+void Recorder::save(bool isWhole) {
   const std::lock_guard lock(ledgerMutex_);
   capture_.kernels = ledger_.kernels();
+  if (isWhole) capture_.opening = opening_.launches;
   writeCapture(capture_);
 }
 

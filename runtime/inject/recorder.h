@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/capture/ledger.h"
+#include "runtime/capture/opening.h"
 #include "runtime/inject/launch_call.h"
 #include "runtime/inject/modules.h"
 #include "runtime/inject/store.h"
@@ -31,7 +32,7 @@ public:
   void copyRan(std::uint64_t start, double ms, bool isPageable);
 
   /// Writes the manifest as it stands.
-  void save();
+  void save(bool isWhole = true);
 
 private:
   /// Returns the name of the module's file, if it has one.
@@ -53,6 +54,7 @@ private:
   /// Never held across a driver call, which may wait for CUPTI's thread to report runs.
   std::mutex ledgerMutex_;
   Capture capture_;
+  Opening opening_;
   Ledger ledger_;
   /// When each snapshot began and ended. The copies in between are not the program's.
   std::vector<std::array<std::uint64_t, 2>> snapshotTimes_;

@@ -4,6 +4,7 @@ The program reads these variables when it runs:
   CPU_RUNNER_ORDER    forward (the default) or reverse: the order of blocks, and of threads in a block
   CPU_RUNNER_LOG      a file to which each launch appends its kernel's mangled name
   CPU_RUNNER_STRICT   if set, work that nothing orders is an error, as is managed memory read before a wait
+  CPU_RUNNER_REFUSE   while it is set, no memory and no graph can be had
   CPU_RUNNER_CAPTURE  a folder that gets a capture for `warpsmith optimize --no-gpu --capture`
 """
 

@@ -4,6 +4,7 @@
     __global__ void k(int x) {...}  void k(int x) { cpu_runner::launchClosure({..., {x}}, [&] {...}); }
     __shared__ T tile[8];           static T tile[8]; and its registration
     extern __shared__ T tile[];     extern T tile[] asm("cpuRunnerDynamicShared");
+    (const void *)(void (*)(T))k    cpu_runner::KernelAddress() << (void (*)(T))k
     asm volatile("mma..." : "r"(x)) cpu_runner::multiplyMatrices("mma...", (x))
 
 The kernel launches itself from its own body, so the compiler resolves overloads, deduces template arguments and
@@ -23,6 +24,7 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 MATRICES = ('"mma.', '"ldmatrix.')
+KERNEL_ADDRESS = ["(", "const", "void", "*", ")", "(", "void", "(", "*", ")", "("]
 OPENER = {")": "(", "]": "[", "}": "{"}
 QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "typename", "__restrict", "__restrict__"}
 TYPE_WORDS = {"bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned"}
@@ -202,6 +204,8 @@ class Translator:
                 self.shared(at)
             elif self.tokens[at : at + 3] == ["asm", "volatile", "("] and self.tokens[at + 3].startswith(MATRICES):
                 self.matrix_instruction(at)
+            elif self.tokens[at : at + 11] == KERNEL_ADDRESS:
+                self.output[at : at + 5] = ["::cpu_runner::KernelAddress() <<", "", "", "", ""]
             elif token == "<" and self.is_chevron(at, "<") and self.tokens[at - 1] != "operator":
                 self.launch(at)
         return "".join(space + text for space, text in zip(self.spaces, self.output, strict=True))

@@ -27,7 +27,7 @@ TIMEOUT_S = 240
 # Each takes the place of the core rewrites' way of moving data, so it is forced in a run of its own.
 ALTERNATIVES = ["parallel-reduce", "tile", "texture", "pad", "prefetch", "merge-threads", "merge-blocks", "tensor"]
 # These change the host code, and chains take the place of the launchers that the other runs test.
-ACROSS = ["fuse-kernels", "pack", "pin", "streams"]
+ACROSS = ["fuse-kernels", "pack", "join-steps", "graph", "pin", "streams"]
 SIZE_CHECK = r'if \([^;]*requires_that\(\s*"the launch is large enough to gain"\);'
 
 
@@ -155,7 +155,7 @@ class Checker:
         else:
             self.ran[text] = self.compare(output, name, numerics == "exact")
         ran = self.ran[text]
-        if set(applied) - {"pin", "streams"} and not ran:
+        if set(applied) - {"graph", "pin", "streams"} and not ran:
             raise Failure(f"{output}: no generated kernel ran on the captured arguments")
         if missing := [kernel for kernel in required if not any(f"{kernel}_fast" in symbol for symbol in ran)]:
             raise Failure(f"{output}: no generated version of {', '.join(missing)} ran; see {name}.json beside it")

@@ -17,11 +17,15 @@ add_test(NAME fuzz.hosts COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR
                                  --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.finds-host-faults COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/hosts.py 0 200 --plant
                                              --build ${PROJECT_BINARY_DIR})
+add_test(NAME fuzz.queues COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/hosts.py 0 100 --queues
+                                  --build ${PROJECT_BINARY_DIR})
+add_test(NAME fuzz.cycles COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/cycles.py 0 48
+                                  --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.floats COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1020 100
                                   --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.finds-unfused COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1000 20 --plant
                                          --build ${PROJECT_BINARY_DIR})
-set_tests_properties(fuzz.slice fuzz.blocks fuzz.products fuzz.sequences fuzz.loops fuzz.hosts
+set_tests_properties(fuzz.slice fuzz.blocks fuzz.products fuzz.sequences fuzz.loops fuzz.hosts fuzz.queues fuzz.cycles
                      fuzz.finds-host-faults fuzz.floats fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
 
 # Each run stops at the first batch that shows its fault.

@@ -233,3 +233,39 @@ class HostScene:
         return "\n".join(
             [*self.helpers, f"static int scene{self.number}(int mode) {{", *(f"  {line}" for line in lines), "}"]
         )
+
+
+class QueueScene(HostScene):
+    """A function with a loop of any launches, and host code all through it."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.kind, self.stream = "steps", self.rng.choice(["0", "0", "s1"])
+
+    def between(self) -> list[str]:
+        usual = [self.checked(self.rng.choice([*STATUSES, self.wait()])) for _ in range(self.rng.choice([0, 1, 2]))]
+        return super().between() if self.rng.random() < 0.3 else usual
+
+    def sometimes(self) -> str:
+        jump = self.rng.choice(["break;", "continue;", "return 4;", self.statement(), self.statement()])
+        form = self.rng.choice(["if (@) #", "if (@) { # }", "if (!(@)) turns++; else #", "if (@ && library::fetch(a)) #"])
+        body = jump if jump.count(";") == 1 and not jump.startswith(("if", "\n")) else f"{{ {jump} }}"
+        return form.replace("#", body, 1).replace("@", self.rng.choice(["t == 5", "t % 6 == 4", "mode == 3 && t == 6"]))
+
+    def steps(self) -> list[str]:
+        rng = self.rng
+        body = [self.launch("a", "b"), *self.between()[:2], self.sometimes()]
+        if rng.random() < 0.5:
+            self.stream = rng.choice([self.stream] * 5 + ["s2"])
+            body += ["cudaDeviceSynchronize();" * (self.stream == "s2"), self.launch("b", "c"), *self.between()[:1]]
+            body += ["cudaDeviceSynchronize();" * (self.stream == "s2")]
+        lines = rng.choice(
+            [
+                ["for (int t = 0; t < 11; t++) {", *body, "}"],
+                ["int t = 0;", "while (++t < 12) {", *body, "}"],
+                ["int t = 0;", "do {", *body, "} while (++t < 11);"],
+                ["for (int t = 0; t < 11 && library::fetch(c); t++) {", *body, "}"],
+            ]
+        )
+        around = rng.choice(["", "", "for (int run = 0; run < 2; run++)", "for (int run = 0; library::fetch(a), run < 2; run++)"])
+        return [around, "{", *lines, *self.between()[:1], "}"]

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from faults import HOST_FAULTS, OVERLOOKED, hide, plant, reveal
-from host_scenes import MODES, PRELUDE, HostScene
+from host_scenes import MODES, PRELUDE, HostScene, QueueScene
 from sequences import call
 
 HERE = Path(__file__).resolve().parent
@@ -20,8 +20,8 @@ LEAST_SHARE_REWRITTEN = 0.25
 REWRITES = "fuse-kernels,pin,streams"
 
 
-def program(numbers: range) -> str:
-    scenes = "\n\n".join(HostScene(number).text() for number in numbers)
+def program(numbers: range, kind: type[HostScene]) -> str:
+    scenes = "\n\n".join(kind(number).text() for number in numbers)
     plays = "".join(f"  library::play({number}, scene{number}, atoi(argv[1]));\n" for number in numbers)
     return f"{PRELUDE}\n{scenes}\n\nint main(int, char **argv) {{\n{plays}}}\n"
 
@@ -58,7 +58,8 @@ def check(numbers: range, options: argparse.Namespace, unfound: set[str]) -> Cou
 
     def optimize(text: str) -> str:
         source.write_text(text)
-        wishes = ["--no-gpu", "--transfers", "--only", REWRITES, "--force", REWRITES]
+        rewrites = "graph" if options.queues else REWRITES
+        wishes = ["--no-gpu", "--transfers", "--only", rewrites, "--force", rewrites]
         files: list[str | Path] = [source, "-o", folder / "output.cu", "--report", report]
         done = call([tools / "warpsmith", "optimize", *files, *wishes, "--", "-w", "-isystem", HERE])
         if "warning:" in done.stderr:
@@ -70,7 +71,7 @@ def check(numbers: range, options: argparse.Namespace, unfound: set[str]) -> Cou
         call([tools / "cpu-nvcc", folder / f"{name}.cu", "-I", HERE, "-o", folder / name])
         return name
 
-    original = program(numbers)
+    original = program(numbers, QueueScene if options.queues else HostScene)
     output = optimize(original)
     build("original", original)
     findings = differences(folder, build("output", output))
@@ -78,6 +79,7 @@ def check(numbers: range, options: argparse.Namespace, unfound: set[str]) -> Cou
     tally: Counter[str] = Counter(programs=len(numbers), findings=len(findings))
     tally["chains"] = len(json.loads(report.read_text())["chains"])
     tally["pipelines"] = output.count("::copy_pipeline ")
+    tally["queues"] = output.count("::launch_queue queue")
     for fault in sorted(unfound):
         planted = plant(fault, output) if fault in HOST_FAULTS else reveal(optimize(hide(fault, original)))
         if planted != output and (shown := differences(folder, build("planted", planted))):
@@ -94,6 +96,7 @@ def main() -> int:
     parser.add_argument("count", type=int, nargs="?", default=1, help="how many programs to try")
     parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--queues", action="store_true", help="write loops of any launches, and force graph")
     faults = [*HOST_FAULTS, *OVERLOOKED]
     parser.add_argument(
         "--plant", action="store_const", const=faults, default=[], help="fail unless each fault is found"
@@ -106,7 +109,7 @@ def main() -> int:
         tally = sum(pool.map(lambda numbers: check(numbers, options, unfound), batches), Counter[str]())
     for what in sorted({"findings", *tally}):
         print(f"{tally[what]:6} {what}")
-    if options.count >= BATCH and tally["chains"] + tally["pipelines"] < LEAST_SHARE_REWRITTEN * options.count:
+    if options.count >= BATCH and tally["chains"] + tally["pipelines"] + tally["queues"] < LEAST_SHARE_REWRITTEN * options.count:
         sys.exit("too few programs were rewritten")
     if unfound:
         sys.exit(f"not found: {', '.join(sorted(unfound))}")

@@ -5,6 +5,7 @@
 #include "tool/flow/conclude.h"
 #include "tool/flow/emit.h"
 #include "tool/flow/write_plan.h"
+#include "tool/host/loop_trials.h"
 #include "tool/host/rivals.h"
 #include "tool/host/transfers.h"
 #include "tool/plan/apply.h"
@@ -154,13 +155,19 @@ void noteShipped(std::list<ChainJob> &chains) {
   }
 }
 
+std::vector<LoopReport> reportsOf(const std::vector<LoopJob> &loops) {
+  std::vector<LoopReport> reports;
+  for (const LoopJob &loop : loops) reports.push_back(loop.report);
+  return reports;
+}
+
 /// What a plan's builds take from headers cannot go into a file that outlives them.
 std::string outputToKeep(Session &session, const rewrite::Edits &edits) {
   const frontend::SourceFile &source = session.source;
   const Options &options = session.options;
-  const bool mayRelyOnHeaders =
-      source.headers == frontend::Headers::AreFixed && source.includesOwnHeaders &&
-      (!source.copies.headers.empty() || !edits.chains.empty() || !edits.transfers.overlapped.empty());
+  const bool mayRelyOnHeaders = source.headers == frontend::Headers::AreFixed && source.includesOwnHeaders &&
+                                (!source.copies.headers.empty() || !edits.chains.empty() || !edits.loops.empty() ||
+                                 !edits.transfers.overlapped.empty());
   if (!mayRelyOnHeaders)
     return sealedOutput(source, session.toolchain, edits, session.scratch.path() / "seal", session.console);
   return applyPlan(readPlan(options.plan), {options.source, options.nvccFlags, session.toolchain.architecture},
@@ -193,10 +200,13 @@ Report optimize(const Options &options, const Services &services) {
   chooseForChains(session, builder, chains, end);
 
   Emitted emitted = emitChecked(session, jobs, chains);
+  std::vector<LoopJob> loops = findLoops(session, jobs);
+  chooseLoops(session, loops, chains, emitted.edits, std::max(end, BudgetClock::now() + budget / 5));
   noteShipped(chains);
   Report report{.forwarded = forwardForeignLaunches(session, emitted.edits),
+                .loops = reportsOf(loops),
                 .transfers = chooseTransfers(session, jobs, emitted.edits)};
-  if (!options.plan.empty()) writePlan(session, jobs, chains, report);
+  if (!options.plan.empty()) writePlan(session, jobs, chains, loops, report);
   if (!emitted.edits.isEmpty() && !options.isPart) emitted.text = outputToKeep(session, emitted.edits);
   writeFileAtomically(options.output, emitted.text);
   noteWhatIsLeftToDo(session, jobs, emitted.text);
@@ -214,7 +224,8 @@ Report analyze(const Options &options, const Services &services) {
   for (const ChainJob &chain : findChains(session, jobs))
     for (Job *member : chain.members) member->findings.legal.merge(chain.rewrites());
   rewrite::Edits none;
-  return conclude(session, jobs, {}, {.transfers = chooseTransfers(session, jobs, none)});
+  return conclude(session, jobs, {},
+                  {.loops = reportsOf(findLoops(session, jobs)), .transfers = chooseTransfers(session, jobs, none)});
 }
 
 } // namespace warpsmith::tool

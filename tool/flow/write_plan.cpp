@@ -2,6 +2,7 @@
 
 #include "tool/flow/raw_kernels.h"
 #include "tool/flow/resume.h"
+#include "tool/plan/apply_loops.h"
 #include "tool/plan/key.h"
 #include "tool/plan/variants.h"
 
@@ -41,7 +42,7 @@ PlannedChain plannedChain(const Session &session, const ChainJob &job) {
 } // namespace
 
 void writePlan(const Session &session, const std::vector<Job> &jobs, const std::list<ChainJob> &chains,
-               const Report &report) {
+               const std::vector<LoopJob> &loops, const Report &report) {
   const Options &options = session.options;
   PlannedSource source{.file = Plan{options.plan}.nameOf(options.source),
                        .architecture = session.toolchain.architecture,
@@ -51,6 +52,14 @@ void writePlan(const Session &session, const std::vector<Job> &jobs, const std::
   for (const Job &job : jobs) source.kernels.push_back(plannedKernel(session, job));
   for (const ChainJob &chain : chains)
     if (!chain.isDropped) source.chains.push_back(plannedChain(session, chain));
+  for (const LoopJob &loop : loops) {
+    if (loop.edit.ways.empty()) continue;
+    PlannedLoop &planned = source.loops.emplace_back(planOf(loop.edit, session.source, session.toolchain));
+    planned.times = loop.report.times;
+    planned.device = session.gpu ? session.device.name : "";
+    for (const rewrite::Rewrite rewrite : {rewrite::Rewrite::Specialize, rewrite::Rewrite::Unstage})
+      if (options.allowed.contains(rewrite)) planned.rewrites.insert(rewrite);
+  }
   if (!options.rawCubin.empty())
     source.raw = describeRawKernels(session, jobs);
   else if (options.isPart)

@@ -1,7 +1,6 @@
 #include "tool/host/transfers.h"
 
 #include "rewriters/emit/edit/audit.h"
-#include "support/process.h"
 #include "support/text.h"
 #include "tool/report/summary.h"
 
@@ -16,32 +15,6 @@ using Audit = rewrite::TransferEdits::Audit;
 constexpr size_t kTimedRuns = 3;
 /// A process's time varies by at least this share, mostly in starting CUDA.
 constexpr double kLeastNoise = 0.03;
-
-class ProgramRunner {
-public:
-  explicit ProgramRunner(const Session &session) : session_(session) {}
-
-  /// Returns the milliseconds that it took. Throws Error if it fails.
-  double run(const std::filesystem::path &program, std::map<std::string, std::string> environment = {}) const {
-    std::vector<std::string> arguments = session_.options.runArguments.value();
-    arguments.insert(arguments.begin(), program);
-    const Clock::time_point start = Clock::now();
-    const Outcome outcome = warpsmith::run(
-        {arguments, std::move(environment), std::chrono::ceil<std::chrono::milliseconds>(session_.options.runTimeout)});
-    if (!outcome.succeeded()) throw Error("the program " + outcome.describe());
-    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-  }
-
-  std::string downloadsOf(const std::filesystem::path &program) const {
-    const std::filesystem::path log = session_.scratch.path() / "downloads";
-    writeFileAtomically(log, "");
-    run(program, {{rewrite::kAuditVariable, log}});
-    return readFile(log);
-  }
-
-private:
-  const Session &session_;
-};
 
 void noteBalance(const Session &session, TransferReport &report) {
   if (!session.capture || session.capture->transferMs <= 0) return;
@@ -127,12 +100,12 @@ std::string checkByWholeRuns(const Session &session, const rewrite::Edits &edits
   auto building = std::pair(buildAs(Audit::Blocking, "before"), buildAs(Audit::Overlapped, "after"));
   const std::filesystem::path before = building.first.get(), after = building.second.get();
   const ProgramRunner runner(session);
-  const std::string expected = runner.downloadsOf(before);
+  const std::string expected = runner.auditOf(before);
   if (expected.empty() && !edits.transfers.overlapped.empty())
     return "this run of the program downloads nothing, so nothing can verify it";
-  if (runner.downloadsOf(after) != expected) {
+  if (runner.auditOf(after) != expected) {
     // Pinning changes no value, so a program that disagrees with itself can still have it.
-    if (runner.downloadsOf(before) == expected) return "the program downloads other results";
+    if (runner.auditOf(before) == expected) return "the program downloads other results";
     if (!edits.transfers.overlapped.empty())
       return "two runs of the program download different results, so nothing can verify it";
   }

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "rewriters/emit/edit/edit_source.h"
+#include "tool/host/whole_runs.h"
 #include "tool/session/job.h"
 
 namespace warpsmith::tool {
-
-/// Builds a program from the text, and returns its path. Throws Error.
-using ProgramBuilder = std::function<std::filesystem::path(const std::string &text, const std::string &name)>;
 
 /// All that is legal and allowed. The others go into the report.
 rewrite::TransferEdits legalTransfers(const frontend::SourceFile &source, const rewrite::RewriteSet &allowed,

@@ -5,8 +5,9 @@
 #include "rewriters/program/steps.h"
 #include "support/files.h"
 #include "support/text.h"
-#include "tool/host/chain_jobs.h"
+#include "tool/host/loop_jobs.h"
 #include "tool/host/transfers.h"
+#include "tool/plan/apply_loops.h"
 #include "tool/plan/key.h"
 #include "tool/plan/variants.h"
 #include "tool/session/contraction.h"
@@ -53,8 +54,8 @@ private:
   }
 
   Applied apply(const PlannedSource &entry, const frontend::Toolchain &toolchain) {
-    if (entry.kernels.empty() && entry.chains.empty() && entry.pinned.empty() && entry.overlappedLoops == 0 &&
-        entry.forwarded.empty())
+    if (entry.kernels.empty() && entry.chains.empty() && entry.loops.empty() && entry.pinned.empty() &&
+        entry.overlappedLoops == 0 && entry.forwarded.empty())
       return {readFile(application_.source)};
     const TemporaryFolder scratch;
     auto building = std::async(std::launch::async, [&] {
@@ -102,6 +103,7 @@ private:
     }
     rewrite::ChainOptions names{.identifiers = source.identifiers, .macros = source.macros};
     for (const PlannedChain &chain : entry.chains) addChain(chain, source, toolchain, names, edits);
+    for (const PlannedLoop &loop : entry.loops) addPlannedLoop(loop, source, toolchain, edits);
     for (const frontend::KernelSource &kernel : source.foreignKernels)
       if (std::ranges::count(entry.forwarded, kernel.displayName) > 0) edits.kernels.push_back({&kernel});
     edits.transfers = transfersOf(entry, source);
@@ -200,6 +202,23 @@ private:
     edits.chains.push_back(std::move(edit));
     for (size_t stage = 0; stage < names.size(); ++stage)
       rewritten_.insert(&source.kernels.at(place.first->launches.at(place.second + stage).site.kernel));
+  }
+
+  void addPlannedLoop(const PlannedLoop &planned, const frontend::SourceFile &source,
+                      const frontend::Toolchain &toolchain, rewrite::Edits &edits) {
+    const std::string name = "the loop over " + join(planned.kernels, ", ");
+    if (const std::optional<rewrite::LoopEdit> edit = tool::editOf(planned, source, toolchain)) {
+      for (const size_t kernel : edit->loop->kernels()) rewritten_.insert(&source.kernels[kernel]);
+      return addLoop(edits, *edit);
+    }
+    const bool mayNeedFixedHeaders = source.headers == frontend::Headers::MayChange && source.includesOwnHeaders;
+    if (mayNeedFixedHeaders &&
+        tool::editOf({planned.kernels, planned.occurrence},
+                     frontend::parseSource(source.path, toolchain, frontend::Headers::AreFixed), toolchain) &&
+        !tool::editOf({planned.kernels, planned.occurrence}, source, toolchain))
+      return console_.note(name +
+                           " is rewritten only in builds from the plan, since that relies on a header's host code");
+    stale(concat("the plan for ", name, " is stale: it, its kernels or their float arithmetic have changed"), {});
   }
 
   rewrite::TransferEdits transfersOf(const PlannedSource &entry, const frontend::SourceFile &source) const {

@@ -129,13 +129,44 @@ std::vector<PlannedKernel> kernelsFrom(const Json &json) {
   return kernels;
 }
 
+Json jsonOf(const std::vector<PlannedStage> &stages) {
+  Json json = Json::array();
+  for (const PlannedStage &stage : stages)
+    json.push_back({{"name", stage.name}, {"key", stage.key}, {"launch", jsonOf(stage.launch)}});
+  return json;
+}
+
+std::vector<PlannedStage> stagesFrom(const Json &json) {
+  std::vector<PlannedStage> stages;
+  for (const Json &stage : json) stages.push_back({stage.at("name"), stage.at("key"), launchFrom(stage.at("launch"))});
+  return stages;
+}
+
+Json jsonOf(const PlannedLoop &loop) {
+  return {{"kernels", loop.kernels},           {"occurrence", loop.occurrence}, {"forced", loop.isForced},
+          {"ms", jsonOf(loop.times)},          {"device", loop.device},         {"cycle", jsonOf(loop.cycle)},
+          {"threads", loop.shape.threads},     {"rows", loop.shape.rows},       {"least_launches", loop.leastLaunches},
+          {"rewrites", jsonOf(loop.rewrites)}, {"pinned", loop.isPinned}};
+}
+
+PlannedLoop loopFrom(const Json &json) {
+  return {json.at("kernels"),
+          json.at("occurrence"),
+          json.at("forced"),
+          timesFrom(json.at("ms")),
+          json.at("device"),
+          stagesFrom(json.at("cycle")),
+          {json.at("threads"), json.at("rows")},
+          json.at("least_launches"),
+          rewritesFrom(json.at("rewrites")),
+          json.at("pinned")};
+}
+
 Json jsonOf(const PlannedChain &chain) {
-  Json stages = Json::array();
-  for (const PlannedStage &stage : chain.stages)
-    stages.push_back({{"name", stage.name}, {"key", stage.key}, {"launch", jsonOf(stage.launch)}});
-  Json json = {{"stages", stages},          {"occurrence", chain.occurrence},  {"rewrites", jsonOf(chain.rewrites)},
-               {"eager", chain.isEager},    {"packs_first", chain.packsFirst}, {"may_halve", chain.mayHalve},
-               {"ms", jsonOf(chain.times)}, {"kernels", jsonOf(chain.kernels)}};
+  Json json = {{"stages", jsonOf(chain.stages)},     {"occurrence", chain.occurrence},
+               {"rewrites", jsonOf(chain.rewrites)}, {"eager", chain.isEager},
+               {"packs_first", chain.packsFirst},    {"may_halve", chain.mayHalve},
+               {"ms", jsonOf(chain.times)},          {"kernels", jsonOf(chain.kernels)}};
   if (const std::optional<rewrite::March> &march = chain.march)
     json["march"] = {{"steps", march->steps},
                      {"threads", march->threads},
@@ -146,7 +177,7 @@ Json jsonOf(const PlannedChain &chain) {
 }
 
 PlannedChain chainFrom(const Json &json) {
-  PlannedChain chain{{},
+  PlannedChain chain{stagesFrom(json.at("stages")),
                      json.at("occurrence"),
                      rewritesFrom(json.at("rewrites")),
                      json.at("eager"),
@@ -154,8 +185,6 @@ PlannedChain chainFrom(const Json &json) {
                      json.value("may_halve", false),
                      timesFrom(json.at("ms")),
                      kernelsFrom(json.at("kernels"))};
-  for (const Json &stage : json.at("stages"))
-    chain.stages.push_back({stage.at("name"), stage.at("key"), launchFrom(stage.at("launch"))});
   if (const auto march = json.find("march"); march != json.end())
     chain.march = {march->at("steps"), march->at("threads"), march->at("rows"), march->at("blocks"),
                    march->at("any_size")};
@@ -175,6 +204,7 @@ std::string checksumOf(Json source, int version = kPlanVersion) {
 Json jsonOf(const PlannedSource &source) {
   Json json = {{"file", source.file}, {"architecture", source.architecture}, {"kernels", jsonOf(source.kernels)}};
   for (const PlannedChain &chain : source.chains) json["chains"].push_back(jsonOf(chain));
+  for (const PlannedLoop &loop : source.loops) json["loops"].push_back(jsonOf(loop));
   if (!source.pinned.empty()) json["pinned"] = source.pinned;
   if (source.overlappedLoops > 0) json["overlapped_loops"] = source.overlappedLoops;
   if (!source.forwarded.empty()) json["forwarded"] = source.forwarded;
@@ -189,6 +219,7 @@ PlannedSource sourceFrom(const Json &json, int version) {
   if (json.at("checksum") != checksumOf(json, version)) throw Error("its entry for '" + source.file + "' was edited");
   source.kernels = kernelsFrom(json.at("kernels"));
   for (const Json &chain : json.value("chains", Json::array())) source.chains.push_back(chainFrom(chain));
+  for (const Json &loop : json.value("loops", Json::array())) source.loops.push_back(loopFrom(loop));
   source.pinned = json.value("pinned", source.pinned);
   source.forwarded = json.value("forwarded", source.forwarded);
   source.searches = json.value("searches", source.searches);
@@ -206,6 +237,9 @@ void keepOthers(const PlannedSource &old, PlannedSource &source) {
     if (!isRetuned(kernel)) source.kernels.push_back(kernel);
   for (const PlannedChain &chain : old.chains)
     if (std::ranges::none_of(chain.stages, isRetuned)) source.chains.push_back(chain);
+  const auto isRetunedName = [&](const std::string &name) { return isRetuned(PlannedStage{name}); };
+  for (const PlannedLoop &loop : old.loops)
+    if (std::ranges::none_of(loop.kernels, isRetunedName)) source.loops.push_back(loop);
   source.forwarded = old.forwarded;
   if (source.pinned.empty()) source.pinned = old.pinned;
   if (source.overlappedLoops == 0) source.overlappedLoops = old.overlappedLoops;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/ir/evaluate.h"
-#include "rewriters/program/chain.h"
+#include "rewriters/loops/join_steps.h"
 #include "tool/report/report.h"
 
 #include <filesystem>
@@ -57,6 +57,23 @@ struct PlannedChain {
   std::optional<rewrite::March> march;
 };
 
+struct PlannedLoop {
+  /// All that it queues, and which of the source's loops over just those it is.
+  std::vector<std::string> kernels;
+  size_t occurrence = 0;
+  bool isForced = false;
+  std::optional<Times> times;
+  std::string device;
+  /// Empty for a graph. The rest is for joined steps.
+  std::vector<PlannedStage> cycle;
+  rewrite::TileShape shape;
+  int leastLaunches = 0;
+  /// As in rewrite::ChainOptions.
+  rewrite::RewriteSet rewrites;
+  /// Whether the kernels' float bits were kept.
+  bool isPinned = true;
+};
+
 /// One source file on one architecture.
 struct PlannedSource {
   /// Relative to the plan's folder.
@@ -64,6 +81,7 @@ struct PlannedSource {
   std::string architecture;
   std::vector<PlannedKernel> kernels;
   std::vector<PlannedChain> chains;
+  std::vector<PlannedLoop> loops;
   /// The host buffers that are pinned, and how many loops overlap their copies.
   std::vector<std::string> pinned;
   size_t overlappedLoops = 0;

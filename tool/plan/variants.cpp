@@ -37,10 +37,10 @@ std::vector<std::string> possibleApproximations(const ir::Kernel &kernel, const 
 PlannedLaunch planOf(const ir::Kernel &kernel, const ir::Sample &sample) {
   PlannedLaunch launch{sample.grid, sample.block, sample.sharedBytes};
   for (const ir::Var &parameter : kernel.parameters) {
+    if (sample.changing.contains(parameter)) launch.changing.insert(labelOf(parameter));
     if (isFloatParameter(parameter)) continue;
     launch.arguments[labelOf(parameter)] = sample.values.at(parameter).bits;
     if (sample.guessed.contains(parameter)) launch.guessed.insert(labelOf(parameter));
-    if (sample.changing.contains(parameter)) launch.changing.insert(labelOf(parameter));
   }
   for (const ir::Allocation &allocation : sample.allocations)
     launch.allocations.push_back({allocation.address, allocation.bytes});

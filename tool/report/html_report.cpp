@@ -86,6 +86,10 @@ std::string hostSectionOf(const Report &report) {
     rows += fact("Not kept", join(chain.unobserved, ", "));
     for (const Reason &reason : chain.stillStored) rows += fact("Still stored", placed(reason));
   }
+  for (const LoopReport &loop : report.loops)
+    if (!loop.schedule.empty())
+      rows += fact("Loop", concat(join(loop.launches, ", "), " at ", loop.location.text(), ": ", loop.schedule,
+                                  loop.times ? ", " + describe(*loop.times) : ""));
   const TransferReport &transfers = report.transfers;
   if (transfers.transferMs && transfers.kernelMs)
     rows += fact("Balance", concat(significant(*transfers.transferMs), " ms in copies, ",

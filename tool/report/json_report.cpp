@@ -152,6 +152,16 @@ Json chainJson(const ChainReport &chain) {
   return json;
 }
 
+Json loopJson(const LoopReport &loop) {
+  Json json = {{"location", jsonOf(loop.location)},
+               {"launches", loop.launches},
+               {"ms_per_launch", orNull(loop.msPerLaunch)},
+               {"bound_by_launches", loop.isBoundByLaunches},
+               {"schedule", orNull(loop.schedule)}};
+  addTimes(json, loop.times);
+  return json;
+}
+
 Json transfersJson(const TransferReport &transfers) {
   Json json = {{"transfer_ms", orNull(transfers.transferMs)},
                {"pageable_ms", orNull(transfers.pageableMs)},
@@ -171,6 +181,8 @@ std::string toJson(const Report &report) {
   for (const KernelReport &kernel : report.kernels) kernels.push_back(kernelJson(kernel));
   Json chains = Json::array();
   for (const ChainReport &chain : report.chains) chains.push_back(chainJson(chain));
+  Json loops = Json::array();
+  for (const LoopReport &loop : report.loops) loops.push_back(loopJson(loop));
   const Json json = {{"version", kVersion},
                      {"source", report.source},
                      {"output", orNull(report.output)},
@@ -184,6 +196,7 @@ std::string toJson(const Report &report) {
                      {"kernels", kernels},
                      {"forwarded", report.forwarded},
                      {"chains", chains},
+                     {"loops", loops},
                      {"transfers", transfersJson(report.transfers)},
                      {"warnings", listOf(report.warnings)}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

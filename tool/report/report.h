@@ -119,6 +119,20 @@ struct ChainReport {
   int steps = 0;
 };
 
+/// A loop whose launches can be queued.
+struct LoopReport {
+  Location location;
+  std::vector<std::string> launches;
+  /// In the captured run, on the GPU.
+  std::optional<double> msPerLaunch;
+  /// Whether that is less than the host takes to make a launch.
+  bool isBoundByLaunches = false;
+  /// The rewrite with its parameters; empty if the loop has none.
+  std::string schedule;
+  /// Of all its launches in one run of the program: with the other rewrites alone, and with its own.
+  std::optional<Times> times;
+};
+
 struct TransferReport {
   /// In the captured run: copies between host and device, those of them that use pageable memory, and all kernels.
   std::optional<double> transferMs, pageableMs, kernelMs;
@@ -153,6 +167,7 @@ struct Report {
   /// Kernels of other files whose launches go to those files' launchers.
   std::vector<std::string> forwarded;
   std::vector<ChainReport> chains;
+  std::vector<LoopReport> loops;
   TransferReport transfers;
 };
 

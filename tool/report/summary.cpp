@@ -73,6 +73,19 @@ std::string chainRows(const ChainReport &chain) {
   return text;
 }
 
+std::string loopRows(const LoopReport &loop) {
+  std::string text;
+  if (loop.isBoundByLaunches)
+    text += row("bound", "launches: a kernel runs for " + significant(loop.msPerLaunch.value()) + " ms");
+  if (!loop.schedule.empty()) text += row("rewrites", loop.schedule);
+  if (loop.times)
+    text += row("time", concat(describe(*loop.times), " in the whole program, ",
+                               decimal(loop.times->beforeMs / loop.times->afterMs, 2), "x"));
+  return text.empty() ? ""
+                      : concat("the loop over ", join(loop.launches, ", "), " (", loop.location.file, ":",
+                               loop.location.line, ")\n", text);
+}
+
 std::string transferRows(const TransferReport &transfers) {
   std::string text;
   if (transfers.transferMs && transfers.kernelMs && *transfers.transferMs > *transfers.kernelMs)
@@ -119,13 +132,15 @@ std::string optimizeSummary(const Report &report) {
     for (const Hint &hint : kernel.hints)
       text += row("hint", concat(hint.change, ": ", decimal(hint.speedup, 1), "x with --numerics ", hint.numerics));
     const auto joinsChain = [](const RewriteReport &rewrite) {
-      return rewrite.fate == Fate::Applied && (rewrite.name == "fuse-kernels" || rewrite.name == "pack");
+      return rewrite.fate == Fate::Applied &&
+             std::set<std::string>{"fuse-kernels", "pack", "join-steps", "graph"}.contains(rewrite.name);
     };
     if (kernel.isGenerated) continue;
     ++written;
     rewritten += !kernel.variants.empty() || std::ranges::any_of(kernel.rewrites, joinsChain) ? 1 : 0;
   }
   for (const ChainReport &chain : report.chains) text += chainRows(chain);
+  for (const LoopReport &loop : report.loops) text += loopRows(loop);
   if (!report.forwarded.empty())
     text += concat("launches of ", join(report.forwarded, ", "), " go to the launchers of other files\n");
   text += transferRows(report.transfers);
@@ -148,6 +163,8 @@ std::string analysisSummary(const Report &report) {
       text += row("uncoalesced", access.location.text() + ": " + access.text());
     text += prospects(kernel);
   }
+  for (const LoopReport &loop : report.loops)
+    if (loop.isBoundByLaunches) text += "\n" + loopRows(loop);
   const std::string transfers = transferRows(report.transfers);
   return text + (transfers.empty() ? "" : "\n") + transfers;
 }

@@ -22,10 +22,6 @@ const Named *findBySymbol(const std::vector<Named> &kernels, const std::string &
   return found == kernels.end() ? nullptr : &*found;
 }
 
-const runtime::CapturedKernel *capturedKernel(const Session &session, const frontend::KernelSource &kernel) {
-  return session.capture ? findBySymbol(session.capture->kernels, kernel.symbol) : nullptr;
-}
-
 bool hasName(const frontend::KernelSource &kernel, const std::string &name) {
   return name == kernel.name || name == kernel.displayName ||
          name == kernel.displayName.substr(0, kernel.displayName.find('<'));
@@ -177,6 +173,10 @@ void shareOut(const Options &options, std::vector<Job> &jobs) {
 }
 
 } // namespace
+
+const runtime::CapturedKernel *capturedKernel(const Session &session, const frontend::KernelSource &kernel) {
+  return session.capture ? findBySymbol(session.capture->kernels, kernel.symbol) : nullptr;
+}
 
 void Findings::note(const rewrite::Variant &variant) {
   for (const auto &entry : variant.applied) legal.insert(entry.first);

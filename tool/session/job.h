@@ -74,6 +74,9 @@ struct Job {
   std::optional<size_t> pathFor(const ir::Sample &sample) const;
 };
 
+/// Null if there is no capture, or its run did not launch the kernel.
+const runtime::CapturedKernel *capturedKernel(const Session &session, const frontend::KernelSource &kernel);
+
 /// One for each kernel that the options select, in the order of the source. Those that cannot or need not be rewritten
 /// are already left alone. Throws Error if --kernel or the capture fits no kernel.
 std::vector<Job> makeJobs(Session &session);

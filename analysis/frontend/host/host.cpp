@@ -2,6 +2,8 @@
 
 #include "analysis/frontend/find_premises.h"
 #include "analysis/frontend/host/copy_loops.h"
+#include "analysis/frontend/host/fixed_constants.h"
+#include "analysis/frontend/host/held_loops.h"
 #include "analysis/frontend/host/host_buffers.h"
 #include "analysis/frontend/host/platform_calls.h"
 #include "analysis/frontend/host/sequences.h"
@@ -17,6 +19,8 @@ HostProgram readHostProgram(const TranslationUnit &unit, const UserCode &code, c
   HostProgram program{.hostBuffers = host::findHostBuffers(index), .copyLoops = host::findCopyLoops(index, followed)};
   host::findSequences(index, program, followed);
   host::findStepLoops(index, program, followed);
+  host::findHeldLoops(index, program, followed);
+  program.fixedConstants = host::findFixedConstants(index, code);
   // Only the user can vouch for the code that calls this file.
   const bool hasBlindCallers = source.macros.contains("WARPSMITH_GRAPHS_ARE_ONLY_REPLAYED");
   program.mayLookIntoGraphs =
@@ -24,7 +28,7 @@ HostProgram readHostProgram(const TranslationUnit &unit, const UserCode &code, c
       llvm::any_of(index.calls,
                    [](const clang::CallExpr *call) { return host::looksIntoGraphs(host::libraryCallee(*call)); });
   if (program.sequences.empty() && program.stepLoops.empty() && program.hostBuffers.empty() &&
-      program.copyLoops.empty())
+      program.copyLoops.empty() && program.heldLoops.empty())
     return program;
   const clang::SourceManager &sources = index.context.getSourceManager();
   std::vector<const clang::FunctionDecl *> trusted(followed.begin(), followed.end());

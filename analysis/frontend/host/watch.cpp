@@ -136,7 +136,7 @@ std::optional<Reason> Watch::visitWork(const Node &action) {
   case Role::Observes: return blame(action);
   case Role::Settles: state_.isReachable = false; return std::nullopt;
   case Role::IsTaken:
-    if (outermostCall()) return blame(action);
+    if (outermostCall() && !rules_.takesInCalls) return blame(action);
     // The variables may be from a time when no work was put off.
     state_.succeeded.clear();
     state_.mayHaveFailed = false;

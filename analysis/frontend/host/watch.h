@@ -32,6 +32,8 @@ struct WatchRules {
   bool waitsAreOwed = true;
   /// Whether branches may be edited to give up the work before they observe it.
   bool mayFlush = true;
+  /// Whether the object also takes work that stands in other functions.
+  bool takesInCalls = false;
 };
 
 class Watch {

@@ -1,6 +1,6 @@
-// Code for the top of a program that is built to check the rewrites of transfers. If the environment names a file, the
-// program appends a digest of all that it downloads: a line for each cudaMemcpy, at the end of its loop if that is
-// edited.
+// Code for the top of a program that is built to check the rewrites of transfers or of loops. If the environment names
+// a file, the program appends a digest of all that it downloads: a line for each cudaMemcpy, at the end of its loop if
+// that is edited.
 #pragma once
 
 namespace warpsmith::rewrite {
@@ -59,6 +59,80 @@ struct warpsmith_audited : base {
     downloads = NULL;
     count = 0;
     warpsmith_is_in_loop = false;
+  }
+};
+)";
+
+/// Which of its ways each loop takes, if it has so many.
+inline constexpr const char *kWayVariable = "WARPSMITH_WAY";
+/// A template around the queue's class, and a class in its stead for a loop that runs as it did.
+inline constexpr const char *kTimedLoop = "warpsmith_timed", *kUnqueuedLoop = "warpsmith_unqueued";
+
+/// It follows kAuditPrelude. Each run of a loop adds a line to the same file: "loop", its number, the nanoseconds
+/// while the queue was resumed, and how many of those went into cudaMalloc.
+inline constexpr const char *kLoopTrialPrelude = R"(#include <initializer_list>
+#include <time.h>
+
+static double warpsmith_now() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+static thread_local double warpsmith_allocating;
+
+template <typename item_t>
+static cudaError_t warpsmith_allocate(item_t place, size_t bytes) {
+  warpsmith_allocating -= warpsmith_now();
+  const cudaError_t status = cudaMalloc(place, bytes);
+  warpsmith_allocating += warpsmith_now();
+  return status;
+}
+#define cudaMalloc(...) warpsmith_allocate(__VA_ARGS__)
+
+struct warpsmith_unqueued {
+  void resume() {}
+  void will_wait() {}
+  void pause() {}
+  void finish() {}
+};
+
+template <typename base>
+struct warpsmith_timed : base {
+  int number;
+  bool is_running = false;
+  double ms = 0, allocating = 0;
+
+  static int way() { return getenv("WARPSMITH_WAY") ? atoi(getenv("WARPSMITH_WAY")) : 0; }
+
+  explicit warpsmith_timed(int number) : number(number) {}
+  template <typename runner_t, typename... more_t>
+  warpsmith_timed(int number, runner_t first, more_t... more) : base(pick<runner_t>({first, more...})), number(number) {}
+  ~warpsmith_timed() { finish(); }
+
+  template <typename runner_t>
+  static runner_t pick(std::initializer_list<runner_t> all) { return all.begin()[way() < (int)all.size() ? way() : 0]; }
+
+  void lap(int sign) {
+    cudaDeviceSynchronize();
+    ms += sign * warpsmith_now();
+    allocating += sign * warpsmith_allocating;
+    is_running = sign < 0;
+  }
+  void resume() {
+    if (!is_running) lap(-1);
+    base::resume();
+  }
+  void pause() {
+    base::pause();
+    if (is_running) lap(1);
+  }
+  void finish() {
+    base::finish();
+    if (is_running) lap(1);
+    FILE *file = ms > 0 && getenv("WARPSMITH_AUDIT") ? fopen(getenv("WARPSMITH_AUDIT"), "a") : NULL;
+    if (file) fprintf(file, "loop %d %lld %lld\n", number, (long long)(ms * 1e6), (long long)(allocating * 1e6)), fclose(file);
+    ms = allocating = 0;
   }
 };
 )";

@@ -1,6 +1,5 @@
 #include "rewriters/emit/edit/chain_launcher.h"
 
-#include "analysis/frontend/tokens.h"
 #include "rewriters/emit/print/helpers.h"
 #include "rewriters/emit/print/print_kernel.h"
 #include "support/text.h"
@@ -13,13 +12,6 @@ namespace {
 const Launcher *launcherOf(const frontend::KernelSource *kernel, const std::vector<Launcher> &launchers) {
   const auto found = std::ranges::find_if(launchers, [&](const Launcher &one) { return &one.kernel() == kernel; });
   return found == launchers.end() ? nullptr : &*found;
-}
-
-/// `text` with `prefix` before its first use of the name.
-std::string qualified(std::string text, const std::string &name, const std::string &prefix) {
-  for (const frontend::Span &token : frontend::tokensOf(text))
-    if (text.substr(token.begin, token.end - token.begin) == name) return text.insert(token.begin, prefix);
-  return text;
 }
 
 std::string valuesOf(const ChainLauncher::Link &link, const std::string &prefix) {
@@ -208,7 +200,8 @@ ChainNames ChainLauncher::namesForChecks() const {
       names.variables[variables.grid.at(dimension)] = concat(prefix, "launch_grid.", "xyz"[dimension]);
       names.variables[variables.block.at(dimension)] = concat(prefix, "launch_block.", "xyz"[dimension]);
     }
-    for (const auto &[own, shared] : variables.parameters) names.variables[shared] = valueIn(prefix, link, own);
+    for (const auto &[own, shared] : variables.parameters)
+      names.variables[shared] = valueIn(prefix, link.signature, own);
     names.taken.push_back(link.member);
     names.sharedBytes.push_back(prefix + "launch_shared");
     names.streams.push_back(prefix + "launch_stream");
@@ -219,11 +212,6 @@ ChainNames ChainLauncher::namesForChecks() const {
     names.taken.push_back(launcher ? launcher->name : kernel->name);
   }
   return names;
-}
-
-std::string ChainLauncher::valueIn(const std::string &record, const Link &link, const ir::Var &parameter) {
-  const std::string &name = link.signature.parameters().at(parameter->argument).name;
-  return qualified(isHidden(parameter) ? name : parameter->source, name, record);
 }
 
 std::string ChainLauncher::printLaunchApart(const Link &link, const std::string &held) {

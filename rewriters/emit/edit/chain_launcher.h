@@ -52,8 +52,6 @@ private:
   ChainNames namesForChecks() const;
   /// `held` is the object that holds the launch.
   static std::string printLaunchApart(const Link &link, const std::string &held);
-  /// How the code of the class names a parameter of the link's kernel. `record` holds the launch's values.
-  static std::string valueIn(const std::string &record, const Link &link, const ir::Var &parameter);
 
   std::string printStepClass() const;
   std::string printStepMethods() const;

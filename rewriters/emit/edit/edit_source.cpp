@@ -6,11 +6,13 @@
 #include "rewriters/emit/edit/guards.h"
 #include "rewriters/emit/edit/intercept.h"
 #include "rewriters/emit/edit/launch_hook.h"
+#include "rewriters/emit/edit/loop_launcher.h"
 #include "rewriters/emit/edit/redirect.h"
 #include "rewriters/emit/print/helpers.h"
 #include "support/text.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace warpsmith::rewrite {
@@ -18,22 +20,43 @@ namespace {
 
 using frontend::LaunchSite;
 
+std::set<const frontend::KernelSource *> kernelsQueuedBy(const Edits &edits, const frontend::SourceFile &source) {
+  std::set<const frontend::KernelSource *> queued;
+  for (const LoopEdit &edit : edits.loops)
+    for (const size_t kernel : edit.loop->kernels())
+      if (!edit.ways.empty()) queued.insert(&source.kernels.at(kernel));
+  return queued;
+}
+
+/// A kernel gets into a queue through its launcher, so it has one even with no variant.
+std::vector<KernelEdit> withQueuedKernels(const Edits &edits, const frontend::SourceFile &source) {
+  std::vector<KernelEdit> kernels = edits.kernels;
+  for (const frontend::KernelSource *kernel : kernelsQueuedBy(edits, source))
+    if (std::ranges::count(edits.kernels, kernel, &KernelEdit::kernel) == 0) kernels.push_back({kernel});
+  return kernels;
+}
+
 class Editor {
 public:
   Editor(const frontend::SourceFile &source, const Edits &edits, bool tracesLines)
-      : source_(source), transfers_(edits.transfers), pool_(source.identifiers),
-        guards_(source, edits, !tracesLines, pool_, naming_) {
+      : source_(source), transfers_(edits.transfers), trial_(edits.trial), kernels_(withQueuedKernels(edits, source)),
+        pool_(source.identifiers), guards_(source, edits, !tracesLines, pool_, naming_) {
     for (const ChainEdit &chain : edits.chains)
       for (const frontend::KernelSource *kernel : chain.kernels) pool_.avoid({kernel->name});
     pool_.avoid(source.macros);
     naming_ = {source.macros, pool_.take(Naming().helperNamespace), false, tracesLines, source.usersMacros};
     helper_ = makeTwoStepHelper(naming_);
-    for (const KernelEdit &edit : edits.kernels) {
+    const std::set<const frontend::KernelSource *> queued = kernelsQueuedBy(edits, source);
+    for (const KernelEdit &edit : kernels_) {
       if (const std::optional<Reason> &obstacle = edit.kernel->obstacle)
         throw Error(obstacle->text, obstacle->location);
       Launcher &launcher = launchers_.emplace_back(edit, pool_, naming_);
       launcher.conditions = guards_.conditionsFor(*edit.kernel, launcher.signature);
+      if (queued.contains(edit.kernel)) prepareQueuing(launcher, pool_, naming_);
     }
+    for (const LoopEdit &loop : edits.loops)
+      loops_.emplace_back(loop, loops_.size(), source, launchers_, pool_, naming_);
+    for (const LoopEdit &loop : edits.loops) helpersAt_ = std::min(helpersAt_, loop.loop->helpersAt);
     for (const ChainEdit &chain : edits.chains)
       chains_.emplace_back(chain, source, launchers_, guards_, pool_, naming_);
   }
@@ -48,6 +71,7 @@ public:
     for (const Launcher &launcher : launchers_)
       if (!isGenerated(launcher)) addLauncher(launcher);
     for (const ChainLauncher &chain : chains_) addChain(chain);
+    addLoops();
     TransferText transfers = editTransfers(source_, transfers_, pool_, naming_);
     std::vector<Redirect> redirects;
     for (const auto &[position, redirect] : redirects_) redirects.push_back(redirect);
@@ -72,7 +96,9 @@ public:
     result.text = applyReplacements(source_.text, std::move(redirection.replacements));
     const size_t top = result.text.starts_with("\xef\xbb\xbf") ? 3 : 0;
     if (naming_.tracesLines) result.text.insert(top, lineAt(0));
-    if (transfers_.audit != TransferEdits::Audit::None) result.text.insert(top, kAuditPrelude);
+    if (trial_ != LoopTrial::None) result.text.insert(top, kLoopTrialPrelude);
+    if (transfers_.audit != TransferEdits::Audit::None || trial_ != LoopTrial::None)
+      result.text.insert(top, kAuditPrelude);
     for (const Launcher &launcher : launchers_) {
       result.kernelNames.push_back(launcher.kernelNames);
       result.prototypes.push_back(printOuterPrototype(launcher));
@@ -216,6 +242,22 @@ private:
     insertions_.push_back({chain.definedAt(), chain.scope(), layOut(chain.printMethods())});
   }
 
+  /// At one place, what ends a statement comes before what starts the next, and a loop's marks go around a chain's.
+  void addLoops() {
+    if (loops_.empty()) return;
+    std::vector<Replacement> openings, closings;
+    for (const LoopLauncher &loop : loops_) {
+      std::ranges::move(loop.insertions(), std::back_inserter(insertions_));
+      std::ranges::move(loop.openings(trial_), std::back_inserter(openings));
+      for (Replacement &closing : loop.closings() | std::views::reverse) closings.insert(closings.begin(), closing);
+    }
+    const auto starts = std::ranges::stable_partition(objects_, [](const Replacement &one) {
+      return one.text == " }" || one.text.ends_with(".finish();") || one.text.starts_with(')');
+    });
+    closings.insert(closings.end(), openings.begin(), openings.end());
+    objects_.insert(starts.begin(), closings.begin(), closings.end());
+  }
+
   void addLauncher(const Launcher &launcher) {
     const frontend::KernelDeclaration &declaration = launcher.kernel().declaration;
     std::string generic;
@@ -244,6 +286,7 @@ private:
       for (const HostStep &step : chain.edit().chain->host)
         if (step.value->op == ir::Op::Call) names.insert(step.value->name);
     }
+    for (const LoopLauncher &loop : loops_) names.merge(loop.helpers());
     if (std::ranges::any_of(launchers_, &Launcher::explains)) names.insert(kExplain);
     std::vector<const Variant *> variants;
     for (const Launcher &launcher : launchers_)
@@ -252,7 +295,7 @@ private:
     if (std::ranges::any_of(redirects, [](const Redirect &one) { return one.spelling->needsTwoSteps; }))
       code += (code.empty() ? "" : "\n") + helper_.definition;
     if (code.empty()) return;
-    size_t first = source_.text.size();
+    size_t first = std::min(source_.text.size(), helpersAt_);
     for (const Insertion &insertion : insertions_) first = std::min(first, insertion.offset);
     for (const frontend::LaunchCall &call : source_.launchCalls)
       if (!hook.replacements.empty()) first = std::min(first, call.usedAt);
@@ -263,12 +306,16 @@ private:
 
   const frontend::SourceFile &source_;
   const TransferEdits &transfers_;
+  LoopTrial trial_;
+  std::vector<KernelEdit> kernels_;
   NamePool pool_;
   Naming naming_;
   Guards guards_;
   TwoStepHelper helper_;
   std::vector<Launcher> launchers_;
   std::vector<ChainLauncher> chains_;
+  std::vector<LoopLauncher> loops_;
+  size_t helpersAt_ = SIZE_MAX;
   /// The declarations of the chains' objects, and the edits that hand those to wrappers.
   std::vector<Replacement> objects_;
   std::set<size_t> copiedWrappers_;
@@ -282,7 +329,7 @@ private:
 } // namespace
 
 std::vector<const frontend::KernelSource *> kernelsReplacedBy(const Edits &edits, const frontend::SourceFile &source) {
-  std::set<const frontend::KernelSource *> replaced;
+  std::set<const frontend::KernelSource *> replaced = kernelsQueuedBy(edits, source);
   for (const KernelEdit &edit : edits.kernels) replaced.insert(edit.kernel);
   for (const ChainEdit &edit : edits.chains)
     for (size_t stage = 0; stage < edit.chain->stages.size(); ++stage)

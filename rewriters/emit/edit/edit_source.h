@@ -3,6 +3,7 @@
 
 #include "analysis/frontend/source_file.h"
 #include "rewriters/emit/print/guard_helpers.h"
+#include "rewriters/loops/join_steps.h"
 #include "rewriters/pipeline/variant.h"
 #include "rewriters/program/chain.h"
 
@@ -25,6 +26,17 @@ struct ChainEdit {
   std::string headline;
 };
 
+struct LoopEdit {
+  const frontend::HeldLoop *loop = nullptr;
+  /// How its queue is emptied: by joined steps, or with none as a graph. Only a trial has other than one way.
+  std::vector<std::optional<JoinedSteps>> ways;
+  std::string headline;
+  bool isForced = false;
+};
+
+/// Makes a program that times its loops, not one for the user: see audit.h. A loop with no way runs as it did.
+enum class LoopTrial : uint8_t { None, Timed };
+
 struct TransferEdits {
   std::vector<const frontend::HostBuffer *> pinned;
   std::vector<const frontend::CopyLoop *> overlapped;
@@ -35,12 +47,16 @@ struct TransferEdits {
 struct Edits {
   std::vector<KernelEdit> kernels;
   std::vector<ChainEdit> chains;
+  /// No chain may have a site of a loop that has a way.
+  std::vector<LoopEdit> loops;
+  LoopTrial trial = LoopTrial::None;
   TransferEdits transfers;
   /// For kernels that rest on code in headers, the stretches of machine code that each of some builds gives them.
   std::map<const frontend::KernelSource *, std::vector<std::vector<CodeDigest>>> machineCode;
 
   bool isEmpty() const {
-    return kernels.empty() && chains.empty() && transfers.pinned.empty() && transfers.overlapped.empty();
+    return kernels.empty() && chains.empty() && loops.empty() && transfers.pinned.empty() &&
+           transfers.overlapped.empty();
   }
 };
 

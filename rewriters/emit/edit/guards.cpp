@@ -14,7 +14,8 @@ using frontend::KernelSource;
 Guards::Guards(const frontend::SourceFile &source, const Edits &edits, bool standsAlone, NamePool &pool,
                const Naming &naming)
     : source_(source), edits_(edits), standsAlone_(standsAlone), pool_(pool), naming_(naming) {
-  if (!edits.chains.empty() || !edits.transfers.pinned.empty() || !edits.transfers.overlapped.empty())
+  if (!edits.chains.empty() || !edits.loops.empty() || !edits.transfers.pinned.empty() ||
+      !edits.transfers.overlapped.empty())
     helpers_.insert(kMayPutOff);
 }
 

@@ -1,6 +1,7 @@
 #include "rewriters/emit/edit/launcher.h"
 
 #include "analysis/frontend/tokens.h"
+#include "rewriters/emit/edit/loop_launcher.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -13,6 +14,13 @@ using frontend::Parameter;
 
 std::string declaration(const Parameter &parameter, const std::string &name) {
   return parameter.typeBefore + (parameter.isPack ? "..." : "") + name + parameter.typeAfter;
+}
+
+/// `text` with `prefix` before its first use of the name.
+std::string qualified(std::string text, const std::string &name, const std::string &prefix) {
+  for (const frontend::Span &token : frontend::tokensOf(text))
+    if (text.substr(token.begin, token.end - token.begin) == name) return text.insert(token.begin, prefix);
+  return text;
 }
 
 std::string argumentList(const std::vector<Parameter> &parameters) {
@@ -115,6 +123,11 @@ std::string Signature::pointerToOriginal(const std::string &templateArguments) c
   return concat("void (*)(", join(types, ", "), "), ", kernelName_, templateArguments, " ");
 }
 
+std::string valueIn(const std::string &record, const Signature &signature, const ir::Var &parameter) {
+  const std::string &name = signature.parameters().at(parameter->argument).name;
+  return qualified(isHidden(parameter) ? name : parameter->source, name, record);
+}
+
 Launcher::Launcher(const KernelEdit &edit, NamePool &pool, const Naming &naming)
     : edit(&edit), signature(*edit.kernel, edit.kernel->declaration.parameters, naming),
       name(pool.take("launch_" + edit.kernel->name)) {
@@ -141,8 +154,11 @@ std::string printDefinitions(const Launcher &launcher, bool hasPrototype, const 
   if (isForeign(launcher))
     text += concat(comment("warpsmith: defined if the file with " + launcher.kernel().name + " is optimized too"),
                    "__attribute__((weak)) ", exportedHead(launcher), ";\n\n");
+  const bool queues = !launcher.useName.empty();
+  if (queues) text += printQueueDeclarations(launcher, naming);
   text += concat(isUsed(launcher) || isExported(launcher.kernel()) ? "" : "[[maybe_unused]] ", "static void ",
                  launcher.name, "(", launcher.signature.declare(!hasPrototype), ") {\n");
+  if (queues) text += printQueuing(launcher, naming);
   for (const std::string &attempt : launcher.attemptNames)
     text += concat("if (", attempt, "(", launcher.signature.forward(), ")) return;\n");
   if (launcher.explains())
@@ -151,6 +167,7 @@ std::string printDefinitions(const Launcher &launcher, bool hasPrototype, const 
                    launcher.signature.names().block, ");\n");
   if (isForeign(launcher)) text += printForwarding(launcher);
   text += launcher.signature.launchOriginal(launcher.kernel().declaration.templateArguments) + "}\n";
+  if (queues) text += printQueuedUse(launcher, naming);
   if (isForeign(launcher) || !isExported(launcher.kernel())) return text;
   return concat(text, "\n// For launches in other files.\n", exportedHead(launcher), " {\n", launcher.name, "(",
                 launcher.signature.forward(), ");\n}\n");

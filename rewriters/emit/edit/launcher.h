@@ -36,6 +36,9 @@ private:
   LauncherNames names_;
 };
 
+/// The text of a kernel's parameter in a struct that has a member for each argument. `record` leads to those.
+std::string valueIn(const std::string &record, const Signature &signature, const ir::Var &parameter);
+
 struct Launcher {
   /// Takes its names from `pool`.
   Launcher(const KernelEdit &edit, NamePool &pool, const Naming &naming);
@@ -52,6 +55,9 @@ struct Launcher {
   std::vector<std::string> kernelNames, attemptNames;
   /// What must hold for any of them to be tried.
   std::vector<Condition> conditions;
+  /// Set if a loop may queue its launches: the struct of its arguments, and the function that uses one.
+  std::string recordName, useName;
+  std::vector<std::string> conditionsToQueue;
 };
 
 /// That of the launcher for code outside the file, or an empty string if the file has all the launches.

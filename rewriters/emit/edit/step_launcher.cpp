@@ -38,7 +38,8 @@ std::string ChainLauncher::printFollows() const {
     const ir::Var &before = parameter == stepping.source   ? stepping.target
                             : parameter == stepping.target ? stepping.source
                                                            : parameter;
-    const std::string earlier = valueIn("earlier.", link, before), later = valueIn("later.", link, parameter);
+    const std::string earlier = valueIn("earlier.", link.signature, before),
+                      later = valueIn("later.", link.signature, parameter);
     tests.push_back(ir::isMemory(parameter) && !isHidden(parameter)
                         ? concat("(const void *)", earlier, " == (const void *)", later)
                         : sameBits(earlier, later));

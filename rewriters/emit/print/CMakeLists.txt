@@ -1,1 +1,1 @@
-warpsmith_library(print warpsmith_pipeline warpsmith_program)
+warpsmith_library(print warpsmith_pipeline warpsmith_loops)

@@ -19,20 +19,6 @@ namespace {
 
 using namespace ir;
 
-/// Puts aside, around the code, those of the user's macros that it has a name in common with.
-std::string shielded(const std::string &code, const std::set<std::string> &usersMacros) {
-  const auto isInName = [](char letter) { return llvm::isAlnum(letter) || letter == '_'; };
-  std::set<std::string> clashing;
-  for (llvm::StringRef rest = code; !rest.empty(); rest = rest.drop_while(isInName).drop_until(isInName))
-    if (const std::string word = rest.take_while(isInName).str(); usersMacros.contains(word)) clashing.insert(word);
-  std::string before, after;
-  for (const std::string &name : clashing) {
-    before += concat("#pragma push_macro(\"", name, "\")\n#undef ", name, "\n");
-    after += concat("#pragma pop_macro(\"", name, "\")\n");
-  }
-  return before + code + after;
-}
-
 std::string inNamespace(const std::set<std::string> &helpers, const Naming &naming) {
   std::string text;
   for (const std::string &header : helpers)
@@ -53,6 +39,19 @@ std::vector<std::string> globalsOf(const Kernel &kernel) {
 }
 
 } // namespace
+
+std::string shielded(const std::string &code, const std::set<std::string> &usersMacros) {
+  const auto isInName = [](char letter) { return llvm::isAlnum(letter) || letter == '_'; };
+  std::set<std::string> clashing;
+  for (llvm::StringRef rest = code; !rest.empty(); rest = rest.drop_while(isInName).drop_until(isInName))
+    if (const std::string word = rest.take_while(isInName).str(); usersMacros.contains(word)) clashing.insert(word);
+  std::string before, after;
+  for (const std::string &name : clashing) {
+    before += concat("#pragma push_macro(\"", name, "\")\n#undef ", name, "\n");
+    after += concat("#pragma pop_macro(\"", name, "\")\n");
+  }
+  return before + code + after;
+}
 
 std::string inHelperNamespace(const std::string &code, const Naming &naming) {
   const std::string &name = naming.helperNamespace;

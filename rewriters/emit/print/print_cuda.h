@@ -26,6 +26,9 @@ struct Naming {
   std::set<std::string> usersMacros;
 };
 
+/// Puts aside, around the code, those of the user's macros that it has a name in common with.
+std::string shielded(const std::string &code, const std::set<std::string> &usersMacros);
+
 /// Fixed text, out of the reach of the user's macros.
 std::string inHelperNamespace(const std::string &code, const Naming &naming);
 

@@ -4,6 +4,7 @@
 #include "rewriters/contraction/round_sums.h"
 #include "rewriters/emit/print/helpers.h"
 #include "rewriters/emit/print/print_expr.h"
+#include "rewriters/emit/print/queue_helpers.h"
 #include "support/text.h"
 
 #include "rewriters/emit/print/reuse_names.h"
@@ -101,6 +102,11 @@ public:
           parameters.push_back(typeNameOf(parameter->whole->shape.get(), style_.naming) + " " +
                                (entry->second = names_.claim(parameter->whole->name)));
         names_.bind(parameter, entry->second + parameter->path);
+        continue;
+      }
+      if (isMemory(parameter) && parameter->count > 0) {
+        parameters.push_back(concat("const ", style_.naming.helperNamespace, "::", kValuesOf, "<",
+                                    spelling(parameter->type), "> ", names_.declare(parameter)));
         continue;
       }
       const bool isRestrict = mayRestrict && (style_.readOnly.contains(parameter) || parameter->isRestrict);

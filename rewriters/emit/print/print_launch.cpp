@@ -106,9 +106,12 @@ public:
 
   /// The argument for one of the kernel's parameters, of which a buffer is `buffer` on the host.
   std::string argument(const Kernel &kernel, const Var &parameter, const Var &buffer, const Expr &value) const {
+    if (parameter->count > 0) return names_.of(buffer);
     return isMemory(parameter) ? concat("(", bufferType(parameter, kernel, naming_), ")", names_.of(buffer))
                                : expressions_.print(value);
   }
+
+  std::string print(const Expr &value) const { return expressions_.print(value); }
 
   /// May add a declaration to `statements`.
   std::string dimensions(const std::array<Expr, 3> &sizes, std::string &statements) {
@@ -205,6 +208,18 @@ std::string printGuardedLaunch(const Variant &variant, const std::string &kernel
   const std::string block = sides(variant.block, Op::BlockDim, names.block);
   return concat(text, kernelName, "<<<", grid, ", ", block, ", ", names.sharedBytes, ", ", names.stream, ">>>(",
                 join(arguments, ", "), ");\nreturn true;\n");
+}
+
+CheckedLaunch printCheckedLaunch(const Chain &chain, const ChainNames &names, const Naming &naming) {
+  HostPrinter printer(naming, names.taken, "", "");
+  for (const auto &[variable, text] : names.variables) printer.bind(variable, text);
+  CheckedLaunch checked{printer.steps(chain.host, {}, "")};
+  const GeneratedLaunch &launch = chain.launches.at(0);
+  std::ranges::transform(launch.grid, checked.grid.begin(), [&](const Expr &side) { return printer.print(side); });
+  for (const Var &variable : launch.arguments)
+    checked.arguments.push_back(printer.argument(launch.kernel, launch.kernel.parameters[checked.arguments.size()],
+                                                 variable, ir::ref(variable)));
+  return checked;
 }
 
 std::string printGuardedChain(const Chain &chain, const ChainNames &names, const Naming &naming) {

@@ -36,7 +36,16 @@ struct ChainNames {
   std::vector<std::string> launchers;
 };
 
-/// Likewise for a chain, all of whose checks come before any launch.
+/// The parts of a chain's one launch, for a caller that makes it by itself.
+struct CheckedLaunch {
+  /// Statements that return 0 if a check fails.
+  std::string checks;
+  std::array<std::string, 3> grid;
+  std::vector<std::string> arguments;
+};
+CheckedLaunch printCheckedLaunch(const Chain &chain, const ChainNames &names, const Naming &naming);
+
+/// As printGuardedLaunch for a chain, all of whose checks come before any launch.
 std::string printGuardedChain(const Chain &chain, const ChainNames &names, const Naming &naming);
 
 } // namespace warpsmith::rewrite

@@ -3,9 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
+#include <tuple>
 #include <type_traits>
 #include <typeinfo>
+#include <utility>
 
 #include <cuda_runtime_api.h>
 
@@ -61,7 +64,30 @@ void launchClosure(const Kernel &kernel, const Body &body) {
   launch(kernel, {[](const void *closure) { Body (*static_cast<const Body *>(closure))(); }, &body});
 }
 
+/// Copies a kernel's arguments, for a later call.
+using Binder = std::function<std::function<void()>(void **)>;
+void noteKernel(const void *address, Binder binder);
+
+/// Stands for the cast of a kernel to `const void *`, after which a graph can call it.
+struct KernelAddress {
+  template <typename... Parameters>
+  const void *operator<<(void (*kernel)(Parameters...)) const {
+    noteKernel(reinterpret_cast<const void *>(kernel), [kernel](void **places) -> std::function<void()> {
+      const std::tuple<Parameters...> values{*static_cast<Parameters *>(*places++)...};
+      return [kernel, values] { std::apply(kernel, values); };
+    });
+    return reinterpret_cast<const void *>(kernel);
+  }
+};
+
 /// Makes a __shared__ variable start each block as garbage. Always true, so that it can initialise a static.
 bool registerShared(const volatile void *address, size_t bytes);
 
 } // namespace cpu_runner
+
+/// For programs that test what is left behind.
+extern "C" {
+size_t cpuRunnerGraphsAlive();
+size_t cpuRunnerGraphReplays();
+size_t cpuRunnerAllocations();
+}

@@ -62,7 +62,10 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *) {
-  *attributes = {.maxThreadsPerBlock = kMaxThreads, .ptxVersion = 90, .binaryVersion = 90};
+  *attributes = {.maxThreadsPerBlock = kMaxThreads,
+                 .ptxVersion = 90,
+                 .binaryVersion = 90,
+                 .maxDynamicSharedSizeBytes = int(sharedLimit)};
   return cudaSuccess;
 }
 

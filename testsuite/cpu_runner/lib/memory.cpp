@@ -1,5 +1,6 @@
 #include "testsuite/cpu_runner/lib/memory.h"
 
+#include "testsuite/cpu_runner/include/cpu_launch.h"
 #include "testsuite/cpu_runner/lib/common.h"
 #include "testsuite/cpu_runner/lib/streams.h"
 #include "testsuite/cpu_runner/lib/timeline.h"
@@ -85,11 +86,14 @@ std::optional<Allocation> allocationAt(uintptr_t address) {
 
 using namespace cpu_runner;
 
+size_t cpuRunnerAllocations() { return heap().blocks.size(); }
+
 cudaError_t cudaMalloc(void **pointer, size_t bytes) {
   noteStart();
   *pointer = nullptr;
   if (bytes == 0) return cudaSuccess;
-  if (posix_memalign(pointer, kAlignment, bytes) != 0) return report(cudaErrorMemoryAllocation);
+  if (std::getenv("CPU_RUNNER_REFUSE") || posix_memalign(pointer, kAlignment, bytes) != 0)
+    return report(cudaErrorMemoryAllocation);
   fill(*pointer, bytes < kLargeBytes ? kGarbage : 0, bytes);
   std::lock_guard lock(heap().mutex);
   heap().blocks[uintptr_t(*pointer)] = bytes;

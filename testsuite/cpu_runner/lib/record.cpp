@@ -1,6 +1,6 @@
 #include "testsuite/cpu_runner/lib/record.h"
 
-#include "runtime/capture/manifest.h"
+#include "runtime/capture/opening.h"
 #include "testsuite/cpu_runner/lib/common.h"
 #include "testsuite/cpu_runner/lib/memory.h"
 
@@ -67,6 +67,9 @@ void capture(const char *folder, const std::string &name, runtime::CapturedLaunc
   // The manifest is written after every launch, and a pivot makes each one different.
   constexpr size_t kMostLaunches = 8;
   static runtime::Capture manifest{folder};
+  static runtime::Opening opening;
+  opening.note(name, launch);
+  manifest.opening = opening.launches;
   auto kernel = std::ranges::find(manifest.kernels, name, &runtime::CapturedKernel::name);
   if (kernel == manifest.kernels.end()) kernel = manifest.kernels.insert(kernel, {name});
   ++kernel->count;

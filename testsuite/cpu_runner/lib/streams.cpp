@@ -147,6 +147,11 @@ cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned *flags) {
   return cudaSuccess;
 }
 
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long *number) {
+  *number = reinterpret_cast<uintptr_t>(stream);
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {

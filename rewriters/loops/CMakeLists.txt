@@ -1,0 +1,1 @@
+warpsmith_library(loops warpsmith_program)

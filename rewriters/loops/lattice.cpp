@@ -1,0 +1,312 @@
+// Stores define the fields, loads become taps, and what both reach decides the checks.
+#include "rewriters/loops/lattice.h"
+
+#include "rewriters/analyses/alias.h"
+#include "rewriters/loops/stale_values.h"
+#include "rewriters/loops/taps.h"
+#include "rewriters/program/layout.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+using Box = Lattice::Box;
+using Field = Lattice::Field;
+using Sweep = Lattice::Sweep;
+
+constexpr const char *kAsSampled = "the launches' ranges lie to each other as they did";
+constexpr const char *kApart = "the buffers do not overlap";
+constexpr size_t kMostFields = 40;
+
+class LatticeReader {
+public:
+  LatticeReader(Program &work, std::vector<Nest> nests) : work_(work), nests_(std::move(nests)) {
+    lattice_.isLine = std::ranges::all_of(nests_, [](const Nest &nest) { return nest.axes.size() < 2; });
+    for (const Nest &nest : nests_) addSweep(nest);
+    if (lattice_.fields.empty()) throw Refusal("its launches write no grid");
+    lattice_.box = lattice_.fields[0].written;
+    for (const Field &field : lattice_.fields) lattice_.box = around(lattice_.box, field.written);
+    for (size_t at = 0; at < nests_.size(); ++at) {
+      Sweep &sweep = lattice_.sweeps[at];
+      replaceStores(sweep, nests_[at]);
+      if (sweep.isPoint)
+        placePoint(sweep, nests_[at]);
+      else
+        std::ranges::move(replaceLoadsByTaps(work_, nests_[at], lattice_, sweep), std::back_inserter(reached_));
+      requireHarmlessValues(sweep);
+    }
+    findMargins();
+    requireRoom();
+    for (size_t field = 0; field < lattice_.fields.size(); ++field) lattice_.fields[field].isLive = isLive(field);
+  }
+
+  Lattice take() { return std::move(lattice_); }
+
+private:
+  void require(const Polynomial &value, const char *purpose) {
+    if (!work_.plan.requireNonNegative(value, purpose)) throw Refusal(concat("it does not hold that ", purpose));
+  }
+
+  int64_t sampled(const Polynomial &value) const {
+    const std::optional<int64_t> number = work_.plan.onSample(value);
+    if (!number) throw Refusal("its offsets cannot be computed before the launch");
+    return *number;
+  }
+
+  /// Whichever is the lesser, or with a `sign` of -1 the greater, on the sample. It is required to stay so.
+  Polynomial extreme(const Polynomial &one, const Polynomial &other, int sign) {
+    const bool isFirst = sampled((other - one) * sign) >= 0;
+    require((isFirst ? other - one : one - other) * sign, kAsSampled);
+    return isFirst ? one : other;
+  }
+
+  Box around(Box box, const Box &other) {
+    for (size_t axis = 0; axis < 2; ++axis) {
+      box.begin.at(axis) = extreme(box.begin.at(axis), other.begin.at(axis), 1);
+      box.end.at(axis) = extreme(box.end.at(axis), other.end.at(axis), -1);
+    }
+    return box;
+  }
+
+  static std::pair<Polynomial, Polynomial> endsOf(const Field &field, const Box &box) {
+    return {field.offsetOf(box.begin[0], box.begin[1]),
+            field.offsetOf(box.end[0] - 1, box.end[1] - 1) + sizeOf(field.type)};
+  }
+
+  /// The field of which each point of the sweep writes its own cell here. It may be a new one.
+  size_t fieldWrittenBy(const Stmt &store, const Sweep &sweep, const Nest &nest) {
+    const Expr target = targetOf(store);
+    const Facts known = enter(work_, nest);
+    Field field{target->variable, target->type};
+    field.base = *known.assuming(work_.plan.requiring(known, "an index does not wrap"),
+                                 [&] { return std::optional(known.offsetOf(target)); });
+    for (size_t axis = 0; axis < nest.axes.size(); ++axis) {
+      const Expr index = ir::ref(sweep.index.at(axis));
+      field.strides.at(axis) = field.base.coefficientOf(index).value_or(0);
+      field.base = field.base.replaced(index, 0);
+    }
+    if (field.strides[0].asConstant().value_or(0) < sizeOf(field.type) || !Facts::isUniform(field.base) ||
+        !Facts::isUniform(field.strides[1]) || (field.strides[1] == 0) != lattice_.isLine)
+      throw Refusal(concat("a point does not write a cell of its own in ", field.buffer->name), store.location);
+    for (size_t number = 0; number < lattice_.fields.size(); ++number) {
+      const Field &other = lattice_.fields[number];
+      if (other.buffer != field.buffer) continue;
+      if (other.strides != field.strides || (other.base == field.base && other.type != field.type))
+        throw Refusal(concat(field.buffer->name, " is written in two layouts"), store.location);
+      if (other.base == field.base) return number;
+    }
+    if (lattice_.fields.size() == kMostFields) throw Refusal("a cell has too many values", store.location);
+    field.written = sweep.box;
+    lattice_.fields.push_back(field);
+    return lattice_.fields.size() - 1;
+  }
+
+  static bool storesGlobally(const Stmt &stmt) { return stmt.as<Store>() && isGlobal(targetOf(stmt)->variable); }
+
+  void addSweep(const Nest &nest) {
+    Sweep &sweep = lattice_.sweeps.emplace_back(Sweep{.index = {makeLocal("x", Type::I32), makeLocal("y", Type::I32)},
+                                                      .body = nest.body,
+                                                      .isPoint = nest.axes.empty()});
+    if (nest.axes.size() > 2) throw Refusal("its points form a volume");
+    if (nest.axes.size() == 1 && !lattice_.isLine) throw Refusal("one launch covers a line, and another a plane");
+    for (size_t axis = 0; axis < nest.axes.size(); ++axis) {
+      sweep.index.at(axis) = nest.axes[axis].index;
+      sweep.box.begin.at(axis) = nest.axes[axis].domain.begin;
+      sweep.box.end.at(axis) = nest.axes[axis].domain.end;
+    }
+    forEachStmt(nest.body, [&](const Stmt &stmt) {
+      if (stmt.as<Effect>()) throw Refusal("an atomic cannot be made twice", stmt.location);
+      if (sweep.isPoint || !storesGlobally(stmt)) return;
+      const size_t number = fieldWrittenBy(stmt, sweep, nest);
+      lattice_.fields[number].written = around(lattice_.fields[number].written, sweep.box);
+    });
+  }
+
+  /// Its accesses have to be to one cell, which the launcher finds from the first of them.
+  size_t fieldOfPoint(const Expr &access, const Facts &known, Sweep &sweep) {
+    const Polynomial offset = known.offsetOf(access);
+    for (size_t number = 0; number < lattice_.fields.size() && Facts::isUniform(offset); ++number) {
+      const Field &field = lattice_.fields[number];
+      if (field.buffer != access->variable || field.type != access->type) continue;
+      LaunchPlan plan = work_.plan;
+      Box box = sweep.box;
+      if (sweep.taps.empty()) {
+        const Expr bytes = hostExpr(offset - field.base), pitch = hostExpr(field.strides[1]);
+        box.begin[0] = plan.define("point_x", (lattice_.isLine ? bytes : bytes % pitch) / hostExpr(field.strides[0]));
+        box.begin[1] = lattice_.isLine ? 0 : plan.define("point_y", bytes / pitch);
+        box.end = {box.begin[0] + 1, box.begin[1] + 1};
+      }
+      constexpr const char *kInside = "the single thread works on a cell that the others write";
+      bool isCell = plan.require(eq(hostExpr(offset), hostExpr(field.offsetOf(box.begin[0], box.begin[1]))), kInside);
+      for (size_t axis = 0; axis < 2; ++axis)
+        isCell = isCell && plan.requireNonNegative(box.begin.at(axis) - field.written.begin.at(axis), kInside) &&
+                 plan.requireNonNegative(field.written.end.at(axis) - box.end.at(axis), kInside);
+      if (!isCell) continue;
+      work_.plan = std::move(plan);
+      sweep.box = box;
+      return number;
+    }
+    throw Refusal(concat("a single thread uses ", access->variable->name, " elsewhere than in one cell of the grid"),
+                  access->location ? *access->location : Location());
+  }
+
+  void placePoint(Sweep &sweep, const Nest &nest) {
+    const Facts known = enter(work_, nest);
+    for (const Field &field : lattice_.fields)
+      replaceLoads(sweep.body, field.buffer, [&](const LoadSite &site) {
+        const size_t number = *sweep.reads.insert(fieldOfPoint(site.load, known, sweep)).first;
+        return ir::ref(variableOf(lattice_, sweep, number, {}));
+      });
+  }
+
+  void replaceStores(Sweep &sweep, const Nest &nest) {
+    const std::function<std::set<size_t>(Block &)> replace = [&](Block &block) {
+      std::set<size_t> always;
+      for (Stmt &stmt : block) {
+        if (storesGlobally(stmt)) {
+          const size_t number = sweep.isPoint ? fieldOfPoint(targetOf(stmt), enter(work_, nest), sweep)
+                                              : fieldWrittenBy(stmt, sweep, nest);
+          stmt.node = Assign{variableOf(lattice_, sweep, number, {}), stmt.as<Store>()->value};
+          always.insert(*sweep.writes.insert(number).first);
+        }
+        std::vector<std::set<size_t>> arms;
+        for (Block *inner : blocksOf(stmt)) arms.push_back(replace(*inner));
+        if (stmt.as<If>()) std::ranges::set_intersection(arms.at(0), arms.at(1), std::inserter(always, always.end()));
+      }
+      return always;
+    };
+    sweep.fills = replace(sweep.body);
+    for (const size_t field : sweep.fills) reached_.push_back({field, sweep.box, true});
+  }
+
+  void findMargins() {
+    using Margins = decltype(lattice_.margins);
+    const auto widen = [](Margins &margins, const Margins &by, const Lattice::Tap &tap) {
+      for (size_t axis = 0; axis < 2; ++axis) {
+        margins.at(axis)[0] = std::max(margins.at(axis)[0], by.at(axis)[0] + std::max(-tap.at(axis), 0));
+        margins.at(axis)[1] = std::max(margins.at(axis)[1], by.at(axis)[1] + std::max(tap.at(axis), 0));
+      }
+    };
+    std::vector<Margins> ofFields(lattice_.fields.size());
+    for (const Sweep &sweep : lattice_.sweeps) {
+      Margins reach{};
+      for (const auto &[place, variable] : sweep.taps) widen(reach, ofFields[place.first], place.second);
+      for (const size_t field : sweep.writes) widen(ofFields[field], reach, {});
+      widen(lattice_.margins, reach, {});
+    }
+    if (lattice_.margins == Margins{}) throw Refusal("its points read no neighbours of what the loop writes");
+  }
+
+  /// A tile loads and stores cells that the original may skip, so they must lie between some that it does not.
+  void requireRoom() {
+    VarMap<std::pair<Polynomial, Polynomial>> hulls;
+    std::vector<Box> needed;
+    for (const Field &field : lattice_.fields) needed.push_back(field.written);
+    for (const Reached &one : reached_) {
+      const Field &field = lattice_.fields[one.field];
+      if ((one.leaves[0] && lattice_.wraps[0]) || (one.leaves[1] && lattice_.wraps[1]))
+        throw Refusal("some loads wrap round an edge, and others go beyond it");
+      const auto [first, end] = endsOf(field, one.box);
+      if (!one.isCertain) {
+        needed[one.field] = around(needed[one.field], one.box);
+      } else if (const auto [hull, isNew] = hulls.try_emplace(field.buffer, first, end); !isNew) {
+        if (sampled(first - hull->second.first) < 0) hull->second.first = first;
+        if (sampled(end - hull->second.second) > 0) hull->second.second = end;
+      }
+    }
+    for (size_t number = 0; number < lattice_.fields.size(); ++number) {
+      Field &field = lattice_.fields[number];
+      if (!hulls.contains(field.buffer))
+        throw Refusal(concat("every access to ", field.buffer->name, " is under a test, so its size is not known"));
+      const auto &[first, end] = hulls.at(field.buffer);
+      std::vector<Box> boxes{field.written};
+      for (const Reached &one : reached_)
+        if (one.field == number && !one.isCertain) boxes.push_back(one.box);
+      for (const Box &box : boxes) {
+        require(endsOf(field, box).first - first, "the cells lie within their buffer");
+        require(end - endsOf(field, box).second, "the cells lie within their buffer");
+      }
+      if (boxes.size() > 1) field.hull = {first, end - sizeOf(field.type)};
+      requireOwnCells(number, needed);
+    }
+    for (size_t axis = 0; axis < 2; ++axis) {
+      const auto &[before, after] = lattice_.margins.at(axis);
+      if (lattice_.wraps.at(axis))
+        require(lattice_.box.end.at(axis) - lattice_.box.begin.at(axis) - 1 - std::max(before, after),
+                "no cell is its own neighbour");
+    }
+    requireBuffersApart(hulls);
+  }
+
+  void requireOwnCells(size_t number, const std::vector<Box> &needed) {
+    const Field &field = lattice_.fields[number];
+    const auto requireRows = [&](const Box &box) {
+      if (!lattice_.isLine)
+        require(field.strides[1] - field.strides[0] * (box.end[0] - box.begin[0]), "rows do not overlap");
+    };
+    requireRows(needed[number]);
+    for (size_t earlier = 0; earlier < number; ++earlier) {
+      const Field &other = lattice_.fields[earlier];
+      if (other.buffer != field.buffer) continue;
+      if (const std::optional<int64_t> gap = (field.base - other.base).asConstant()) {
+        const int64_t cell = field.strides[0].asConstant().value();
+        const auto fit = [&](int64_t offset, const Field &lower, const Field &upper) {
+          return offset >= sizeOf(lower.type) && offset + sizeOf(upper.type) <= cell;
+        };
+        if (fit(*gap, other, field) || fit(-*gap, field, other)) {
+          requireRows(around(needed[number], needed[earlier]));
+          continue;
+        }
+      }
+      const auto own = endsOf(field, needed[number]), others = endsOf(other, needed[earlier]);
+      require(sampled(own.first - others.first) > 0 ? own.first - others.second : others.first - own.second, kApart);
+    }
+  }
+
+  void requireBuffersApart(const VarMap<std::pair<Polynomial, Polynomial>> &hulls) {
+    const auto addresses = [&](const Var &buffer) {
+      const Expr start = cast(Type::I64, ir::ref(buffer));
+      return std::pair(start + hostExpr(hulls.at(buffer).first), start + hostExpr(hulls.at(buffer).second));
+    };
+    const auto requireApart = [&](const Var &buffer, const Var &other, const std::pair<Expr, Expr> *reach) {
+      const auto [from, to] = addresses(buffer);
+      if (!(reach && work_.plan.require(either(le(to, reach->first), le(reach->second, from)), kApart)) &&
+          !makeDisjointEverywhere(work_, buffer, other))
+        throw Refusal(concat(buffer->name, " may overlap ", other->name));
+    };
+    for (const auto &[buffer, hull] : hulls)
+      for (auto other = hulls.upper_bound(buffer); other != hulls.end(); ++other) {
+        const std::pair<Expr, Expr> reach = addresses(other->first);
+        requireApart(buffer, other->first, &reach);
+      }
+    for (const Nest &nest : nests_) {
+      enter(work_, nest);
+      work_.plan.footprints.clear();
+      for (const Var &other : buffersReadIn(nest.body))
+        for (const auto &[buffer, hull] : hulls)
+          if (!hulls.contains(other)) requireApart(buffer, other, footprintOf(work_, other));
+    }
+  }
+
+  bool isLive(size_t number) const {
+    const Field &field = lattice_.fields[number];
+    const auto first = std::ranges::find_if(lattice_.sweeps, [&](const Sweep &sweep) {
+      return sweep.reads.contains(number) || sweep.writes.contains(number);
+    });
+    return field.hull || first->reads.contains(number) || !first->fills.contains(number) || first->box != field.written;
+  }
+
+  Program &work_;
+  std::vector<Nest> nests_;
+  Lattice lattice_;
+  std::vector<Reached> reached_;
+};
+
+} // namespace
+
+Lattice latticeOf(Program &work, std::vector<Nest> nests) { return LatticeReader(work, std::move(nests)).take(); }
+
+} // namespace warpsmith::rewrite

@@ -1,0 +1,12 @@
+// Near a tile's edge, cells hold values that the program never had. That is harmless while they only reach other
+// values.
+#pragma once
+
+#include "rewriters/loops/lattice.h"
+
+namespace warpsmith::rewrite {
+
+/// Throws Refusal if a field's value decides what is loaded, or how long a loop runs.
+void requireHarmlessValues(const Lattice::Sweep &sweep);
+
+} // namespace warpsmith::rewrite

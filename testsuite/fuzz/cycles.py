@@ -1,0 +1,89 @@
+#!/usr/bin/env python3
+"""Write random simulations, let warpsmith join their steps, and compare every buffer on the CPU runner."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import shutil
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from lattices import Simulation
+from sequences import PRELUDE, call
+
+HERE = Path(__file__).resolve().parent
+# A capture keeps the order of only so many launches.
+BATCH = 8
+LEAST_SHARE_JOINED = 0.6
+# Width, height, steps, and a mode: 1 cuts the grids short, and 2 moves sources to an edge and leaves loops early.
+CAPTURED = "40 20 7 0"
+OTHERS = ["67 45 14 0", "5 6 20 0", "33 9 11 1", "35 18 13 2"]
+REWRITES = "join-steps"
+
+
+def program(numbers: range) -> str:
+    scenes = "\n\n".join(Simulation(number).text() for number in numbers)
+    arguments = ", ".join(f"atoi(argv[{position}])" for position in range(1, 5))
+    calls = "".join(f"  scene{number}({arguments});\n" for number in numbers)
+    return f"{PRELUDE}\n{scenes}\n\nint main(int, char **argv) {{\n{calls}}}\n"
+
+
+def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
+    tools = options.build / "bin"
+    folder: Path = options.build / "testsuite" / "fuzz" / f"cycles-{numbers[0]}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    source, output, report, log = (folder / name for name in ("source.cu", "output.cu", "report.json", "kernels.log"))
+    source.write_text(program(numbers))
+    call([tools / "cpu-nvcc", source, "-o", folder / "original"])
+    call([folder / "original", *CAPTURED.split()], CPU_RUNNER_CAPTURE=str(folder / "capture"))
+    wishes: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", REWRITES, "--force", REWRITES]
+    flags = ["-w", "-arch=sm_90", *([] if options.for_gpu else ["-fmad=false"])]
+    done = call([tools / "warpsmith", "optimize", source, "-o", output, "--report", report, *wishes, "--", *flags])
+    findings = [line for line in done.stderr.splitlines() if "warning:" in line]
+    tally: Counter[str] = Counter(loops=len(numbers))
+    for kernel in json.loads(report.read_text())["kernels"]:
+        reasons = [f"declined: {one['reason']}" for one in kernel["declined"] if one["rewrite"] == REWRITES]
+        if kernel["name"].endswith("_0"):
+            tally[re.sub(r"step\d+_\d", "a step", reasons[0]) if reasons else "joined"] += 1
+    if not options.for_gpu:
+        call([tools / "cpu-nvcc", output, "-o", folder / "joined"])
+        for turn, arguments in enumerate([CAPTURED, *OTHERS]):
+            expected = call([folder / "original", *arguments.split()]).stdout.splitlines()
+            variables = {"CPU_RUNNER_ORDER": ("forward", "reverse")[turn % 2], "CPU_RUNNER_LOG": str(log)}
+            actual = call([folder / "joined", *arguments.split()], CPU_RUNNER_STRICT="1", **variables).stdout.splitlines()
+            wrong = {want.split()[0] for want, got in zip(expected, actual, strict=True) if want != got}
+            findings += [f"loop {number} differs on {arguments}" for number in sorted(wrong)]
+        tally["ran joined steps"] = len({name for name in log.read_text().split() if "_steps" in name})
+    for name in ("original", "joined"):
+        (folder / name).unlink(missing_ok=True)
+    print(*(f"{finding}\n" for finding in findings), sep="", end="", flush=True)
+    return tally + Counter(findings=len(findings))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="the number of the first loop, which is also its seed")
+    parser.add_argument("count", type=int, nargs="?", default=1, help="how many loops to try")
+    parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--for-gpu", action="store_true", help="only write the programs, with nvcc's multiply-adds")
+    options = parser.parse_args()
+    end = options.first + options.count
+    batches = [range(start, min(start + BATCH, end)) for start in range(options.first, end, BATCH)]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        tally = sum(pool.map(lambda numbers: check(numbers, options), batches), Counter[str]())
+    for what in sorted({"findings", *tally}):
+        print(f"{tally[what]:6} {what}")
+    joined = tally["joined" if options.for_gpu else "ran joined steps"]
+    if options.count >= 2 * BATCH and joined < LEAST_SHARE_JOINED * options.count:
+        sys.exit("too few loops were joined")
+    return 1 if tally["findings"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

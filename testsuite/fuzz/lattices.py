@@ -1,0 +1,162 @@
+"""Random simulations for cycles.py: a grid of cells, the kernels of a step, and the host's loop around them."""
+
+from __future__ import annotations
+
+import random
+
+EDGES = ["skip", "copy", "clamp", "remainder", "choice", "mirror", "zero"]
+SCHEMES = ["swap", "swap", "copy back", "rotate", "leapfrog", "leapfrog"]
+LAYOUTS = ["array", "array", "padded", "bytes", "structs", "planes"]
+# The parameters that every kernel has, and what the host gives them.
+COMMON, GIVEN = "const unsigned char *weight, int w, int h, int pitch", "weight, w, h, pitch"
+
+
+class Simulation:
+    """Every kernel writes only its own cell, and reads neighbours only in buffers that it does not write."""
+
+    def __init__(self, number: int) -> None:
+        self.number, self.rng = number, random.Random(number)
+        rng = self.rng
+        self.is_line = rng.random() < 0.15
+        self.type = rng.choice(["unsigned", "unsigned", "float", "double", "unsigned char"])
+        self.edge, self.scheme = rng.choice(EDGES), rng.choice(SCHEMES)
+        self.layout = rng.choice(["array", "structs", "planes"] if self.is_line else LAYOUTS)
+        self.members = rng.choice([2, 3]) if self.layout in ("structs", "planes") else 1
+        self.reach = rng.choice([1, 1, 1, 2])
+        self.is_flat = not self.is_line and rng.random() < 0.25
+        self.kernels: list[str] = []
+
+    def cell(self, buffer: str, member: int, x: str = "x", y: str = "y") -> str:
+        at = f"({x})" if self.is_line else f"({y}) * w + ({x})"
+        return {
+            "array": f"{buffer}[{at}]",
+            "padded": f"{buffer}[({y}) * pitch + ({x})]",
+            "bytes": f"(({self.type} *)((char *){buffer} + (size_t)({y}) * pitch))[{x}]",
+            "structs": f"{buffer}[({at}) * {self.members} + {member}]",
+            "planes": f"{buffer}[{member} * w * h + {at}]",
+        }[self.layout]
+
+    def moved(self, axis: str, size: str, step: int) -> str:
+        plain = f"{axis} + {step}"
+        if step == 0:
+            return axis
+        if self.edge == "clamp":
+            return f"min({plain}, {size} - 1)" if step > 0 else f"max({plain}, 0)"
+        if self.edge == "remainder":
+            return f"({plain} + {size}) % {size}" if step < 0 or self.rng.random() < 0.5 else f"({plain}) % {size}"
+        if self.edge == "choice" and abs(step) == 1:
+            return f"{axis} == {size} - 1 ? 0 : {plain}" if step > 0 else f"{axis} == 0 ? {size} - 1 : {plain}"
+        if self.edge == "choice":
+            return f"{plain} >= {size} ? {plain} - {size} : {plain}" if step > 0 else f"{plain} < 0 ? {plain} + {size} : {plain}"
+        if self.edge == "mirror":
+            return f"{plain} >= {size} ? 2 * {size} - 2 - ({plain}) : {plain}" if step > 0 else f"abs({plain})"
+        return plain
+
+    def neighbour(self, buffer: str) -> str:
+        rng = self.rng
+        dx, dy = rng.randint(-self.reach, self.reach), 0 if self.is_line else rng.randint(-self.reach, self.reach)
+        value = self.cell(buffer, rng.randrange(self.members), self.moved("x", "w", dx), self.moved("y", "h", dy))
+        if self.edge != "zero":
+            return value
+        return f"(x + {dx} >= 0 && x + {dx} < w && y + {dy} >= 0 && y + {dy} < h ? {value} : 0)"
+
+    def blend(self, terms: list[str]) -> str:
+        rng = self.rng
+        terms = terms + rng.choice([[], [], ["weight[y * w + x]"], ["t"], ["rate"]])
+        if self.type in ("float", "double"):
+            return " + ".join(f"{rng.choice([-1, 1, 2]) / (len(terms) + 1):.3f}f * {term}" for term in terms)
+        return " + ".join(f"{rng.choice([1, 3, 5])}u * (unsigned){term}" for term in terms)
+
+    def kernel(self, stores: list[str], at_border: list[str]) -> str:
+        name, r = f"step{self.number}_{len(self.kernels)}", self.reach
+        place = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"
+        guard = "x < w && y < h"
+        if self.is_line:
+            place, guard = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = 0;", "x < w"
+        elif self.is_flat:
+            place, guard = "int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % w, y = i / w;", "i < w * h"
+        inner = f"x >= {r} && x < w - {r}" + ("" if self.is_line else f" && y >= {r} && y < h - {r}")
+        body = " ".join(stores)
+        if self.edge == "skip" and at_border:
+            guard += f" && {inner}"
+        elif self.edge == "copy" and at_border:
+            body = f"if ({inner}) {{ {body} }} else {{ {' '.join(at_border)} }}"
+        parameters = f"{self.type} *out, const {self.type} *in, const {self.type} *old, {COMMON}, int t, float rate"
+        self.kernels.append(f"__global__ void {name}({parameters}) {{\n  {place}\n  if ({guard}) {{ {body} }}\n}}")
+        return name
+
+    def stencil(self, own: str | None) -> str:
+        """`own` names a buffer of which it also reads its own cell."""
+        stores, copies = [], []
+        for member in range(self.members):
+            terms = [self.neighbour("in") for _ in range(self.rng.randint(1, 4))]
+            terms += [self.cell(own, member)] if own else []
+            store = f"{self.cell('out', member)} = {self.blend(terms)};"
+            stores.append(f"if (weight[y * w + x] > 40) {store}" if self.rng.random() < 0.1 else store)
+            copies.append(f"{self.cell('out', member)} = {self.cell('in', member)};")
+        return self.kernel(stores, copies)
+
+    def launch(self, kernel: str, out: str, source: str, old: str = "nullptr") -> str:
+        check = self.rng.choice(["", "", " cudaDeviceSynchronize();", " if (cudaGetLastError()) exit(3);"])
+        return f"{kernel}<<<grid, block>>>({out}, {source}, {old}, {GIVEN}, t, 0.5f * t);{check}"
+
+    def step(self) -> list[str]:
+        if self.scheme == "swap":
+            lines = [self.launch(self.stencil(None), "b", "a"), "std::swap(a, b);"]
+        elif self.scheme == "copy back":
+            copies = [f"{self.cell('out', member)} = {self.cell('in', member)};" for member in range(self.members)]
+            lines = [self.launch(self.stencil(None), "b", "a"), self.launch(self.kernel(copies, []), "a", "b")]
+        elif self.scheme == "rotate":
+            lines = [self.launch(self.stencil("old"), "c", "a", "b"), "{ auto *kept = b; b = a; a = c; c = kept; }"]
+        else:
+            lines = [self.launch(self.stencil("out"), "b", "a"), self.launch(self.stencil("out"), "a", "b")]
+        if self.rng.random() < 0.3:
+            name = f"source{self.number}"
+            store = f"{self.cell('out', self.members - 1)} += t % 5;"
+            parameters = f"{self.type} *out, int x, int y, int w, int h, int pitch, int t"
+            self.kernels.append(f"__global__ void {name}({parameters}) {{ {store} }}")
+            lines.append(f"{name}<<<1, 1>>>(a, mode == 2 ? 0 : w / 2, h / 2, w, h, pitch, t);")
+        return lines
+
+    def loop(self, step: list[str]) -> list[str]:
+        rng, show = self.rng, f"show({self.number}, a, bytes);"
+        step = step + rng.choice(
+            [[], [], [f"if (t == 9) {show}"], ["if (mode == 2 && t == 8) break;"], [f"if (t % 9 == 8) {{ {show} continue; }}"]]
+        )
+        form = rng.choice(["for", "for", "while", "nested", "lambda"])
+        if form == "while":
+            return ["int t = -1;", "while (++t < steps) {", *step, "}"]
+        if form == "nested":
+            return ["for (int run = 0; run < 2; run++) {", "for (int t = 0; t < steps; t++) {", *step, "}", show, "}"]
+        if form == "lambda":
+            launches = [line for line in step if "break" not in line and "show" not in line]
+            return ["const auto advance = [&](int t) {", *launches, "};", "for (int t = 0; t < steps; t++) advance(t);"]
+        return ["for (int t = 0; t < steps; t++) {", *step, "}"]
+
+    def text(self) -> str:
+        loop = self.loop(self.step())
+        element = f"(int)sizeof({self.type})"
+        pitch = {"padded": "w + 3", "bytes": f"(w + 5) * {element}"}.get(self.layout, "w")
+        elements = {"padded": "(h - 1) * pitch + w", "bytes": "(h - 1) * (w + 5) + w"}.get(self.layout, "w * h")
+        geometry = "block(16, 8), grid((w + 15) / 16, (h + 7) / 8)"
+        if self.is_line or self.is_flat:
+            geometry = "block(64), grid((w * h + 63) / 64)"
+        lines = [
+            "w *= h, h = 1;" if self.is_line else "",
+            f"const int pitch = {pitch}, count = ({elements}) * {self.members};",
+            f"const size_t bytes = count * sizeof({self.type});",
+            f"{self.type} *a, *b, *c; unsigned char *weight;",
+            "cudaMalloc(&a, bytes); cudaMalloc(&b, bytes); cudaMalloc(&c, bytes); cudaMalloc(&weight, w * h);",
+            *(
+                f"cudaMemcpy({name}, noise<{self.type}>(count, {seed}).data(), bytes, cudaMemcpyHostToDevice);"
+                for seed, name in enumerate("abc")
+            ),
+            "cudaMemcpy(weight, noise<unsigned char>(w * h, 7).data(), w * h, cudaMemcpyHostToDevice);",
+            f"dim3 {geometry};",
+            "if (mode == 1 && grid.x > 1) grid.x--;",
+            *loop,
+            *(f"show({self.number}, {name}, bytes); cudaFree({name});" for name in "abc"),
+            "cudaFree(weight);",
+        ]
+        head = f"static void scene{self.number}(int w, int h, int steps, int mode) {{"
+        return "\n".join([*self.kernels, head, *(f"  {line}" for line in lines), "}"])

@@ -1,0 +1,26 @@
+// Runs builds of the user's whole program with the arguments of --run.
+#pragma once
+
+#include "tool/session/session.h"
+
+namespace warpsmith::tool {
+
+/// Builds a program from the text, and returns its path. Throws Error.
+using ProgramBuilder = std::function<std::filesystem::path(const std::string &text, const std::string &name)>;
+
+class ProgramRunner {
+public:
+  using Environment = std::map<std::string, std::string>;
+
+  explicit ProgramRunner(const Session &session) : session_(session) {}
+
+  /// Returns the milliseconds that it took. Throws Error if it fails.
+  double run(const std::filesystem::path &program, Environment environment = {}) const;
+  /// What a program with the code of audit.h writes about its run.
+  std::string auditOf(const std::filesystem::path &program, Environment environment = {}) const;
+
+private:
+  const Session &session_;
+};
+
+} // namespace warpsmith::tool
