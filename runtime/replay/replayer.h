@@ -38,7 +38,7 @@ public:
   std::vector<Timing> timeEach(const std::vector<Launch> &launches, const Repeats &repeats = {});
 
   /// Times them in alternation, so that drift touches all alike. One's failure is every one's.
-  std::vector<Timing> timeInterleaved(const std::vector<Launch> &launches, const Repeats &repeats = {5, 21, 40});
+  std::vector<Timing> timeInterleaved(const std::vector<Launch> &launches, const Repeats &repeats = {});
 
   /// Profiles a launch on the captured data. Of a library entry's kernels, the longest is reported.
   Counters counters(const Launch &launch);

@@ -99,6 +99,8 @@ struct Repeats {
   unsigned least = 2;
   unsigned most = 7;
   double budgetMs = 5;
+  /// Whether each run finds the L2 cache as the one before left it.
+  bool isWarm = false;
 };
 
 } // namespace warpsmith::runtime

@@ -26,9 +26,9 @@ std::vector<Region> warmUp(const Arena &arena, const BoundLaunch &launch, Millis
   return written;
 }
 
-double sample(const Gpu &gpu, const BoundLaunch &launch, Milliseconds limit) {
+double sample(const Gpu &gpu, const BoundLaunch &launch, bool isWarm, Milliseconds limit) {
   launch.setVariables();
-  gpu.evictL2();
+  if (!isWarm) gpu.evictL2();
   return gpu.elapsedMs([&] { launch.enqueue(); }, limit);
 }
 
@@ -65,7 +65,7 @@ std::vector<Timing> timeLaunches(const Gpu &gpu, const Arena &arena, const std::
   double spentMs = 0;
   for (unsigned round = 0; round < std::max(repeats.least, 1U) || (round < repeats.most && spentMs < budgetMs); ++round)
     for (Contender &contender : contenders) {
-      spentMs += contender.samples.emplace_back(sample(gpu, contender.launch, limit));
+      spentMs += contender.samples.emplace_back(sample(gpu, contender.launch, repeats.isWarm, limit));
       undo(contender);
     }
 

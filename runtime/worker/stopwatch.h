@@ -1,4 +1,4 @@
-// Times launches on the captured data, as nvbench takes its cold measurements.
+// Times launches on the captured data, as nvbench takes its cold measurements, or with a warm cache.
 #pragma once
 
 #include "runtime/worker/bound_launch.h"

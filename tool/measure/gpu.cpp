@@ -20,9 +20,10 @@ public:
   Verdict verify(unsigned caseId, const Launch &candidate, const Tolerance &tolerance) override {
     return replayer_.verify(caseId, candidate, tolerance);
   }
-  Timing time(const Launch &launch) override { return replayer_.time(launch); }
+  void keepCacheWarm(bool isWarm) override { isWarm_ = isWarm; }
+  Timing time(const Launch &launch) override { return replayer_.time(launch, {.isWarm = isWarm_}); }
   std::vector<Timing> timeInterleaved(const std::vector<Launch> &launches) override {
-    return replayer_.timeInterleaved(launches);
+    return replayer_.timeInterleaved(launches, {.least = 5, .most = 21, .budgetMs = 40, .isWarm = isWarm_});
   }
   Counters counters(const Launch &launch) override { return replayer_.counters(launch); }
   void prepareCounters() override { replayer_.countersObstacle(); }
@@ -30,6 +31,7 @@ public:
 
 private:
   Replayer replayer_;
+  bool isWarm_ = false;
 };
 
 } // namespace

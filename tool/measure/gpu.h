@@ -18,6 +18,8 @@ public:
   virtual runtime::CaseResult defineCase(const runtime::Case &definition) = 0;
   virtual runtime::Verdict verify(unsigned caseId, const runtime::Launch &candidate,
                                   const runtime::Tolerance &tolerance) = 0;
+  /// Whether the times that follow are taken with a warm L2 cache.
+  virtual void keepCacheWarm(bool isWarm) = 0;
   virtual runtime::Timing time(const runtime::Launch &launch) = 0;
   virtual std::vector<runtime::Timing> timeInterleaved(const std::vector<runtime::Launch> &launches) = 0;
   virtual runtime::Counters counters(const runtime::Launch &launch) = 0;

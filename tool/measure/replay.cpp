@@ -36,6 +36,26 @@ Replay::Replay(Gpu &gpu, Console &console, const runtime::Capture &capture, cons
       if (allocation.symbol.empty() && allocation.contains(cut)) allocation.cuts.push_back(cut);
   if (const std::string failure = gpu.load(capture, inPieces); !failure.empty())
     throw Error("its launch cannot be replayed: " + failure);
+  matchCache();
+}
+
+void Replay::matchCache() {
+  // The capture itself warms the cache for a first launch, and longer launches go through more than it holds.
+  constexpr uint64_t kFewestLaunches = 3;
+  constexpr double kLongestMs = 0.2;
+  // What two events add to a kernel's own time, and the least that the cache must matter.
+  constexpr double kEventsMs = 0.0025, kLeastRatio = 1.1;
+  gpu_.keepCacheWarm(false);
+  const double inProgram = captured_.totalMs / static_cast<double>(std::max<uint64_t>(captured_.count, 1));
+  if (captured_.count < kFewestLaunches || inProgram <= 0 || inProgram > kLongestMs) return;
+  const runtime::Launch launch = runtime::asCaptured(captured_, original_);
+  const double cold = gpu_.time(launch).medianMs;
+  gpu_.keepCacheWarm(true);
+  const double warm = gpu_.time(launch).medianMs;
+  const bool isWarm = warm > 0 && cold > warm * kLeastRatio && inProgram + kEventsMs < (cold + warm) / 2;
+  gpu_.keepCacheWarm(isWarm);
+  console_.log(concat("  timed with a ", isWarm ? "warm" : "cold", " cache: ", inProgram, " ms in the program, ", warm,
+                      " warm, ", cold, " cold"));
 }
 
 bool Replay::hasFloatAtomics() const { return std::ranges::any_of(buffers_, &runtime::BufferUse::floatAtomics); }

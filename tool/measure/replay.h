@@ -45,6 +45,9 @@ public:
   std::vector<Lap> race(const ir::Sample &sample, std::vector<runtime::Launch> launches);
 
 private:
+  /// Has launches timed with the cache as the program had it for this one.
+  void matchCache();
+
   Gpu &gpu_;
   Console &console_;
   const runtime::CapturedLaunch &captured_;

@@ -118,7 +118,7 @@ private:
     const auto &call = *llvm::cast<CallExpr>(action.source);
     if (const auto *launch = dyn_cast<LaunchExpr>(&call)) {
       std::optional<Reason> reason = whyNotQueued(index_, *launch);
-      if (!obstacle) obstacle = reason;
+      if (reason) obstacle = reason, depthOfObstacle_ = INT_MAX;
       return reason ? Role::Observes : Role::IsTaken;
     }
     // A wrong guess only adds a wait for the queue's own stream.
@@ -209,9 +209,11 @@ private:
 
   Outcome readBlock(const clang::CompoundStmt &block) {
     Outcome all;
+    bool maySkipRest = false;
     for (const Stmt *part : block.body()) {
       const Outcome own = read(*part, false);
-      all = {all.queues || own.queues, all.alwaysPauses || own.alwaysPauses};
+      all = {all.queues || own.queues, all.alwaysPauses || (own.alwaysPauses && !maySkipRest)};
+      maySkipRest |= findIn(part, [](const Stmt &inner) { return isa<clang::ContinueStmt>(inner); }) != nullptr;
     }
     return all;
   }

@@ -152,6 +152,8 @@ public:
     return {.differences = {{.text = "a scripted difference"}}};
   }
 
+  void keepCacheWarm(bool isWarm) override { isWarm_ = isWarm; }
+
   Timing time(const Launch &launch) override {
     const bool isCandidate = launch.code.kind == Code::Kind::Cubin;
     const double cost =
@@ -160,6 +162,7 @@ public:
     for (const Ran &kernel : run(launch))
       timing.medianMs +=
           originals_.contains(kernel.kernel) ? 0.003 + kernel.threads * 1e-7 : 0.005 + kernel.threads * 1e-7 * cost;
+    timing.medianMs *= isWarm_ ? script_.warmShare : 1;
     return timing;
   }
 
@@ -185,6 +188,7 @@ public:
 
 private:
   Script script_;
+  bool isWarm_ = false;
   std::set<std::string> originals_;
   /// Its memory is so slow that the seeds reach the roofline, which keeps searches short.
   DeviceInfo device_{"Fake GPU", "sm_90", 13000, 132, 2048, 50 << 20, uint64_t{80} << 30, 1.7e9, 1e11};

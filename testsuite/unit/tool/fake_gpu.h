@@ -21,6 +21,8 @@ struct Script {
   /// A rewritten kernel's time for a thread, over the original's: in a candidate's cubin, and in the emitted file.
   double candidateCost = 0.3;
   double emittedCost = 0.3;
+  /// What a warm cache makes of any time.
+  double warmShare = 1;
   /// If set, a further factor on a candidate's cost.
   std::function<double(const runtime::Launch &)> costOf;
 };

@@ -54,7 +54,7 @@ protected:
   }
   ~Flow() override { unsetenv("NVCC_APPEND_FLAGS"); }
 
-  KernelReport optimizeFor(const std::vector<int> &radii) {
+  KernelReport optimizeFor(const std::vector<int> &radii, uint64_t count = 1, double ms = 0.2) {
     constexpr uint64_t in = uint64_t{1} << 32, out = in * 2;
     runtime::CapturedKernel kernel{.name = kSymbol, .count = radii.size(), .totalMs = 1};
     for (const int radius : radii)
@@ -63,7 +63,8 @@ protected:
            .block = {16, 16, 1},
            .arguments = {argument(in), argument(out), argument(2048), argument(1024), argument(radius)},
            .allocations = {{in, kImageBytes, "image"}, {out, kImageBytes, "image"}},
-           .totalMs = 0.2});
+           .count = count,
+           .totalMs = ms * static_cast<double>(count)});
     runtime::writeCapture({.folder = folder.path(), .kernels = {kernel}});
     WorkPool pool(1); // So that candidates arrive in order.
     const Report report =
@@ -101,6 +102,13 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   EXPECT_THAT(console.warnings(), IsEmpty());
   EXPECT_THAT(output, HasSubstr("// warpsmith: smear, 0.213 -> "));
   EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
+}
+
+TEST_F(Flow, ALaunchIsTimedWithTheCacheThatItHadInTheProgram) {
+  script.warmShare = 0.5;
+  EXPECT_NEAR(optimizeFor({1}, 9, 0.11).times->beforeMs, 0.106, 0.001);
+  EXPECT_NEAR(optimizeFor({1}, 9, 0.19).times->beforeMs, 0.213, 0.001);
+  EXPECT_NEAR(optimizeFor({1}, 1, 0.11).times->beforeMs, 0.213, 0.001);
 }
 
 TEST_F(Flow, AModulePassesTheFinalCheckWithoutItsHostAndItsInitializers) {
