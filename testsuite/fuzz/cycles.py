@@ -55,7 +55,9 @@ def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
         for turn, arguments in enumerate([CAPTURED, *OTHERS]):
             expected = call([folder / "original", *arguments.split()]).stdout.splitlines()
             variables = {"CPU_RUNNER_ORDER": ("forward", "reverse")[turn % 2], "CPU_RUNNER_LOG": str(log)}
-            actual = call([folder / "joined", *arguments.split()], CPU_RUNNER_STRICT="1", **variables).stdout.splitlines()
+            actual = call(
+                [folder / "joined", *arguments.split()], CPU_RUNNER_STRICT="1", **variables
+            ).stdout.splitlines()
             wrong = {want.split()[0] for want, got in zip(expected, actual, strict=True) if want != got}
             findings += [f"loop {number} differs on {arguments}" for number in sorted(wrong)]
         tally["ran joined steps"] = len({name for name in log.read_text().split() if "_steps" in name})

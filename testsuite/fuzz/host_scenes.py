@@ -248,7 +248,9 @@ class QueueScene(HostScene):
 
     def sometimes(self) -> str:
         jump = self.rng.choice(["break;", "continue;", "return 4;", self.statement(), self.statement()])
-        form = self.rng.choice(["if (@) #", "if (@) { # }", "if (!(@)) turns++; else #", "if (@ && library::fetch(a)) #"])
+        form = self.rng.choice(
+            ["if (@) #", "if (@) { # }", "if (!(@)) turns++; else #", "if (@ && library::fetch(a)) #"]
+        )
         body = jump if jump.count(";") == 1 and not jump.startswith(("if", "\n")) else f"{{ {jump} }}"
         return form.replace("#", body, 1).replace("@", self.rng.choice(["t == 5", "t % 6 == 4", "mode == 3 && t == 6"]))
 
@@ -267,5 +269,7 @@ class QueueScene(HostScene):
                 ["for (int t = 0; t < 11 && library::fetch(c); t++) {", *body, "}"],
             ]
         )
-        around = rng.choice(["", "", "for (int run = 0; run < 2; run++)", "for (int run = 0; library::fetch(a), run < 2; run++)"])
+        around = rng.choice(
+            ["", "", "for (int run = 0; run < 2; run++)", "for (int run = 0; library::fetch(a), run < 2; run++)"]
+        )
         return [around, "{", *lines, *self.between()[:1], "}"]

@@ -109,7 +109,10 @@ def main() -> int:
         tally = sum(pool.map(lambda numbers: check(numbers, options, unfound), batches), Counter[str]())
     for what in sorted({"findings", *tally}):
         print(f"{tally[what]:6} {what}")
-    if options.count >= BATCH and tally["chains"] + tally["pipelines"] + tally["queues"] < LEAST_SHARE_REWRITTEN * options.count:
+    if (
+        options.count >= BATCH
+        and tally["chains"] + tally["pipelines"] + tally["queues"] < LEAST_SHARE_REWRITTEN * options.count
+    ):
         sys.exit("too few programs were rewritten")
     if unfound:
         sys.exit(f"not found: {', '.join(sorted(unfound))}")

@@ -47,7 +47,11 @@ class Simulation:
         if self.edge == "choice" and abs(step) == 1:
             return f"{axis} == {size} - 1 ? 0 : {plain}" if step > 0 else f"{axis} == 0 ? {size} - 1 : {plain}"
         if self.edge == "choice":
-            return f"{plain} >= {size} ? {plain} - {size} : {plain}" if step > 0 else f"{plain} < 0 ? {plain} + {size} : {plain}"
+            return (
+                f"{plain} >= {size} ? {plain} - {size} : {plain}"
+                if step > 0
+                else f"{plain} < 0 ? {plain} + {size} : {plain}"
+            )
         if self.edge == "mirror":
             return f"{plain} >= {size} ? 2 * {size} - 2 - ({plain}) : {plain}" if step > 0 else f"abs({plain})"
         return plain
@@ -121,7 +125,13 @@ class Simulation:
     def loop(self, step: list[str]) -> list[str]:
         rng, show = self.rng, f"show({self.number}, a, bytes);"
         step = step + rng.choice(
-            [[], [], [f"if (t == 9) {show}"], ["if (mode == 2 && t == 8) break;"], [f"if (t % 9 == 8) {{ {show} continue; }}"]]
+            [
+                [],
+                [],
+                [f"if (t == 9) {show}"],
+                ["if (mode == 2 && t == 8) break;"],
+                [f"if (t % 9 == 8) {{ {show} continue; }}"],
+            ]
         )
         form = rng.choice(["for", "for", "while", "nested", "lambda"])
         if form == "while":
