@@ -1,6 +1,7 @@
 #include "rewriters/analyses/shared_tree.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -69,6 +70,28 @@ std::optional<TreeStretch> treesIn(Stretch stretch) {
     found.trees.push_back(*tree);
   }
   return found.trees.empty() ? std::nullopt : std::optional(found);
+}
+
+std::optional<std::vector<SharedTree>> asRows(const std::vector<SharedTree> &trees) {
+  std::vector<SharedTree> all;
+  for (const SharedTree &tree : trees) {
+    if (all.empty() || all.back().root.array != tree.root.array) {
+      all.push_back(tree);
+      continue;
+    }
+    SharedTree &first = all.back();
+    if (first.rows == 1) first.pitch = tree.root.offset - first.root.offset;
+    if (tree.root.offset != first.root.offset + first.rows++ * first.pitch || tree.strides != first.strides ||
+        tree.left->type != first.left->type ||
+        !same(tree.combine(ir::ref(first.left), ir::ref(first.right)), first.combination))
+      return std::nullopt;
+  }
+  const auto hasRowsApart = [&](const SharedTree &tree) {
+    const auto span = std::reduce(tree.strides.begin(), tree.strides.end());
+    return tree.rows == all.front().rows && std::ranges::min(tree.strides) == sizeOf(tree.left->type) &&
+           span < tree.pitch;
+  };
+  return std::ranges::all_of(all, hasRowsApart) ? std::optional(all) : std::nullopt;
 }
 
 } // namespace warpsmith::rewrite

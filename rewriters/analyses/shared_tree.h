@@ -13,6 +13,9 @@ struct SharedTree {
   /// Over `left` and `right`.
   ir::Expr combination;
   ir::Var left, right;
+  /// It stands for so many trees of its shape, `pitch` bytes apart.
+  int rows = 1;
+  int64_t pitch = 0;
 
   ir::Expr combine(const ir::Expr &a, const ir::Expr &b) const {
     return ir::substitute(combination, {{left, a}, {right, b}});
@@ -28,5 +31,8 @@ struct TreeStretch {
 
 /// Grows the stretch for as long as it only combines cells in pairs.
 std::optional<TreeStretch> treesIn(Stretch stretch);
+
+/// One tree for each array, if all arrays have as many rows of adjacent cells, each with a tree of its own.
+std::optional<std::vector<SharedTree>> asRows(const std::vector<SharedTree> &trees);
 
 } // namespace warpsmith::rewrite

@@ -30,17 +30,20 @@ def combination(frame: BlockFrame, left: str, right: str) -> str:
 
 
 def tree(frame: BlockFrame) -> Lines:
-    dice, tile, count = frame.dice, frame.array(1, frame.threads), 1 << frame.threads.bit_length() - 1
+    dice = frame.dice
+    by_rows = frame.height > 1 and frame.width >= 32 and dice.chance(0.7)
+    rows, cells, row, t = (frame.height, frame.width, "ty", "tx") if by_rows else (1, frame.threads, "0", "t")
+    tile, count = frame.array(rows, cells), 1 << cells.bit_length() - 1
     header, test = dice.pick(
-        (f"int gap = {count} / 2; gap > 0; gap >>= 1", "t < gap"),
-        (f"int gap = 1; gap < {count}; gap *= 2", f"t % (2 * gap) == 0 && t < {count}"),
+        (f"int gap = {count} / 2; gap > 0; gap >>= 1", f"{t} < gap"),
+        (f"int gap = 1; gap < {count}; gap *= 2", f"{t} % (2 * gap) == 0 && {t} < {count}"),
     )
-    update = f"if ({test}) {tile(0, 't')} = {combination(frame, tile(0, 't'), tile(0, 't + gap'))};"
+    update = f"if ({test}) {tile(row, t)} = {combination(frame, tile(row, t), tile(row, f'{t} + gap'))};"
     rounds = dice.pick(
         [f"for ({header}) {{", BARRIER, update, "}"], [BARRIER, f"for ({header}) {{", update, BARRIER, "}"]
     )
-    result = frame.add(tile(0, dice.pick("0", "0", "0", "0", "1", "t")))
-    return [f"{tile(0, 't')} = {frame.own_value()};", *rounds, BARRIER, result]
+    result = frame.add(tile(row, dice.pick("0", "0", "0", "0", "1", t)))
+    return [f"{tile(row, t)} = {frame.own_value()};", *rounds, BARRIER, result]
 
 
 def scan(frame: BlockFrame) -> Lines:

@@ -16,11 +16,6 @@ using namespace ir;
 constexpr size_t kRoundsInWarp = 5;
 constexpr int64_t kMostScannedPerThread = 8;
 
-Expr cellOf(const SharedTree &tree, const Expr &offset) {
-  const int size = sizeOf(tree.left->type);
-  return load(tree.left->type, tree.root.array, offset / size, size);
-}
-
 /// The first rounds of a lane's part of the tree, which starts `offset` bytes in.
 Expr foldInLane(const SharedTree &tree, const Expr &start, int64_t offset, size_t rounds, Block &code) {
   const int size = sizeOf(tree.left->type);
@@ -35,9 +30,10 @@ Expr foldInLane(const SharedTree &tree, const Expr &start, int64_t offset, size_
   return ref(named);
 }
 
+Expr number(int64_t value) { return integer(Type::I32, value); }
+
 /// Bit b of a lane's number says which side it is on in the b-th of the last five rounds.
-Block foldInFirstWarp(const std::vector<SharedTree> &trees, const Expr &lane) {
-  const auto number = [](int64_t value) { return integer(Type::I32, value); };
+Block foldInWarp(const std::vector<SharedTree> &trees, const Expr &lane, const Expr &row) {
   Block code, results;
   for (const SharedTree &tree : trees) {
     const size_t inLane = tree.strides.size() - kRoundsInWarp;
@@ -45,7 +41,8 @@ Block foldInFirstWarp(const std::vector<SharedTree> &trees, const Expr &lane) {
     // Lanes go in the order of their cells, which keeps the loads free of conflicts where the tree allows.
     std::vector<int64_t> ascending(tree.strides.begin() + static_cast<ptrdiff_t>(inLane), tree.strides.end());
     std::ranges::sort(ascending);
-    Expr place = number(tree.root.offset / size);
+    const Expr root = number(tree.root.offset / size) + row * number(tree.pitch / size);
+    Expr place = root;
     for (size_t bit = 0, next = 1; bit < kRoundsInWarp; bit = next++) {
       while (next < kRoundsInWarp && ascending[next] == 2 * ascending[next - 1]) ++next;
       const Expr bits = (lane >> number(static_cast<int64_t>(bit))) & number((1 << (next - bit)) - 1);
@@ -61,10 +58,24 @@ Block foldInFirstWarp(const std::vector<SharedTree> &trees, const Expr &lane) {
       append(code, {shuffle("__shfl_down_sync", other, ref(total), number(distance)),
                     Stmt{Assign{total, tree.combine(ref(total), ref(other))}}});
     }
-    results.push_back(Stmt{Store{cellOf(tree, number(tree.root.offset)), ref(total)}});
+    results.push_back(Stmt{Store{load(total->type, tree.root.array, root, size), ref(total)}});
   }
   append(code, {warpBarrier(), Stmt{If{eq(lane, number(0)), std::move(results), {}}}});
-  return {barrier(), Stmt{If{lt(lane, number(kWarpSize)), std::move(code), {}}}, barrier()};
+  return code;
+}
+
+/// The block's whole warps take a row each, and then the next rows.
+Block foldRows(const std::vector<SharedTree> &trees, const Expr &rank, int warps) {
+  const int rows = trees.front().rows;
+  Block code{barrier()};
+  for (int first = 0; first < rows; first += warps) {
+    const int taken = std::min(warps, rows - first);
+    const Expr lane = taken > 1 ? rank & number(kWarpSize - 1) : rank;
+    const Expr row = taken > 1 ? (rank >> number(kRoundsInWarp)) + number(first) : number(first);
+    code.push_back(Stmt{If{lt(rank, number(int64_t{taken} * kWarpSize)), foldInWarp(trees, lane, row), {}}});
+  }
+  code.push_back(barrier());
+  return code;
 }
 
 class ExchangeReplacer {
@@ -103,9 +114,12 @@ private:
     const Facts known = program_.facts();
     const Stretch start(path_, sides_, known);
     const int threads = start.trace().threads();
-    if (const auto found = treesIn(start); found && !hasTreePerRow(found->trees)) {
-      program_.log.note(Rewrite::Shuffle, "tree");
-      return {found->length, foldInFirstWarp(found->trees, rank_)};
+    if (const auto found = treesIn(start)) {
+      const auto trees = hasTreePerRow(found->trees) ? asRows(found->trees) : found->trees;
+      if (trees) {
+        program_.log.note(Rewrite::Shuffle, "tree");
+        return {found->length, foldRows(*trees, rank_, threads / kWarpSize)};
+      }
     }
     const std::optional<SharedScan> scan = threads % kWarpSize == 0 ? scanIn(start) : std::nullopt;
     if (!scan || scan->cells > kMostScannedPerThread * threads ||
@@ -115,7 +129,7 @@ private:
     return {scan->length, scanByShuffles(*scan, rank_, threads)};
   }
 
-  /// One warp would take those in turn, where the original has a warp for each.
+  /// One warp must not take those in turn, where the original has a warp for each.
   bool hasTreePerRow(const std::vector<SharedTree> &trees) const {
     const auto arrayOf = [](const SharedTree &tree) { return tree.root.array; };
     return sides_[1] * sides_[2] > 1 && std::ranges::adjacent_find(trees, {}, arrayOf) != trees.end();

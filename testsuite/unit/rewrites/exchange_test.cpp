@@ -34,6 +34,16 @@ TEST(ShuffleTrees, AreFoundInLoopsHelpersAndSquareBlocks) {
   EXPECT_THAT(Rewritten("sums_what_the_last_row_left", line(), kShuffle).outcome(Shuffle), StartsWith("declined"));
 }
 
+TEST(ShuffleTrees, EachRowOfABlockGetsAWarp) {
+  const Launch launch = line(1024).on({2, 1, 1}, {64, 4, 1});
+  for (const std::string &name : kernelsStartingWith("rows_b")) {
+    const Rewritten kernel(name, launch, kShuffle);
+    EXPECT_EQ(kernel.outcome(Shuffle), "tree") << name;
+    EXPECT_EQ(kernel.compareOn(launch), kSame) << name;
+  }
+  EXPECT_THAT(Rewritten("sums_its_columns", launch, kShuffle).outcome(Shuffle), StartsWith("declined"));
+}
+
 TEST(MergeThreads, ASmallerBlockDoesTheSame) {
   std::vector<std::string> names = kernelsStartingWith("merged_");
   names.insert(names.end(), {"steps_in_shared", "reverses_in_place", "scan_exclusive", "sums_row_by_row"});

@@ -421,6 +421,51 @@ __global__ void sums_row_by_row(const float *in, float *out, int n, int r) {
   out[blockIdx.x * 256 + t] = total;
 }
 
+__global__ void rows_by_halves(const float *in, float *out, int n) {
+  __shared__ float cells[4][65];
+  cells[TY][TX] = in[blockIdx.x * 256 + TY * 64 + TX] / 7;
+  for (int gap = blockDim.x / 2; gap > 0; gap /= 2) {
+    __syncthreads();
+    if (TX < gap) cells[TY][TX] += cells[TY][TX + gap];
+  }
+  if (TX == 0) out[blockIdx.x * 4 + TY] = cells[TY][0];
+}
+
+__global__ void rows_by_neighbours(const float *in, float *out, int n) {
+  __shared__ float sums[256], peaks[256];
+  float *sum = sums + threadIdx.y * blockDim.x, *peak = peaks + threadIdx.y * blockDim.x;
+  sum[TX] = peak[TX] = in[blockIdx.x * 256 + TY * 64 + TX] / 7;
+  __syncthreads();
+  for (int gap = 1; gap < 64; gap <<= 1) {
+    if (TX % (2 * gap) == 0) sum[TX] += sum[TX + gap], peak[TX] = fmaxf(peak[TX], peak[TX + gap]);
+    __syncthreads();
+  }
+  out[blockIdx.x * 256 + TY * 64 + TX] = sum[0] - peak[0];
+}
+
+__global__ void rows_beyond_the_warps(const float *in, float *out, int n) {
+  __shared__ float cells[12][32];
+  for (int k = 0; k < 3; ++k)
+    if (TX < 32) cells[TY * 3 + k][TX] = in[blockIdx.x * 256 + TY * 64 + TX + k] / 7;
+  for (int gap = 16; gap > 0; gap /= 2) {
+    __syncthreads();
+    for (int k = 0; k < 3; ++k)
+      if (TX < gap) cells[TY * 3 + k][TX] += cells[TY * 3 + k][TX + gap];
+  }
+  __syncthreads();
+  out[blockIdx.x * 256 + TY * 64 + TX] = cells[TX % 12][0];
+}
+
+__global__ void sums_its_columns(const float *in, float *out, int n) {
+  __shared__ float cells[64][4];
+  cells[TX][TY] = in[blockIdx.x * 256 + TY * 64 + TX];
+  for (int gap = 32; gap > 0; gap /= 2) {
+    __syncthreads();
+    if (TX < gap) cells[TX][TY] += cells[TX + gap][TY];
+  }
+  if (TX == 0) out[blockIdx.x * 4 + TY] = cells[0][TY];
+}
+
 __global__ void sums_what_the_last_row_left(const float *in, float *out, int n, int r) {
   __shared__ float cells[256];
   cells[TX] = 0;
