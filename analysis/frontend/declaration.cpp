@@ -1,5 +1,6 @@
 #include "analysis/frontend/declaration.h"
 
+#include "analysis/frontend/access.h"
 #include "analysis/frontend/location.h"
 #include "analysis/frontend/translation_unit.h"
 #include "support/text.h"
@@ -67,7 +68,7 @@ private:
 bool canBeNamed(const clang::NamedDecl &declaration) {
   const auto *tag = dyn_cast<clang::TagDecl>(&declaration);
   return !declaration.getParentFunctionOrMethod() && (!tag || tag->hasNameForLinkage()) &&
-         declaration.getAccess() != clang::AS_private && declaration.getAccess() != clang::AS_protected;
+         isPublicInItsScope(declaration);
 }
 
 /// Where the source spells out a declaration, which for an instantiation is in its template.

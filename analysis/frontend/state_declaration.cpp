@@ -1,5 +1,6 @@
 #include "analysis/frontend/state_declaration.h"
 
+#include "analysis/frontend/access.h"
 #include "support/text.h"
 
 #include <clang/AST/ASTContext.h>
@@ -16,8 +17,7 @@ using Text = std::optional<std::string>;
 
 bool isInReach(const clang::Decl &declaration) {
   const auto *parent = dyn_cast<clang::TagDecl>(declaration.getDeclContext());
-  return !declaration.getParentFunctionOrMethod() && !declaration.isTemplated() &&
-         declaration.getAccess() != clang::AS_private && declaration.getAccess() != clang::AS_protected &&
+  return !declaration.getParentFunctionOrMethod() && !declaration.isTemplated() && isPublicInItsScope(declaration) &&
          (!parent || isInReach(*parent));
 }
 

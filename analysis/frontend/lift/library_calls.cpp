@@ -136,7 +136,8 @@ std::optional<Value> Lifter::builtinCall(const CallExpr &expr, const std::string
         (memory->storage == ir::Storage::Shared || (memory->storage == ir::Storage::Buffer && name != "__isGlobal")))
       return Value{
           {ir::integer(types_.scalar(expr.getType()), name == "__isShared" && memory->storage == ir::Storage::Shared)}};
-    return Value{{ir::call(types_.scalar(expr.getType()), name, {objects_.address(place)}, name + "($*0)")}};
+    return Value{
+        {ir::call(types_.scalar(expr.getType()), name, {objects_.address(place)}, name + "((const void *)$*0)")}};
   }
   // Clang has a builtin for each special register, and nvcc only PTX.
   if (plain.consume_front("__nvvm_read_ptx_sreg_") && !isPureIntrinsic(name)) {

@@ -1,5 +1,7 @@
 #include "analysis/frontend/lift/shapes.h"
 
+#include "analysis/frontend/access.h"
+
 #include <clang/AST/DeclCXX.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/QualTypeNames.h>
@@ -12,10 +14,8 @@ bool isInReach(const clang::TagDecl &tag) {
   const auto *parent = llvm::dyn_cast<clang::TagDecl>(tag.getDeclContext());
   // A function or a variable may have the same name.
   const auto hides = [](const clang::NamedDecl *other) { return llvm::isa<clang::ValueDecl>(other); };
-  const auto *instance = llvm::dyn_cast<clang::ClassTemplateSpecializationDecl>(&tag);
-  const clang::AccessSpecifier access = instance ? instance->getSpecializedTemplate()->getAccess() : tag.getAccess();
-  return !tag.getParentFunctionOrMethod() && tag.hasNameForLinkage() && access != clang::AS_private &&
-         access != clang::AS_protected && (!parent || isInReach(*parent)) &&
+  return !tag.getParentFunctionOrMethod() && tag.hasNameForLinkage() && isPublicInItsScope(tag) &&
+         (!parent || isInReach(*parent)) &&
          llvm::none_of(tag.getDeclContext()->getRedeclContext()->lookup(tag.getDeclName()), hides);
 }
 
