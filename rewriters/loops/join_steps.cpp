@@ -153,7 +153,8 @@ private:
     geometry_ = bound.geometry;
     constexpr std::array<uint32_t, 3> kOne{1, 1, 1};
     const bool isPoint = stage.sample.grid == kOne && stage.sample.block == kOne;
-    Nest nest = isPoint ? singleThreadOf(bound) : liftStage(work_, bound.kernel, stage, bound.geometry);
+    Nest nest = isPoint ? singleThreadOf(bound)
+                        : liftStage(work_, bound.kernel, stage, bound.geometry, LastRow::WholeIfSampled);
     if (const std::optional<Cooperation> cooperation = cooperationIn(nest.body))
       throw Refusal(cooperation->reason.text, cooperation->reason.location);
     if (!isPoint && nest.axes.empty()) throw Refusal("its threads are no nest of loops", kernel.location);

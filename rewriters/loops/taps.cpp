@@ -30,6 +30,7 @@ public:
 
   Expr replace(const LoadSite &site) {
     load_ = site.load;
+    periods_ = {};
     Prover prover(known_, assumer_);
     for (const Expr &condition : site.conditions) prover.learn(condition);
     return resolve(known_.expand(load_->operands[0]), prover, site.conditions.empty());
@@ -46,12 +47,16 @@ private:
   }
 
   /// A remainder of a value that is within a few periods, as a choice among differences.
-  Expr unwrapped(const Expr &node, const Prover &prover) const {
+  Expr unwrapped(const Expr &node, const Prover &prover) {
     const Expr period = cast(node->type, divisorOf(node)), &value = node->operands[0];
     const Polynomial length = valueOf(period);
     const bool isMask = node->op == Op::And;
     if (!prover.holds(valueOf(value) + (isMask ? length : 0)) || !prover.holds(length * 3 - 1 - valueOf(value)))
       refuse();
+    for (size_t axis = 0; axis < 2; ++axis)
+      if (valueOf(value).hasAtom(ir::ref(sweep_.index.at(axis))) && prover.holds(length - extentOf(axis)) &&
+          prover.holds(extentOf(axis) - length))
+        periods_.at(axis) = length;
     const Expr rest =
         select(lt(value, period), value, select(lt(value - period, period), value - period, value - period * 2));
     return isMask && isSigned(value->type) ? select(lt(value, 0), value + period, rest) : rest;
@@ -138,7 +143,9 @@ private:
     refuse();
   }
 
-  Polynomial extentOf(size_t axis) const { return lattice_.box.end.at(axis) - lattice_.box.begin.at(axis); }
+  Polynomial extentOf(size_t axis) const {
+    return periods_.at(axis).value_or(lattice_.box.end.at(axis) - lattice_.box.begin.at(axis));
+  }
 
   bool staysBehind(const Lattice::Box &box, size_t axis, bool isEnd, const Polynomial &step,
                    const Prover &prover) const {
@@ -182,6 +189,8 @@ private:
   Lattice &lattice_;
   Lattice::Sweep &sweep_;
   Expr load_;
+  /// The lattice's sides as this load's remainders spell them. With no guard, its box has only the grid's.
+  std::array<std::optional<Polynomial>, 2> periods_;
   int reads_ = 0;
 };
 

@@ -1,7 +1,6 @@
 #include "rewriters/program/stage_nest.h"
 
 #include "rewriters/passes/block/unroll.h"
-#include "rewriters/passes/nest/coalesce.h"
 #include "rewriters/passes/nest/loop_nest.h"
 #include "rewriters/passes/nest/unstage.h"
 #include "rewriters/passes/scalar/simplify.h"
@@ -122,7 +121,8 @@ void adoptPlan(Program &work, const HostPlan &plan, const StageVariables &variab
   }
 }
 
-Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const StageVariables &variables) {
+Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const StageVariables &variables,
+               LastRow lastRow) {
   if (!kernel.assertions.empty()) throw Refusal("the kernel has an assertion", kernel.location);
   work.plan.sample.grid = stage.sample.grid;
   work.plan.sample.block = stage.sample.block;
@@ -141,7 +141,7 @@ Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const St
   if (work.schedule.has(Rewrite::Unstage) && stage.sample.sharedBytes == 0) unstage(program);
   if (program.nest.hasAxes() || !liftToLoopNest(program)) {
     chooseBounds(program);
-    normalizeAxes(program);
+    normalizeAxes(program, lastRow);
     chooseBounds(program);
     writeOutChannels(program.nest.body);
     simplify(program);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rewriters/core/program.h"
+#include "rewriters/passes/nest/coalesce.h"
 #include "rewriters/program/chain.h"
 
 namespace warpsmith::rewrite {
@@ -16,7 +17,8 @@ Facts enter(Program &work, const Nest &nest);
 
 /// `kernel` is written in the chain's variables. The checks that lifting needs are added to `work`. If its threads
 /// cooperate, the nest has no axes, and its body keeps the stage's geometry.
-Nest liftStage(Program &work, const ir::Kernel &kernel, const Stage &stage, const StageVariables &variables);
+Nest liftStage(Program &work, const ir::Kernel &kernel, const Stage &stage, const StageVariables &variables,
+               LastRow lastRow = LastRow::MayBeShort);
 
 /// Adds a stage's steps to the chain's. Those that an earlier stage has made already are not repeated.
 void adoptPlan(Program &work, const HostPlan &plan, const StageVariables &variables);

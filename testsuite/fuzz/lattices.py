@@ -8,7 +8,10 @@ EDGES = ["skip", "copy", "clamp", "remainder", "choice", "mirror", "zero"]
 SCHEMES = ["swap", "swap", "copy back", "rotate", "leapfrog", "leapfrog"]
 LAYOUTS = ["array", "array", "padded", "bytes", "structs", "planes"]
 # The parameters that every kernel has, and what the host gives them.
-COMMON, GIVEN = "const unsigned char *weight, int w, int h, int pitch", "weight, w, h, pitch"
+COMMON, GIVEN = (
+    "const unsigned char *weight, int w, int h, int pitch, int cells",
+    "weight, w, h, pitch, w * h - mode * mode",
+)
 
 
 class Simulation:
@@ -24,6 +27,8 @@ class Simulation:
         self.members = rng.choice([2, 3]) if self.layout in ("structs", "planes") else 1
         self.reach = rng.choice([1, 1, 1, 2])
         self.is_flat = not self.is_line and rng.random() < 0.25
+        # With a count of its own, a flat launch may end within a row.
+        self.cells = rng.choice(["w * h", "cells"])
         self.kernels: list[str] = []
 
     def cell(self, buffer: str, member: int, x: str = "x", y: str = "y") -> str:
@@ -78,7 +83,7 @@ class Simulation:
         if self.is_line:
             place, guard = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = 0;", "x < w"
         elif self.is_flat:
-            place, guard = "int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % w, y = i / w;", "i < w * h"
+            place, guard = "int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % w, y = i / w;", f"i < {self.cells}"
         inner = f"x >= {r} && x < w - {r}" + ("" if self.is_line else f" && y >= {r} && y < h - {r}")
         body = " ".join(stores)
         if self.edge == "skip" and at_border:

@@ -101,6 +101,7 @@ private:
 
   void addGraph() {
     constexpr double kMostHostTimes = 3;
+    if (!job_.edit.isForced && !session_.capture) throw Error("only a captured run shows how long its loop is");
     if (!job_.edit.isForced && count_ < kFewestToQueue) throw Error("the loop makes too few launches to repay a graph");
     if (!job_.edit.isForced && job_.report.msPerLaunch.value_or(0) > kMostHostTimes * hostMs_)
       throw Error("its launches take far longer than making them does");

@@ -54,7 +54,7 @@ std::optional<Polynomial> rowLengthOf(const Program &program, const Facts &known
   return smallest;
 }
 
-bool recoverRows(Program &program, size_t position, bool wasFlat) {
+bool recoverRows(Program &program, size_t position, bool wasFlat, LastRow lastRow) {
   const Axis flat = program.nest.axes[position];
   const Facts known = program.facts();
   const auto length = rowLengthOf(program, known, flat, wasFlat);
@@ -68,8 +68,11 @@ bool recoverRows(Program &program, size_t position, bool wasFlat) {
   const Var row = makeLocal(nameOfPart(program.nest.body, known, true, flat, *length), Type::I32);
   const Polynomial end = flat.domain.limits.size() == 1 ? flat.domain.limits.front() : flat.domain.end;
   const Polynomial whole = end.quotient(*length);
-  const bool areWhole = flat.domain.begin == 0 && whole * *length == end;
-  const Polynomial rows = areWhole ? whole : solveForAxis(-*length, flat.domain.end - 1, false).value;
+  const bool areProved = flat.domain.begin == 0 && whole * *length == end;
+  const bool areWhole =
+      areProved || (lastRow == LastRow::WholeIfSampled && flat.domain.begin == 0 &&
+                    split.plan.require(eq(hostExpr(flat.domain.end) % hostExpr(*length), 0), "the last row is whole"));
+  const Polynomial rows = areProved ? whole : solveForAxis(-*length, flat.domain.end - 1, false).value;
   split.plan.know(kLongestAxis - *length);
   split.nest.axes[position] = Axis::over(column, {.begin = 0, .end = *length, .starts = {0}, .limits = {*length}});
   split.nest.axes.insert(split.nest.axes.begin() + static_cast<ptrdiff_t>(position) + 1,
@@ -89,10 +92,10 @@ bool recoverRows(Program &program, size_t position, bool wasFlat) {
   return true;
 }
 
-void recoverAllRows(Program &program) {
+void recoverAllRows(Program &program, LastRow lastRow = LastRow::MayBeShort) {
   const bool wasFlat = program.nest.axes.size() == 1;
   for (size_t position = 0; position < program.nest.axes.size(); ++position)
-    while (program.nest.axes.size() < kMostAxes && recoverRows(program, position, wasFlat)) {
+    while (program.nest.axes.size() < kMostAxes && recoverRows(program, position, wasFlat, lastRow)) {
     }
 }
 
@@ -185,8 +188,8 @@ std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis, bool s
   return steps;
 }
 
-void normalizeAxes(Program &program) {
-  recoverAllRows(program);
+void normalizeAxes(Program &program, LastRow lastRow) {
+  recoverAllRows(program, lastRow);
   orderAxes(program);
 }
 

@@ -10,6 +10,7 @@
 // RUN: cpu-nvcc %t.cu -o %t.joined
 // RUN: rm -f %t.ran && env CPU_RUNNER_STRICT=1 CPU_RUNNER_LOG=%t.ran %t.joined 2> %t.replays | diff - %t.expected
 // RUN: grep -c joins_steps %t.ran | grep -x 2
+// RUN: grep -c flat_steps %t.ran | grep -x 2
 // RUN: not grep -x 0 %t.replays
 // RUN: rm -f %t.ran && env CPU_RUNNER_LOG=%t.ran %t.joined refuse 2> %t.replays | diff - %t.expected
 // RUN: not grep joins_steps %t.ran
@@ -36,6 +37,11 @@ __constant__ int shift[1] = {1};
 
 // CHECK-DAG: rewrites {{ *}}join-steps
 STEP(joins) { CELL; out[at] = (in[y * w + (x + 1) % w] + in[at] + t) % 97; }
+// No guard ties its grid to the periods.
+__global__ void flat(const int *in, int *out, int w, int h) {
+  const int at = blockIdx.x * blockDim.x + threadIdx.x, x = at % w, y = at / w;
+  out[at] = (in[(h + y - 1) % h * w + x] + in[(y + 1) % h * w + (w + x - 1) % w]) % 97;
+}
 // CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} this is not known to read a near neighbour in
 STEP(turns) { CELL; out[at] = in[x * w + y] + 1; }
 // CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} this is not known to read a near neighbour in
@@ -76,6 +82,10 @@ int main(int argc, char **) {
   if (argc > 1) setenv("CPU_RUNNER_REFUSE", "1", 1);
   for (int t = 0; t < 9; t++) { LAUNCH(joins); std::swap(a, b); }
   show(a), show(b);
+  for (const int blocks : {9, 6, 7}) {
+    for (int t = 0; t < 9; t++) { flat<<<blocks, 64>>>(a, b, kSide, kSide); std::swap(a, b); }
+    show(a), show(b);
+  }
   for (int t = 0; t < 9; t++) { LAUNCH(turns); std::swap(a, b); }
   for (int t = 0; t < 9; t++) { LAUNCH(shifts); std::swap(a, b); }
   for (int t = 0; t < 9; t++) { LAUNCH(scatters); std::swap(a, b); }
