@@ -198,7 +198,9 @@ class Checker:
         rewrites = [line.split()[0] for line in listing if line[:1].islower()]
         core = [rewrite for rewrite in rewrites if rewrite not in ALTERNATIVES + ACROSS]
         applied = self.check_forced("core", core, self.program.fast)
-        applied += [rewrite for rewrite in self.check_forced("all", rewrites, []) if rewrite not in applied]
+        # A graph replays the original kernels, which would leave the generated ones untried.
+        together = [rewrite for rewrite in rewrites if rewrite != "graph"]
+        applied += [rewrite for rewrite in self.check_forced("all", together, []) if rewrite not in applied]
         if not applied and self.program.source.parent.name != "traps":
             raise Failure(f"no rewrite applied; see {self.work / 'all.json'}")
         if self.program.across:
@@ -211,8 +213,9 @@ class Checker:
             if missing := set(self.program.tensor) - {one["name"] for one in kernels if "tensor" in one["applied"]}:
                 raise Failure(f"tensor did not apply to {', '.join(sorted(missing))}; see {self.work / 'tensor.json'}")
         self.check_each_alone([rewrite for rewrite in rewrites if rewrite not in ACROSS])
+        has_loops = bool(json.loads((self.work / "all.json").read_text())["loops"])
         for rewrite in ACROSS:
-            if rewrite in applied:
+            if rewrite in applied or (rewrite == "graph" and has_loops):
                 self.check_forced(rewrite, [rewrite], [])
         if (committed := self.program.source.with_suffix(".opt.cu")).exists():
             self.check_committed(committed)
