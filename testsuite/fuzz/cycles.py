@@ -6,16 +6,14 @@ from __future__ import annotations
 import argparse
 import json
 import re
-import shutil
 import sys
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from batches import call, fresh_folder, parser_for, run_batches
 from lattices import Simulation
-from sequences import PRELUDE, call
+from sequences import PRELUDE
 
-HERE = Path(__file__).resolve().parent
 # A capture keeps the order of only so many launches.
 BATCH = 8
 LEAST_SHARE_JOINED = 0.6
@@ -34,9 +32,7 @@ def program(numbers: range) -> str:
 
 def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
     tools = options.build / "bin"
-    folder: Path = options.build / "testsuite" / "fuzz" / f"cycles-{numbers[0]}"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
+    folder = fresh_folder(options, "cycles", numbers)
     source, output, report, log = (folder / name for name in ("source.cu", "output.cu", "report.json", "kernels.log"))
     source.write_text(program(numbers))
     call([tools / "cpu-nvcc", source, "-o", folder / "original"])
@@ -68,19 +64,10 @@ def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("first", type=int, help="the number of the first loop, which is also its seed")
-    parser.add_argument("count", type=int, nargs="?", default=1, help="how many loops to try")
-    parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
-    parser.add_argument("--jobs", type=int, default=1)
+    parser = parser_for(__doc__, "loop")
     parser.add_argument("--for-gpu", action="store_true", help="only write the programs, with nvcc's multiply-adds")
     options = parser.parse_args()
-    end = options.first + options.count
-    batches = [range(start, min(start + BATCH, end)) for start in range(options.first, end, BATCH)]
-    with ThreadPoolExecutor(options.jobs) as pool:
-        tally = sum(pool.map(lambda numbers: check(numbers, options), batches), Counter[str]())
-    for what in sorted({"findings", *tally}):
-        print(f"{tally[what]:6} {what}")
+    tally = run_batches(options, BATCH, lambda numbers: check(numbers, options))
     joined = tally["joined" if options.for_gpu else "ran joined steps"]
     if options.count >= 2 * BATCH and joined < LEAST_SHARE_JOINED * options.count:
         sys.exit("too few loops were joined")

@@ -9,14 +9,12 @@ import re
 import shutil
 import sys
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from batches import call, fresh_folder, parser_for, run_batches
 from formulas import HELPERS, Formula
 from sass import stores_in
-from sequences import call
 
-HERE = Path(__file__).resolve().parent
 BATCH = 20
 MOST_DECLINED = 0.03
 MAIN = """
@@ -84,8 +82,7 @@ def anonymous(stores: list[str]) -> list[str]:
 
 
 def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
-    folder = options.build / "testsuite" / "fuzz" / f"floats-{numbers[0]}"
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = fresh_folder(options, "floats", numbers)
     source, output, report = folder / "source.cu", folder / "output.cu", folder / "report.json"
     source.write_text(program(numbers, plain=options.check == "machine-code"))
     flags = ["-arch=sm_90", "-w", *options.flags.split()]
@@ -130,21 +127,12 @@ def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("first", type=int, help="the number of the first kernel, which is also its seed")
-    parser.add_argument("count", type=int, nargs="?", default=1, help="how many kernels to try")
-    parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
+    parser = parser_for(__doc__, "kernel")
     parser.add_argument("--check", choices=["machine-code", "gpu", "none"], default="machine-code")
     parser.add_argument("--flags", default="", help="more flags for nvcc")
-    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--plant", action="store_true", help="unfuse the output, and fail unless that is found")
     options = parser.parse_args()
-    end = options.first + options.count
-    batches = [range(start, min(start + BATCH, end)) for start in range(options.first, end, BATCH)]
-    with ThreadPoolExecutor(options.jobs) as pool:
-        tally = sum(pool.map(lambda numbers: check(numbers, options), batches), Counter[str]())
-    for what in ("kernels", "rewritten", "declined", "with other NaNs of doubles", "findings"):
-        print(f"{tally[what]:6} {what}")
+    tally = run_batches(options, BATCH, lambda numbers: check(numbers, options))
     if options.plant:
         return 0 if tally["findings"] else 1
     return 1 if tally["findings"] or tally["declined"] > max(MOST_DECLINED * options.count, 1) else 0

@@ -7,14 +7,12 @@ import argparse
 import json
 import sys
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from batches import HERE, call, fresh_folder, parser_for, run_batches
 from faults import HOST_FAULTS, OVERLOOKED, hide, plant, reveal
 from host_scenes import MODES, PRELUDE, HostScene, QueueScene
-from sequences import call
 
-HERE = Path(__file__).resolve().parent
 BATCH = 50
 LEAST_SHARE_REWRITTEN = 0.25
 REWRITES = "fuse-kernels,pin,streams"
@@ -52,8 +50,7 @@ def differences(folder: Path, built: str) -> list[str]:
 def check(numbers: range, options: argparse.Namespace, unfound: set[str]) -> Counter[str]:
     """Plant the faults in `unfound`, and take out those that show."""
     tools = options.build / "bin"
-    folder: Path = options.build / "testsuite" / "fuzz" / f"hosts-{numbers[0]}"
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = fresh_folder(options, "queues" if options.queues else "hosts", numbers)
     source, report = folder / "source.cu", folder / "report.json"
 
     def optimize(text: str) -> str:
@@ -91,24 +88,15 @@ def check(numbers: range, options: argparse.Namespace, unfound: set[str]) -> Cou
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("first", type=int, help="the number of the first program, which is also its seed")
-    parser.add_argument("count", type=int, nargs="?", default=1, help="how many programs to try")
-    parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
-    parser.add_argument("--jobs", type=int, default=1)
+    parser = parser_for(__doc__, "program")
     parser.add_argument("--queues", action="store_true", help="write loops of any launches, and force graph")
     faults = [*HOST_FAULTS, *OVERLOOKED]
     parser.add_argument(
         "--plant", action="store_const", const=faults, default=[], help="fail unless each fault is found"
     )
     options = parser.parse_args()
-    end = options.first + options.count
-    batches = [range(start, min(start + BATCH, end)) for start in range(options.first, end, BATCH)]
     unfound = set(options.plant)
-    with ThreadPoolExecutor(options.jobs) as pool:
-        tally = sum(pool.map(lambda numbers: check(numbers, options, unfound), batches), Counter[str]())
-    for what in sorted({"findings", *tally}):
-        print(f"{tally[what]:6} {what}")
+    tally = run_batches(options, BATCH, lambda numbers: check(numbers, options, unfound))
     if (
         options.count >= BATCH
         and tally["chains"] + tally["pipelines"] + tally["queues"] < LEAST_SHARE_REWRITTEN * options.count

@@ -5,18 +5,15 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import random
-import shutil
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
+from batches import call, fresh_folder, parser_for, run_batches
 from stages import KINDS, POINTWISE, Stage, StageWriter
 from time_loops import TimeLoop
 
-HERE = Path(__file__).resolve().parent
 BATCH = 20
 LEAST_SHARE_JOINED = 0.3
 # Width, height, and a mode: 1 cuts some grids short, 2 makes some buffers one, 3 changes sizes between runs.
@@ -130,27 +127,19 @@ class Scene:
         return "\n".join([*lines, "}"])
 
 
-def call(command: list[str | Path], **variables: str) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(
-        command, env=os.environ | {"WARPSMITH_CHECK_IR": "1"} | variables, capture_output=True, text=True, timeout=500
-    )
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(map(str, command))} exited {done.returncode}\n{done.stderr[:3000]}")
-    return done
-
-
-def check(kind: type[Scene | TimeLoop], numbers: range, tools: Path, folder: Path, tally: Counter[str]) -> None:
+def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
+    kind: type[Scene | TimeLoop] = TimeLoop if options.loops else Scene
+    tools, folder = options.build / "bin", fresh_folder(options, "loops" if options.loops else "sequences", numbers)
     source, output, report = folder / "scenes.cu", folder / "output.cu", folder / "report.json"
     calls = "".join(f"  scene{number}(atoi(argv[1]), atoi(argv[2]), atoi(argv[3]));\n" for number in numbers)
     scenes = "\n\n".join(kind(number).text() for number in numbers)
     source.write_text(f"{PRELUDE}\n{scenes}\n\nint main(int, char **argv) {{\n{calls}}}\n")
-    shutil.rmtree(folder / "capture", ignore_errors=True)
     call([tools / "cpu-nvcc", source, "-o", folder / "original"])
     call([folder / "original", *CAPTURED.split()], CPU_RUNNER_CAPTURE=str(folder / "capture"))
     rewrites = SCHEDULES[numbers[0] // BATCH % len(SCHEDULES)] if kind is Scene else "fuse-kernels,specialize"
-    options: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", rewrites, "--force", rewrites]
+    wishes: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", rewrites, "--force", rewrites]
     done = call(
-        [tools / "warpsmith", "optimize", source, "-o", output, *options, "--report", report, "--", "-fmad=false"]
+        [tools / "warpsmith", "optimize", source, "-o", output, *wishes, "--report", report, "--", "-fmad=false"]
     )
     findings = [line for line in done.stderr.splitlines() if "warning:" in line]
     call([tools / "cpu-nvcc", output, "-o", folder / "output"])
@@ -162,31 +151,23 @@ def check(kind: type[Scene | TimeLoop], numbers: range, tools: Path, folder: Pat
         actual = call([folder / "output", *arguments.split()], CPU_RUNNER_ORDER=order, CPU_RUNNER_LOG=str(log)).stdout
         pairs = zip(expected, actual.splitlines(), strict=True)
         findings += sorted({f"scene {want.split()[0]} differs on {arguments}" for want, got in pairs if want != got})
+    for name in ("original", "output"):
+        (folder / name).unlink()
+    tally: Counter[str] = Counter(findings=len(findings))
     for chain in json.loads(report.read_text())["chains"]:
         tally["chains"] += 1
         tally["chains that ran"] += chain["kernels"][0] in log.read_text()
         tally["chains that pack"] += len(chain["kernels"]) > 1
         tally["buffers that are not kept"] += len(chain["unobserved"])
-    tally["findings"] += len(findings)
     print(*(f"{finding}\n" for finding in findings), sep="", end="", flush=True)
+    return tally
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("first", type=int, help="the number of the first sequence, which is also its seed")
-    parser.add_argument("count", type=int, nargs="?", default=1, help="how many sequences to try")
-    parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
+    parser = parser_for(__doc__, "sequence")
     parser.add_argument("--loops", action="store_true", help="write loops of time steps instead")
     options = parser.parse_args()
-    folder = options.build / "testsuite" / "fuzz" / f"{'loops' if options.loops else 'sequences'}-{options.first}"
-    folder.mkdir(parents=True, exist_ok=True)
-    tally: Counter[str] = Counter()
-    end = options.first + options.count
-    for start in range(options.first, end, BATCH):
-        numbers = range(start, min(start + BATCH, end))
-        check(TimeLoop if options.loops else Scene, numbers, options.build / "bin", folder, tally)
-    for what, count in sorted(tally.items()):
-        print(f"{count:6} {what}")
+    tally = run_batches(options, BATCH, lambda numbers: check(numbers, options))
     if options.count >= BATCH and tally["chains that ran"] < LEAST_SHARE_JOINED * options.count:
         sys.exit("too few sequences ran as chains")
     return 1 if tally["findings"] else 0
