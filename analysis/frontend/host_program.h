@@ -150,6 +150,25 @@ struct HeldLoop {
     bool pauses = false, resumes = false;
     /// Whether the statement waits for the GPU, which the queue then has to make up for.
     bool waits = false;
+
+    bool operator==(const Mark &) const = default;
+  };
+
+  /// A fill, or a copy within the device, that the queue takes too.
+  struct Move {
+    /// The function's name in the call.
+    Span callee;
+    bool isFill = false, takesStream = false;
+    /// A place for declarations before its function.
+    size_t helpersAt = 0;
+
+    bool operator==(const Move &) const = default;
+  };
+
+  /// A copy that seems to follow each launch of a kernel, between two of its arguments. That is a hint.
+  struct CopyBack {
+    size_t kernel = 0;
+    int to = 0, from = 0;
   };
 
   Location location;
@@ -160,6 +179,8 @@ struct HeldLoop {
   std::vector<Mark> marks;
   /// All that may run while the queue takes launches, in any function.
   std::vector<SiteRef> sites;
+  std::vector<Move> moves;
+  std::vector<CopyBack> copiesBack;
   /// A place for declarations before its function.
   size_t helpersAt = 0;
 

@@ -11,6 +11,8 @@ namespace warpsmith::frontend {
 struct Span {
   size_t begin = 0;
   size_t end = 0;
+
+  bool operator==(const Span &) const = default;
 };
 
 /// A namespace or a linkage block.

@@ -1,6 +1,10 @@
 #include "rewriters/loops/cycle.h"
 
+#include "analysis/ir/algebra.h"
+#include "analysis/ir/walk.h"
+
 #include <algorithm>
+#include <mutex>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -25,7 +29,55 @@ Cycle cycleOf(std::span<const Step> stretch, size_t length) {
   return cycle;
 }
 
+ir::Kernel makeCopyingKernel(ir::Type element) {
+  using namespace ir;
+  Kernel kernel{.name = "copy"};
+  for (const char *name : {"to", "from", "count"}) {
+    const int argument = static_cast<int>(kernel.parameters.size());
+    kernel.parameters.push_back(makeVariable({.name = name,
+                                              .type = argument < 2 ? element : Type::I32,
+                                              .storage = argument < 2 ? Storage::Buffer : Storage::Parameter,
+                                              .source = name,
+                                              .argument = argument}));
+  }
+  const Var index = makeLocal("i", Type::I32);
+  const auto itemIn = [&](size_t buffer) {
+    return load(element, kernel.parameters[buffer], ir::ref(index), sizeOf(element));
+  };
+  const Expr thread = builtin(Op::BlockIdx, 0) * builtin(Op::BlockDim, 0) + builtin(Op::ThreadIdx, 0);
+  kernel.body = {Stmt{Declare{index, cast(Type::I32, thread)}},
+                 Stmt{If{lt(index, kernel.parameters[2]), {Stmt{Store{itemIn(0), itemIn(1)}}}, {}}}};
+  return kernel;
+}
+
 } // namespace
+
+const ir::Kernel &copyingKernel(ir::Type element) {
+  static std::mutex mutex;
+  static std::map<ir::Type, ir::Kernel> kernels;
+  const std::scoped_lock lock(mutex);
+  return kernels.try_emplace(element, makeCopyingKernel(element)).first->second;
+}
+
+std::optional<Step> copyBehind(const Step &launch, int toArgument, int fromArgument) {
+  const ir::Sample &given = launch.stage.sample;
+  std::vector<ir::Var> ends;
+  uint64_t bytes = INT32_MAX;
+  for (const int argument : {toArgument, fromArgument}) {
+    const auto pointer = std::ranges::find(launch.stage.kernel->parameters, argument, &ir::Variable::argument);
+    const ir::Allocation *around =
+        pointer == launch.stage.kernel->parameters.end() ? nullptr : given.allocationAt(given.values.at(*pointer).bits);
+    if (!around) return std::nullopt;
+    ends.push_back(*pointer);
+    bytes = std::min(bytes, around->address + around->bytes - given.values.at(*pointer).bits);
+  }
+  const ir::Kernel &kernel = copyingKernel(ends[1]->type);
+  ir::Sample sample{.grid = {kCopyingGrid, 1, 1}, .block = {kCopyingBlock, 1, 1}, .allocations = given.allocations};
+  sample.values = {{kernel.parameters[0], given.values.at(ends[0])},
+                   {kernel.parameters[1], given.values.at(ends[1])},
+                   {kernel.parameters[2], {ir::Type::I32, static_cast<int64_t>(bytes / ir::sizeOf(ends[1]->type))}}};
+  return Step{Step::kCopy, {&kernel, sample}};
+}
 
 Cycle findCycle(const std::vector<std::vector<Step>> &runs) {
   std::span<const Step> best;

@@ -7,11 +7,21 @@
 namespace warpsmith::rewrite {
 
 struct Step {
-  /// Its position in SourceFile::kernels.
+  static constexpr size_t kCopy = SIZE_MAX;
+
+  /// Its position in SourceFile::kernels, or kCopy.
   size_t kernel = 0;
   /// In a cycle, the sample's `changing` has the numbers that differ from one round to the next.
   Stage stage;
 };
+
+/// The kernel that a queued copy of such elements counts as. Its parameters are `to`, `from` and `count`.
+const ir::Kernel &copyingKernel(ir::Type element);
+/// The geometry that it counts as having, which covers any copy.
+inline constexpr uint32_t kCopyingBlock = 256, kCopyingGrid = 0x7fff00;
+
+/// The copy from one of the launch's pointers to another, if it takes all that both allocations have room for.
+std::optional<Step> copyBehind(const Step &launch, int toArgument, int fromArgument);
 
 /// Launches that repeat with the same grids and pointers. With two buffers that change places, that is two trips.
 using Cycle = std::vector<Step>;

@@ -2,6 +2,7 @@
 #include "rewriters/loops/lattice.h"
 
 #include "rewriters/analyses/alias.h"
+#include "rewriters/loops/edges.h"
 #include "rewriters/loops/stale_values.h"
 #include "rewriters/loops/taps.h"
 #include "rewriters/program/layout.h"
@@ -25,6 +26,7 @@ class LatticeReader {
 public:
   LatticeReader(Program &work, std::vector<Nest> nests) : work_(work), nests_(std::move(nests)) {
     lattice_.isLine = std::ranges::all_of(nests_, [](const Nest &nest) { return nest.axes.size() < 2; });
+    if (!lattice_.isLine) splitEdges();
     for (const Nest &nest : nests_) addSweep(nest);
     if (lattice_.fields.empty()) throw Refusal("its launches write no grid");
     lattice_.box = lattice_.fields[0].written;
@@ -111,7 +113,6 @@ private:
                                                       .body = nest.body,
                                                       .isPoint = nest.axes.empty()});
     if (nest.axes.size() > 2) throw Refusal("its points form a volume");
-    if (nest.axes.size() == 1 && !lattice_.isLine) throw Refusal("one launch covers a line, and another a plane");
     for (size_t axis = 0; axis < nest.axes.size(); ++axis) {
       sweep.index.at(axis) = nest.axes[axis].index;
       sweep.box.begin.at(axis) = nest.axes[axis].domain.begin;
@@ -123,6 +124,18 @@ private:
       const size_t number = fieldWrittenBy(stmt, sweep, nest);
       lattice_.fields[number].written = around(lattice_.fields[number].written, sweep.box);
     });
+  }
+
+  /// The launches over the plane show how its cells lie.
+  void splitEdges() {
+    for (const Nest &nest : nests_)
+      if (nest.axes.size() > 1) addSweep(nest);
+    std::vector<Nest> all;
+    for (const Nest &nest : nests_)
+      std::ranges::move(nest.axes.size() == 1 ? edgesOf(work_, nest, lattice_.fields) : std::vector{nest},
+                        std::back_inserter(all));
+    nests_ = std::move(all);
+    lattice_ = {};
   }
 
   /// Its accesses have to be to one cell, which the launcher finds from the first of them.

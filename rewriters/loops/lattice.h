@@ -57,8 +57,9 @@ struct Lattice {
   std::array<std::array<int, 2>, 2> margins{};
 };
 
-/// One nest for each launch, over the chain's variables; one without axes is a single thread. Throws Refusal if they
-/// are no lattice. The checks that it adds keep cells, fields and buffers apart.
+/// One nest for each launch, over the chain's variables; one without axes is a single thread, and a line among planes
+/// sets their edges. Throws Refusal if they are no lattice. The checks that it adds keep cells, fields and buffers
+/// apart.
 Lattice latticeOf(Program &work, std::vector<Nest> nests);
 
 } // namespace warpsmith::rewrite

@@ -99,18 +99,24 @@ void completeLaunch(const Program &work, GeneratedLaunch &launch, const std::set
   launch.sample.allocations = work.plan.sample.allocations;
 }
 
+HostPlan stepsNeededFor(VarSet needed, const HostPlan &plan, const StageVariables &geometry) {
+  HostPlan kept;
+  for (HostStep step : plan | std::views::reverse) {
+    if (step.variable && !needed.contains(step.variable)) continue;
+    step.value = withGeometryOf(geometry, step.value);
+    needed.merge(mentionedIn({Stmt{Effect{.arguments = {step.value}}}}));
+    kept.insert(kept.begin(), step);
+  }
+  return kept;
+}
+
 void completeChain(const Program &work, const StageVariables &geometry, Chain &chain) {
   VarSet needed;
   for (const GeneratedLaunch &launch : chain.launches) {
     needed.insert(launch.arguments.begin(), launch.arguments.end());
     needed.merge(mentionedIn({Stmt{Effect{.arguments = {launch.grid.begin(), launch.grid.end()}}}}));
   }
-  for (HostStep step : work.plan.steps | std::views::reverse) {
-    if (step.variable && !needed.contains(step.variable)) continue;
-    step.value = withGeometryOf(geometry, step.value);
-    needed.merge(mentionedIn({Stmt{Effect{.arguments = {step.value}}}}));
-    chain.host.insert(chain.host.begin(), step);
-  }
+  chain.host = stepsNeededFor(needed, work.plan.steps, geometry);
   chain.sample = work.plan.sample;
   std::erase_if(chain.sample.values, [](const auto &entry) { return entry.first->argument < 0; });
 }

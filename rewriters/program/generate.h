@@ -12,6 +12,9 @@ GeneratedLaunch generateLaunch(Program &work, const Nest &nest, const StageVaria
 /// Gives a launch that has its body, grid and block the parameters that the body names, and its sample.
 void completeLaunch(const Program &work, GeneratedLaunch &launch, const std::set<std::string> &macros);
 
+/// The plan's checks, and the definitions that they or `needed` rest on, in the stage's variables for its geometry.
+HostPlan stepsNeededFor(ir::VarSet needed, const HostPlan &plan, const StageVariables &geometry);
+
 /// Gives a chain that has its launches the checks that `work` gathered, the definitions that either needs, and the
 /// sample of its stages' variables.
 void completeChain(const Program &work, const StageVariables &geometry, Chain &chain);

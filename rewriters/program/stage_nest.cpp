@@ -1,6 +1,7 @@
 #include "rewriters/program/stage_nest.h"
 
 #include "rewriters/passes/block/unroll.h"
+#include "rewriters/passes/nest/guards.h"
 #include "rewriters/passes/nest/loop_nest.h"
 #include "rewriters/passes/nest/unstage.h"
 #include "rewriters/passes/scalar/simplify.h"
@@ -162,6 +163,13 @@ Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const St
       work.plan.know(fact);
   }
   return nest;
+}
+
+Nest narrowedToGuards(Program &work, const Nest &nest) {
+  enter(work, nest);
+  if (!absorbGuards(work)) throw Refusal("no thread of the launch passes a test in its kernel");
+  chooseBounds(work);
+  return work.nest;
 }
 
 void matchRanks(Program &work, Nest &one, Nest &other) {

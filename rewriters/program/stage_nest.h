@@ -20,6 +20,9 @@ Facts enter(Program &work, const Nest &nest);
 Nest liftStage(Program &work, const ir::Kernel &kernel, const Stage &stage, const StageVariables &variables,
                LastRow lastRow = LastRow::MayBeShort);
 
+/// The nest over just the points that pass its body's guards. Throws Refusal if the sample has none.
+Nest narrowedToGuards(Program &work, const Nest &nest);
+
 /// Adds a stage's steps to the chain's. Those that an earlier stage has made already are not repeated.
 void adoptPlan(Program &work, const HostPlan &plan, const StageVariables &variables);
 

@@ -27,7 +27,9 @@ TIMEOUT_S = 240
 # Each takes the place of the core rewrites' way of moving data, so it is forced in a run of its own.
 ALTERNATIVES = ["parallel-reduce", "tile", "texture", "pad", "prefetch", "merge-threads", "merge-blocks", "tensor"]
 # These change the host code, and chains take the place of the launchers that the other runs test.
-ACROSS = ["fuse-kernels", "pack", "join-steps", "graph", "pin", "streams"]
+ACROSS = ["fuse-kernels", "pack", "join-steps", "persist", "graph", "pin", "streams"]
+# These take almost any loop and run its original kernels, which would leave the generated ones untried.
+WHOLE_LOOPS = ["persist", "graph"]
 SIZE_CHECK = r'if \([^;]*requires_that\(\s*"the launch is large enough to gain"\);'
 
 
@@ -198,8 +200,7 @@ class Checker:
         rewrites = [line.split()[0] for line in listing if line[:1].islower()]
         core = [rewrite for rewrite in rewrites if rewrite not in ALTERNATIVES + ACROSS]
         applied = self.check_forced("core", core, self.program.fast)
-        # A graph replays the original kernels, which would leave the generated ones untried.
-        together = [rewrite for rewrite in rewrites if rewrite != "graph"]
+        together = [rewrite for rewrite in rewrites if rewrite not in WHOLE_LOOPS]
         applied += [rewrite for rewrite in self.check_forced("all", together, []) if rewrite not in applied]
         if not applied and self.program.source.parent.name != "traps":
             raise Failure(f"no rewrite applied; see {self.work / 'all.json'}")
@@ -215,7 +216,7 @@ class Checker:
         self.check_each_alone([rewrite for rewrite in rewrites if rewrite not in ACROSS])
         has_loops = bool(json.loads((self.work / "all.json").read_text())["loops"])
         for rewrite in ACROSS:
-            if rewrite in applied or (rewrite == "graph" and has_loops):
+            if rewrite in applied or (rewrite in WHOLE_LOOPS and has_loops):
                 self.check_forced(rewrite, [rewrite], [])
         if (committed := self.program.source.with_suffix(".opt.cu")).exists():
             self.check_committed(committed)

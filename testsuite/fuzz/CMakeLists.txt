@@ -21,6 +21,11 @@ add_test(NAME fuzz.queues COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DI
                                   --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.cycles COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/cycles.py 0 48
                                   --build ${PROJECT_BINARY_DIR})
+foreach(kind networks tables launches)
+  add_test(NAME fuzz.${kind} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/cycles.py 0 24 --kind ${kind}
+                                     --build ${PROJECT_BINARY_DIR})
+  set_tests_properties(fuzz.${kind} PROPERTIES LABELS fuzz TIMEOUT 600)
+endforeach()
 add_test(NAME fuzz.floats COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1020 100
                                   --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.finds-unfused COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1000 20 --plant

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write random simulations, let warpsmith join their steps, and compare every buffer on the CPU runner."""
+"""Write random loops of launches, let warpsmith join their steps, and compare every buffer on the CPU runner."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ from pathlib import Path
 
 from batches import call, fresh_folder, parser_for, run_batches
 from lattices import Simulation
+from networks import Network
 from sequences import PRELUDE
+from small_launches import SmallLaunches
+from tables import Table
 
 # A capture keeps the order of only so many launches.
 BATCH = 8
@@ -20,11 +23,17 @@ LEAST_SHARE_JOINED = 0.6
 # Width, height, steps, and a mode: 1 cuts the grids short, and 2 moves sources to an edge and leaves loops early.
 CAPTURED = "40 20 7 0"
 OTHERS = ["67 45 14 0", "5 6 20 0", "33 9 11 1", "35 18 13 2"]
-REWRITES = "join-steps"
+# What writes each kind, the rewrite that is forced, and how the kernel that it should make is named.
+KINDS: dict[str, tuple[type[Simulation | Network | Table | SmallLaunches], str, str]] = {
+    "lattices": (Simulation, "join-steps", "_steps"),
+    "networks": (Network, "persist", "_steps"),
+    "tables": (Table, "persist", "_steps"),
+    "launches": (SmallLaunches, "persist", "_resident"),
+}
 
 
-def program(numbers: range) -> str:
-    scenes = "\n\n".join(Simulation(number).text() for number in numbers)
+def program(numbers: range, kind: str) -> str:
+    scenes = "\n\n".join(KINDS[kind][0](number).text() for number in numbers)
     arguments = ", ".join(f"atoi(argv[{position}])" for position in range(1, 5))
     calls = "".join(f"  scene{number}({arguments});\n" for number in numbers)
     return f"{PRELUDE}\n{scenes}\n\nint main(int, char **argv) {{\n{calls}}}\n"
@@ -32,18 +41,19 @@ def program(numbers: range) -> str:
 
 def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
     tools = options.build / "bin"
-    folder = fresh_folder(options, "cycles", numbers)
+    folder = fresh_folder(options, options.kind, numbers)
+    _, rewrite, suffix = KINDS[options.kind]
     source, output, report, log = (folder / name for name in ("source.cu", "output.cu", "report.json", "kernels.log"))
-    source.write_text(program(numbers))
+    source.write_text(program(numbers, options.kind))
     call([tools / "cpu-nvcc", source, "-o", folder / "original"])
     call([folder / "original", *CAPTURED.split()], CPU_RUNNER_CAPTURE=str(folder / "capture"))
-    wishes: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", REWRITES, "--force", REWRITES]
+    wishes: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", rewrite, "--force", rewrite]
     flags = ["-w", "-arch=sm_90", *([] if options.for_gpu else ["-fmad=false"])]
     done = call([tools / "warpsmith", "optimize", source, "-o", output, "--report", report, *wishes, "--", *flags])
     findings = [line for line in done.stderr.splitlines() if "warning:" in line]
     tally: Counter[str] = Counter(loops=len(numbers))
     for kernel in json.loads(report.read_text())["kernels"]:
-        reasons = [f"declined: {one['reason']}" for one in kernel["declined"] if one["rewrite"] == REWRITES]
+        reasons = [f"declined: {one['reason']}" for one in kernel["declined"] if one["rewrite"] == rewrite]
         if kernel["name"].endswith("_0"):
             tally[re.sub(r"step\d+_\d", "a step", reasons[0]) if reasons else "joined"] += 1
     if not options.for_gpu:
@@ -56,7 +66,9 @@ def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
             ).stdout.splitlines()
             wrong = {want.split()[0] for want, got in zip(expected, actual, strict=True) if want != got}
             findings += [f"loop {number} differs on {arguments}" for number in sorted(wrong)]
-        tally["ran joined steps"] = len({name for name in log.read_text().split() if "_steps" in name})
+        tally["ran joined steps"] = len(
+            {name for name in log.read_text().split() if re.search(rf"step\d+_\d{suffix}", name)}
+        )
     for name in ("original", "joined"):
         (folder / name).unlink(missing_ok=True)
     print(*(f"{finding}\n" for finding in findings), sep="", end="", flush=True)
@@ -65,6 +77,7 @@ def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
 
 def main() -> int:
     parser = parser_for(__doc__, "loop")
+    parser.add_argument("--kind", choices=KINDS, default="lattices", help="what to write")
     parser.add_argument("--for-gpu", action="store_true", help="only write the programs, with nvcc's multiply-adds")
     options = parser.parse_args()
     tally = run_batches(options, BATCH, lambda numbers: check(numbers, options))

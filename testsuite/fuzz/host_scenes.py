@@ -246,6 +246,15 @@ class QueueScene(HostScene):
         usual = [self.checked(self.rng.choice([*STATUSES, self.wait()])) for _ in range(self.rng.choice([0, 1, 2]))]
         return super().between() if self.rng.random() < 0.3 else usual
 
+    def move(self) -> str:
+        moves = ["cudaMemsetAsync(a, t, kBytes / 2, STREAM)", "cudaMemcpyAsync(a, b, kBytes, KIND, STREAM)"]
+        moves += [
+            "cudaMemset(spare, t, mode == 4 && t == 3 ? 2 * kBytes : kBytes)",
+            "cudaMemcpy(a, b, kBytes, KIND)",
+        ] * (self.stream == "0")
+        call = self.rng.choice(moves).replace("KIND", "cudaMemcpyDeviceToDevice").replace("STREAM", self.stream)
+        return self.checked(call)
+
     def sometimes(self) -> str:
         jump = self.rng.choice(["break;", "continue;", "return 4;", self.statement(), self.statement()])
         form = self.rng.choice(
@@ -257,6 +266,8 @@ class QueueScene(HostScene):
     def steps(self) -> list[str]:
         rng = self.rng
         body = [self.launch("a", "b"), *self.between()[:2], self.sometimes()]
+        if rng.random() < 0.4:
+            body.insert(1, self.move())
         if rng.random() < 0.5:
             self.stream = rng.choice([self.stream] * 5 + ["s2"])
             body += ["cudaDeviceSynchronize();" * (self.stream == "s2"), self.launch("b", "c"), *self.between()[:1]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 
 EDGES = ["skip", "copy", "clamp", "remainder", "choice", "mirror", "zero"]
-SCHEMES = ["swap", "swap", "copy back", "rotate", "leapfrog", "leapfrog"]
+SCHEMES = ["swap", "swap", "copy back", "copy", "rotate", "leapfrog", "leapfrog"]
 LAYOUTS = ["array", "array", "padded", "bytes", "structs", "planes"]
 # The parameters that every kernel has, and what the host gives them.
 COMMON, GIVEN = (
@@ -105,6 +105,31 @@ class Simulation:
             copies.append(f"{self.cell('out', member)} = {self.cell('in', member)};")
         return self.kernel(stores, copies)
 
+    def boundary(self) -> str:
+        """Its rows leave the corners and their neighbours to its columns, so that no two threads share a cell."""
+        rng, name, member = self.rng, f"boundary{self.number}", self.rng.randrange(self.members)
+        shift = rng.choice(["0", "w"])
+        rows = [(("i", "0"), ("i", "1")), (("i", "h - 1"), ("i", "h - 2"))]
+        columns = [(("0", "j"), ("1", "j")), (("w - 1", "j"), ("w - 2", "j"))]
+
+        def rules(edges: list[tuple[tuple[str, str], tuple[str, str]]]) -> str:
+            stores = []
+            for own, inner in rng.sample(edges, rng.choice([1, 2, 2])):
+                cell, near = self.cell("out", member, *own), self.cell("out", member, *inner)
+                forms = [
+                    f"{cell} = {near};",
+                    f"{cell} = t % 4;",
+                    f"{{ auto near = {near}; {cell} += near + weight[0]; }}",
+                ]
+                stores.append(rng.choice(forms))
+            return " ".join(stores)
+
+        body = f"if (i >= 2 && i < w - 2) {{ {rules(rows)} }} if (j >= 0 && j < h) {{ {rules(columns)} }}"
+        parameters = f"{self.type} *out, const unsigned char *weight, int w, int h, int pitch, int t"
+        place = f"int i = blockIdx.x * blockDim.x + threadIdx.x, j = i - {shift};"
+        self.kernels.append(f"__global__ void {name}({parameters}) {{\n  {place}\n  {body}\n}}")
+        return name
+
     def launch(self, kernel: str, out: str, source: str, old: str = "nullptr") -> str:
         check = self.rng.choice(["", "", " cudaDeviceSynchronize();", " if (cudaGetLastError()) exit(3);"])
         return f"{kernel}<<<grid, block>>>({out}, {source}, {old}, {GIVEN}, t, 0.5f * t);{check}"
@@ -115,10 +140,20 @@ class Simulation:
         elif self.scheme == "copy back":
             copies = [f"{self.cell('out', member)} = {self.cell('in', member)};" for member in range(self.members)]
             lines = [self.launch(self.stencil(None), "b", "a"), self.launch(self.kernel(copies, []), "a", "b")]
+        elif self.scheme == "copy":
+            copy = self.rng.choice(["cudaMemcpy(@);", "if (cudaMemcpyAsync(@) != cudaSuccess) exit(3);"])
+            lines = [
+                self.launch(self.stencil(None), "b", "a"),
+                copy.replace("@", "a, b, bytes, cudaMemcpyDeviceToDevice"),
+            ]
         elif self.scheme == "rotate":
             lines = [self.launch(self.stencil("old"), "c", "a", "b"), "{ auto *kept = b; b = a; a = c; c = kept; }"]
         else:
             lines = [self.launch(self.stencil("out"), "b", "a"), self.launch(self.stencil("out"), "a", "b")]
+        if not self.is_line and self.rng.random() < 0.3:
+            lines.append(
+                f"{self.boundary()}<<<(2 * (w + h) + 31) / 32 - (mode == 1), 32>>>(a, weight, w, h, pitch, t);"
+            )
         if self.rng.random() < 0.3:
             name = f"source{self.number}"
             store = f"{self.cell('out', self.members - 1)} += t % 5;"

@@ -43,6 +43,7 @@ CASES = [
     Case("../../lit/passes/half_pairs", "--no-gpu --force coarsen,simd"),
     Case("queued_loops", "--run once --budget 1 --force join-steps", holds="blend_steps"),
     Case("queued_loops", "--no-gpu --force graph", holds="replay_as_graph"),
+    Case("queued_loops", "--run once --budget 1 --force persist", holds="_resident"),
     Case("nv_target", flags=TWO_TARGETS),
     Case("floats", flags=f"{NATIVE} --use_fast_math"),
     *(

@@ -1,5 +1,7 @@
 #include "tool/host/loop_jobs.h"
 
+#include "rewriters/loops/butterflies.h"
+#include "rewriters/loops/recurrence.h"
 #include "rewriters/pipeline/passes.h"
 #include "support/text.h"
 #include "tool/measure/launches.h"
@@ -12,6 +14,7 @@ namespace {
 
 using rewrite::Rewrite;
 
+constexpr std::array kLoopRewrites{Rewrite::JoinSteps, Rewrite::Persist, Rewrite::Graph};
 /// The host takes about this long for a launch, and for one with a wait behind it.
 constexpr double kLaunchMs = 0.004, kLaunchAndWaitMs = 0.012;
 /// Getting scratch memory has to be repaid by so many launches, of about so much time in all.
@@ -35,11 +38,11 @@ public:
     const bool waits = std::ranges::any_of(job.edit.loop->marks, &frontend::HeldLoop::Mark::waits);
     hostMs_ = waits ? kLaunchAndWaitMs : kLaunchMs;
     job.report.isBoundByLaunches = count_ >= kFewestToQueue && job.report.msPerLaunch.value_or(hostMs_) < hostMs_;
-    job.edit.isForced = options_.forced.contains(Rewrite::JoinSteps) || options_.forced.contains(Rewrite::Graph);
+    job.edit.isForced = std::ranges::any_of(kLoopRewrites, [&](Rewrite one) { return options_.forced.contains(one); });
   }
 
   void addWays() {
-    for (const Rewrite rewrite : {Rewrite::JoinSteps, Rewrite::Graph}) {
+    for (const Rewrite rewrite : kLoopRewrites) {
       try {
         if (!options_.allowed.contains(rewrite)) continue;
         if (job_.edit.isForced && (!options_.forced.contains(rewrite) || !job_.edit.ways.empty()))
@@ -48,6 +51,8 @@ public:
           throw Error("its loop takes too little of the file's time");
         if (rewrite == Rewrite::JoinSteps)
           addJoinedSteps();
+        else if (rewrite == Rewrite::Persist)
+          addPersistent();
         else
           addGraph();
         for (Job *member : job_.members) member->findings.legal.insert(rewrite);
@@ -74,8 +79,19 @@ private:
       if (std::exchange(last, one.number) != one.number - 1) all.emplace_back();
       const auto position = static_cast<size_t>((*member)->source - session_.source.kernels.data());
       all.back().push_back({position, {(*member)->kernel, sampleOf(*(*member)->kernel, one.launch)}});
+      const rewrite::Step launch = all.back().back();
+      for (const auto &[kernel, to, from] : job_.edit.loop->copiesBack)
+        if (const auto copy = kernel == position ? rewrite::copyBehind(launch, to, from) : std::nullopt)
+          all.back().push_back(*copy);
     }
     return all;
+  }
+
+  void requireTrusted(const std::vector<rewrite::Step> &steps) const {
+    for (const Job *member : job_.members)
+      if (!member->isTrusted &&
+          std::ranges::count(steps, member->kernel, [](const auto &step) { return step.stage.kernel; }) > 0)
+        throw Error(concat(member->source->displayName, " is left alone: ", member->report.leftAlone->text));
   }
 
   void addJoinedSteps() {
@@ -83,10 +99,7 @@ private:
     if (!job_.edit.isForced && count_ < kFewestToJoin) throw Error("the loop makes too few steps to join");
     const rewrite::Cycle cycle = rewrite::findCycle(runs());
     if (cycle.empty()) throw Error("the loop's first launches do not repeat with the same grids and pointers");
-    for (const Job *member : job_.members)
-      if (!member->isTrusted &&
-          std::ranges::count(cycle, member->kernel, [](const auto &step) { return step.stage.kernel; }) > 0)
-        throw Error(concat(member->source->displayName, " is left alone: ", member->report.leftAlone->text));
+    requireTrusted(cycle);
     rewrite::JoinOptions options = joinOptionsFor(session_.source, options_.allowed);
     if (!job_.edit.isForced)
       options.leastLaunches =
@@ -99,13 +112,56 @@ private:
       job_.edit.ways.emplace_back(std::move(joined));
   }
 
-  void addGraph() {
+  bool hasLongLaunches() const {
     constexpr double kMostHostTimes = 3;
+    return !job_.edit.isForced && job_.report.msPerLaunch.value_or(0) > kMostHostTimes * hostMs_;
+  }
+
+  /// Steps that stay within blocks save traffic too, so they may pay however long a launch takes.
+  void addBlockSteps(const std::vector<rewrite::Step> &launches, const rewrite::ChainOptions &options) {
+    for (const auto &[form, make] : {std::pair("butterflies", &rewrite::keepButterfliesInBlocks),
+                                     std::pair("a recurrence", &rewrite::keepRecurrenceInBlocks)}) {
+      try {
+        job_.edit.ways.emplace_back(make(launches, options));
+        return;
+      } catch (const std::runtime_error &error) {
+        const auto *located = dynamic_cast<const Error *>(&error);
+        const Location &where = located && located->location.line > 0 ? located->location : job_.report.location;
+        session_.console.log(
+            concat("  ", launches[0].stage.kernel->name, " as ", form, ": ", where.text(), ": ", error.what()));
+      }
+    }
+  }
+
+  void addPersistent() {
+    if (!session_.capture) throw Error("only a captured run shows how its loop goes round");
+    if (!job_.edit.isForced && count_ < kFewestToJoin) throw Error("the loop makes too few steps to join");
+    std::map<size_t, std::vector<rewrite::Step>> byKernel;
+    bool repeatsOne = false;
+    for (const std::vector<rewrite::Step> &run : runs()) {
+      for (const rewrite::Step &step : run)
+        if (step.kernel != rewrite::Step::kCopy) byKernel[step.kernel].push_back(step);
+      repeatsOne |= std::ranges::adjacent_find(run, {}, &rewrite::Step::kernel) != run.end();
+    }
+    if (byKernel.empty()) throw Error("the captured run did not go through its loop");
+    std::vector<rewrite::Step> samples;
+    for (const auto &[kernel, launches] : byKernel) samples.push_back(launches.back());
+    requireTrusted(samples);
+    const rewrite::ChainOptions options = joinOptionsFor(session_.source, {}).chain;
+    const size_t known = job_.edit.ways.size();
+    for (const auto &[kernel, launches] : byKernel)
+      if (repeatsOne && launches.size() > 1) addBlockSteps(launches, options);
+    if (job_.edit.ways.size() > known) return;
+    if (!job_.edit.isForced && count_ < kFewestToQueue) throw Error("the loop makes too few launches to repay it");
+    if (hasLongLaunches()) throw Error("its launches take far longer than making them does");
+    job_.edit.ways.emplace_back(rewrite::makeResident(samples, options));
+  }
+
+  void addGraph() {
     if (!job_.edit.isForced && !session_.capture) throw Error("only a captured run shows how long its loop is");
     if (!job_.edit.isForced && count_ < kFewestToQueue) throw Error("the loop makes too few launches to repay a graph");
-    if (!job_.edit.isForced && job_.report.msPerLaunch.value_or(0) > kMostHostTimes * hostMs_)
-      throw Error("its launches take far longer than making them does");
-    job_.edit.ways.emplace_back();
+    if (hasLongLaunches()) throw Error("its launches take far longer than making them does");
+    job_.edit.ways.emplace_back(rewrite::Replayed());
   }
 
   const Session &session_;
@@ -124,15 +180,13 @@ void LoopJob::decline(Rewrite rewrite, const Reason &reason) const {
   }
 }
 
-Rewrite rewriteOf(const std::optional<rewrite::JoinedSteps> &way) { return way ? Rewrite::JoinSteps : Rewrite::Graph; }
-
 rewrite::JoinOptions joinOptionsFor(const frontend::SourceFile &source, const rewrite::RewriteSet &allowed) {
   return {{allowed, true, source.identifiers, source.macros}, source.host.fixedConstants};
 }
 
 std::vector<LoopJob> findLoops(Session &session, std::vector<Job> &jobs) {
   const frontend::HostProgram &host = session.source.host;
-  for (const Rewrite rewrite : {Rewrite::JoinSteps, Rewrite::Graph}) {
+  for (const Rewrite rewrite : kLoopRewrites) {
     for (Job &job : jobs) job.findings.declined[rewrite] = {"no loop launches it", job.source->location};
     for (const auto &[site, reason] : host.unheldLoops)
       if (Job *job = jobOf(session, jobs, site)) job->findings.declined[rewrite] = reason;
@@ -142,7 +196,7 @@ std::vector<LoopJob> findLoops(Session &session, std::vector<Job> &jobs) {
     LoopJob job{.edit = {&loop}, .report = {loop.location}};
     for (const size_t kernel : loop.kernels()) job.members.push_back(jobOf(session, jobs, {kernel}));
     if (std::erase(job.members, nullptr) > 0) {
-      for (const Rewrite rewrite : {Rewrite::JoinSteps, Rewrite::Graph})
+      for (const Rewrite rewrite : kLoopRewrites)
         job.decline(rewrite, {"--kernel leaves out another kernel of its loop", loop.location});
       continue;
     }
@@ -167,14 +221,21 @@ void addLoop(rewrite::Edits &edits, const rewrite::LoopEdit &loop) {
   });
 }
 
-std::string describe(const std::optional<rewrite::JoinedSteps> &way) {
-  if (!way) return "graph";
-  return concat("join-steps ", way->shape.cells(0), "x", way->shape.cells(1), " cells, ", way->shape.rows, " a thread");
+std::string describe(const rewrite::Way &way) {
+  if (const auto *joined = std::get_if<rewrite::JoinedSteps>(&way))
+    return concat("join-steps ", joined->shape.cells(0), "x", joined->shape.cells(1), " cells, ", joined->shape.rows,
+                  " a thread");
+  if (const auto *steps = std::get_if<rewrite::BlockSteps>(&way))
+    return concat("persist, up to ", steps->mostSteps, " steps of ",
+                  steps->form == rewrite::BlockSteps::Form::Butterflies ? "butterflies" : "a recurrence",
+                  " within blocks");
+  const auto *resident = std::get_if<rewrite::Resident>(&way);
+  return resident ? concat("persist, up to ", resident->mostSteps, " launches in a resident kernel") : "graph";
 }
 
 std::string headlineOf(const std::vector<std::string> &launches, const std::optional<Times> &times,
                        const std::string &device) {
-  return concat("warpsmith: makes several cycles of the loop over ", join(launches, ", "), " at once, ",
+  return concat("warpsmith: makes several steps of the loop over ", join(launches, ", "), " at once, ",
                 times ? concat(describe(*times), " for the loop on ", device) : "unmeasured and unverified");
 }
 

@@ -1,4 +1,4 @@
-// join-steps and graph: the loops that could have them, and the ways in which each could run.
+// join-steps, persist and graph: the loops that could have them, and the ways in which each could run.
 #pragma once
 
 #include "tool/host/chain_jobs.h"
@@ -16,8 +16,6 @@ struct LoopJob {
   void decline(rewrite::Rewrite rewrite, const Reason &reason) const;
 };
 
-rewrite::Rewrite rewriteOf(const std::optional<rewrite::JoinedSteps> &way);
-
 /// What a source's loops are joined with, but for JoinOptions::leastLaunches.
 rewrite::JoinOptions joinOptionsFor(const frontend::SourceFile &source, const rewrite::RewriteSet &allowed);
 
@@ -27,8 +25,8 @@ std::vector<LoopJob> findLoops(Session &session, std::vector<Job> &jobs);
 /// Adds the loop, and takes out the chains that have one of its launches.
 void addLoop(rewrite::Edits &edits, const rewrite::LoopEdit &loop);
 
-/// As in "join-steps 64x64 cells, 2 launches a cycle".
-std::string describe(const std::optional<rewrite::JoinedSteps> &way);
+/// As in "join-steps 64x64 cells, 8 a thread".
+std::string describe(const rewrite::Way &way);
 
 /// The comment in the output.
 std::string headlineOf(const std::vector<std::string> &launches, const std::optional<Times> &times,

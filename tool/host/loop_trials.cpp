@@ -98,8 +98,8 @@ private:
     for (size_t number = 0; number < loops_.size(); ++number) {
       const LoopJob &loop = *loops_[number];
       if (way >= loop.edit.ways.size()) continue;
-      const std::optional<rewrite::JoinedSteps> &tried = loop.edit.ways[way];
-      const std::string fault = failure.empty() ? faultOf(audit, tried.has_value()) : failure;
+      const rewrite::Way &tried = loop.edit.ways[way];
+      const std::string fault = failure.empty() ? faultOf(audit, rewriteOf(tried) != rewrite::Rewrite::Graph) : failure;
       const LoopTime time = audit.loops[number];
       session_.console.log(concat("  the loop at ", loop.report.location.text(), ", ", describe(tried), ": ",
                                   describe(Times{baseline_.loops[number].ms, time.ms}), ", ",
@@ -111,7 +111,8 @@ private:
       }
       // Tiles of all shapes get the same memory, and the time for that varies more than theirs.
       const auto best = best_.find(number);
-      const bool areTiles = best != best_.end() && tried && loop.edit.ways[best->second.way];
+      const bool areTiles = best != best_.end() && rewriteOf(tried) == rewrite::Rewrite::JoinSteps &&
+                            rewriteOf(loop.edit.ways[best->second.way]) == rewrite::Rewrite::JoinSteps;
       const auto cost = [&](const LoopTime &one) { return one.ms - (areTiles ? one.allocatingMs : 0); };
       if (best == best_.end() || cost(time) < cost(best->second.time)) best_[number] = {way, time};
       if (time.ms > 0) noteSpeedup(loop, rewriteOf(tried), baseline_.loops[number].ms / time.ms);

@@ -31,8 +31,8 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kPlanVersion = 2;
 
-template <typename Enum>
-Enum named(const std::array<const char *, 3> &names, const std::string &name) {
+template <typename Enum, size_t Count>
+Enum named(const std::array<const char *, Count> &names, const std::string &name) {
   const auto *found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) throw Error("'" + name + "' is not known");
   return static_cast<Enum>(found - names.begin());
@@ -142,11 +142,21 @@ std::vector<PlannedStage> stagesFrom(const Json &json) {
   return stages;
 }
 
+constexpr std::array kWayNames{"graph", "join-steps", "butterflies", "recurrence", "resident"};
+
 Json jsonOf(const PlannedLoop &loop) {
-  return {{"kernels", loop.kernels},           {"occurrence", loop.occurrence}, {"forced", loop.isForced},
-          {"ms", jsonOf(loop.times)},          {"device", loop.device},         {"cycle", jsonOf(loop.cycle)},
-          {"threads", loop.shape.threads},     {"rows", loop.shape.rows},       {"least_launches", loop.leastLaunches},
-          {"rewrites", jsonOf(loop.rewrites)}, {"pinned", loop.isPinned}};
+  return {{"way", kWayNames.at(static_cast<size_t>(loop.way))},
+          {"kernels", loop.kernels},
+          {"occurrence", loop.occurrence},
+          {"forced", loop.isForced},
+          {"ms", jsonOf(loop.times)},
+          {"device", loop.device},
+          {"cycle", jsonOf(loop.cycle)},
+          {"threads", loop.shape.threads},
+          {"rows", loop.shape.rows},
+          {"least_launches", loop.leastLaunches},
+          {"rewrites", jsonOf(loop.rewrites)},
+          {"pinned", loop.isPinned}};
 }
 
 PlannedLoop loopFrom(const Json &json) {
@@ -155,6 +165,7 @@ PlannedLoop loopFrom(const Json &json) {
           json.at("forced"),
           timesFrom(json.at("ms")),
           json.at("device"),
+          named<PlannedLoop::Way>(kWayNames, json.at("way")),
           stagesFrom(json.at("cycle")),
           {json.at("threads"), json.at("rows")},
           json.at("least_launches"),

@@ -64,8 +64,10 @@ struct PlannedLoop {
   bool isForced = false;
   std::optional<Times> times;
   std::string device;
-  /// Empty for a graph. The rest is for joined steps.
+  enum class Way : uint8_t { Graph, Joined, Butterflies, Recurrence, Resident } way = Way::Graph;
+  /// The launches that its code is made from. A copy has no name, and its type for a key.
   std::vector<PlannedStage> cycle;
+  /// These three are for joined steps.
   rewrite::TileShape shape;
   int leastLaunches = 0;
   /// As in rewrite::ChainOptions.

@@ -133,7 +133,7 @@ std::string optimizeSummary(const Report &report) {
       text += row("hint", concat(hint.change, ": ", decimal(hint.speedup, 1), "x with --numerics ", hint.numerics));
     const auto joinsChain = [](const RewriteReport &rewrite) {
       return rewrite.fate == Fate::Applied &&
-             std::set<std::string>{"fuse-kernels", "pack", "join-steps", "graph"}.contains(rewrite.name);
+             std::set<std::string>{"fuse-kernels", "pack", "join-steps", "persist", "graph"}.contains(rewrite.name);
     };
     if (kernel.isGenerated) continue;
     ++written;

@@ -89,6 +89,7 @@ private:
       return Role::Passes;
     }
     if (action.is(Effect::Wait)) return Role::Passes;
+    if (action.is(Effect::CopiesOnStream)) return Role::Observes;
     if (action.is(Effect::Fill)) return streamOf(call) || mayBeHosts(*call.getArg(0)) ? Role::Observes : Role::Passes;
     const std::optional<Span> span = index_.spanOf(*call.getCallee());
     if (!hostSideOf(call) || !span || !index_.contains(loop_, call)) return Role::Observes;

@@ -9,11 +9,14 @@
 #include "support/text.h"
 
 #include <list>
+#include <llvm/ADT/MapVector.h>
 
 namespace warpsmith::frontend::host {
 namespace {
 
 using LaunchExpr = clang::CUDAKernelCallExpr;
+
+constexpr Index::Text kShared = Index::Text::Shared;
 
 bool launches(const Node &node) {
   return node.find([](const Node &part) { return part.is(Effect::Launch); }) != nullptr;
@@ -51,20 +54,36 @@ class HeldLoopReader {
 public:
   HeldLoopReader(const Index &index, const Stmt &loop)
       : index_(index), loop_(loop), result_{.location = index.locate(loop)} {
-    const std::optional<Span> span = index.wholeSpanOf(loop);
+    const std::optional<Span> span = index.wholeSpanOf(loop, kShared);
     const auto *block = dyn_cast_or_null<clang::CompoundStmt>(index.parentOf(loop));
     const auto isLabel = [](const Stmt &part) { return isa<clang::LabelStmt>(part); };
-    if (!span || (block && hasJumps(*block)) || findIn(&loop, isLabel) || followsDirective(span->begin)) {
-      obstacle = {"the loop is in a template or a macro, or has no place for a variable before it", result_.location};
-    } else if (holdsConditional(*span)) {
-      obstacle = {"a preprocessor directive stands in this loop", result_.location};
-    } else {
-      result_.span = *span;
-      result_.needsBraces = !block;
-      result_.helpersAt = index.placeBefore(loop);
-      survey(lower(index, loop));
-      read(loop, false);
+    if (!span || (block && hasJumps(*block)) || findIn(&loop, isLabel) || followsPragma(span->begin)) {
+      obstacle = {"the loop is in a macro or a header, or has no place for a variable before it", result_.location};
+      return;
     }
+    result_.span = *span;
+    result_.needsBraces = !block;
+    result_.helpersAt = index.placeBefore(loop);
+    survey(lower(index, loop));
+    read(loop, false);
+    const auto isSafe = [&](const HeldLoop::Mark &mark) {
+      return isWhole(mark.span) && !followsPragma(mark.span.begin);
+    };
+    if (isWhole(*span) && llvm::all_of(result_.marks, isSafe)) return;
+    gathers_ = false;
+    obstacle = {"a preprocessor directive cuts through a statement of this loop", result_.location};
+  }
+
+  /// Takes in the same loop of another instantiation, whose text has to get the same marks.
+  void share(const HeldLoopReader &other) {
+    if (gathers_ && (!other.gathers_ || other.result_.marks != result_.marks || other.result_.moves != result_.moves)) {
+      gathers_ = false;
+      obstacle = {"the instantiations of its template differ in what could see the launches", result_.location};
+    }
+    llvm::append_range(result_.sites, other.result_.sites);
+    llvm::append_range(result_.copiesBack, other.result_.copiesBack);
+    covered.insert(other.covered.begin(), other.covered.end());
+    followed.insert(other.followed.begin(), other.followed.end());
   }
 
   /// Whether there is a loop in it that can go round without emptying the queue.
@@ -83,7 +102,7 @@ private:
   };
 
   /// A pragma belongs to the statement that follows it.
-  bool followsDirective(size_t offset) const {
+  bool followsPragma(size_t offset) const {
     return llvm::StringRef(index_.source.text)
         .substr(0, offset)
         .rtrim()
@@ -92,9 +111,17 @@ private:
         .starts_with("#pragma");
   }
 
-  bool holdsConditional(Span span) const {
-    return llvm::any_of(llvm::split(llvm::StringRef(index_.source.text).slice(span.begin, span.end), '\n'),
-                        [](llvm::StringRef line) { return line.ltrim().starts_with("#"); });
+  /// Whether any build has both ends of the text or neither. One with other macros queues nothing, but must compile.
+  bool isWhole(Span span) const {
+    int depth = 0;
+    for (llvm::StringRef line : llvm::split(llvm::StringRef(index_.source.text).slice(span.begin, span.end), '\n')) {
+      if (line = line.ltrim(); !line.consume_front("#")) continue;
+      line = line.ltrim();
+      if (line.starts_with("include") || (depth == 0 && line.starts_with("e") && !line.starts_with("error")))
+        return false;
+      depth += line.starts_with("if") ? 1 : line.starts_with("endif") ? -1 : 0;
+    }
+    return depth == 0;
   }
 
   void survey(const Node &loop) {
@@ -114,6 +141,11 @@ private:
     memoryIsExposed_ = waits && reachesHost;
   }
 
+  /// All instantiations of the loop's own template are read, and those of others are not.
+  std::optional<Span> calleeOf(const CallExpr &call) const {
+    return index_.spanOf(*call.getCallee(), index_.contains(loop_, call) ? kShared : Index::Text::Own);
+  }
+
   Role roleOf(const Node &action) {
     const auto &call = *llvm::cast<CallExpr>(action.source);
     if (const auto *launch = dyn_cast<LaunchExpr>(&call)) {
@@ -121,6 +153,7 @@ private:
       if (reason) obstacle = reason, depthOfObstacle_ = INT_MAX;
       return reason ? Role::Observes : Role::IsTaken;
     }
+    if (movesOnDevice(call) && calleeOf(call)) return Role::IsTaken;
     // A wrong guess only adds a wait for the queue's own stream.
     const auto seemsOnItsStream = [&](const LaunchExpr *launch) {
       const Expr *own = streamOf(call), *other = streamOf(*launch);
@@ -144,7 +177,8 @@ private:
       if (!part || llvm::is_contained(bodies, part)) return true;
       const Node node = lower(index_, *part);
       Watch watch = makeWatch();
-      if (launches(node) || watch.obstacleIn(node) || watch.hasWaited) return false;
+      if (node.find([&](const Node &inner) { return isQueued(inner); }) || watch.obstacleIn(node) || watch.hasWaited)
+        return false;
       followed.merge(watch.followed);
       return true;
     });
@@ -153,34 +187,65 @@ private:
   /// Whether something can be inserted before each of them.
   bool haveOwnText(llvm::ArrayRef<const Stmt *> parts, const Stmt &whole) const {
     const auto *block = dyn_cast<clang::CompoundStmt>(&whole);
-    std::optional<size_t> last = index_.startOf(whole);
+    std::optional<size_t> last = index_.startOf(whole, kShared);
     return whole.getBeginLoc().isFileID() && llvm::all_of(parts, [&](const Stmt *part) {
              if (!part || isa<clang::NullStmt>(part)) return true;
-             const std::optional<size_t> start = index_.startOf(*part);
-             return start > std::exchange(last, start) && !destructedIn(*part) && (block || index_.wholeSpanOf(*part));
+             const std::optional<size_t> start = index_.startOf(*part, kShared);
+             return start > std::exchange(last, start) && !destructedIn(*part) &&
+                    (block || index_.wholeSpanOf(*part, kShared));
            });
   }
 
   void mark(const Stmt &statement, bool isBare, HeldLoop::Mark what) {
     if (std::exchange(isPaused_, what.pauses) && what.pauses) return;
-    const size_t start = index_.startOf(statement).value();
-    what.span = isBare ? index_.wholeSpanOf(statement).value() : Span{start, start};
+    const size_t start = index_.startOf(statement, kShared).value();
+    what.span = isBare ? index_.wholeSpanOf(statement, kShared).value() : Span{start, start};
     result_.marks.push_back(what);
   }
 
+  bool isQueued(const Node &node) {
+    return node.is(Effect::Launch) ||
+           (node.kind == Node::Kind::Action && node.effect <= Effect::Copy && roleOf(node) == Role::IsTaken);
+  }
+
+  const Stmt *blockAround(const Stmt &statement) const {
+    const Stmt *outer = index_.parentOf(statement);
+    return !outer || hasOwnBraces(*outer) ? outer : blockAround(*outer);
+  }
+
+  void noteMove(const CallExpr &call, bool isFill) {
+    result_.moves.push_back(
+        {calleeOf(call).value(), isFill, libraryCallee(call).contains("Async"), index_.placeBefore(call)});
+    if (isFill || !lastLaunch_ || blockAround(call) != blockAround(*lastLaunch_)) return;
+    const auto argumentLike = [&](const Expr *side) {
+      const VarDecl *variable = variableIn(*side->IgnoreParenCasts());
+      const auto arguments = lastLaunch_->arguments();
+      const auto found =
+          llvm::find_if(arguments, [&](const Expr *one) { return variable && variableIn(*one) == variable; });
+      return found == arguments.end() ? -1 : static_cast<int>(found - arguments.begin());
+    };
+    result_.copiesBack.push_back(
+        {result_.sites.back().kernel, argumentLike(call.getArg(0)), argumentLike(call.getArg(1))});
+  }
+
   Outcome take(const Stmt &statement, bool isBare, const Node &node, Watch &watch) {
-    const bool queues = launches(node);
+    const bool queues = node.find([&](const Node &part) { return isQueued(part); }) != nullptr;
     if (queues || watch.hasWaited) mark(statement, isBare, {.resumes = queues, .waits = watch.hasWaited});
     followed.merge(watch.followed);
     node.find([&](const Node &part) {
-      if (part.is(Effect::Launch)) result_.sites.push_back(index_.siteOf(*llvm::cast<LaunchExpr>(part.source)).value());
+      if (part.is(Effect::Launch)) {
+        lastLaunch_ = llvm::cast<LaunchExpr>(part.source);
+        result_.sites.push_back(index_.siteOf(*lastLaunch_).value());
+      } else if (isQueued(part)) {
+        noteMove(*llvm::cast<CallExpr>(part.source), part.is(Effect::Fill));
+      }
       if (part.kind == Node::Kind::Loop && part.repeats && launches(part)) {
         covered.insert(part.source);
         gathers_ = true;
       }
       return false;
     });
-    return {.queues = queues};
+    return {.queues = launches(node)};
   }
 
   /// `isBare` says that it is the body of a branch or a loop.
@@ -240,7 +305,7 @@ private:
     const Outcome trip = read(body, true);
     --depth_;
     headObserves_ = outer;
-    const size_t end = index_.wholeSpanOf(body).value().end - 1;
+    const size_t end = index_.wholeSpanOf(body, kShared).value().end - 1;
     if (observes && !isPaused_) result_.marks.push_back({.span = {end, end}, .pauses = true});
     isPaused_ = false;
     covered.insert(&loop);
@@ -252,6 +317,7 @@ private:
   const Stmt &loop_;
   HeldLoop result_;
   std::vector<const LaunchExpr *> launches_;
+  const LaunchExpr *lastLaunch_ = nullptr;
   bool memoryIsExposed_ = false, gathers_ = false;
   /// Whether the queue is certainly paused at the statement that is read next.
   bool isPaused_ = false;
@@ -274,14 +340,24 @@ void findHeldLoops(const Index &index, HostProgram &program, std::set<const Func
     const auto *call = dyn_cast<CallExpr>(&part);
     return call && (isa<LaunchExpr>(call) || (definitionCalled(*call) && libraryCallee(*call).empty()));
   };
-  for (const FunctionDecl *function : index.functions) {
-    if (function->hasAttr<clang::CUDADeviceAttr>() || !index.isAsTheHostSeesIt(*function)) continue;
+  // Those of a template's instantiations have one place.
+  llvm::MapVector<clang::SourceLocation, std::vector<const Stmt *>> loops;
+  for (const FunctionDecl *function : index.functions)
     findIn(function->getBody(), [&](const Stmt &part) {
-      if (isLoop(part) && index.functionOf(part) == function && findIn(&part, mayLaunch) && !isCovered(&part) &&
-          launches(lower(index, part)))
-        readers.emplace_back(std::piecewise_construct, std::tuple(&part), std::tie(index, part));
+      if (isLoop(part) && index.functionOf(part) == function) loops[part.getBeginLoc()].push_back(&part);
       return false;
     });
+  const auto isReadable = [&](const Stmt *loop) {
+    const FunctionDecl &function = *index.functionOf(*loop);
+    return !function.hasAttr<clang::CUDADeviceAttr>() && index.isAsTheHostSeesIt(function);
+  };
+  for (const auto &[place, all] : loops) {
+    const Stmt &first = *all.front();
+    if (!llvm::all_of(all, isReadable) || !findIn(&first, mayLaunch) || isCovered(&first) ||
+        !launches(lower(index, first)))
+      continue;
+    readers.emplace_back(std::piecewise_construct, std::tuple(&first), std::tie(index, first));
+    for (const Stmt *other : llvm::drop_begin(all)) readers.back().second.share(HeldLoopReader(index, *other));
   }
   for (auto &[loop, reader] : readers) {
     if (isCovered(loop)) continue;

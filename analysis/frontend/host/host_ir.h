@@ -7,10 +7,11 @@
 namespace warpsmith::frontend::host {
 
 enum class Effect : uint8_t {
-  /// These four give the GPU work or wait for it. Their `source` is the call.
+  /// These five give the GPU work or wait for it. Their `source` is the call.
   Launch,
   Wait,
   Fill,
+  CopiesOnStream,
   Copy,
   /// Asks for CUDA's last error.
   ReadsStatus,

@@ -158,23 +158,23 @@ Location Index::locate(const Stmt &statement) const {
   return locationOf(statement.getBeginLoc(), context.getSourceManager());
 }
 
-std::optional<Span> Index::spanOf(const Stmt &statement) const {
+std::optional<Span> Index::spanOf(const Stmt &statement, Text text) const {
   const clang::SourceManager &sources = context.getSourceManager();
   const auto written = [&](clang::SourceLocation place) {
     while (sources.isMacroArgExpansion(place)) place = sources.getImmediateSpellingLoc(place);
     return place;
   };
   const clang::SourceLocation first = written(statement.getBeginLoc()), last = written(statement.getEndLoc());
-  if (isInTemplate(functionOf(statement)) || !first.isFileID() || !last.isFileID() ||
+  if ((text == Text::Own && isInTemplate(functionOf(statement))) || !first.isFileID() || !last.isFileID() ||
       !sources.isWrittenInMainFile(first) || !sources.isWrittenInMainFile(last))
     return std::nullopt;
   return Span{sources.getFileOffset(first),
               sources.getFileOffset(last) + clang::Lexer::MeasureTokenLength(last, sources, context.getLangOpts())};
 }
 
-std::optional<Span> Index::wholeSpanOf(const Stmt &statement) const {
+std::optional<Span> Index::wholeSpanOf(const Stmt &statement, Text text) const {
   const clang::SourceManager &sources = context.getSourceManager();
-  const std::optional<size_t> begin = startOf(statement);
+  const std::optional<size_t> begin = startOf(statement, text);
   const clang::SourceLocation last = sources.getExpansionRange(statement.getEndLoc()).getEnd();
   if (!begin || !sources.isWrittenInMainFile(last)) return std::nullopt;
   const size_t end =
@@ -197,12 +197,13 @@ std::optional<Span> Index::statementAround(const Stmt &expression) const {
   return isa_and_nonnull<clang::CompoundStmt>(parentOf(*statement)) ? wholeSpanOf(*statement) : std::nullopt;
 }
 
-std::optional<size_t> Index::startOf(const Stmt &statement) const {
+std::optional<size_t> Index::startOf(const Stmt &statement, Text text) const {
   const clang::SourceManager &sources = context.getSourceManager();
   clang::SourceLocation place = statement.getBeginLoc();
   if (place.isMacroID() && !clang::Lexer::isAtStartOfMacroExpansion(place, sources, context.getLangOpts(), &place))
     return std::nullopt;
-  if (isInTemplate(functionOf(statement)) || !sources.isWrittenInMainFile(place)) return std::nullopt;
+  if ((text == Text::Own && isInTemplate(functionOf(statement))) || !sources.isWrittenInMainFile(place))
+    return std::nullopt;
   return sources.getFileOffset(place);
 }
 

@@ -65,14 +65,16 @@ public:
 
   std::optional<SiteRef> siteOf(const clang::CUDAKernelCallExpr &launch) const;
   Location locate(const Stmt &statement) const;
-  /// Its text, if the file itself spells it, if only in a macro's argument, and no template shares it.
-  std::optional<Span> spanOf(const Stmt &statement) const;
+  /// Whether text counts that all of a template's instantiations share.
+  enum class Text : uint8_t { Own, Shared };
+  /// Its text, if the file itself spells it, if only in a macro's argument.
+  std::optional<Span> spanOf(const Stmt &statement, Text text = Text::Own) const;
   /// The text of a statement of the file, with any macro that starts or ends it and with its semicolon.
-  std::optional<Span> wholeSpanOf(const Stmt &statement) const;
+  std::optional<Span> wholeSpanOf(const Stmt &statement, Text text = Text::Own) const;
   /// The same for the statement of a block that ends with this expression.
   std::optional<Span> statementAround(const Stmt &expression) const;
   /// Where the statement, or the macro that it comes from, starts in the file.
-  std::optional<size_t> startOf(const Stmt &statement) const;
+  std::optional<size_t> startOf(const Stmt &statement, Text text = Text::Own) const;
 
   /// A place for declarations that is before the statement's function.
   size_t placeBefore(const Stmt &statement) const;

@@ -35,12 +35,21 @@ bool printsToConsole(const Expr &expression) {
 
 std::optional<Effect> runtimeEffectOf(const CallExpr &call) {
   static const std::map<llvm::StringRef, Effect> kEffects{
-      {"cudaDeviceSynchronize", Effect::Wait},   {"cudaThreadSynchronize", Effect::Wait},
-      {"cudaStreamSynchronize", Effect::Wait},   {"cudaMemset", Effect::Fill},
-      {"cudaMemsetAsync", Effect::Fill},         {"cudaMemcpy", Effect::Copy},
-      {"cudaGetLastError", Effect::ReadsStatus}, {"cudaPeekAtLastError", Effect::ReadsStatus}};
+      {"cudaDeviceSynchronize", Effect::Wait},     {"cudaThreadSynchronize", Effect::Wait},
+      {"cudaStreamSynchronize", Effect::Wait},     {"cudaMemset", Effect::Fill},
+      {"cudaMemsetAsync", Effect::Fill},           {"cudaMemcpy", Effect::Copy},
+      {"cudaMemcpyAsync", Effect::CopiesOnStream}, {"cudaGetLastError", Effect::ReadsStatus},
+      {"cudaPeekAtLastError", Effect::ReadsStatus}};
   const auto found = kEffects.find(runtimeName(call));
   return found == kEffects.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool movesOnDevice(const CallExpr &call) {
+  const std::optional<Effect> effect = runtimeEffectOf(call);
+  if (effect != Effect::Copy && effect != Effect::CopiesOnStream) return effect == Effect::Fill;
+  const auto *kind = dyn_cast<clang::DeclRefExpr>(call.getArg(3)->IgnoreParenImpCasts());
+  return kind && isa<clang::EnumConstantDecl>(kind->getDecl()) &&
+         kind->getDecl()->getName() == "cudaMemcpyDeviceToDevice";
 }
 
 bool onlyUsesArguments(const CallExpr &call) {
@@ -81,7 +90,9 @@ bool looksIntoGraphs(llvm::StringRef name) {
 const Expr *streamOf(const CallExpr &call) {
   const auto *launch = dyn_cast<clang::CUDAKernelCallExpr>(&call);
   const CallExpr &given = launch ? *launch->getConfig() : call;
-  if (!launch && !llvm::is_contained({"cudaStreamSynchronize", "cudaMemsetAsync"}, runtimeName(call))) return nullptr;
+  if (!launch &&
+      !llvm::is_contained({"cudaStreamSynchronize", "cudaMemsetAsync", "cudaMemcpyAsync"}, runtimeName(call)))
+    return nullptr;
   const Expr *stream = given.getArg(given.getNumArgs() - 1);
   const bool isDefault =
       isa<clang::CXXDefaultArgExpr, clang::IntegerLiteral, clang::CXXNullPtrLiteralExpr, clang::GNUNullExpr>(

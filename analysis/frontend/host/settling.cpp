@@ -25,7 +25,7 @@ Settling settlingAfter(const Index &index, const clang::CUDAKernelCallExpr &laun
       return downloads ? Role::Settles : Role::Observes;
     }
     if (action.is(Effect::Wait) && call.getNumArgs() == 0) return Role::Settles;
-    if (!isOnStreamOf(call, launch, *watch)) return Role::Observes;
+    if (action.is(Effect::CopiesOnStream) || !isOnStreamOf(call, launch, *watch)) return Role::Observes;
     return action.is(Effect::Wait) ? Role::Settles : Role::IsOrdered;
   };
   watch.emplace(index, WatchRules{.roleOf = roleOf, .memoryIsExposed = true, .mayFlush = false});

@@ -101,6 +101,7 @@ std::optional<Reason> Watch::visitAction(const Node &action) {
   case Effect::Launch:
   case Effect::Wait:
   case Effect::Fill:
+  case Effect::CopiesOnStream:
   case Effect::Copy: return visitWork(action);
   case Effect::Returns:
   case Effect::Breaks:

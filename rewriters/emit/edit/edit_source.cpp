@@ -56,7 +56,7 @@ public:
     }
     for (const LoopEdit &loop : edits.loops)
       loops_.emplace_back(loop, loops_.size(), source, launchers_, pool_, naming_);
-    for (const LoopEdit &loop : edits.loops) helpersAt_ = std::min(helpersAt_, loop.loop->helpersAt);
+    for (const LoopLauncher &loop : loops_) helpersAt_ = std::min(helpersAt_, loop.helpersAt());
     for (const ChainEdit &chain : edits.chains)
       chains_.emplace_back(chain, source, launchers_, guards_, pool_, naming_);
   }
@@ -246,16 +246,20 @@ private:
   void addLoops() {
     if (loops_.empty()) return;
     std::vector<Replacement> openings, closings;
+    // Two loops may call one function.
+    std::map<size_t, Replacement> moves;
     for (const LoopLauncher &loop : loops_) {
       std::ranges::move(loop.insertions(), std::back_inserter(insertions_));
       std::ranges::move(loop.openings(trial_), std::back_inserter(openings));
       for (Replacement &closing : loop.closings() | std::views::reverse) closings.insert(closings.begin(), closing);
+      for (const Replacement &move : loop.moves()) moves.emplace(move.span.begin, move);
     }
     const auto starts = std::ranges::stable_partition(objects_, [](const Replacement &one) {
       return one.text == " }" || one.text.ends_with(".finish();") || one.text.starts_with(')');
     });
     closings.insert(closings.end(), openings.begin(), openings.end());
     objects_.insert(starts.begin(), closings.begin(), closings.end());
+    std::ranges::copy(moves | std::views::values, std::back_inserter(objects_));
   }
 
   void addLauncher(const Launcher &launcher) {

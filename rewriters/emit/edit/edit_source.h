@@ -3,7 +3,7 @@
 
 #include "analysis/frontend/source_file.h"
 #include "rewriters/emit/print/guard_helpers.h"
-#include "rewriters/loops/join_steps.h"
+#include "rewriters/loops/way.h"
 #include "rewriters/pipeline/variant.h"
 #include "rewriters/program/chain.h"
 
@@ -28,8 +28,8 @@ struct ChainEdit {
 
 struct LoopEdit {
   const frontend::HeldLoop *loop = nullptr;
-  /// How its queue is emptied: by joined steps, or with none as a graph. Only a trial has other than one way.
-  std::vector<std::optional<JoinedSteps>> ways;
+  /// Only a trial has other than one way.
+  std::vector<Way> ways;
   std::string headline;
   bool isForced = false;
 };

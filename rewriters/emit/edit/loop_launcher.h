@@ -1,8 +1,8 @@
-// The code for a loop whose launches are queued: the marks in its text, each kernel's way into the queue, and the
-// function that makes several cycles in one launch.
+// The code for a loop whose launches are queued: the marks in its text, and each kernel's way into the queue.
 #pragma once
 
 #include "rewriters/emit/edit/guards.h"
+#include "rewriters/emit/edit/runners.h"
 #include "rewriters/emit/edit/text_edits.h"
 
 namespace warpsmith::rewrite {
@@ -24,24 +24,20 @@ public:
   /// The queue's declaration and its marks, and apart from those what closes them.
   std::vector<Replacement> openings(LoopTrial trial) const;
   std::vector<Replacement> closings() const;
+  /// They send its fills and copies to the queue.
+  std::vector<Replacement> moves() const;
   std::vector<Insertion> insertions() const;
+  /// A place before all that needs its helpers.
+  size_t helpersAt() const;
 
 private:
-  const Launcher &launcherOf(size_t kernel) const;
-  std::string printRunner(const JoinedSteps &joined, const std::string &name) const;
-  std::string printRepeats(const JoinedSteps &joined) const;
-  std::string printVarying(const JoinedSteps &joined, ChainNames &names) const;
-  /// One of the names of a step's launcher, as the file's scope sees it.
-  std::string qualified(const Step &step, std::string Launcher::*name) const;
-
   const LoopEdit *edit_;
   size_t number_;
   const frontend::SourceFile *source_;
-  const std::vector<Launcher> *launchers_;
   const Naming *naming_;
   std::string queue_;
-  /// One of each for each of the edit's ways. A graph has no kernel.
-  std::vector<std::string> runners_, kernels_;
+  /// One for each of the edit's ways.
+  std::vector<Runner> runners_;
 };
 
 } // namespace warpsmith::rewrite

@@ -5,6 +5,7 @@
 #include "rewriters/core/host_plan.h"
 #include "rewriters/emit/print/guard_helpers.h"
 #include "rewriters/emit/print/host_helpers.h"
+#include "rewriters/emit/print/persist_helpers.h"
 #include "rewriters/emit/print/queue_helpers.h"
 #include "rewriters/emit/print/tensor_helpers.h"
 
@@ -345,7 +346,8 @@ std::set<std::string> helpersOf(const ir::Block &body) {
 
 std::string helperDefinitions(std::set<std::string> names) {
   std::vector<Helper> helpers = kHelpers;
-  for (const std::vector<Helper> *more : {&guardHelpers(), &hostHelpers(), &queueHelpers(), &tensorHelpers()})
+  for (const std::vector<Helper> *more :
+       {&guardHelpers(), &hostHelpers(), &queueHelpers(), &persistHelpers(), &tensorHelpers()})
     helpers.insert(helpers.end(), more->begin(), more->end());
   std::string text;
   for (const Helper &helper : helpers | std::views::reverse) {

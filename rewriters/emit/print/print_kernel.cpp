@@ -92,6 +92,7 @@ public:
 
   std::string print(const std::string &name) {
     std::vector<std::string> parameters;
+    if (style_.takesPlace) parameters = {"uint3 threadIdx", "uint3 blockIdx", "uint3 blockDim", "uint3 gridDim"};
     // An address that is used as a number escapes what the qualifier promises.
     const bool mayRestrict = !reachesAnywhere(kernel_.body);
     std::map<const Whole *, std::string> wholes;
@@ -105,8 +106,10 @@ public:
         continue;
       }
       if (isMemory(parameter) && parameter->count > 0) {
-        parameters.push_back(concat("const ", style_.naming.helperNamespace, "::", kValuesOf, "<",
-                                    spelling(parameter->type), "> ", names_.declare(parameter)));
+        // Otherwise nvcc may copy a table to index it.
+        parameters.push_back(concat("const __grid_constant__ ", style_.naming.helperNamespace, "::", kValuesOf, "<",
+                                    spelling(parameter->type), ", ", parameter->count, "> ",
+                                    names_.declare(parameter)));
         continue;
       }
       const bool isRestrict = mayRestrict && (style_.readOnly.contains(parameter) || parameter->isRestrict);

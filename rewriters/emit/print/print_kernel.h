@@ -15,6 +15,8 @@ struct KernelStyle {
   bool tablesAreConstant = false;
   /// Buffers that keep their shapes even so.
   ir::VarSet standIns;
+  /// Whether parameters hide the built-in variables, so that a device function can be told where it runs.
+  bool takesPlace = false;
 };
 
 std::string printKernelAs(const ir::Kernel &kernel, const std::string &name, const KernelStyle &style);

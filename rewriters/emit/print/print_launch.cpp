@@ -210,15 +210,17 @@ std::string printGuardedLaunch(const Variant &variant, const std::string &kernel
                 join(arguments, ", "), ");\nreturn true;\n");
 }
 
-CheckedLaunch printCheckedLaunch(const Chain &chain, const ChainNames &names, const Naming &naming) {
+CheckedLaunch printCheckedLaunch(const HostPlan &plan, std::span<const Expr> values, const GeneratedLaunch *launch,
+                                 const ChainNames &names, const Naming &naming) {
   HostPrinter printer(naming, names.taken, "", "");
   for (const auto &[variable, text] : names.variables) printer.bind(variable, text);
-  CheckedLaunch checked{printer.steps(chain.host, {}, "")};
-  const GeneratedLaunch &launch = chain.launches.at(0);
-  std::ranges::transform(launch.grid, checked.grid.begin(), [&](const Expr &side) { return printer.print(side); });
-  for (const Var &variable : launch.arguments)
-    checked.arguments.push_back(printer.argument(launch.kernel, launch.kernel.parameters[checked.arguments.size()],
-                                                 variable, ir::ref(variable)));
+  CheckedLaunch checked{printer.steps(plan, {}, "")};
+  for (const Expr &value : values) checked.values.push_back(printer.print(value));
+  for (size_t at = 0; launch && at < launch->arguments.size(); ++at) {
+    const Var &variable = launch->arguments[at];
+    checked.arguments.push_back(
+        printer.argument(launch->kernel, launch->kernel.parameters[at], variable, ir::ref(variable)));
+  }
   return checked;
 }
 

@@ -36,14 +36,15 @@ struct ChainNames {
   std::vector<std::string> launchers;
 };
 
-/// The parts of a chain's one launch, for a caller that makes it by itself.
+/// The parts of a launch, for a caller that makes it by itself.
 struct CheckedLaunch {
   /// Statements that return 0 if a check fails.
   std::string checks;
-  std::array<std::string, 3> grid;
-  std::vector<std::string> arguments;
+  std::vector<std::string> values, arguments;
 };
-CheckedLaunch printCheckedLaunch(const Chain &chain, const ChainNames &names, const Naming &naming);
+/// `values` are further host expressions that the caller needs. `launch` may be null.
+CheckedLaunch printCheckedLaunch(const HostPlan &plan, std::span<const ir::Expr> values, const GeneratedLaunch *launch,
+                                 const ChainNames &names, const Naming &naming);
 
 /// As printGuardedLaunch for a chain, all of whose checks come before any launch.
 std::string printGuardedChain(const Chain &chain, const ChainNames &names, const Naming &naming);

@@ -6,6 +6,8 @@
 #include "rewriters/pipeline/driver.h"
 #include "support/text.h"
 
+#include <ranges>
+
 namespace warpsmith::rewrite {
 namespace {
 

@@ -47,6 +47,7 @@ static bool cannot_fail(dim3 grid, dim3 block, size_t shared) {
 
 namespace {
 // Takes the launches of a loop, from resume() until pause(). Nothing in between can tell that they are made late.
+// What a file may not need is a template, of which nvcc does not warn.
 class launch_queue {
 public:
   // Makes some of the launches, from the first on, and returns how many.
@@ -68,6 +69,7 @@ public:
   }
 
   // The program is about to wait for the GPU, which does not cover what is queued.
+  template <int = 0>
   void will_wait() { owes_wait_ = true; }
 
   void pause() {
@@ -78,6 +80,7 @@ public:
       if (stream || owned.scratch_bytes > (256u << 20)) release();
     }
     owes_wait_ = false;
+    known_count = 0;
   }
 
   void finish() {
@@ -101,6 +104,7 @@ public:
   }
 
   // Whether what it owns serves the stream. A default stream has another number on another device, or after a reset.
+  template <int = 0>
   bool may_own() {
     unsigned long long number = 0;
     if (!quietly([&] { return cudaStreamGetId(stream, &number); })) return false;
@@ -108,6 +112,24 @@ public:
     owned.stream_number = number;
     return cudaGetDevice(&owned.device) == cudaSuccess;
   }
+
+  // The first cudaMallocAsync takes milliseconds. cudaMalloc must not spoil a graph that another thread is recording.
+  template <int = 0>
+  bool get_scratch(size_t bytes) {
+    if (owned.scratch) return bytes <= owned.scratch_bytes;
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    if (quietly([&] { return cudaMalloc(&owned.scratch, bytes); })) owned.scratch_bytes = bytes;
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    return owned.scratch_bytes > 0;
+  }
+
+  // Stretches of the device's own memory that fills and copies have named. None is freed until the queue pauses.
+  struct stretch_t {
+    const void *start;
+    size_t bytes;
+  } known[8] = {};
+  size_t known_count = 0;
 
   cudaStream_t stream = 0;
   size_t added = 0;
@@ -165,6 +187,81 @@ private:
 };
 } // namespace
 )"},
+      {kQueuedMove, {kLaunchQueue}, R"(
+// A copy within the device, or with no source a fill.
+struct __attribute__((may_alias)) queued_move {
+  void *to;
+  const void *from;
+  size_t bytes;
+  unsigned char value;
+
+  // As a copy of elements of this size; -1 if it is none.
+  int count(size_t size) const { return from && ((size_t)to | (size_t)from | bytes) % size == 0 && bytes / size < 0x7fff0000 ? (int)(bytes / size) : -1; }
+
+  __device__ void make(size_t thread, size_t threads) const {
+    const size_t wide = ((size_t)to | (size_t)from) % 16 == 0 ? bytes / 16 : 0;
+    const unsigned word = value * 0x01010101u;
+    for (size_t at = thread; at < wide; at += threads) ((uint4 *)to)[at] = from ? ((const uint4 *)from)[at] : make_uint4(word, word, word, word);
+    for (size_t at = wide * 16 + thread; at < bytes; at += threads) ((unsigned char *)to)[at] = from ? ((const unsigned char *)from)[at] : value;
+  }
+};
+
+static __global__ void move_bytes(queued_move move) { move.make(blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x); }
+
+static inline const void *use_queued_move(const queued_launch &launch, cudaStream_t stream, void **places) {
+  queued_move &move = launch.as<queued_move>();
+  if (places) *places = &move;
+  else if (move.from) cudaMemcpyAsync(move.to, move.from, move.bytes, cudaMemcpyDeviceToDevice, stream);
+  else cudaMemsetAsync(move.to, move.value, move.bytes, stream);
+  return (const void *)(void (*)(queued_move))move_bytes;
+}
+)"},
+      {kQueueMoves, {kQueuedMove, "allocation_of"}, R"(
+static inline bool is_on_device(launch_queue &queue, const void *start, size_t bytes) {
+  for (size_t at = 0; at < queue.known_count && at < 8; ++at)
+    if (queue.known[at].start == start && queue.known[at].bytes >= bytes) return true;
+  int device = -1;
+  cudaPointerAttributes first, last;
+  const char *end = (const char *)((size_t)start + bytes - 1);
+  if (!quietly([&] { return cudaGetDevice(&device); }) || !quietly([&] { return cudaPointerGetAttributes(&first, start); }) ||
+      !quietly([&] { return cudaPointerGetAttributes(&last, end); }) || first.type != cudaMemoryTypeDevice ||
+      last.type != cudaMemoryTypeDevice || first.device != device || !allocation_of(start) || allocation_of(start) != allocation_of(end))
+    return false;
+  queue.known[queue.known_count++ % 8] = launch_queue::stretch_t{start, bytes};
+  return true;
+}
+
+// False if it has to be made at once, as one that CUDA might refuse has.
+static inline bool queue_move(void *to, const void *from, bool is_fill, int value, size_t bytes, cudaStream_t stream) {
+  launch_queue *queue = launch_queue::current();
+  if (!queue) return false;
+  const size_t gap = (size_t)to > (size_t)from ? (size_t)to - (size_t)from : (size_t)from - (size_t)to;
+  queued_launch *launch = queue->add(bytes > 0 && is_on_device(*queue, to, bytes) && (is_fill || (gap >= bytes && is_on_device(*queue, from, bytes))), stream);
+  if (!launch) return false;
+  launch->use = use_queued_move;
+  launch->grid = dim3(bytes < (4u << 20) ? (unsigned)(bytes / 4096 + 1) : 1024);
+  launch->block = dim3(256);
+  queued_move &move = launch->as<queued_move>();
+  move.to = to, move.from = from, move.bytes = bytes, move.value = (unsigned char)value;
+  return true;
+}
+
+__attribute__((unused)) static inline cudaError_t queue_fill(void *to, int value, size_t bytes) {
+  return queue_move(to, nullptr, true, value, bytes, 0) ? cudaSuccess : cudaMemset(to, value, bytes);
+}
+
+__attribute__((unused)) static inline cudaError_t queue_fill_on(void *to, int value, size_t bytes, cudaStream_t stream = 0) {
+  return queue_move(to, nullptr, true, value, bytes, stream) ? cudaSuccess : cudaMemsetAsync(to, value, bytes, stream);
+}
+
+__attribute__((unused)) static inline cudaError_t queue_copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
+  return queue_move(to, from, false, 0, bytes, 0) ? cudaSuccess : cudaMemcpy(to, from, bytes, kind);
+}
+
+__attribute__((unused)) static inline cudaError_t queue_copy_on(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream = 0) {
+  return queue_move(to, from, false, 0, bytes, stream) ? cudaSuccess : cudaMemcpyAsync(to, from, bytes, kind, stream);
+}
+)"},
       {kGraphRunner, {kLaunchQueue}, R"(
 static inline bool are_alike(const queued_launch *one, const queued_launch *other, size_t count) {
   return __builtin_memcmp(one, other, count * sizeof(queued_launch)) == 0;
@@ -212,12 +309,12 @@ static size_t replay_as_graph(launch_queue &queue, const queued_launch *launches
 }
 )"},
       {kValuesOf, {}, R"(
-// An argument that differs from cycle to cycle.
-template <typename item_t>
+// An argument that differs from step to step.
+template <typename item_t, int count>
 struct values_of {
-  item_t item[16];
+  item_t item[count];
 
-  __device__ item_t operator[](int cycle) const { return item[cycle]; }
+  __device__ item_t operator[](int step) const { return item[step]; }
 };
 )"},
       {kTiledPasses, {kLaunchQueue}, R"(
@@ -257,17 +354,6 @@ struct tiled_passes {
     return best;
   }
 
-  // The first cudaMallocAsync takes milliseconds. cudaMalloc must not spoil a graph that another thread is recording.
-  bool get_scratch(launch_queue::owned_t &owned) const {
-    const size_t bytes = (size_t)copy_bytes * copies;
-    if (owned.scratch) return bytes <= owned.scratch_bytes;
-    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    cudaThreadExchangeStreamCaptureMode(&mode);
-    if (quietly([&] { return cudaMalloc(&owned.scratch, bytes); })) owned.scratch_bytes = bytes;
-    cudaThreadExchangeStreamCaptureMode(&mode);
-    return owned.scratch_bytes > 0;
-  }
-
   // Makes the cycles, or all but one, and returns how many. The last launch leaves them in the program's buffers.
   template <typename launch_t>
   int run(launch_queue &queue, int cycles, launch_t launch) const {
@@ -276,7 +362,7 @@ struct tiled_passes {
     queue.has_given_up = !(quietly([&] { return cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, queue.owned.device); }) &&
                            best_cycles(processors) > 0 &&
                            quietly([&] { return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes); }) &&
-                           get_scratch(queue.owned));
+                           queue.get_scratch((size_t)copy_bytes * copies));
     if (queue.has_given_up) return 0;
     const int each = best_cycles(processors);
     int passes = (cycles + each - 1) / each;

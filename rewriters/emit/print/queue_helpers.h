@@ -6,7 +6,8 @@
 namespace warpsmith::rewrite {
 
 inline constexpr const char *kLaunchQueue = "launch_queue", *kGraphRunner = "replay_as_graph",
-                            *kTiledPasses = "tiled_passes", *kValuesOf = "values_of";
+                            *kTiledPasses = "tiled_passes", *kValuesOf = "values_of", *kQueuedMove = "queued_move",
+                            *kQueueMoves = "queue_moves";
 
 const std::vector<Helper> &queueHelpers();
 

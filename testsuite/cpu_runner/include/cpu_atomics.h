@@ -52,7 +52,8 @@ T atomicCAS(T *address, cpu_runner::Operand<T> expected, cpu_runner::Operand<T> 
 }
 
 inline void __threadfence() {}
-inline void __threadfence_block() {}
+/// In a cooperative launch, it lets the other blocks run.
+void __threadfence_block();
 inline void __threadfence_system() {}
 
 #define CPU_RUNNER_LOAD(name)                                                                                          \

@@ -21,6 +21,8 @@ namespace cpu_runner {
 /// Holds the configuration for the kernel that is called next. Always false, so that it can lead a `?:`.
 bool configure(dim3 grid, dim3 block, size_t sharedBytes = 0, cudaStream_t stream = nullptr);
 
+void cooperateInNextLaunch();
+
 template <typename T>
 constexpr bool kIsReadOnly = false;
 template <typename T>

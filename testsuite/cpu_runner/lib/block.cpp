@@ -14,7 +14,7 @@ uint3 threadIdx;
 namespace cpu_runner {
 namespace {
 
-enum class State { Ready, AtBarrier, AtWarp, Converging, Exited };
+enum class State { Ready, AtBarrier, AtWarp, Converging, Yielding, Exited };
 
 struct Thread {
   State state = State::Exited;
@@ -33,13 +33,14 @@ struct Block {
   unsigned started = 0;
   unsigned current = 0;
   BarrierTally tally;
-  /// Never destroyed: unwinding a fibre throws, and a kernel may end the program from one.
-  std::vector<Fibre *> idle;
 
   unsigned inTurn(unsigned turn) const { return order == Order::Forward ? turn : threads.size() - 1 - turn; }
 };
 
 Block block;
+bool isCooperative = false;
+/// Never destroyed: unwinding a fibre throws, and a kernel may end the program from one.
+std::vector<Fibre *> &idle = *new std::vector<Fibre *>;
 
 Thread &makeCurrent(unsigned index) {
   block.current = index;
@@ -54,13 +55,13 @@ void runUnstartedThreads(Fibre &fibre) {
     block.body.run(block.body.closure);
     thread.state = State::Exited;
   }
-  block.idle.push_back(&fibre);
+  idle.push_back(&fibre);
 }
 
 Fibre &takeFibre() {
-  if (block.idle.empty()) return *new Fibre(runUnstartedThreads);
-  Fibre *fibre = block.idle.back();
-  block.idle.pop_back();
+  if (idle.empty()) return *new Fibre(runUnstartedThreads);
+  Fibre *fibre = idle.back();
+  idle.pop_back();
   return *fibre;
 }
 
@@ -99,8 +100,11 @@ bool releaseWarps() {
   return released;
 }
 
-/// False once every thread has exited.
+bool isYielding(const Thread &thread) { return thread.state == State::Yielding; }
+
+/// False once every thread has exited, or while one waits for other blocks.
 bool releaseBarrier() {
+  if (std::ranges::any_of(block.threads, isYielding)) return false;
   block.tally = {};
   for (Thread &thread : block.threads) {
     if (thread.state == State::Exited) continue;
@@ -112,6 +116,22 @@ bool releaseBarrier() {
   return block.tally.arrived > 0;
 }
 
+void startBlock(ThreadBody body, Order order) {
+  block.body = body;
+  block.order = order;
+  block.started = 0;
+  block.threads.resize(size_t(blockDim.x) * blockDim.y * blockDim.z);
+  while (block.started < block.threads.size()) takeFibre().resume();
+}
+
+void goOn() {
+  do {
+    for (unsigned turn = 0; turn < block.threads.size(); ++turn)
+      if (unsigned index = block.inTurn(turn); block.threads[index].state == State::Ready)
+        makeCurrent(index).fibre->resume();
+  } while (releaseWarps() || releaseBarrier());
+}
+
 } // namespace
 
 uint3 coordinates(uint64_t index, dim3 extent) {
@@ -120,15 +140,29 @@ uint3 coordinates(uint64_t index, dim3 extent) {
 }
 
 void runBlock(ThreadBody body, Order order) {
-  block.body = body;
-  block.order = order;
-  block.started = 0;
-  block.threads.resize(size_t(blockDim.x) * blockDim.y * blockDim.z);
-  while (block.started < block.threads.size()) takeFibre().resume();
-  while (releaseWarps() || releaseBarrier())
-    for (unsigned turn = 0; turn < block.threads.size(); ++turn)
-      if (unsigned index = block.inTurn(turn); block.threads[index].state == State::Ready)
-        makeCurrent(index).fibre->resume();
+  startBlock(body, order);
+  goOn();
+}
+
+void runBlocksTogether(ThreadBody body, Order order) {
+  constexpr int kMostRounds = 100000;
+  std::vector<Block> blocks(gridDim.x);
+  isCooperative = true;
+  for (int round = 0, busy = 1; busy > 0; ++round) {
+    if (round == kMostRounds) fail("deadlock: the blocks of a cooperative launch wait for each other");
+    busy = 0;
+    for (unsigned turn = 0; turn < gridDim.x; ++turn) {
+      blockIdx = {order == Order::Forward ? turn : gridDim.x - 1 - turn, 0, 0};
+      std::swap(block, blocks[turn]);
+      if (round == 0) startBlock(body, order);
+      for (Thread &thread : block.threads)
+        if (round > 0 && isYielding(thread)) thread.state = State::Ready;
+      goOn();
+      busy += std::ranges::any_of(block.threads, isYielding);
+      std::swap(block, blocks[turn]);
+    }
+  }
+  isCooperative = false;
 }
 
 BarrierTally meetBlock(bool predicate) {
@@ -152,3 +186,7 @@ unsigned meetConverged(unsigned site) {
 unsigned currentLane() { return block.current % warpSize; }
 
 } // namespace cpu_runner
+
+void __threadfence_block() {
+  if (cpu_runner::isCooperative && gridDim.x > 1) cpu_runner::wait(cpu_runner::State::Yielding, 0, 0, nullptr);
+}

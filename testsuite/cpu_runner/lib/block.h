@@ -19,6 +19,10 @@ uint3 coordinates(uint64_t index, dim3 extent);
 /// Runs `body` once for each thread of blockDim. A thread runs until it ends or has to wait for others.
 void runBlock(ThreadBody body, Order order);
 
+/// Runs a line of blocks in turns, each until it ends or one of its threads makes a __threadfence_block. They have one
+/// shared memory, so none may count on its contents across that.
+void runBlocksTogether(ThreadBody body, Order order);
+
 struct BarrierTally {
   unsigned arrived = 0;
   unsigned agreed = 0;

@@ -9,8 +9,6 @@
 namespace cpu_runner {
 namespace {
 
-/// Few, so that grids sized by it stay small and their threads have to loop.
-constexpr int kMultiprocessors = 2;
 size_t sharedLimit = kDefaultSharedBytes;
 
 template <typename T, typename Value>
@@ -67,6 +65,10 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *) 
                  .binaryVersion = 90,
                  .maxDynamicSharedSizeBytes = int(sharedLimit)};
   return cudaSuccess;
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *, int, size_t) {
+  return give(blocks, kResidentBlocks);
 }
 
 cudaError_t cudaFuncSetAttribute(const void *, cudaFuncAttribute attribute, int value) {

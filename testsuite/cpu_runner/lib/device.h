@@ -7,6 +7,8 @@
 
 namespace cpu_runner {
 
+/// Few, so that grids sized by them stay small and their threads have to loop.
+constexpr unsigned kMultiprocessors = 2, kResidentBlocks = 2;
 constexpr unsigned kMaxThreads = 1024;
 constexpr dim3 kMaxBlock(1024, 1024, 64);
 constexpr dim3 kMaxGrid(0x7fffffff, 65535, 65535);

@@ -1,6 +1,7 @@
-// Graphs that are built node by node. Only a line of kernels is modelled.
+// Kernels that are launched by address: cooperatively, or in a graph that is a line of nodes.
 #include "testsuite/cpu_runner/include/cpu_launch.h"
 #include "testsuite/cpu_runner/lib/common.h"
+#include "testsuite/cpu_runner/lib/device.h"
 
 #include <cstdlib>
 #include <deque>
@@ -67,6 +68,16 @@ using namespace cpu_runner;
 
 size_t cpuRunnerGraphsAlive() { return graphs().alive.size(); }
 size_t cpuRunnerGraphReplays() { return graphs().replays; }
+
+cudaError_t cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t sharedBytes,
+                                        cudaStream_t stream) {
+  const std::lock_guard lock(graphs().mutex);
+  if (std::getenv("CPU_RUNNER_REFUSE") || grid.x > kMultiprocessors * kResidentBlocks || grid.y * grid.z != 1)
+    return report(cudaErrorCooperativeLaunchTooLarge);
+  cooperateInNextLaunch();
+  bind({const_cast<void *>(kernel), grid, block, static_cast<unsigned>(sharedBytes), arguments})(stream);
+  return cudaSuccess;
+}
 
 cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned) {
   const std::lock_guard lock(graphs().mutex);

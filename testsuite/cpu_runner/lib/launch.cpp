@@ -33,6 +33,8 @@ namespace {
 /// A stack, because a launch's arguments may themselves launch.
 thread_local std::vector<Configuration> pending;
 
+thread_local bool isNextCooperative = false;
+
 std::vector<std::span<char>> &sharedVariables() {
   static std::vector<std::span<char>> variables;
   return variables;
@@ -72,6 +74,7 @@ void runGrid(const Configuration &configuration, ThreadBody body) {
   __asan_poison_memory_region(cpuRunnerDynamicShared, sizeof cpuRunnerDynamicShared);
   __asan_unpoison_memory_region(cpuRunnerDynamicShared, configuration.sharedBytes);
   Order order = chosenOrder();
+  if (std::exchange(isNextCooperative, false)) return runBlocksTogether(body, order);
   for (uint64_t turn = 0, blocks = volume(gridDim); turn < blocks; ++turn) {
     blockIdx = coordinates(order == Order::Forward ? turn : blocks - 1 - turn, gridDim);
     std::memset(cpuRunnerDynamicShared, kGarbage, configuration.sharedBytes);
@@ -94,6 +97,8 @@ bool configure(dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t stream) {
   pending.push_back({grid, block, sharedBytes, stream});
   return false;
 }
+
+void cooperateInNextLaunch() { isNextCooperative = true; }
 
 void launch(const Kernel &kernel, ThreadBody body) {
   if (pending.empty()) fail("a kernel was called without <<<>>>");

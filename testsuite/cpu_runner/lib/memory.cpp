@@ -180,10 +180,10 @@ cudaError_t cudaMemset2D(void *target, size_t pitch, int value, size_t rowBytes,
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpy(void *target, const void *source, size_t bytes, cudaMemcpyKind) {
+cudaError_t cudaMemcpy(void *target, const void *source, size_t bytes, cudaMemcpyKind kind) {
   const Work work(nullptr, {{target, true}, {source, false}});
   if (bytes != 0) std::memmove(target, source, bytes);
-  waitFor(clockOf(nullptr));
+  if (kind != cudaMemcpyDeviceToDevice) waitFor(clockOf(nullptr));
   return cudaSuccess;
 }
 

@@ -62,7 +62,30 @@ void nests(float *data, int n) { while (n-- > 0) sweep(data); }
 // CODE: {{^}}void isABranch{{.*}} if (n > 9) { warpsmith::launch_queue queue_5({{.*}} queue_5.finish(); }
 void isABranch(float *data, int n) { if (n > 9) while (n-- > 0) bare<<<1, 32>>>(data, n); }
 
-KERNEL(copied) KERNEL(watched) KERNEL(tested) KERNEL(owned) KERNEL(optional) KERNEL(generic)
+// CHECK: the loop over scaled<{{.*}}>, scaled<{{.*}}> (
+// CODE: {{^}}template <typename T> void scales{{.*}} warpsmith::launch_queue queue_6(
+template <typename T> __global__ void scaled(T *data) { data[threadIdx.x] *= 3; }
+template <typename T> void scales(T *data) { for (int t = 0; t < 9; t++) scaled<<<1, 32>>>(data); }
+template void scales(int *);
+template void scales(double *);
+
+// CHECK: the loop over moved (
+// CODE:      {{^}}    warpsmith::queue_fill(data, 0, 64);
+// CODE:      {{^}}    warpsmith::queue_copy_on(data, data + 32, 64, cudaMemcpyDeviceToDevice);
+// CODE-NEXT: #ifdef TRACE
+KERNEL(moved)
+void moves(float *data, int n) {
+  while (n-- > 0) {
+    cudaMemset(data, 0, 64);
+    moved<<<1, 32>>>(data, n);
+    cudaMemcpyAsync(data, data + 32, 64, cudaMemcpyDeviceToDevice);
+#ifdef TRACE
+    converged();
+#endif
+  }
+}
+
+KERNEL(copied) KERNEL(watched) KERNEL(tested) KERNEL(owned) KERNEL(optional) KERNEL(generic) KERNEL(hidden)
 struct Wide { float values[64]; };
 __global__ void wide(float *data, Wide given) { data[threadIdx.x] = given.values[3]; }
 __global__ void prints(int t) { printf("%d\n", t); }
@@ -78,15 +101,22 @@ void owns(float *data, int n) { while (n-- > 0) { std::vector<int> kept; owned<<
 void isWide(float *data, int n, Wide given) { while (n-- > 0) wide<<<1, 32>>>(data, given); }
 // WHY-DAG: "what `printf` does is not modelled"
 void talks(int n) { while (n-- > 0) prints<<<1, 1>>>(n); }
-// WHY-DAG: "the loop is in a template or a macro, or has no place for a variable before it"
-template <int n> void repeats(float *data) { for (int t = 0; t < n; t++) generic<<<1, 32>>>(data, t); }
-template void repeats<9>(float *);
-// WHY-DAG: "a preprocessor directive stands in this loop"
+// WHY-DAG: "the loop is in a macro or a header, or has no place for a variable before it"
+#define REPEAT(launch) for (int t = 0; t < 9; t++) { launch; }
+void repeats(float *data) { REPEAT((hidden<<<1, 32>>>(data, t))) }
+// WHY-DAG: "the instantiations of its template differ in what could see the launches"
+static void note(float *) {}
+void note(int *);
+template <typename T> void varies(float *data, T *more) { for (int t = 0; t < 9; t++) { generic<<<1, 32>>>(data, t); note(more); } }
+template void varies(float *, float *);
+template void varies(float *, int *);
+// WHY-DAG: "a preprocessor directive cuts through a statement of this loop"
 void hasOptions(float *data, int n) {
-  while (n-- > 0) {
-    optional<<<1, 32>>>(data, 1);
-#ifdef TRACE
-    converged();
+#ifdef TWICE
+  for (n *= 2; n > 0; n--) {
+#else
+  for (; n > 0; n--) {
 #endif
+    optional<<<1, 32>>>(data, 1);
   }
 }

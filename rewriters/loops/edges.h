@@ -1,0 +1,12 @@
+// Boundary conditions that a line of threads applies to rows and columns of a plane.
+#pragma once
+
+#include "rewriters/loops/lattice.h"
+
+namespace warpsmith::rewrite {
+
+/// One nest for each of the line's stores, in their order, over the row or the column that it writes. `fields` are what
+/// the launches over the plane write. Throws Refusal.
+std::vector<Nest> edgesOf(Program &work, const Nest &line, const std::vector<Lattice::Field> &fields);
+
+} // namespace warpsmith::rewrite
