@@ -47,12 +47,15 @@ public:
 
   size_t size() const { return chain_.stages.size(); }
 
+  bool awaitsConsumer() const { return size() < leastSize_; }
+
   void extend(Link link, bool isLoose) {
     if (link == Link::Follow) return follow(isLoose);
     if (open_.axes.empty())
       throw Refusal("the threads of the kernel before cooperate", stages_[size() - 1].kernel->location);
     Nest next = liftNext(isLoose);
-    if (!shareABuffer(open_, next)) throw Refusal("it shares no buffer with the launch before");
+    if (!shareABuffer(open_, next) && !(link == Link::Merge && feedOneLaunch(open_, next)))
+      throw Refusal("it shares no buffer with the launch before");
     matchRanks(work_, open_, next);
     if (link == Link::Pack) return pack(std::move(next));
     for (const Var &buffer : buffersReadIn(next.body))
@@ -90,6 +93,22 @@ private:
     for (const auto &[parameter, value] : work_.plan.specialized) fixed[parameter] = constant(value);
     substitute(open_.body, fixed);
     return nest;
+  }
+
+  /// Whether a launch that is still to come is given what each of them writes. The chain then has to reach that.
+  bool feedOneLaunch(const Nest &one, const Nest &other) {
+    const auto consumer =
+        std::find_if(stages_.begin() + static_cast<ptrdiff_t>(size()), stages_.end(), [&](const Stage &later) {
+          const auto isGiven = [&](const Var &buffer) {
+            return std::ranges::any_of(later.sample.values, [&](const auto &entry) {
+              return isMemory(entry.first) && entry.second.bits == work_.plan.sample.values.at(buffer).bits;
+            });
+          };
+          return std::ranges::any_of(buffersWrittenIn(one.body), isGiven) &&
+                 std::ranges::any_of(buffersWrittenIn(other.body), isGiven);
+        });
+    leastSize_ = std::max<size_t>(leastSize_, consumer - stages_.begin() + 1);
+    return consumer != stages_.end();
   }
 
   void follow(bool isLoose) {
@@ -215,7 +234,7 @@ private:
   SharedValues values_;
   /// The stages from `begin_` on, as one nest, and the newest one's geometry.
   Nest open_;
-  size_t begin_ = 0;
+  size_t begin_ = 0, leastSize_ = 0;
   StageVariables geometry_;
   /// The newest stage before it was lifted.
   Block asLaunched_;
@@ -238,7 +257,8 @@ bool extend(ChainBuilder &builder, Chaining &result, const ChainOptions &options
       try {
         ChainBuilder trial = builder;
         trial.extend(link, isLoose);
-        result.chain = ChainBuilder(trial).finish();
+        Chain chain = ChainBuilder(trial).finish();
+        if (!trial.awaitsConsumer()) result.chain = std::move(chain);
         builder = std::move(trial);
         return true;
       } catch (const Refusal &refusal) {

@@ -147,8 +147,13 @@ double recomputeProducer(Program &work, const Nest &producer, Nest &consumer, bo
         throw Refusal(concat(buffer->name, " cannot be computed again, since ", input->name, " is overwritten"));
 
     const auto places = static_cast<double>(product.places.size());
-    const double each = weigh(work, slice.body, enter(work, producer), [](const Expr &node) {
-      return isGlobalAccess(node) || node->op == Op::Call || (node->op == Op::Div && isFloat(node->type)) ? 1 : 0;
+    const Facts known = enter(work, producer);
+    // The compiler makes a load once that the slice has twice.
+    std::set<Expr, ByStructure> loaded;
+    const double each = weigh(work, slice.body, known, [&](const Expr &node) {
+      if (isGlobalAccess(node))
+        return loaded.insert(withOperands(node, {known.expand(node->operands[0])})).second ? 1 : 0;
+      return node->op == Op::Call || (node->op == Op::Div && isFloat(node->type)) ? 1 : 0;
     });
     const double loads = weigh(work, consumer.body, enter(work, consumer),
                                [&](const Expr &node) { return node->variable == buffer ? 1 : 0; });

@@ -24,9 +24,9 @@ public:
     }
   }
 
-  Emitted run() {
+  Emitted run(const std::function<void(const rewrite::Edits &)> &anticipate) {
     do forgetDropped();
-    while (hasWork() && !passes());
+    while (hasWork() && !passes(anticipate));
     if (!hasWork()) return {{}, session_.source.original};
     // Only the times in the comments differ from what was checked.
     if (session_.gpu) edited_ = edit(jobs_, chains_);
@@ -73,14 +73,16 @@ private:
   }
 
   TrialBuild trial(const std::string &text) {
-    return {session_.toolchain, session_.source, text, session_.scratch.path() / concat("output-", ++builds_)};
+    return {session_.toolchain, session_.source, text,
+            session_.scratch.path() / concat("output-", ++session_.outputsBuilt)};
   }
 
-  bool passes() {
+  bool passes(const std::function<void(const rewrite::Edits &)> &anticipate) {
     session_.console.progress("checking the rewritten file");
     std::filesystem::path library;
     try {
       edited_ = edit(jobs_, chains_);
+      anticipate(editsOf(jobs_, chains_));
       const Phase phase(session_.console, "nvcc, rewritten file");
       auto checked = std::async(std::launch::async, [this, file = trial(edited_.text)] {
         const bool isBuiltAnyway = session_.gpu && session_.source.architectures.size() == 1;
@@ -174,9 +176,11 @@ private:
 
   void drop(ChainJob &chain, const std::string &fault) {
     requireLoaded(fault);
+    chain.hasFailed = true;
     chain.drop({"the joined launches failed the final check: " + fault, chain.report.location});
     session_.console.warning(concat("the launches of ", join(chain.report.launches, ", "),
-                                    " stay apart; together they failed the final check: ", fault),
+                                    chain.members.size() > 2 ? " are split" : " stay apart",
+                                    "; together they failed the final check: ", fault),
                              chain.report.location);
   }
 
@@ -198,6 +202,7 @@ private:
   }
 
   static void listVariants(Job &job, const std::vector<std::string> &kernelNames) {
+    job.report.variants.clear();
     for (size_t i = 0; i < job.choices.size(); ++i) {
       const Choice &choice = job.choices[i];
       job.report.variants.push_back({kernelNames.at(i), describe(choice.variant()),
@@ -211,13 +216,13 @@ private:
   std::vector<Job *> jobs_;
   std::vector<ChainJob *> chains_;
   rewrite::EditedSource edited_;
-  int builds_ = 0;
 };
 
 } // namespace
 
-Emitted emitChecked(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains) {
-  return Emitter(session, jobs, chains).run();
+Emitted emitChecked(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains,
+                    const std::function<void(const rewrite::Edits &)> &anticipate) {
+  return Emitter(session, jobs, chains).run(anticipate);
 }
 
 } // namespace warpsmith::tool

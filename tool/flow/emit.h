@@ -10,7 +10,8 @@ struct Emitted {
   std::string text;
 };
 
-/// Choices and chains that fail are dropped, with a warning.
-Emitted emitChecked(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains);
+/// Choices and chains that fail are dropped, with a warning. `anticipate` is told of the edits before they are checked.
+Emitted emitChecked(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains,
+                    const std::function<void(const rewrite::Edits &)> &anticipate);
 
 } // namespace warpsmith::tool

@@ -8,6 +8,7 @@
 #include "tool/host/loop_trials.h"
 #include "tool/host/rivals.h"
 #include "tool/host/transfers.h"
+#include "tool/host/whole_check.h"
 #include "tool/plan/apply.h"
 #include "tool/report/numbers.h"
 #include "tool/session/paths.h"
@@ -22,6 +23,8 @@
 
 namespace warpsmith::tool {
 namespace {
+
+constexpr std::chrono::seconds kLongestRunToRepeat{20};
 
 std::vector<Job> classifiedJobs(Session &session) {
   std::vector<Job> jobs = makeJobs(session);
@@ -155,6 +158,13 @@ void noteShipped(std::list<ChainJob> &chains) {
   }
 }
 
+std::optional<WholeCheck> makeWholeCheck(const Session &session) {
+  if (!session.gpu || !session.options.runArguments || session.runTime > kLongestRunToRepeat) return std::nullopt;
+  return WholeCheck(session, [&session](const std::string &text, const std::string &name) {
+    return TrialBuild(session.toolchain, session.source, text, session.scratch.path() / name).buildProgram();
+  });
+}
+
 std::vector<LoopReport> reportsOf(const std::vector<LoopJob> &loops) {
   std::vector<LoopReport> reports;
   for (const LoopJob &loop : loops) reports.push_back(loop.report);
@@ -199,13 +209,33 @@ Report optimize(const Options &options, const Services &services) {
   std::list<ChainJob> chains = findChains(session, jobs, builder ? &*builder : nullptr, end);
   chooseForChains(session, builder, chains, end);
 
-  Emitted emitted = emitChecked(session, jobs, chains);
+  std::optional<WholeCheck> whole = makeWholeCheck(session);
+  const auto anticipate = [&](const rewrite::Edits &edits) {
+    if (whole) whole->anticipate(edits);
+  };
+  Emitted emitted = emitChecked(session, jobs, chains, anticipate);
+  for (std::list<ChainJob> halves; !(halves = splitFailedChains(session, jobs, chains)).empty();) {
+    chooseForChains(session, builder, halves, std::max(end, BudgetClock::now() + budget / 10));
+    chains.splice(chains.end(), halves);
+    emitted = emitChecked(session, jobs, chains, anticipate);
+  }
   std::vector<LoopJob> loops = findLoops(session, jobs);
   chooseLoops(session, loops, chains, emitted.edits, std::max(end, BudgetClock::now() + budget / 5));
+  WholeRunReport wholeRun;
+  if (whole && !emitted.edits.isEmpty()) {
+    session.console.progress("running the whole program beside the original");
+    const Phase phase(session.console, "run the whole program");
+    for (const WholeCheck::Culprit &culprit : whole->run(emitted.edits, wholeRun))
+      dropCulprit(culprit, session, jobs, chains, loops);
+    if (emitted.edits.isEmpty()) emitted.text = session.source.original;
+  } else if (!whole && options.runArguments && session.gpu) {
+    wholeRun.note = concat("it was not run again, since it takes over ", kLongestRunToRepeat.count(), " s");
+  }
   noteShipped(chains);
   Report report{.forwarded = forwardForeignLaunches(session, emitted.edits),
                 .loops = reportsOf(loops),
-                .transfers = chooseTransfers(session, jobs, emitted.edits)};
+                .transfers = chooseTransfers(session, jobs, emitted.edits),
+                .wholeRun = wholeRun};
   if (!options.plan.empty()) writePlan(session, jobs, chains, loops, report);
   if (!emitted.edits.isEmpty() && !options.isPart) emitted.text = outputToKeep(session, emitted.edits);
   writeFileAtomically(options.output, emitted.text);

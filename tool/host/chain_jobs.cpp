@@ -80,8 +80,9 @@ void startReport(ChainJob &job) {
 
 /// Returns how many launches it dealt with.
 size_t chainFrom(Session &session, std::vector<Job> &jobs, const frontend::LaunchSequence &sequence, size_t first,
-                 const rewrite::ChainOptions &options, std::list<ChainJob> &chains) {
+                 size_t longest, const rewrite::ChainOptions &options, std::list<ChainJob> &chains) {
   Stages stages = stagesOf(session, jobs, sequence, first);
+  stages.stages.resize(std::min(stages.stages.size(), longest));
   rewrite::Chaining chaining;
   if (stages.stages.size() > 1) chaining = rewrite::makeChain(sequence, first, stages.stages, options);
   const size_t length = chaining.chain ? chaining.chain->stages.size() : 1;
@@ -111,11 +112,16 @@ bool isRepeat(const ChainJob &job, const std::list<ChainJob> &chains) {
   });
 }
 
+struct Stretch {
+  size_t first, end, longest = SIZE_MAX;
+};
+
 void chainSequence(Session &session, std::vector<Job> &jobs, const frontend::LaunchSequence &sequence,
-                   rewrite::ChainOptions &options, std::list<ChainJob> &chains) {
-  for (size_t first = 0; first + 1 < sequence.launches.size();) {
+                   const Stretch &stretch, rewrite::ChainOptions &options, std::list<ChainJob> &chains) {
+  for (size_t first = stretch.first; first + 1 < stretch.end;) {
     try {
-      first += chainFrom(session, jobs, sequence, first, options, chains);
+      first +=
+          chainFrom(session, jobs, sequence, first, std::min(stretch.longest, stretch.end - first), options, chains);
     } catch (const std::exception &error) {
       session.console.warning(concat("internal error while joining launches: ", error.what()),
                               sequence.launches[first++].location);
@@ -172,11 +178,12 @@ std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder
   options.mayHalve = given.numerics == rewrite::Numerics::Fast && given.tolerance >= kHalfPrecision &&
                      (session.gpu || given.forced.contains(Rewrite::Pack));
   for (const frontend::LaunchSequence &sequence : session.source.host.sequences) {
-    chainSequence(session, jobs, sequence, options, chains);
+    const Stretch all{0, sequence.launches.size()};
+    chainSequence(session, jobs, sequence, all, options, chains);
     if (!session.gpu || given.forced.contains(Rewrite::FuseKernels)) continue;
     // An eager chain may recompute too much, so the one that the model would make runs against it.
     options.isEager = false;
-    chainSequence(session, jobs, sequence, options, chains);
+    chainSequence(session, jobs, sequence, all, options, chains);
     options.isEager = true;
   }
   if (given.allowed.contains(Rewrite::FuseKernels)) joinSteps(session, jobs, builder, end, options, chains);
@@ -191,6 +198,21 @@ std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder
     for (Job &job : jobs) decline(&job, rewrite, {"no other launch leads up to one of its own", job.source->location});
   }
   return chains;
+}
+
+std::list<ChainJob> splitFailedChains(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains) {
+  std::set<std::string> taken = session.source.identifiers;
+  for (const ChainJob &chain : chains) taken.insert(chain.report.kernels.begin(), chain.report.kernels.end());
+  std::list<ChainJob> halves;
+  for (ChainJob &chain : chains) {
+    if (!std::exchange(chain.hasFailed, false) || chain.chain.stepping) continue;
+    rewrite::ChainOptions options = chain.options;
+    options.identifiers = taken;
+    const size_t first = chain.chain.first, length = chain.members.size();
+    chainSequence(session, jobs, *chain.sequence, {first, first + length, (length + 1) / 2}, options, halves);
+    taken = options.identifiers;
+  }
+  return halves;
 }
 
 std::string headlineOf(const std::vector<std::string> &launches, const rewrite::Chain &chain,

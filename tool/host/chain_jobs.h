@@ -25,6 +25,8 @@ struct ChainJob {
   runtime::CapturedLaunch whole;
 
   bool isDropped = false;
+  /// Whether it was dropped for a fault, which shorter chains of its launches may not have.
+  bool hasFailed = false;
   ChainReport report;
 
   /// Notes the reason for each member.
@@ -37,6 +39,9 @@ struct ChainJob {
 /// into the jobs' findings. With a builder, the shapes of loops' kernels are timed, until `end`.
 std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder *builder = nullptr,
                                BudgetClock::time_point end = BudgetClock::time_point::max());
+
+/// Chains of at most half as many launches, for each of `chains` that has failed since the last call.
+std::list<ChainJob> splitFailedChains(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains);
 
 /// Null if --kernel leaves it out.
 Job *jobOf(const Session &session, std::vector<Job> &jobs, const frontend::SiteRef &site);

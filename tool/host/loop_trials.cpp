@@ -73,7 +73,7 @@ private:
   /// A kernel that is loaded on its first launch would add that to the loop.
   RunRecord auditOf(const std::filesystem::path &program, size_t way) const {
     return readRecord(
-        runner_.auditOf(program, {{rewrite::kWayVariable, concat(way)}, {"CUDA_MODULE_LOADING", "EAGER"}}));
+        runner_.audit(program, {{rewrite::kWayVariable, concat(way)}, {"CUDA_MODULE_LOADING", "EAGER"}}).record);
   }
 
   /// A graph runs the program's own kernels in its own order, so it can do without a comparison.

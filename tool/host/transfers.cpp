@@ -100,12 +100,12 @@ std::string checkByWholeRuns(const Session &session, const rewrite::Edits &edits
   auto building = std::pair(buildAs(Audit::Blocking, "before"), buildAs(Audit::Overlapped, "after"));
   const std::filesystem::path before = building.first.get(), after = building.second.get();
   const ProgramRunner runner(session);
-  const std::string expected = runner.auditOf(before);
+  const std::string expected = runner.audit(before).record;
   if (expected.empty() && !edits.transfers.overlapped.empty())
     return "this run of the program downloads nothing, so nothing can verify it";
-  if (runner.auditOf(after) != expected) {
+  if (runner.audit(after).record != expected) {
     // Pinning changes no value, so a program that disagrees with itself can still have it.
-    if (runner.auditOf(before) == expected) return "the program downloads other results";
+    if (runner.audit(before).record == expected) return "the program downloads other results";
     if (!edits.transfers.overlapped.empty())
       return "two runs of the program download different results, so nothing can verify it";
   }

@@ -3,6 +3,8 @@
 #include "rewriters/emit/edit/audit.h"
 #include "support/process.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace warpsmith::tool {
 
 double ProgramRunner::run(const std::filesystem::path &program, Environment environment) const {
@@ -16,12 +18,19 @@ double ProgramRunner::run(const std::filesystem::path &program, Environment envi
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
-std::string ProgramRunner::auditOf(const std::filesystem::path &program, Environment environment) const {
+ProgramRunner::Audited ProgramRunner::audit(const std::filesystem::path &program, Environment environment) const {
   const std::filesystem::path log = session_.scratch.path() / "audit";
   writeFileAtomically(log, "");
   environment[rewrite::kAuditVariable] = log;
-  run(program, std::move(environment));
-  return readFile(log);
+  Audited audited{.ms = run(program, std::move(environment))};
+  const std::string text = readFile(log);
+  for (llvm::StringRef line : llvm::split(text, '\n')) {
+    if (int64_t nanoseconds = 0; line.consume_front("spent ") && llvm::to_integer(line, nanoseconds))
+      audited.ms -= static_cast<double>(nanoseconds) / 1e6;
+    else if (!line.empty())
+      audited.record += line.str() + "\n";
+  }
+  return audited;
 }
 
 } // namespace warpsmith::tool

@@ -16,8 +16,13 @@ public:
 
   /// Returns the milliseconds that it took. Throws Error if it fails.
   double run(const std::filesystem::path &program, Environment environment = {}) const;
-  /// What a program with the code of audit.h writes about its run.
-  std::string auditOf(const std::filesystem::path &program, Environment environment = {}) const;
+  struct Audited {
+    /// What it writes about its run, and how long it would have taken without that.
+    std::string record;
+    double ms = 0;
+  };
+  /// For a program with the code of audit.h.
+  Audited audit(const std::filesystem::path &program, Environment environment = {}) const;
 
 private:
   const Session &session_;

@@ -60,13 +60,20 @@ std::string factsOf(const KernelReport &kernel) {
 }
 
 std::string othersOf(const KernelReport &kernel) {
-  std::string rows;
+  // Rewrites that have one reason share a row.
+  std::vector<std::pair<std::string, std::vector<std::string>>> reasons;
   for (const RewriteReport &rewrite : kernel.rewrites) {
-    if (rewrite.fate == Fate::Applicable) rows += fact(rewrite.name, "would be tried");
-    if (rewrite.fate == Fate::Lost)
-      rows += fact(rewrite.name, concat("measured, and reached at best ", decimal(rewrite.bestSpeedup, 2), "x"));
-    if (rewrite.fate == Fate::Declined) rows += fact(rewrite.name, placed(rewrite.detail));
+    if (rewrite.fate == Fate::Applied) continue;
+    const std::string reason = rewrite.fate == Fate::Applicable ? "would be tried"
+                               : rewrite.fate == Fate::Lost
+                                   ? concat("measured, and reached at best ", decimal(rewrite.bestSpeedup, 2), "x")
+                                   : placed(rewrite.detail);
+    auto known = std::ranges::find(reasons, reason, &decltype(reasons)::value_type::first);
+    if (known == reasons.end()) known = reasons.insert(known, {reason, {}});
+    known->second.push_back(rewrite.name);
   }
+  std::string rows;
+  for (const auto &[reason, names] : reasons) rows += fact(join(names, ", "), reason);
   return element("details", element("summary", "Why the other rewrites are not in it"),
                  element("table class='facts'", rows));
 }
@@ -109,10 +116,12 @@ std::string toHtml(const Report &report) {
       concat(report.measured ? "Measured on " : "Unmeasured and unverified; modelled for ", report.device, ". nvcc ",
              report.nvccVersion, ", ", report.architecture, ", ", report.numerics, " numerics.");
   std::string body = element("h1", escaped(report.source)) + element("div class='lead'", escaped(lead));
-  std::string warnings;
-  for (const Reason &warning : report.warnings) warnings += fact("Warning", placed(warning));
-  body += element("table class='facts'", warnings) +
-          element("div class='figures'", rooflineChart(report), timeChart(report));
+  std::string facts = fact("Whole run", describe(report.wholeRun));
+  if (const std::optional<double> speedup = kernelSpeedupOf(report))
+    facts += fact("Kernels", decimal(*speedup, 2) + "x over all launches");
+  for (const Reason &warning : report.warnings) facts += fact("Warning", placed(warning));
+  body +=
+      element("table class='facts'", facts) + element("div class='figures'", rooflineChart(report), timeChart(report));
   for (const KernelReport &kernel : report.kernels) body += sectionOf(kernel) + "\n";
   body += hostSectionOf(report);
   if (!report.output.empty())

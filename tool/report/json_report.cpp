@@ -2,6 +2,7 @@
 #include "tool/report/json_report.h"
 
 #include "tool/report/contributions.h"
+#include "tool/report/summary.h"
 
 #include <nlohmann/json.hpp>
 
@@ -162,6 +163,12 @@ Json loopJson(const LoopReport &loop) {
   return json;
 }
 
+Json wholeRunJson(const WholeRunReport &run) {
+  Json json = {{"same_downloads", run.hasSameDownloads}, {"note", orNull(run.note)}};
+  addTimes(json, run.times);
+  return json;
+}
+
 Json transfersJson(const TransferReport &transfers) {
   Json json = {{"transfer_ms", orNull(transfers.transferMs)},
                {"pageable_ms", orNull(transfers.pageableMs)},
@@ -198,6 +205,8 @@ std::string toJson(const Report &report) {
                      {"chains", chains},
                      {"loops", loops},
                      {"transfers", transfersJson(report.transfers)},
+                     {"kernel_speedup", orNull(kernelSpeedupOf(report))},
+                     {"whole_run", wholeRunJson(report.wholeRun)},
                      {"warnings", listOf(report.warnings)}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

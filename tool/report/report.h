@@ -146,6 +146,16 @@ struct TransferReport {
   std::optional<Times> times;
 };
 
+/// The program with its rewrites, run with the arguments of --run beside the original.
+struct WholeRunReport {
+  /// Of the whole process.
+  std::optional<Times> times;
+  /// False too if it downloads nothing.
+  bool hasSameDownloads = false;
+  /// What kept it from being compared.
+  std::string note;
+};
+
 struct Report {
   std::string source;
   /// Empty if no code was written.
@@ -169,6 +179,7 @@ struct Report {
   std::vector<ChainReport> chains;
   std::vector<LoopReport> loops;
   TransferReport transfers;
+  WholeRunReport wholeRun;
 };
 
 } // namespace warpsmith::tool

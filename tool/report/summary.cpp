@@ -102,7 +102,40 @@ std::string transferRows(const TransferReport &transfers) {
   return text.empty() ? "" : "transfers\n" + text;
 }
 
+std::string programRows(const Report &report) {
+  std::string text;
+  if (const std::optional<double> speedup = kernelSpeedupOf(report))
+    text += row("kernels", concat(decimal(*speedup, 2), "x over all launches, by the times below"));
+  if (const std::string run = describe(report.wholeRun); !run.empty()) text += row("whole run", run);
+  return text.empty() ? "" : "the program\n" + text;
+}
+
 } // namespace
+
+std::optional<double> kernelSpeedupOf(const Report &report) {
+  // Replays do not show what a loop's launches cost.
+  if (!report.measured ||
+      std::ranges::any_of(report.loops, [](const LoopReport &loop) { return !loop.schedule.empty(); }))
+    return std::nullopt;
+  double before = 0, after = 0;
+  for (const KernelReport &kernel : report.kernels) {
+    if (kernel.isGenerated || !kernel.timeShare) continue;
+    std::optional<Times> times = kernel.variants.empty() ? std::nullopt : kernel.times;
+    for (const ChainReport &chain : report.chains)
+      if (chain.times && std::ranges::count(chain.launches, kernel.displayName) > 0) times = chain.times;
+    before += *kernel.timeShare;
+    after += *kernel.timeShare * (times ? times->afterMs / times->beforeMs : 1);
+  }
+  return after > 0 && after != before ? std::optional(before / after) : std::nullopt;
+}
+
+std::string describe(const WholeRunReport &run) {
+  std::vector<std::string> parts;
+  if (run.times) parts.push_back(describe(*run.times) + " with CUDA's start");
+  if (run.hasSameDownloads) parts.emplace_back("it downloads the same bytes");
+  if (!run.note.empty()) parts.push_back(run.note);
+  return join(parts, "; ");
+}
 
 std::string classOf(const Profile &profile) {
   const model::Classification &found = profile.classification;
@@ -116,7 +149,7 @@ std::string describe(const Times &times) {
 }
 
 std::string optimizeSummary(const Report &report) {
-  std::string text;
+  std::string text = programRows(report);
   size_t rewritten = 0, written = 0;
   for (const KernelReport &kernel : report.kernels) {
     text += heading(kernel);

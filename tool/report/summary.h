@@ -13,6 +13,10 @@ std::string analysisSummary(const Report &report);
 
 /// As in "0.325 -> 0.0610 ms".
 std::string describe(const Times &times);
+std::string describe(const WholeRunReport &run);
+
+/// Of the file's kernels together, each weighted by its captured time. Nothing if none has changed, or a loop has.
+std::optional<double> kernelSpeedupOf(const Report &report);
 /// As in "compute (issue slots), from counters".
 std::string classOf(const Profile &profile);
 

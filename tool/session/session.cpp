@@ -79,10 +79,12 @@ void recordProgram(Session &session, const std::filesystem::path &program) {
   const Phase phase(session.console, "capture");
   std::vector<std::string> command = session.options.runArguments.value_or(std::vector<std::string>());
   command.insert(command.begin(), program);
+  const BudgetClock::time_point start = BudgetClock::now();
   session.capture = runtime::record({.command = command,
                                      .folder = session.scratch.path() / "capture",
                                      .toolkit = session.toolchain.nvcc.root,
                                      .timeout = std::chrono::ceil<std::chrono::seconds>(session.options.runTimeout)});
+  session.runTime = BudgetClock::now() - start;
 }
 
 void gatherEvidence(Session &session, const Services &services) {

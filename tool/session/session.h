@@ -30,6 +30,8 @@ struct Session {
   frontend::SourceFile source;
   DeviceCode deviceCode;
   std::optional<runtime::Capture> capture;
+  /// How long the program took while it was captured.
+  std::chrono::duration<double> runTime{};
   /// Null if the model works alone. Otherwise there is a capture too, unless the file has no kernels.
   std::unique_ptr<Gpu> gpu;
   model::Device device;
@@ -37,6 +39,8 @@ struct Session {
   /// The launch that the GPU holds.
   std::unique_ptr<Replay> loaded;
   bool countersMissed = false;
+  /// Each gets a folder of its own, since a library that is loaded stays so under its path.
+  int outputsBuilt = 0;
 
   /// Parses, builds and captures, side by side where it can. Throws Error on bad input.
   Session(const Options &options, const Services &services);

@@ -1,6 +1,6 @@
-// Code for the top of a program that is built to check the rewrites of transfers or of loops. If the environment names
+// Code for the top of a program that is built to be compared with another as a whole. If the environment names
 // a file, the program appends a digest of all that it downloads: a line for each cudaMemcpy, at the end of its loop if
-// that is edited.
+// that is edited. A line "spent" follows each, with the nanoseconds that the digest took.
 #pragma once
 
 namespace warpsmith::rewrite {
@@ -12,16 +12,30 @@ inline constexpr const char *kAuditedCopies = "warpsmith_audited", *kBlockingCop
 inline constexpr const char *kAuditPrelude = R"(#include <cuda_runtime.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
+
+static double warpsmith_now() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
 
 static bool warpsmith_is_in_loop = false;
 
 static void warpsmith_log(const void *data, size_t bytes) {
+  const double start = warpsmith_now();
   const char *path = getenv("WARPSMITH_AUDIT");
   FILE *file = path ? fopen(path, "a") : NULL;
   if (!file) return;
-  unsigned long long digest = 14695981039346656037ull;
-  for (size_t i = 0; i < bytes; ++i) digest = (digest ^ ((const unsigned char *)data)[i]) * 1099511628211ull;
-  fprintf(file, "%zu %llx\n", bytes, digest);
+  unsigned long long digest = 0;
+  for (size_t at = 0; at < bytes; at += 8) {
+    unsigned long long word = 0;
+    if (bytes - at >= 8) __builtin_memcpy(&word, (const char *)data + at, 8);
+    else __builtin_memcpy(&word, (const char *)data + at, bytes - at);
+    digest = (digest ^ word) * 0x9e3779b97f4a7c15ull;
+    digest ^= digest >> 32;
+  }
+  fprintf(file, "%zu %llx\nspent %lld\n", bytes, digest, (long long)((warpsmith_now() - start) * 1e6));
   fclose(file);
 }
 
@@ -71,13 +85,6 @@ inline constexpr const char *kTimedLoop = "warpsmith_timed", *kUnqueuedLoop = "w
 /// It follows kAuditPrelude. Each run of a loop adds a line to the same file: "loop", its number, the nanoseconds
 /// while the queue was resumed, and how many of those went into cudaMalloc.
 inline constexpr const char *kLoopTrialPrelude = R"(#include <initializer_list>
-#include <time.h>
-
-static double warpsmith_now() {
-  timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
-}
 
 static thread_local double warpsmith_allocating;
 

@@ -61,7 +61,8 @@ Snapshot freeze(const Argument &argument) {
   auto &address = *static_cast<uintptr_t *>(argument.data);
   void *copy = nullptr;
   if (std::optional<Allocation> source = allocationAt(address)) {
-    if (cudaMalloc(&copy, source->bytes) != cudaSuccess) fail("out of memory");
+    copy = allocate(source->bytes);
+    if (!copy) fail("out of memory");
     std::memcpy(copy, reinterpret_cast<const void *>(source->address), source->bytes);
     address += uintptr_t(copy) - source->address;
   }

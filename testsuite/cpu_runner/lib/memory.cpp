@@ -73,6 +73,15 @@ CUresult getAddressRange(CUdeviceptr *base, size_t *bytes, CUdeviceptr address) 
 
 } // namespace
 
+void *allocate(size_t bytes) {
+  void *block = nullptr;
+  if (posix_memalign(&block, kAlignment, bytes) != 0) return nullptr;
+  fill(block, bytes < kLargeBytes ? kGarbage : 0, bytes);
+  std::lock_guard lock(heap().mutex);
+  heap().blocks[uintptr_t(block)] = bytes;
+  return block;
+}
+
 std::optional<Allocation> allocationAt(uintptr_t address) {
   std::lock_guard lock(heap().mutex);
   auto after = heap().blocks.upper_bound(address);
@@ -90,14 +99,8 @@ size_t cpuRunnerAllocations() { return heap().blocks.size(); }
 
 cudaError_t cudaMalloc(void **pointer, size_t bytes) {
   noteStart();
-  *pointer = nullptr;
-  if (bytes == 0) return cudaSuccess;
-  if (std::getenv("CPU_RUNNER_REFUSE") || posix_memalign(pointer, kAlignment, bytes) != 0)
-    return report(cudaErrorMemoryAllocation);
-  fill(*pointer, bytes < kLargeBytes ? kGarbage : 0, bytes);
-  std::lock_guard lock(heap().mutex);
-  heap().blocks[uintptr_t(*pointer)] = bytes;
-  return cudaSuccess;
+  *pointer = bytes == 0 || std::getenv("CPU_RUNNER_REFUSE") ? nullptr : allocate(bytes);
+  return *pointer || bytes == 0 ? cudaSuccess : report(cudaErrorMemoryAllocation);
 }
 
 cudaError_t cudaFree(void *pointer) {

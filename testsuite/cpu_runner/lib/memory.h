@@ -14,4 +14,7 @@ struct Allocation {
 
 std::optional<Allocation> allocationAt(uintptr_t address);
 
+/// Null if there is no room.
+void *allocate(size_t bytes);
+
 } // namespace cpu_runner

@@ -11,6 +11,7 @@
 // RUN: rm -f %t.ran && env CPU_RUNNER_STRICT=1 CPU_RUNNER_LOG=%t.ran %t.joined 2> %t.replays | diff - %t.expected
 // RUN: grep -c joins_steps %t.ran | grep -x 2
 // RUN: grep -c flat_steps %t.ran | grep -x 2
+// RUN: grep -q blurs_steps %t.ran
 // RUN: not grep -x 0 %t.replays
 // RUN: rm -f %t.ran && env CPU_RUNNER_LOG=%t.ran %t.joined refuse 2> %t.replays | diff - %t.expected
 // RUN: not grep joins_steps %t.ran
@@ -60,6 +61,19 @@ STEP(halves) { CELL; int v = in[y * w + (x + 1) % w] + 99; while (v > 50) v /= 2
 STEP(masks) { CELL; if ((x ^ y) & 1) out[at] = x > 0 ? in[at - 1] : 0; }
 // CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} ties threads to their block or warp
 STEP(exchanges) { CELL; out[at] = __shfl_xor_sync(~0u, in[at], 1) + 1; }
+// A line of threads may set the plane's edges, and a copy may stand for the swap.
+STEP(blurs) { CELL; if (x > 0 && y > 0 && x < w - 1 && y < w - 1) out[at] = (in[at - 1] + in[at + 1] + in[at - w] + in[at + w]) % 97; }
+__global__ void walls(int *out, int w) {
+  const int i = threadIdx.x;
+  if (i > 1 && i < w - 2) out[i] = out[w + i], out[(w - 1) * w + i] = 5;
+  if (i < w) out[i * w] = out[i * w + 1], out[i * w + w - 1] = out[i * w + w - 2];
+}
+// CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} a launch over a line does more here than to set an edge of the plane
+__global__ void diagonal(int *out, int w) { out[threadIdx.x * w + threadIdx.x] = 1; }
+// CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} a launch over a line does more here than to set an edge of the plane
+__global__ void trades(int *out, int w) { const int i = threadIdx.x, kept = out[i]; out[i] = out[w + i]; out[w + i] = kept; }
+STEP(slopes) { CELL; out[at] = in[y * w + (x + 1) % w] + 2; }
+STEP(tilts) { CELL; out[at] = in[y * w + (x + 1) % w] + 3; }
 // CHECK-DAG: the loop's first launches do not repeat with the same grids and pointers
 STEP(walks) { out[threadIdx.x] = in[threadIdx.x] + 1; }
 
@@ -96,6 +110,14 @@ int main(int argc, char **) {
   for (int t = 0; t < 9; t++) { LAUNCH(halves); std::swap(a, b); }
   for (int t = 0; t < 9; t++) { LAUNCH(masks); std::swap(a, b); }
   for (int t = 0; t < 9; t++) { LAUNCH(exchanges); std::swap(a, b); }
+  for (int t = 0; t < 9; t++) {
+    LAUNCH(blurs);
+    cudaMemcpy(a, b, sizeof host, cudaMemcpyDeviceToDevice);
+    walls<<<1, 32>>>(a, kSide);
+  }
+  show(a), show(b);
+  for (int t = 0; t < 9; t++) { LAUNCH(slopes); diagonal<<<1, kSide>>>(b, kSide); std::swap(a, b); }
+  for (int t = 0; t < 9; t++) { LAUNCH(tilts); trades<<<1, kSide>>>(b, kSide); std::swap(a, b); }
   for (int t = 0; t < 9; t++) walks<<<1, kSide>>>(a + t * kSide, a + (t + 1) * kSide, kSide, t);
   show(a), show(b);
   printf("%zu allocations, %zu graphs\n", cpuRunnerAllocations(), cpuRunnerGraphsAlive());

@@ -93,3 +93,13 @@ OPEN(losesSign) { ALLOCATE; FIRST(negativeZero); SECOND(wide); }
 OPEN(losesFraction) { ALLOCATE; FIRST(fraction); SECOND(wide); }
 // CHECK-DAG: no pack at {{.*}}:[[@LINE+1]]:{{.*}}: cudaMemcpy may read 'middle'
 OPEN(isRead) { ALLOCATE; FIRST(levels); SECOND(wide); cudaMemcpy(out, middle, 4, cudaMemcpyDeviceToDevice); }
+
+// Launches with nothing in common go together for the sake of one that reads them both, if that joins them.
+__global__ void sum(const float *a, const float *b, float *out, int w, int h) { PIXEL; out[HERE] = a[HERE] + b[HERE]; }
+__global__ void peek(const float *a, const float *b, float *out, int w, int h) { PIXEL; out[HERE] = a[HERE + 1] + b[HERE + 1]; }
+#define ANOTHER float *other; cudaMalloc(&other, w * h * 4)
+#define ASIDE(kernel) kernel<<<grid, block>>>(more, other, w, h)
+// CHECK-DAG: runs as {{ *}}mirrored_doubled_sum{{$}}
+void gathers(ARGUMENTS, const float *more, dim3 grid, dim3 block) { ALLOCATE; ANOTHER; FIRST(mirrored); ASIDE(doubled); sum<<<grid, block>>>(middle, other, out, w, h); }
+// RUN: not grep "runs as *doubled_mirrored" %t.log
+void staysApart(ARGUMENTS, const float *more, dim3 grid, dim3 block) { ALLOCATE; ANOTHER; FIRST(doubled); ASIDE(mirrored); peek<<<grid, block>>>(middle, other, out, w, h); }

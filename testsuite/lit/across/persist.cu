@@ -28,9 +28,9 @@ constexpr int kSide = 64, kCells = kSide * kSide;
 #define SWAP(x, y) { const unsigned kept = x; x = y; y = kept; }
 
 // RAN-DAG: sorts_steps
-PAIRS(sorts) { INDEX, j = i ^ span; if (b && j > i && (a[i] > a[j]) == !(i & 512)) SWAP(a[i], a[j]) }
+PAIRS(sorts) { INDEX, j = i ^ span; if (j > i && (a[i] > a[j]) == !(i & 512)) SWAP(a[i], a[j]) }
 // RAN-DAG: merges_steps
-PAIRS(merges) { INDEX, j = i - span; if (b != a && (i & span) != 0 && a[j] > a[i]) SWAP(a[i], a[j]) }
+PAIRS(merges) { INDEX, j = i - span; if ((i & span) != 0 && a[j] > a[i]) SWAP(a[i], a[j]) }
 // RAN-DAG: adds_steps
 PAIRS(adds) { INDEX, j = i + span; if (i / span % 2 == 0) { a[j] += a[i]; b[i] = b[j] - a[j]; } }
 // CHECK-DAG: flips as butterflies: {{.*}}persist.cu:[[@LINE+2]]:{{.*}} this is not known to be one of a pair of cells of a

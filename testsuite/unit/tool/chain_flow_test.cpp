@@ -136,7 +136,17 @@ TEST_F(ChainFlow, IsDroppedIfWrong) {
   };
   EXPECT_THAT(run().chains, testing::IsEmpty());
   EXPECT_EQ(readFile(options.output), kTwoSteps);
-  EXPECT_THAT(log.str(), testing::HasSubstr("warning: the launches of step, step, peak stay apart"));
+  EXPECT_THAT(log.str(), testing::HasSubstr("warning: the launches of step, step stay apart"));
+}
+
+TEST_F(ChainFlow, IsSplitIfOnlyTheWholeIsWrong) {
+  script.isWrong = [](const runtime::Launch &launch, const runtime::Case &definition) {
+    return launch.code.name == "warpsmith_chain_0" &&
+           std::ranges::count(definition.buffers, uint64_t{4} << 32, &runtime::BufferUse::address) > 0;
+  };
+  EXPECT_THAT(run().chains,
+              testing::ElementsAre(testing::Field(&ChainReport::kernels, testing::ElementsAre("step_step"))));
+  EXPECT_THAT(log.str(), testing::HasSubstr("warning: the launches of step, step, peak are split"));
 }
 
 TEST_F(ChainFlow, IsDroppedIfNoFaster) {

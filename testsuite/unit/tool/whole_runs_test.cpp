@@ -1,7 +1,8 @@
-// The checks of rewritten transfers and loops by whole runs, with programs built for the CPU runner.
+// The checks of rewritten programs by whole runs, with programs built for the CPU runner.
 #include "support/process.h"
 #include "tool/host/loop_trials.h"
 #include "tool/host/transfers.h"
+#include "tool/host/whole_check.h"
 
 #include <gmock/gmock.h>
 
@@ -88,6 +89,73 @@ TEST(WholeRuns, KeepALoopThatIsRightAndDropOneThatIsNot) {
   EXPECT_TRUE(kept.report.times.has_value());
   EXPECT_TRUE(tried("pass.from = pass.to;").edit.ways.empty());
   EXPECT_EQ(jobs[0].findings.declined.at(rewrite::Rewrite::JoinSteps).text, "the program then downloads other results");
+}
+
+/// A script stands for each program. It logs a download, and does for each rewritten kernel what the test says.
+class WholeProgram : public testing::Test {
+protected:
+  WholeProgram() {
+    writeFileAtomically(options.source,
+                        "#define K(name) __global__ void name(int *a) { a[threadIdx.x] = 1; }\n"
+                        "K(one) K(two) K(three)\n"
+                        "void f(int *a) { one<<<1, 32>>>(a); two<<<1, 32>>>(a); three<<<1, 32>>>(a); }\n");
+  }
+
+  std::vector<std::string> faultsWith(const std::map<std::string, std::string> &deeds) {
+    const Session session(options, {console, pool});
+    rewrite::Edits edits;
+    for (const frontend::KernelSource &kernel : session.source.kernels) edits.kernels.push_back({&kernel});
+    WholeCheck check(session, [&](const std::string &text, const std::string &name) {
+      std::string script = "#!/bin/sh\nexec >> \"$WARPSMITH_AUDIT\"\necho 4 abc\n";
+      for (const auto &[sign, deed] : deeds)
+        if (text.find(sign) != std::string::npos) script += deed + "\n";
+      writeFileAtomically(folder.path() / name, script);
+      std::filesystem::permissions(folder.path() / name, std::filesystem::perms::owner_all);
+      return folder.path() / name;
+    });
+    std::vector<std::string> faults;
+    for (const WholeCheck::Culprit &culprit : check.run(edits, report))
+      faults.push_back(culprit.kernel->name + ": " + culprit.fault);
+    EXPECT_EQ(edits.kernels.size() + faults.size(), 3U);
+    return faults;
+  }
+
+  TemporaryFolder folder;
+  Options options{.source = folder.path() / "three.cu", .runArguments = std::vector<std::string>(), .noGpu = true};
+  std::ostringstream log;
+  Console console{log, 0, false};
+  WorkPool pool{1};
+  WholeRunReport report;
+};
+
+TEST_F(WholeProgram, LosesJustThePartsThatDifferOrFail) {
+  EXPECT_THAT(faultsWith({{"launch_one", "echo 4 def"}, {"launch_three", "exit 3"}}),
+              testing::ElementsAre("one: the program then downloads other results",
+                                   testing::StartsWith("three: the program exited")));
+  EXPECT_TRUE(report.hasSameDownloads);
+  EXPECT_TRUE(report.times.has_value());
+}
+
+TEST_F(WholeProgram, LosesAPartThatMakesItSlower) {
+  EXPECT_THAT(faultsWith({{"launch_two", "sleep 1"}}),
+              testing::ElementsAre(testing::StartsWith("two: the whole run then gets slower")));
+}
+
+TEST_F(WholeProgram, IsNotChargedForItsDigests) {
+  EXPECT_THAT(faultsWith({{"launch_two", "sleep 1; echo spent 9000000000"}}), testing::IsEmpty());
+}
+
+TEST_F(WholeProgram, KeepsAllIfTheOriginalDisagreesWithItselfOrFails) {
+  EXPECT_THAT(faultsWith({{"K(one)", "echo 4 $$"}}), testing::IsEmpty());
+  EXPECT_EQ(report.note, "two runs of the original download different results");
+  EXPECT_THAT(faultsWith({{"K(one)", "exit 1"}}), testing::IsEmpty());
+  EXPECT_THAT(report.note, testing::StartsWith("it was not compared"));
+}
+
+TEST_F(WholeProgram, MayDifferUnderLooserNumerics) {
+  options.numerics = Numerics::Fast;
+  EXPECT_THAT(faultsWith({{"launch_one", "echo 4 def"}}), testing::IsEmpty());
+  EXPECT_FALSE(report.hasSameDownloads);
 }
 
 } // namespace

@@ -1,0 +1,161 @@
+#include "tool/host/whole_check.h"
+
+#include "analysis/ir/walk.h"
+#include "rewriters/emit/edit/audit.h"
+#include "support/text.h"
+#include "tool/report/summary.h"
+
+#include <algorithm>
+
+namespace warpsmith::tool {
+namespace {
+
+using Culprit = WholeCheck::Culprit;
+
+/// Starting CUDA varies by tens of milliseconds, so a loss has to pass both, and to show in each of three runs.
+constexpr double kLeastLoss = 1.05, kLeastLossMs = 50;
+constexpr size_t kRunsToConvict = 3;
+
+/// Their order is free, and two runs may still happen to agree.
+bool hasFloatAtomics(const frontend::SourceFile &source) {
+  const auto isOne = [](const ir::Stmt &stmt) {
+    const auto *effect = stmt.as<ir::Effect>();
+    return effect && effect->kind == ir::EffectKind::Atomic && ir::isFloat(effect->target->type);
+  };
+  return std::ranges::any_of(source.kernels,
+                             [&](const auto &kernel) { return kernel.ir() && ir::anyStmt(kernel.ir()->body, isOne); });
+}
+
+std::vector<Culprit> partsOf(const rewrite::Edits &edits) {
+  std::vector<Culprit> parts;
+  // A generated kernel has no symbol, and goes with its chain.
+  for (const rewrite::KernelEdit &edit : edits.kernels)
+    if (!edit.kernel->symbol.empty()) parts.push_back({.kernel = edit.kernel});
+  for (const rewrite::ChainEdit &edit : edits.chains) parts.push_back({.chain = edit.chain});
+  for (const rewrite::LoopEdit &edit : edits.loops) parts.push_back({.loop = edit.loop});
+  return parts;
+}
+
+rewrite::Edits without(rewrite::Edits edits, std::span<const Culprit> parts) {
+  for (const Culprit &part : parts) {
+    std::vector kernels{part.kernel};
+    if (const auto chain = std::ranges::find(edits.chains, part.chain, &rewrite::ChainEdit::chain);
+        chain != edits.chains.end()) {
+      kernels = chain->kernels;
+      edits.chains.erase(chain);
+    }
+    std::erase_if(edits.kernels, [&](const auto &edit) { return std::ranges::count(kernels, edit.kernel) > 0; });
+    std::erase_if(edits.loops, [&](const auto &edit) { return edit.loop == part.loop; });
+  }
+  return edits;
+}
+
+} // namespace
+
+WholeCheck::WholeCheck(const Session &session, ProgramBuilder build)
+    : session_(session), build_(std::move(build)), runner_(session) {}
+
+std::shared_future<std::filesystem::path> WholeCheck::programWith(rewrite::Edits edits) {
+  // Comments get their times later.
+  for (rewrite::KernelEdit &edit : edits.kernels) edit.headlines.clear();
+  for (rewrite::ChainEdit &edit : edits.chains) edit.headline.clear();
+  edits.transfers.audit = rewrite::TransferEdits::Audit::Blocking;
+  const auto [entry, isNew] = programs_.try_emplace(rewrite::editSource(session_.source, edits).text);
+  if (isNew) entry->second = std::async(std::launch::async, build_, entry->first, concat("whole-", programs_.size()));
+  return entry->second;
+}
+
+void WholeCheck::anticipate(const rewrite::Edits &edits) {
+  programWith({});
+  programWith(edits);
+}
+
+WholeCheck::Run WholeCheck::runWith(const rewrite::Edits &edits) {
+  const ProgramRunner::Audited audited = runner_.audit(programWith(edits).get());
+  return {audited.record, audited.ms};
+}
+
+std::string WholeCheck::faultOf(const rewrite::Edits &edits, WholeRunReport &report) {
+  const auto originalAgain = [&] { return originals_.emplace_back(runWith({})); };
+  // A build that fails says nothing against edits that have been built before.
+  programWith(edits).get();
+  Run own;
+  try {
+    own = runWith(edits);
+  } catch (const Error &error) {
+    return error.what();
+  }
+  const std::string expected = originals_[0].downloads;
+  report.hasSameDownloads = !expected.empty() && own.downloads == expected;
+  if (own.downloads != expected && (session_.options.numerics != Numerics::Exact || hasFloatAtomics(session_.source))) {
+    report.note = "it downloads other bytes, as its numerics or its float atomics allow";
+  } else if (own.downloads != expected) {
+    // A seed from the clock shows in a run of the original that comes after.
+    originalAgain();
+    if (std::ranges::all_of(originals_, [&](const Run &run) { return run.downloads == expected; }))
+      return "the program then downloads other results";
+    report.note = "two runs of the original download different results";
+  }
+  const auto isSlower = [&] {
+    const double longest = std::ranges::max(originals_, {}, &Run::ms).ms;
+    return session_.options.forced.empty() && own.ms > std::max(longest * kLeastLoss, longest + kLeastLossMs);
+  };
+  for (size_t runs = 1; runs < kRunsToConvict && isSlower(); ++runs) {
+    if (originals_.size() < kRunsToConvict) originalAgain();
+    own.ms = std::min(own.ms, runWith(edits).ms);
+  }
+  report.times = Times{std::ranges::min(originals_, {}, &Run::ms).ms, own.ms};
+  return isSlower() ? "the whole run then gets slower, " + describe(*report.times) : "";
+}
+
+std::vector<Culprit> WholeCheck::run(rewrite::Edits &edits, WholeRunReport &report) {
+  std::vector<Culprit> culprits;
+  try {
+    anticipate(edits);
+    originals_ = {runWith({})};
+    // Bisection finds the first part with which those before it fail.
+    for (std::string fault; !partsOf(edits).empty() && !(fault = faultOf(edits, report)).empty();) {
+      const std::vector<Culprit> parts = partsOf(edits);
+      size_t good = 0, bad = parts.size();
+      while (bad - good > 1) {
+        const size_t middle = (good + bad) / 2;
+        const std::string found = faultOf(without(edits, std::span(parts).subspan(middle)), report);
+        (found.empty() ? good : bad) = middle;
+        if (!found.empty()) fault = found;
+      }
+      culprits.emplace_back(parts[good]).fault = fault;
+      edits = without(edits, std::span(parts).subspan(good, 1));
+      report = {};
+    }
+  } catch (const std::exception &error) {
+    report = {.note = concat("it was not compared: ", error.what())};
+  }
+  return culprits;
+}
+
+void dropCulprit(const Culprit &culprit, Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains,
+                 std::vector<LoopJob> &loops) {
+  const auto dropped = [&](const std::string &what, const Location &where) {
+    session.console.warning(concat(culprit.fault, ", so ", what, " is dropped"), where);
+    return Reason{"its rewrite is dropped: " + culprit.fault, where};
+  };
+  if (const auto job = std::ranges::find(jobs, culprit.kernel, &Job::source); job != jobs.end()) {
+    job->report.variants.clear();
+    job->report.after.reset();
+    job->report.launcher.clear();
+    job->leaveAlone(dropped(concat("the rewrite of '", job->source->displayName, "'"), job->source->location));
+  }
+  for (ChainJob &chain : chains)
+    if (&chain.chain == culprit.chain)
+      chain.drop(dropped("the chain of " + join(chain.report.launches, ", "), chain.report.location));
+  for (LoopJob &loop : loops) {
+    if (loop.edit.loop != culprit.loop) continue;
+    const rewrite::Rewrite rewrite = rewriteOf(std::exchange(loop.edit.ways, {}).at(0));
+    loop.decline(rewrite, dropped("the rewrite of this loop", loop.report.location));
+    for (Job *member : loop.members) member->findings.shipped.erase(rewrite);
+    loop.report.schedule.clear();
+    loop.report.times.reset();
+  }
+}
+
+} // namespace warpsmith::tool
