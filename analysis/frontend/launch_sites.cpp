@@ -79,7 +79,9 @@ public:
                                                                  nameCalled(*call).ends_with("SetAttribute") &&
                                                                  nameCalled(*call).contains("Func"))
       attributeSetter_ = locationOf(call->getBeginLoc(), preprocessor_.getSourceManager());
-    if (const auto *launch = dyn_cast<clang::CUDAKernelCallExpr>(statement); launch && caller && nameIn(*launch)) {
+    const auto *launch = dyn_cast<clang::CUDAKernelCallExpr>(statement);
+    launchesByPointer_ |= launch && caller && !nameIn(*launch) && !runsOnDevice(*caller);
+    if (launch && caller && nameIn(*launch)) {
       addLaunch(*launch, *caller);
       named = launch->getCallee();
     } else if (const auto *call = dyn_cast<clang::CallExpr>(statement); call && onlyInspects(*call)) {
@@ -97,9 +99,11 @@ public:
 
   SiteTable finish(std::vector<LaunchCall> &launchCalls) {
     for (const auto &entry : calls_) launchCalls.push_back(entry.second);
-    for (Launch &launch : launches_)
-      if (launch.site.isAddress && calls_.empty())
-        block(launch, "the kernel's address is taken, and a launch through a pointer runs the original");
+    for (Launch &launch : launches_) {
+      launch.site.mayReachChevrons = launch.site.isAddress && launchesByPointer_;
+      if (launch.site.isAddress && calls_.empty() && !launchesByPointer_)
+        block(launch, "the kernel's address is taken, and nothing in this file launches through a pointer");
+    }
     makeDispatchesGeneric();
     // Attributes decide which launches CUDA accepts and how it runs them, and a pointer may carry any of these there.
     for (Launch &launch : launches_)
@@ -251,6 +255,7 @@ private:
   std::vector<Launch> launches_;
   std::set<const KernelSource *> addressed_;
   std::optional<Location> attributeSetter_;
+  bool launchesByPointer_ = false;
   /// By the offsets of their names.
   std::map<size_t, LaunchCall> calls_;
 };

@@ -21,8 +21,9 @@ struct LaunchSite {
   std::map<int, ir::Scalar> constantArguments;
   /// Whether its text lies in a header, of which the output has no copy.
   bool isInHeader = false;
-  /// Whether it only takes the kernel's address, which one of SourceFile::launchCalls may be given.
-  bool isAddress = false;
+  /// Whether it only takes the kernel's address, which one of SourceFile::launchCalls may be given, and whether some
+  /// `<<<>>>` goes through a pointer, which may then be this one.
+  bool isAddress = false, mayReachChevrons = false;
   /// Meaningful only if isEdited().
   LaunchSpelling spelling;
 

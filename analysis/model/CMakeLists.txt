@@ -1,1 +1,1 @@
-warpsmith_library(model warpsmith_ir)
+warpsmith_library(model warpsmith_structure)

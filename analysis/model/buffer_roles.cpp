@@ -2,6 +2,7 @@
 
 #include "analysis/ir/walk.h"
 #include "analysis/model/dependences.h"
+#include "analysis/structure/swap_loops.h"
 
 namespace warpsmith::model {
 namespace {
@@ -18,7 +19,7 @@ struct MemoryUses {
   void note(const Stmt &stmt) {
     const Expr target = targetOf(stmt);
     const bool isAtomic = target && stmt.as<Effect>();
-    if (isAtomic && isFloat(target->type)) floatAtomics.insert(target->variable);
+    if (isAtomic && structure::dependsOnOrder(*stmt.as<Effect>())) floatAtomics.insert(target->variable);
     // A store's target may be the very node that its value reads, so count the loads and take one away.
     VarMap<int> loads;
     for (const Expr &expr : expressionsOf(stmt)) {
@@ -38,7 +39,8 @@ struct MemoryUses {
 
 } // namespace
 
-std::vector<BufferRole> bufferRoles(const Kernel &kernel) {
+std::vector<BufferRole> bufferRoles(Kernel kernel) {
+  structure::closeSwapLoops(kernel.body);
   MemoryUses uses;
   forEachStmt(kernel.body, [&](const Stmt &stmt) { uses.note(stmt); });
   const VarSet written = changedIn(kernel.body);

@@ -21,6 +21,6 @@ struct BufferRole {
 };
 
 /// Every Buffer parameter in order, then the Device and Constant variables that the kernel names.
-std::vector<BufferRole> bufferRoles(const ir::Kernel &kernel);
+std::vector<BufferRole> bufferRoles(ir::Kernel kernel);
 
 } // namespace warpsmith::model

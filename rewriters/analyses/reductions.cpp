@@ -1,5 +1,6 @@
 #include "rewriters/analyses/reductions.h"
 
+#include "analysis/structure/swap_loops.h"
 #include <algorithm>
 
 namespace warpsmith::rewrite {
@@ -126,6 +127,7 @@ std::optional<Op> combinerOf(const Effect &atomic) {
   static const std::map<std::string, Op> kCombiners{
       {"atomicAdd", Op::Add}, {"atomicSub", Op::Add}, {"atomicMin", Op::Min}, {"atomicMax", Op::Max},
       {"atomicAnd", Op::And}, {"atomicOr", Op::Or},   {"atomicXor", Op::Xor}};
+  if (structure::isFloatExtreme(atomic)) return Op::Call;
   const auto found = kCombiners.find(atomic.name);
   return atomic.result || found == kCombiners.end() ? std::nullopt : std::optional(found->second);
 }
@@ -149,7 +151,9 @@ std::vector<const Effect *> accumulationsInto(const Block &body, const Var &memo
 
 bool areInterchangeable(const std::vector<const Effect *> &atomics) {
   return !atomics.empty() && std::ranges::all_of(atomics, [&](const Effect *atomic) {
-    return combinerOf(*atomic) == combinerOf(*atomics[0]) && atomic->target->type == atomics[0]->target->type;
+    const bool isSameCall = combinerOf(*atomic) != Op::Call || atomic->name == atomics[0]->name;
+    return combinerOf(*atomic) == combinerOf(*atomics[0]) && isSameCall &&
+           atomic->target->type == atomics[0]->target->type;
   });
 }
 

@@ -48,7 +48,8 @@ std::optional<Reduction> asReduction(const ir::Block &body, const ir::Var &varia
 /// Makes a signed sum into `variable` wrap around, since a part of it may overflow where the whole does not.
 void letSumWrap(ir::Block &body, const ir::Var &variable);
 
-/// The operation by which updates through this atomic combine, if they commute and its result is unused.
+/// The operation by which updates through this atomic combine, if they commute and its result is unused. It is a Call
+/// for a float extreme.
 std::optional<ir::Op> combinerOf(const ir::Effect &atomic);
 
 /// `a op b`. Sums wrap around, as atomics do, since in another order a signed one could overflow on its way.

@@ -1,6 +1,7 @@
 #include "rewriters/analyses/sum_order.h"
 
 #include "analysis/ir/walk.h"
+#include "analysis/structure/swap_loops.h"
 
 #include <algorithm>
 #include <span>
@@ -19,7 +20,7 @@ struct Site {
 void findSites(const Block &block, const Var &memory, std::vector<const Stmt *> &around, std::vector<Site> &sites) {
   for (const Stmt &stmt : block) {
     const auto *effect = stmt.as<Effect>();
-    if (effect && effect->target && effect->target->variable == memory && isFloat(effect->target->type))
+    if (effect && effect->target && effect->target->variable == memory && structure::dependsOnOrder(*effect))
       sites.push_back({effect->target, around});
     around.push_back(&stmt);
     for (const Block *inner : blocksOf(stmt)) findSites(*inner, memory, around, sites);

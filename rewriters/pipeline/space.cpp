@@ -159,6 +159,20 @@ SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
   return group;
 }
 
+SeedGroup rowSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                   const SpaceOptions &options) {
+  if (probe.keepsGeometry || !isOffered(Rewrite::StageRows, options)) return {};
+  base = favouring(Rewrite::StageRows, base, options);
+  SeedGroup group;
+  for (const auto &[threads, trips] : {std::pair{128, 8}, {128, 16}, {64, 32}}) {
+    base.block = {threads, 1, 1};
+    base.unroll = trips;
+    if (!applySchedule(kernel, sample, base).applied.contains(Rewrite::StageRows)) break;
+    group.schedules.push_back(base);
+  }
+  return group;
+}
+
 SeedGroup tensorSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
                       const SpaceOptions &options) {
   if (probe.keepsGeometry || !isOffered(Rewrite::Tensor, options)) return {};
@@ -251,7 +265,7 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
     addNew(seeds, seed, options);
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
-  for (const auto &seedsOf : {productSeeds, tileSeeds, warpSeeds, tensorSeeds, blockSeeds}) {
+  for (const auto &seedsOf : {productSeeds, tileSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds}) {
     const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }

@@ -25,7 +25,17 @@ ROOT = HERE.parents[1]
 SUITES = [ROOT / "examples", ROOT / "testsuite" / "traps", ROOT / "testsuite" / "programs"]
 TIMEOUT_S = 240
 # Each takes the place of the core rewrites' way of moving data, so it is forced in a run of its own.
-ALTERNATIVES = ["parallel-reduce", "tile", "texture", "pad", "prefetch", "merge-threads", "merge-blocks", "tensor"]
+ALTERNATIVES = [
+    "parallel-reduce",
+    "tile",
+    "texture",
+    "pad",
+    "prefetch",
+    "merge-threads",
+    "merge-blocks",
+    "tensor",
+    "stage-rows",
+]
 # These change the host code, and chains take the place of the launchers that the other runs test.
 ACROSS = ["fuse-kernels", "pack", "join-steps", "persist", "graph", "pin", "streams"]
 # These take almost any loop and run its original kernels, which would leave the generated ones untried.

@@ -9,6 +9,8 @@ add_test(NAME fuzz.blocks COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DI
                                   --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.products COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 60 --kind products
                                     --build ${PROJECT_BINARY_DIR})
+add_test(NAME fuzz.rows COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 120 --kind rows
+                                --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.sequences COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 60
                                      --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.loops COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 20 --loops
@@ -30,7 +32,7 @@ add_test(NAME fuzz.floats COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DI
                                   --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.finds-unfused COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1000 20 --plant
                                          --build ${PROJECT_BINARY_DIR})
-set_tests_properties(fuzz.slice fuzz.blocks fuzz.products fuzz.sequences fuzz.loops fuzz.hosts fuzz.queues fuzz.cycles
+set_tests_properties(fuzz.slice fuzz.blocks fuzz.products fuzz.rows fuzz.sequences fuzz.loops fuzz.hosts fuzz.queues fuzz.cycles
                      fuzz.finds-host-faults fuzz.floats fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
 
 # Each run stops at the first batch that shows its fault.

@@ -58,6 +58,12 @@ Schedule randomSchedule(std::mt19937_64 &random) {
   schedule.asProduct = pick({0, 1}) != 0;
   schedule.architecture = kSumsDoublesInOrder;
   if (schedule.asProduct && pick({0, 1, 1}) != 0) schedule.rewrites.erase(Rewrite::Tensor);
+  // It needs whole warps, and loops that are left whole.
+  if (pick({0, 0, 1}) == 0) schedule.rewrites.erase(Rewrite::StageRows);
+  if (schedule.has(Rewrite::StageRows) && pick({0, 1, 1}) != 0) {
+    schedule.block[0] = 32;
+    for (const Rewrite rewrite : mainPassOf(Rewrite::StageRows).displaces) schedule.rewrites.erase(rewrite);
+  }
   return schedule;
 }
 

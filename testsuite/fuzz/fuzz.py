@@ -18,6 +18,7 @@ from faults import FAULTS, plant
 from kernel import Kernel, program
 from launches import launches
 from products import ProductKernel
+from rows import RowKernel
 
 HERE = Path(__file__).resolve().parent
 HEADERS = ("harness.h", "launch.h")
@@ -27,6 +28,11 @@ TIME_LIMIT_S = 240
 # A run in which fewer launches than this reach a generated kernel has shown too little.
 WRONG_RUNS = "kernels whose output ran wrongly"
 LEAST_SHARE_GENERATED = 0.3
+SPECIAL: dict[str, type[BlockKernel | ProductKernel | RowKernel]] = {
+    "blocks": BlockKernel,
+    "products": ProductKernel,
+    "rows": RowKernel,
+}
 
 
 @dataclass
@@ -62,7 +68,7 @@ def generate(number: int, kind: str) -> tuple[str, list[str]]:
     if kind == "plain":
         kernel = Kernel(number)
         return kernel.source(), launches(kernel, LAUNCHES)
-    special = BlockKernel(number) if kind == "blocks" else ProductKernel(number)
+    special = SPECIAL[kind](number)
     return special.source(), special.launches(LAUNCHES)
 
 
@@ -165,7 +171,7 @@ def main() -> int:
     parser.add_argument("first", type=int, help="the number of the first kernel, which is also its seed")
     parser.add_argument("count", type=int, nargs="?", default=1, help="how many kernels to try")
     parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build", help="the build folder")
-    parser.add_argument("--kind", choices=["plain", "blocks", "products"], default="plain", help="what to write")
+    parser.add_argument("--kind", choices=["plain", *SPECIAL], default="plain", help="what to write")
     parser.add_argument("--plant", choices=FAULTS, help="put this fault into the output, and fail unless it is found")
     parser.add_argument("--export", type=Path, metavar="FOLDER", help="keep each program and its launches, for a GPU")
     options = parser.parse_args()

@@ -36,8 +36,9 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   const auto whole = [&](int64_t value) { return Scalar::ofInteger(call.type, value); };
   const int64_t a = arguments.front().bits, b = arguments.at(arguments.size() > 1 ? 1 : 0).bits;
   const auto halves = [&](auto pick) { return whole(pick(a & 0xffff, b & 0xffff) | pick(a >> 16, b >> 16) << 16); };
-  if (is("__float_as_int")) return whole(std::bit_cast<int32_t>(static_cast<float>(arguments[0].asDouble())));
-  if (is("__int_as_float")) return Scalar::ofBytes(Type::F32, &a);
+  if (is("__float_as_")) return whole(std::bit_cast<int32_t>(static_cast<float>(arguments[0].asDouble())));
+  if (is("__double_as_")) return whole(std::bit_cast<int64_t>(arguments[0].asDouble()));
+  if (is("__int_as_") || is("__uint_as_") || is("__longlong_as_")) return Scalar::ofBytes(call.type, &a);
   if (is("abs")) return whole(std::abs(a));
   if (is("__umul24")) return whole((a & 0xffffff) * (b & 0xffffff));
   if (is("__mul24")) return whole((a << 40 >> 40) * (b << 40 >> 40));
@@ -190,6 +191,8 @@ struct Thread {
         {"atomicAdd", Op::Add}, {"atomicSub", Op::Sub}, {"atomicMin", Op::Min}, {"atomicMax", Op::Max},
         {"atomicAnd", Op::And}, {"atomicOr", Op::Or},   {"atomicXor", Op::Xor}};
     if (atomic.result) execute(Assign{atomic.result, atomic.target});
+    if (atomic.name == "atomicCAS")
+      return execute(If{eq(atomic.target, atomic.arguments[0]), {Stmt{Store{atomic.target, atomic.arguments[1]}}}, {}});
     return execute(Store{atomic.target, binary(kOperations.at(atomic.name), atomic.target, atomic.arguments[0])});
   }
 
@@ -243,6 +246,8 @@ public:
           left = run(repeated->body, left);
       } else if (const Effect &effect = *stmt.as<Effect>(); effect.kind == EffectKind::Barrier) {
         meet(effect, active);
+      } else if (effect.result && !effect.name.starts_with("__shfl")) {
+        vote(effect, active);
       } else if (effect.result) {
         shuffle(effect, active);
       }
@@ -263,6 +268,23 @@ private:
     for (Thread &thread : threads_) thread.scalars[barrier.result->id] = Scalar::ofInteger(Type::I32, all);
   }
 
+  void vote(const Effect &effect, const Ranks &active) {
+    const auto lanesOf = [](const Ranks &ranks, size_t warp) {
+      uint32_t lanes = 0;
+      for (const size_t rank : ranks) lanes |= rank / 32 == warp ? 1U << rank % 32 : 0;
+      return lanes;
+    };
+    const bool asksWho = effect.name == "__activemask";
+    const Ranks agreeing = asksWho ? active : passing(effect.arguments[1], active);
+    for (const size_t rank : active) {
+      const uint32_t present = lanesOf(active, rank / 32), lanes = lanesOf(agreeing, rank / 32);
+      if (!asksWho && threads_[rank].value(effect.arguments[0]).bits != present)
+        throw Error("a vote's mask is not its lanes");
+      const bool holds = effect.name == "__all_sync" ? lanes == present : lanes != 0;
+      threads_[rank].scalars[effect.result->id] = Scalar::ofInteger(effect.result->type, asksWho ? lanes : holds);
+    }
+  }
+
   void shuffle(const Effect &effect, const Ranks &active) {
     const auto isActive = [&](size_t rank) { return std::ranges::binary_search(active, rank); };
     for (const size_t rank : active) {
@@ -271,9 +293,10 @@ private:
                    distance = thread.value(effect.arguments[2]).bits;
       for (size_t other = 0; other < 32; ++other)
         if ((mask >> other & 1) != isActive(rank - lane + other)) throw Error("a shuffle's mask is not its lanes");
-      const size_t source = effect.name == "__shfl_xor_sync"  ? lane ^ distance
-                            : effect.name == "__shfl_up_sync" ? lane - distance
-                                                              : lane + distance;
+      const size_t source = effect.name == "__shfl_sync"       ? distance
+                            : effect.name == "__shfl_xor_sync" ? lane ^ distance
+                            : effect.name == "__shfl_up_sync"  ? lane - distance
+                                                               : lane + distance;
       const size_t partner = source < 32 ? rank - lane + source : rank;
       thread.scalars[effect.result->id] =
           isActive(partner) ? threads_[partner].value(effect.arguments[1]) : Scalar{effect.result->type, 0x7b7b7b};

@@ -23,6 +23,8 @@ public:
       Replay &replay = replayOf(session_, job_, job_.launches[i]);
       for (const Probe &probe : probesFor(i, replay))
         if (std::optional<Fault> fault = verify(replay, probe)) return fault;
+      if (std::optional<Fault> fault = job_.launches[i].isPart ? verify(replay, wholeOf(i)) : std::nullopt)
+        return fault;
       if (std::optional<Fault> fault = time(replay, i)) return fault;
     }
     const Times mean{total_.beforeMs / launches_, total_.afterMs / launches_};
@@ -37,6 +39,10 @@ public:
 
 private:
   bool isForced(const Choice &choice) const { return forcedIn(choice.variant(), session_.options) > 0; }
+
+  Probe wholeOf(size_t index) const {
+    return makeProbe("the captured launch", job_.launches[index].whole(), runtime::Data::Captured);
+  }
 
   std::vector<Probe> probesFor(size_t index, const Replay &replay) {
     ObservedLaunch &launch = job_.launches[index];
@@ -104,7 +110,7 @@ private:
   }
 
   std::optional<Fault> time(Replay &replay, size_t index) {
-    const Probe captured = job_.launches[index].probe(runtime::Data::Captured);
+    const Probe captured = wholeOf(index);
     const Times times = race(replay, captured);
     const auto count = static_cast<double>(std::max<uint64_t>(replay.captured().count, 1));
     launches_ += count;

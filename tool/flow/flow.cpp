@@ -25,6 +25,10 @@ namespace warpsmith::tool {
 namespace {
 
 constexpr std::chrono::seconds kLongestRunToRepeat{20};
+/// A kernel with this much of the time gets its first candidates even if the budget is spent.
+constexpr double kLargeShare = 0.1;
+
+using Seconds = std::chrono::duration<double>;
 
 std::vector<Job> classifiedJobs(Session &session) {
   std::vector<Job> jobs = makeJobs(session);
@@ -47,6 +51,15 @@ Builder makeBuilder(const Session &session) {
           session.options.rawCubin.empty() ? std::optional(nvcc) : std::nullopt};
 }
 
+/// Another instantiation of the same template that has a variant, or null.
+const Job *tunedSibling(const std::vector<Job *> &jobs, const Job &job) {
+  const auto found = std::ranges::find_if(jobs, [&](const Job *other) {
+    return !other->choices.empty() && !job.report.isGenerated && other->source->name == job.source->name &&
+           other->source->location.text() == job.source->location.text();
+  });
+  return found == jobs.end() ? nullptr : *found;
+}
+
 /// Kernels take their turns in the order of their time, and what one leaves of its budget goes to the others.
 void tuneAll(Session &session, Builder &builder, std::vector<Job *> queue, BudgetClock::time_point end) {
   std::ranges::stable_sort(queue, std::greater{}, &Job::share);
@@ -56,17 +69,23 @@ void tuneAll(Session &session, Builder &builder, std::vector<Job *> queue, Budge
     if (!job->isLeftAlone()) sharesLeft += job->share;
   }
 
-  for (Job *job : queue) {
-    const bool late = job != queue.front() && BudgetClock::now() > end;
-    const double part = job->share < sharesLeft ? job->share / sharesLeft : 1;
-    if (!job->isLeftAlone()) sharesLeft -= job->share;
-    if (late && session.options.forced.empty()) job->leaveAlone(kOutOfBudget);
-    if (!job->isSettled)
-      measureAndClassify(session, *job, !late && (!job->isLeftAlone() || job->share >= kNegligibleShare));
-    if (job->isLeftAlone()) continue;
+  for (auto turn = queue.begin(); turn != queue.end(); ++turn) {
+    Job &job = **turn;
+    const bool late = turn != queue.begin() && BudgetClock::now() > end;
+    const double part = job.share < sharesLeft ? job.share / sharesLeft : 1;
+    if (!job.isLeftAlone()) sharesLeft -= job.share;
+    if (late && session.options.forced.empty() && job.share < kLargeShare && !job.isLeftAlone()) {
+      job.leaveAlone(kOutOfBudget);
+      job.report.advice = "give a larger --budget, or name it with --kernel";
+    }
+    if (!job.isSettled)
+      measureAndClassify(session, job, !late && (!job.isLeftAlone() || job.share >= kNegligibleShare));
+    if (job.isLeftAlone()) continue;
     const BudgetClock::time_point now = BudgetClock::now();
-    const auto deadline = now + std::chrono::duration_cast<BudgetClock::duration>((end - now) * part);
-    attempt(session, *job, "tune", [&] { tune(session, builder, *job, deadline); });
+    const size_t others = std::count_if(turn + 1, queue.end(), [](const Job *other) { return !other->isLeftAlone(); });
+    const Seconds granted(secondsForTurn(Seconds(end - now).count(), part, others));
+    const auto deadline = now + std::chrono::duration_cast<BudgetClock::duration>(granted);
+    attempt(session, job, "tune", [&] { tune(session, builder, job, deadline, tunedSibling(queue, job)); });
   }
 }
 

@@ -21,7 +21,7 @@ public:
   bool add(const frontend::SequenceLaunch &launch, const Job &job) {
     const ObservedLaunch *observed = matchFor(launch, job);
     if (!observed && (usesCapture_ || session_.gpu)) return false;
-    ir::Sample sample = usesCapture_ ? observed->sample : guess(launch, job);
+    ir::Sample sample = usesCapture_ ? observed->whole() : guess(launch, job);
     const std::vector<runtime::Allocation> given =
         usesCapture_ ? observed->captured->allocations : allocationsOf(sample);
     for (auto &[parameter, value] : sample.values) {

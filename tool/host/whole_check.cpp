@@ -1,6 +1,6 @@
 #include "tool/host/whole_check.h"
 
-#include "analysis/ir/walk.h"
+#include "analysis/model/buffer_roles.h"
 #include "rewriters/emit/edit/audit.h"
 #include "support/text.h"
 #include "tool/report/summary.h"
@@ -18,12 +18,9 @@ constexpr size_t kRunsToConvict = 3;
 
 /// Their order is free, and two runs may still happen to agree.
 bool hasFloatAtomics(const frontend::SourceFile &source) {
-  const auto isOne = [](const ir::Stmt &stmt) {
-    const auto *effect = stmt.as<ir::Effect>();
-    return effect && effect->kind == ir::EffectKind::Atomic && ir::isFloat(effect->target->type);
-  };
-  return std::ranges::any_of(source.kernels,
-                             [&](const auto &kernel) { return kernel.ir() && ir::anyStmt(kernel.ir()->body, isOne); });
+  return std::ranges::any_of(source.kernels, [&](const auto &kernel) {
+    return kernel.ir() && std::ranges::any_of(model::bufferRoles(*kernel.ir()), &model::BufferRole::floatAtomics);
+  });
 }
 
 std::vector<Culprit> partsOf(const rewrite::Edits &edits) {

@@ -52,9 +52,9 @@ void Replay::matchCache() {
   const double cold = gpu_.time(launch).medianMs;
   gpu_.keepCacheWarm(true);
   const double warm = gpu_.time(launch).medianMs;
-  const bool isWarm = warm > 0 && cold > warm * kLeastRatio && inProgram + kEventsMs < (cold + warm) / 2;
-  gpu_.keepCacheWarm(isWarm);
-  console_.log(concat("  timed with a ", isWarm ? "warm" : "cold", " cache: ", inProgram, " ms in the program, ", warm,
+  isWarm_ = warm > 0 && cold > warm * kLeastRatio && inProgram + kEventsMs < (cold + warm) / 2;
+  gpu_.keepCacheWarm(isWarm_);
+  console_.log(concat("  timed with a ", isWarm_ ? "warm" : "cold", " cache: ", inProgram, " ms in the program, ", warm,
                       " warm, ", cold, " cold"));
 }
 

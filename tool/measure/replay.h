@@ -29,6 +29,7 @@ public:
   const runtime::CapturedLaunch &captured() const { return captured_; }
   Gpu &gpu() { return gpu_; }
   bool hasFloatAtomics() const;
+  bool isWarm() const { return isWarm_; }
 
   runtime::Launch original(const ir::Sample &sample) const;
   /// Nothing if the candidate's launcher would turn the sample away.
@@ -54,6 +55,7 @@ private:
   runtime::Code original_;
   std::vector<runtime::BufferUse> buffers_;
   std::map<std::string, runtime::CaseResult> references_;
+  bool isWarm_ = false;
 };
 
 } // namespace warpsmith::tool

@@ -87,6 +87,8 @@ struct KernelReport {
   std::optional<Times> times;
 
   std::optional<Reason> leftAlone;
+  /// What the user could do about that, or empty.
+  std::string advice;
   /// One for each rewrite of the catalog.
   std::vector<RewriteReport> rewrites;
   std::vector<VariantReport> variants;

@@ -155,6 +155,7 @@ std::string optimizeSummary(const Report &report) {
     text += heading(kernel);
     text += row("bound", classOf(kernel.before) + (kernel.after ? "; now " + classOf(*kernel.after) : ""));
     if (kernel.leftAlone) text += row("left alone", located(*kernel.leftAlone, kernel));
+    if (!kernel.advice.empty()) text += row("you could", kernel.advice);
     for (const VariantReport &variant : kernel.variants)
       text += row(variant.anyAlignment ? "odd sizes" : "rewrites", variant.schedule);
     text += timeRow(kernel);

@@ -14,6 +14,8 @@ constexpr double kLeastGainMs = 0.001;
 /// A round that gains less than this has found nothing new.
 constexpr double kLeastProgress = 0.02;
 constexpr double kNearFloor = 1.05;
+/// For building, verifying and timing a kernel's seeds.
+constexpr double kFirstCandidatesSeconds = 3;
 /// Kernels slower than the best by more than this factor are past saving by a block shape.
 constexpr double kFinalistRange = 1.3;
 
@@ -133,6 +135,12 @@ bool beats(const Lap &rewritten, const Lap &original) { return surplusMs(rewritt
 
 std::optional<SearchResult> search(Bench &bench, const std::vector<Schedule> &seeds, const SearchLimits &limits) {
   return Search(bench, limits).run(seeds);
+}
+
+double secondsForTurn(double secondsLeft, double part, size_t others) {
+  const double left = std::max(secondsLeft, 0.0), turns = static_cast<double>(others) + 1;
+  const double first = std::min(kFirstCandidatesSeconds, left / turns);
+  return first + (left - first * turns) * part;
 }
 
 int64_t smallestWorthwhileLaunch(const Rung &tuned, std::vector<Rung> smaller) {

@@ -66,6 +66,10 @@ bool beats(const Lap &rewritten, const Lap &original);
 std::optional<SearchResult> search(Bench &bench, const std::vector<rewrite::Schedule> &seeds,
                                    const SearchLimits &limits);
 
+/// How long a kernel may search if it has `part` of the time of those that are left. Each of the `others` keeps enough
+/// for its first candidates.
+double secondsForTurn(double secondsLeft, double part, size_t others);
+
 /// How a winner did against the original at one launch size.
 struct Rung {
   int64_t size = 0;

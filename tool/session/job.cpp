@@ -1,6 +1,7 @@
 // Matches the capture to the source's kernels, and finds what stands in the way of rewriting each.
 #include "tool/session/job.h"
 
+#include "analysis/model/cost.h"
 #include "analysis/model/derived_samples.h"
 #include "analysis/model/guess_sample.h"
 #include "analysis/model/races.h"
@@ -9,6 +10,7 @@
 #include "tool/session/launch_spec.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace warpsmith::tool {
 namespace {
@@ -73,6 +75,23 @@ void markChangingArguments(Job &job) {
       if (seen.size() > kMostValues && !ir::isMemory(parameter)) launch.sample.changing.insert(parameter);
 }
 
+/// Cuts the outermost side of the grid, if the work shrinks with it and what is left still fills the GPU many times.
+void shorten(const ir::Kernel &kernel, ObservedLaunch &launch, const model::Device &device) {
+  constexpr double kLongestMs = 200, kPartMs = 20, kFewestWaves = 4;
+  const double ms = launch.captured->totalMs / static_cast<double>(std::max<uint64_t>(launch.captured->count, 1));
+  if (ms < kLongestMs) return;
+  const model::Cost whole = model::countCost(kernel, launch.sample);
+  const double resident = 1.0 * device.multiprocessors * device.threadsPerMultiprocessor;
+  const double share = std::max(kPartMs / ms, kFewestWaves * resident / (whole.blocks * whole.threadsPerBlock));
+  ir::Sample part = launch.sample;
+  uint32_t &side = part.grid[part.grid[2] > 1 ? 2 : part.grid[1] > 1 ? 1 : 0];
+  side = static_cast<uint32_t>(std::ceil(side * std::min(share, 1.0)));
+  const double done = model::countCost(kernel, part).instructions.total() / whole.instructions.total();
+  if (done < share / 2 || done > 0.5) return;
+  launch.sample = std::move(part);
+  launch.isPart = true;
+}
+
 void addCapturedLaunches(const Session &session, Job &job, const runtime::CapturedKernel &captured) {
   for (const runtime::CapturedLaunch &launch : captured.launches) {
     std::string obstacle = launch.replayObstacle();
@@ -81,6 +100,7 @@ void addCapturedLaunches(const Session &session, Job &job, const runtime::Captur
         !session.options.launches.empty())
       obstacle = "it follows pointers or handles, which --launch cannot make up";
     job.launches.push_back({sampleOf(job.kernel != nullptr ? *job.kernel : ir::Kernel(), launch), &launch, obstacle});
+    if (session.gpu && job.kernel != nullptr) shorten(*job.kernel, job.launches.back(), session.device);
   }
   markChangingArguments(job);
   if (session.gpu)
@@ -176,6 +196,12 @@ void shareOut(const Options &options, std::vector<Job> &jobs) {
 
 const runtime::CapturedKernel *capturedKernel(const Session &session, const frontend::KernelSource &kernel) {
   return session.capture ? findBySymbol(session.capture->kernels, kernel.symbol) : nullptr;
+}
+
+ir::Sample ObservedLaunch::whole() const {
+  ir::Sample result = sample;
+  if (isPart) result.grid = captured->grid;
+  return result;
 }
 
 void Findings::note(const rewrite::Variant &variant) {

@@ -18,8 +18,13 @@ struct ObservedLaunch {
   std::string obstacle;
   /// Filled by derivedProbes().
   std::optional<std::vector<Probe>> derived;
+  /// Whether `sample` has only the first blocks of a launch that takes too long to be searched on.
+  bool isPart = false;
 
-  Probe probe(runtime::Data data) const { return makeProbe("the captured launch", sample, data); }
+  Probe probe(runtime::Data data) const {
+    return makeProbe(isPart ? "a part of the captured launch" : "the captured launch", sample, data);
+  }
+  ir::Sample whole() const;
 };
 
 /// A variant that is to be emitted.
@@ -31,6 +36,8 @@ struct Choice {
   /// Goes into the variant's schedule when tuning ends.
   int64_t smallestLaunch = 0;
   std::optional<Times> times;
+  /// Whether it is there for the values of arguments that the other choices turn away.
+  bool isGeneral = false;
 
   const rewrite::Variant &variant() const { return candidate.variant; }
 };

@@ -74,16 +74,19 @@ void classifyOnGpu(Session &session, Job &job, bool withCounters) {
   if (!session.gpu || job.launches.empty() || job.launches.front().captured == nullptr) return;
   const ObservedLaunch &launch = job.launches.front();
   model::Observations observations{.cost = costOf(job)};
+  const double inProgram =
+      launch.captured->totalMs / static_cast<double>(std::max<uint64_t>(launch.captured->count, 1));
   if (launch.obstacle.empty() && withCounters) {
     const runtime::Launch original = replayOf(session, job, launch).original(launch.sample);
     const runtime::Timing timing = session.gpu->time(original);
     if (!timing.failure.empty()) throw Error("its captured launch fails when replayed: " + timing.failure);
     observations.milliseconds = timing.medianMs;
     observations.counters = readCounters(session, original);
-  } else if (launch.captured->totalMs > 0) {
-    observations.milliseconds = launch.captured->totalMs / static_cast<double>(launch.captured->count);
+  } else if (inProgram > 0 && !launch.isPart) {
+    observations.milliseconds = inProgram;
   }
   if (observations.milliseconds) job.report.times = Times{*observations.milliseconds, *observations.milliseconds};
+  if (launch.isPart) job.report.times = Times{inProgram, inProgram};
   classify(session, observations, job.report.before);
 }
 

@@ -44,7 +44,7 @@ void sealChoices(Job &job) {
   // Those for odd sizes accept more, so they come last, and the most general of them at the very end.
   std::ranges::stable_sort(job.choices, {}, [](const Choice &choice) {
     const rewrite::Variant &variant = choice.variant();
-    return variant.schedule.anyAlignment ? SIZE_MAX - variant.specialized.size() : 0;
+    return std::pair(choice.isGeneral, variant.schedule.anyAlignment ? SIZE_MAX - variant.specialized.size() : 0);
   });
   for (Choice &choice : job.choices) {
     if (choice.smallestLaunch == 0) continue;

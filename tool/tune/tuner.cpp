@@ -4,6 +4,7 @@
 #include "tool/report/numbers.h"
 #include "tool/report/summary.h"
 #include "tool/session/profile.h"
+#include "tool/tune/advice.h"
 #include "tool/tune/approximations.h"
 #include "tool/tune/space.h"
 
@@ -14,6 +15,8 @@ namespace {
 constexpr double kShortestMs = 0.004;
 /// Of its kernel's time, for a launch other than the first to get a search.
 constexpr double kLeastLaunchShare = 0.02;
+/// Of DRAM's nominal rate. A plain copy gets only a few points more.
+constexpr double kReachableBandwidth = 0.88;
 /// With fewer, compiling on a guess would delay what is certain.
 constexpr size_t kCoresToSpare = 8;
 constexpr SearchLimits kFullSearch{.rounds = 4, .climbers = 2, .finalists = 3};
@@ -21,8 +24,9 @@ constexpr SearchLimits kShortSearch{.rounds = 2, .climbers = 1, .finalists = 2};
 
 class Tuner {
 public:
-  Tuner(Session &session, Builder &builder, Job &job, BudgetClock::time_point deadline)
-      : session_(session), builder_(builder), job_(job), deadline_(deadline), space_(spaceOptionsFor(session, job)) {}
+  Tuner(Session &session, Builder &builder, Job &job, BudgetClock::time_point deadline, const Job *sibling)
+      : session_(session), builder_(builder), job_(job), sibling_(sibling), deadline_(deadline),
+        space_(spaceOptionsFor(session, job)) {}
 
   void run() {
     for (size_t i = 0; i < job_.launches.size(); ++i) {
@@ -34,7 +38,13 @@ public:
         tuneLaunch(i);
       }
     }
-    if (job_.choices.empty()) job_.leaveAlone(setbacks_.at(0));
+    serveOtherValues();
+    if (job_.choices.empty()) {
+      job_.leaveAlone(setbacks_.at(0));
+      const std::array<uint32_t, 3> grid = job_.launches.front().whole().grid;
+      if (!job_.report.isGenerated && !forcing())
+        job_.report.advice = adviceFor(job_.report, uint64_t{grid[0]} * grid[1] * grid[2], session_.device);
+    }
     sealChoices(job_);
   }
 
@@ -44,6 +54,57 @@ private:
   }
 
   bool forcing() const { return !session_.options.forced.empty(); }
+
+  bool hasTime() const { return BudgetClock::now() < deadline_; }
+
+  rewrite::Schedule asSeed(const Choice &choice) const {
+    rewrite::Schedule schedule = choice.variant().schedule;
+    schedule.smallestLaunch = 0;
+    schedule.approximations = space_.approximations;
+    return schedule;
+  }
+
+  /// An argument that was seen with several values may take others, so a last variant leaves it variable.
+  void serveOtherValues() {
+    ir::VarSet varying;
+    for (const Choice &choice : job_.choices) {
+      const ir::VarSet own = varyingIn(choice);
+      if (own.empty()) return;
+      varying.insert(own.begin(), own.end());
+    }
+    if (varying.empty() || forcing() || !hasTime()) return;
+    std::vector<size_t> unserved;
+    for (size_t i = 0; i < job_.launches.size(); ++i)
+      if (job_.launches[i].obstacle.empty() && !job_.pathFor(job_.launches[i].sample)) unserved.push_back(i);
+    const Workplace place = placeOf(unserved.empty() ? job_.choices.front().launch : unserved.front());
+    if (!referenceObstacle(place).empty()) return;
+    Probe target = place.launch.probe(runtime::Data::Captured);
+    target.sample.changing.insert(varying.begin(), varying.end());
+    std::vector<rewrite::Schedule> seeds = rewrite::seedSchedules(*job_.kernel, target.sample, space_);
+    seeds.push_back(asSeed(job_.choices.front()));
+    if (!searchOn(place, target, space_, seeds, kShortSearch)) return;
+    job_.choices.back().isGeneral = true;
+    for (const size_t launch : unserved) guardSmallLaunch(job_.choices.back(), placeOf(launch));
+  }
+
+  /// The arguments that it fixes, and that some launch passes another value for.
+  ir::VarSet varyingIn(const Choice &choice) const {
+    ir::VarSet varying;
+    for (const auto &entry : choice.variant().specialized)
+      for (const ObservedLaunch &launch : job_.launches)
+        if (!ir::isMemory(entry.first) && launch.sample.values.contains(entry.first) &&
+            launch.sample.values.at(entry.first) != choice.tunedOn.sample.values.at(entry.first))
+          varying.insert(entry.first);
+    return varying;
+  }
+
+  /// Whether DRAM is as busy as it gets, with no more than the bytes that the launch has to move.
+  bool isAtRoofline(const Workplace &place, double originalMs, double floorMs) const {
+    const std::optional<model::Counters> &counters = job_.report.before.counters;
+    return job_.choices.empty() && &place.launch == job_.launches.data() && counters &&
+           counters->dram >= 100 * kReachableBandwidth && floorMs >= originalMs * kReachableBandwidth &&
+           floorMs <= originalMs && job_.report.uncoalesced.empty();
+  }
 
   bool deservesSearch(const ObservedLaunch &launch) const {
     if (searches_ == 0) return true;
@@ -55,7 +116,7 @@ private:
     const auto lostOnItsLike = [&](const rewrite::Variant &loser) {
       return rewrite::launchFor(loser, launch.sample).has_value();
     };
-    return BudgetClock::now() < deadline_ && launch.captured->totalMs >= totalMs * kLeastLaunchShare &&
+    return hasTime() && launch.captured->totalMs >= totalMs * kLeastLaunchShare &&
            std::ranges::none_of(losers_, lostOnItsLike);
   }
 
@@ -97,10 +158,14 @@ private:
     if (session_.pool.size() >= kCoresToSpare) builder_.anticipate(*job_.kernel, odd.sample, oddSeeds);
 
     const Probe captured = place.launch.probe(runtime::Data::Captured);
-    const std::vector<rewrite::Schedule> seeds = rewrite::seedSchedules(*job_.kernel, captured.sample, space_);
+    std::vector<rewrite::Schedule> seeds = rewrite::seedSchedules(*job_.kernel, captured.sample, space_);
+    if (isFirst && sibling_ != nullptr) {
+      session_.console.log("  starting from the variant of " + sibling_->source->displayName);
+      seeds.insert(seeds.begin(), asSeed(sibling_->choices.front()));
+    }
     const size_t lossesBefore = losers_.size();
     const bool won = searchOn(place, captured, space_, seeds, kFullSearch);
-    if (isFirst && !isFast && !forcing() && (won || losers_.size() > lossesBefore)) {
+    if (isFirst && !isFast && !forcing() && hasTime() && (won || losers_.size() > lossesBefore)) {
       const Candidate *kept = won ? &job_.choices.back().candidate : nullptr;
       findHints(place, (kept ? kept->variant : losers_.back()).schedule, kept);
     }
@@ -119,7 +184,10 @@ private:
     const double originalMs = place.replay.race(target.sample, {}).at(0).ms;
     if (originalMs < kShortestMs && !forcing())
       return setback(concat("its launches are too small to gain: ", significant(originalMs), " ms"));
-    limits.floorMs = floorMilliseconds(session_, *job_.kernel, target.sample);
+    limits.floorMs = place.replay.isWarm() ? 0 : floorMilliseconds(session_, *job_.kernel, target.sample);
+    if (!forcing() && isAtRoofline(place, originalMs, limits.floorMs))
+      return setback(concat("it is at its roofline: its bytes alone take ", significant(limits.floorMs), " of its ",
+                            significant(originalMs), " ms"));
     session_.console.log(
         concat("  original ", significant(originalMs), " ms, floor ", significant(limits.floorMs), " ms"));
 
@@ -178,6 +246,7 @@ private:
   Session &session_;
   Builder &builder_;
   Job &job_;
+  const Job *sibling_;
   BudgetClock::time_point deadline_;
   rewrite::SpaceOptions space_;
   size_t searches_ = 0;
@@ -194,8 +263,8 @@ void anticipateTuning(const Session &session, Builder &builder, const Job &job) 
   builder.anticipate(*job.kernel, sample, rewrite::seedSchedules(*job.kernel, sample, space));
 }
 
-void tune(Session &session, Builder &builder, Job &job, BudgetClock::time_point deadline) {
-  Tuner(session, builder, job, deadline).run();
+void tune(Session &session, Builder &builder, Job &job, BudgetClock::time_point deadline, const Job *sibling) {
+  Tuner(session, builder, job, deadline, sibling).run();
 }
 
 } // namespace warpsmith::tool

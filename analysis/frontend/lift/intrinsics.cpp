@@ -151,7 +151,7 @@ std::optional<Reach> reachOfFunction(std::string_view name) {
 
 std::optional<EffectKind> effectKindOf(std::string_view name) {
   if (among(kAtomics, name, {"", "_block", "_system"}) ||
-      among(" __nv_atomic_ __nv_atomic_fetch_ ", name, {"add", "sub", "and", "or", "xor", "min", "max"}))
+      among(" __nv_atomic_ __nv_atomic_fetch_ ", name, {"add", "sub", "and", "or", "xor", "min", "max", "load_n"}))
     return EffectKind::Atomic;
   if (among(" __syncthreads ", name, {"", "_and", "_or", "_count"}) || name == "__barrier_sync")
     return EffectKind::Barrier;

@@ -206,10 +206,12 @@ std::optional<Value> Lifter::effect(const CallExpr &expr, const std::string &nam
                  ? expressions[at]->getIntegerConstantExpr(context_).value_or(llvm::APSInt::get(-1)).getExtValue()
                  : 4;
     };
-    function =
-        relaxedAtomic(name, types_.scalar(expressions[0]->getType()->getPointeeType()), numberAt(2), numberAt(3));
-    if (function.empty()) return std::nullopt;
-    count = 2;
+    // A load is an `or` with nothing, where the memory may be written.
+    const QualType item = expressions[0]->getType()->getPointeeType();
+    const size_t order = name.ends_with("load_n") ? 1 : 2;
+    function = relaxedAtomic(order == 1 ? "_or" : name, types_.scalar(item), numberAt(order), numberAt(order + 1));
+    if (function.empty() || item.isConstQualified()) return std::nullopt;
+    count = order;
   }
   const std::vector<Value> values = arguments(*expr.getDirectCallee(), expressions, nullptr, false);
   std::vector<ir::Expr> operands;
@@ -221,6 +223,8 @@ std::optional<Value> Lifter::effect(const CallExpr &expr, const std::string &nam
                 values[i].at(0).scalar));
   }
   if (isAtomic) {
+    if (operands.empty())
+      operands.push_back(ir::integer(types_.scalar(expressions[0]->getType()->getPointeeType()), 0));
     const ir::Expr old = emitAtomic(function, objects_.target(values[0].at(0)), std::move(operands));
     return expr.getType()->isVoidType() ? Value{} : Value{{old}};
   }

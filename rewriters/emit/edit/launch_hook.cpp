@@ -133,8 +133,8 @@ LaunchHook makeLaunchHook(const frontend::SourceFile &source, const std::vector<
     const bool isInHeader = has(launcher, &frontend::LaunchSite::isInHeader),
                isAddressed = has(launcher, &frontend::LaunchSite::isAddress);
     if (isInHeader || isAddressed) caught.push_back(&launcher);
-    hooksNvcc |= isInHeader;
-    hooksCalls |= isAddressed;
+    hooksNvcc |= isInHeader || has(launcher, &frontend::LaunchSite::mayReachChevrons);
+    hooksCalls |= isAddressed && !source.launchCalls.empty();
   }
   if (caught.empty()) return {};
 

@@ -1,5 +1,5 @@
-// Launches that have no text to edit are caught at run time by their kernel's address: those in a header, in the call
-// that nvcc makes for each, and those by cudaLaunchKernel and its kin.
+// Launches that have no text to edit are caught at run time by their kernel's address: those in a header or through a
+// pointer, in the call that nvcc makes for each, and those by cudaLaunchKernel and its kin.
 #pragma once
 
 #include "rewriters/emit/edit/launcher.h"

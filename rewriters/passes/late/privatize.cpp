@@ -1,11 +1,13 @@
 #include "rewriters/passes/late/privatize.h"
 
+#include "analysis/structure/swap_loops.h"
 #include "rewriters/analyses/alias.h"
 #include "rewriters/analyses/reductions.h"
 #include "rewriters/core/block_code.h"
 #include "support/text.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -14,8 +16,15 @@ using namespace ir;
 
 constexpr int64_t kLikelyBins = 1024;
 
-Expr neutralOf(Op op, Type type) {
-  if (isFloat(type)) return constant(Scalar::ofFloat(type, 0));
+Expr neutralOf(const Effect &atomic) {
+  const Op op = *combinerOf(atomic);
+  const Type type = atomic.target->type;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (isFloat(type))
+    return constant(Scalar::ofFloat(type, op == Op::Add                              ? 0
+                                          : atomic.name == structure::kAtomicLess    ? kInfinity
+                                          : atomic.name == structure::kAtomicGreater ? -kInfinity
+                                                                                     : std::nan("")));
   const facts::Interval range = facts::Interval::of(type);
   return integer(type, static_cast<int64_t>(op == Op::Min   ? range.high
                                             : op == Op::Max ? range.low
@@ -23,11 +32,18 @@ Expr neutralOf(Op op, Type type) {
                                                             : 0));
 }
 
+Expr combinedAs(const Effect &atomic, const Expr &total, const Expr &term) {
+  return structure::isFloatExtreme(atomic) ? structure::extremeOf(atomic, total, term)
+                                           : combined(*combinerOf(atomic), total, term);
+}
+
 /// An address that no thread updated may not be valid, so a total that changes nothing is not sent.
 Stmt flush(const Effect &like, const Expr &target, const Expr &total, const Expr &condition) {
   const Stmt send{
       Effect{EffectKind::Atomic, like.name == "atomicSub" ? "atomicAdd" : like.name, nullptr, target, {total}}};
-  const Expr matters = ne(total, neutralOf(*combinerOf(like), total->type));
+  const Expr neutral = neutralOf(like);
+  const Expr matters =
+      isFloat(total->type) && std::isnan(neutral->value.asDouble()) ? eq(total, total) : ne(total, neutral);
   return {If{both(condition, matters), {send}, {}}};
 }
 
@@ -79,18 +95,18 @@ private:
       const Expr target = known_.expand(atomic.target);
       Var &partial = partials[target];
       if (!partial) partial = addPartial(atomic, target);
-      const Op op = atomic.name == "atomicSub" ? Op::Sub : *combinerOf(atomic);
-      return {Stmt{Assign{partial, combined(op, ir::ref(partial), atomic.arguments[0])}}};
+      const Expr total = ir::ref(partial), &term = atomic.arguments[0];
+      return {Stmt{Assign{partial, atomic.name == "atomicSub" ? combined(Op::Sub, total, term)
+                                                              : combinedAs(atomic, total, term)}}};
     });
     return "";
   }
 
   Var addPartial(const Effect &atomic, const Expr &target) {
-    const Op op = *combinerOf(atomic);
     Var partial = makeLocal(memory_->name + "_partial", target->type);
-    program_.nest.prologue.push_back(Stmt{Declare{partial, neutralOf(op, target->type)}});
+    program_.nest.prologue.push_back(Stmt{Declare{partial, neutralOf(atomic)}});
 
-    const Combiner combine = [&](const Expr &a, const Expr &b) { return combined(op, a, b); };
+    const Combiner combine = [&](const Expr &a, const Expr &b) { return combinedAs(atomic, a, b); };
     const Expr rank = rankInBlock();
     Block &epilogue = program_.nest.epilogue;
     epilogue.push_back(acrossWarp(partial, combine));
@@ -150,7 +166,7 @@ private:
       return {Stmt{Declare{bin, index}}, Stmt{If{isCopied, {Stmt{shared}}, {Stmt{global}}}}};
     });
     const Var cleared = makeLocal("bin", Type::I32), sent = makeLocal("bin", Type::I32);
-    const Stmt clear{Store{load(type, bins, ir::ref(cleared), size), neutralOf(*combinerOf(like), type)}};
+    const Stmt clear{Store{load(type, bins, ir::ref(cleared), size), neutralOf(like)}};
     const Stmt send =
         flush(like, load(type, memory_, ir::ref(sent), size), load(type, bins, ir::ref(sent), size), boolean(true));
     append(program_.nest.prologue, {sharedOut(cleared, 0, count, {clear}), barrier()});

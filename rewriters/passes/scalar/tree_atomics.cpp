@@ -30,7 +30,8 @@ std::optional<Block> finalAtomics(const Block &body, size_t begin, const TreeStr
   const auto passesOn = [&](const Stmt &stmt) {
     const auto *atomic = stmt.as<Effect>();
     const auto op = atomic ? combinerOf(*atomic) : std::nullopt;
-    if (!op || !isGlobalAccess(atomic->target) || !Facts::isUniform(known.expand(atomic->target->operands[0])))
+    if (!op || op == Op::Call || !isGlobalAccess(atomic->target) ||
+        !Facts::isUniform(known.expand(atomic->target->operands[0])))
       return false;
     const Expr &total = atomic->arguments[0];
     return std::ranges::any_of(stretch.trees, [&](const SharedTree &tree) {

@@ -174,7 +174,7 @@ public:
 
   Counters counters(const Launch &launch) override {
     if (originals_.contains(launch.code.name))
-      return {.smPercent = 90, .memoryPercent = 20, .dramPercent = 10, .issuePercent = 90};
+      return {.smPercent = 90, .memoryPercent = 20, .dramPercent = script_.dramPercent, .issuePercent = 90};
     return {.smPercent = 30, .memoryPercent = 85, .dramPercent = 85, .issuePercent = 30};
   }
 
@@ -191,7 +191,8 @@ private:
   bool isWarm_ = false;
   std::set<std::string> originals_;
   /// Its memory is so slow that the seeds reach the roofline, which keeps searches short.
-  DeviceInfo device_{"Fake GPU", "sm_90", 13000, 132, 2048, 50 << 20, uint64_t{80} << 30, 1.7e9, 1e11};
+  DeviceInfo device_{
+      "Fake GPU", "sm_90", 13000, 132, 2048, 50 << 20, uint64_t{80} << 30, 1.7e9, script_.dramBytesPerSecond};
   std::vector<Case> cases_;
 };
 

@@ -31,8 +31,6 @@ __global__ void smear(const float *in, float *out, int width, int height, int ra
 float *allocate();
 int main(int argc, char **) { smear<<<dim3(128, 64), dim3(16, 16)>>>(allocate(), allocate(), 2048, 1024, argc); }
 )";
-constexpr const char *kSymbol = "_Z5smearPKfPfiii";
-constexpr uint64_t kImageBytes = uint64_t{2048} * 1024 * 4;
 
 template <typename T>
 runtime::Argument argument(T value) {
@@ -50,25 +48,28 @@ protected:
     writeFileAtomically(options.source, kSource);
     writeFileAtomically(folder.path() / "weight.h", "#define WEIGHT 0.3f\n");
     writeFileAtomically(folder.path() / "image", "");
-    std::filesystem::resize_file(folder.path() / "image", kImageBytes);
   }
   ~Flow() override { unsetenv("NVCC_APPEND_FLAGS"); }
 
   KernelReport optimizeFor(const std::vector<int> &radii, uint64_t count = 1, double ms = 0.2) {
     constexpr uint64_t in = uint64_t{1} << 32, out = in * 2;
-    runtime::CapturedKernel kernel{.name = kSymbol, .count = radii.size(), .totalMs = 1};
+    const uint64_t bytes = uint64_t{2048} * height * 4;
+    std::filesystem::resize_file(folder.path() / "image", bytes);
+    runtime::CapturedKernel kernel{.count = radii.size(), .totalMs = 1};
     for (const int radius : radii)
       kernel.launches.push_back(
-          {.grid = {128, 64, 1},
+          {.grid = {128, height / 16, 1},
            .block = {16, 16, 1},
-           .arguments = {argument(in), argument(out), argument(2048), argument(1024), argument(radius)},
-           .allocations = {{in, kImageBytes, "image"}, {out, kImageBytes, "image"}},
+           .arguments = {argument(in), argument(out), argument(2048), argument(height), argument(radius)},
+           .allocations = {{in, bytes, "image"}, {out, bytes, "image"}},
            .count = count,
            .totalMs = ms * static_cast<double>(count)});
-    runtime::writeCapture({.folder = folder.path(), .kernels = {kernel}});
+    runtime::Capture capture{.folder = folder.path()};
+    for (const std::string &symbol : symbols) capture.kernels.emplace_back(kernel).name = symbol;
+    runtime::writeCapture(capture);
     WorkPool pool(1); // So that candidates arrive in order.
     const Report report =
-        optimize(options, {console, pool, [&](const auto &) { return makeFakeGpu(script, {kSymbol}); }});
+        optimize(options, {console, pool, [&](const auto &) { return makeFakeGpu(script, symbols); }});
     output = readFile(options.output);
     return report.kernels.at(0);
   }
@@ -83,6 +84,8 @@ protected:
                   .capture = folder.path(),
                   .allowed = {Rewrite::Specialize},
                   .budget = std::chrono::hours(1)};
+  uint32_t height = 1024;
+  std::set<std::string> symbols{"_Z5smearPKfPfiii"};
   Script script;
   std::ostringstream log;
   Console console{log, 0, true};
@@ -102,6 +105,50 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   EXPECT_THAT(console.warnings(), IsEmpty());
   EXPECT_THAT(output, HasSubstr("// warpsmith: smear, 0.213 -> "));
   EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
+}
+
+TEST_F(Flow, OtherRadiiGetAGeneralVariantLast) {
+  options.allowed.insert(Rewrite::BlockSize);
+  const KernelReport kernel = optimizeFor({1, 2});
+  ASSERT_EQ(kernel.variants.size(), 3U);
+  EXPECT_THAT(kernel.variants[2].schedule, Not(HasSubstr("radius")));
+  EXPECT_THAT(kernel.verifiedOn, Contains("only radius=0, scrambled data"));
+  EXPECT_EQ(optimizeFor({1}).variants.size(), 1U);
+}
+
+TEST_F(Flow, InstantiationsStartFromEachOtherAndLargeOnesGetATurnWithNoTimeLeft) {
+  std::string source = kSource;
+  source.insert(source.find("__global__"), "template <int Scale>\n");
+  source.replace(source.find("= sum;"), std::strlen("= sum"), "= sum * Scale");
+  source.replace(source.find("smear<<<"), std::strlen("smear"), "smear<2><<<1, 1>>>(0, 0, argc, argc, argc); smear<3>");
+  writeFileAtomically(options.source, source);
+  symbols = {"_Z5smearILi2EEvPKfPfiii", "_Z5smearILi3EEvPKfPfiii"};
+  options.budget = {};
+  optimizeFor({1});
+  EXPECT_THAT(log.str(), HasSubstr("starting from the variant of smear<2>"));
+  EXPECT_THAT(output, AllOf(HasSubstr("// warpsmith: smear<2>, "), HasSubstr("// warpsmith: smear<3>, ")));
+}
+
+TEST_F(Flow, AKernelAtItsRooflineIsNotSearched) {
+  script.dramPercent = 91;
+  script.dramBytesPerSecond = 8.5e10;
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_THAT(kernel.leftAlone.value_or(Reason()).text, HasSubstr("it is at its roofline"));
+  EXPECT_EQ(kernel.candidatesTried, 0U);
+
+  // DRAM is as busy, but with more bytes than the launch needs.
+  script.dramBytesPerSecond = 2e11;
+  EXPECT_EQ(optimizeFor({1}).variants.size(), 1U);
+}
+
+TEST_F(Flow, ALongLaunchIsSearchedInPartAndVerifiedWhole) {
+  height = 8192;
+  const KernelReport kernel = optimizeFor({1}, 1, 2000);
+  EXPECT_THAT(kernel.verifiedOn, AllOf(Contains("a part of the captured launch, special values"),
+                                       Contains("the captured launch, captured data"),
+                                       Not(Contains("the captured launch, special values"))));
+  EXPECT_NEAR(kernel.times->beforeMs, 1.68, 0.01);
+  EXPECT_THAT(log.str(), HasSubstr("original 0.11"));
 }
 
 TEST_F(Flow, ALaunchIsTimedWithTheCacheThatItHadInTheProgram) {

@@ -126,6 +126,13 @@ TEST(SmallestLaunch, LiesJustAboveWhereTheGainBegins) {
   EXPECT_LT(smallest, 1'000'000);
 }
 
+TEST(Turns, LeaveEachKernelTimeForItsFirstCandidates) {
+  EXPECT_DOUBLE_EQ(secondsForTurn(60, 1, 0), 60);
+  EXPECT_DOUBLE_EQ(secondsForTurn(60, 0.5, 9), 18);
+  EXPECT_DOUBLE_EQ(secondsForTurn(10, 0.9, 9), 1);
+  EXPECT_DOUBLE_EQ(secondsForTurn(-4, 0.9, 9), 0);
+}
+
 TEST(SmallestLaunch, AWinBelowALossDoesNotCount) {
   const Rung tuned{1'000'000, {0.3}, {0.1}};
   EXPECT_GT(smallestWorthwhileLaunch(tuned, {{100, {0.02}, {0.01}}, {10'000, {0.02}, {0.03}}}), 10'000);

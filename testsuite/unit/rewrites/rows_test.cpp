@@ -1,0 +1,59 @@
+// stage-rows, and atomics that are written as loops.
+#include "testsuite/unit/rewrites/rewritten.h"
+
+namespace warpsmith::rewrite::test {
+namespace {
+
+const Schedule kStagedRows{.rewrites = {StageRows, BlockSize}, .unroll = 8, .block = {64, 1, 1}};
+
+Launch walking(int64_t rows = 4096, int64_t length = 100) { return line(rows).with("w", length); }
+
+TEST(StageRows, KeepsEachThreadsOrderOnRowsOfAnyLength) {
+  for (const std::string &name : kernelsStartingWith("walked_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, walking(), kStagedRows);
+    EXPECT_THAT(kernel.outcome(StageRows), AllOf(StartsWith("in "), HasSubstr("by 8")));
+    for (const int64_t length : {1, 8, 21}) EXPECT_EQ(kernel.compareOn(walking(101, length)), kSame) << length;
+  }
+}
+
+TEST(StageRows, StagesStoresOnlyApartFromWhatIsRead) {
+  const Rewritten kernel("walked_scan", walking(), kStagedRows);
+  EXPECT_EQ(kernel.outcome(StageRows), "in out by 8");
+  EXPECT_FALSE(kernel.accepts(walking().pointing("out", "in", 4)));
+}
+
+TEST(StageRows, SaysWhyNot) {
+  const auto reason = [](const std::string &name, const Launch &launch, const Schedule &schedule = kStagedRows) {
+    return Rewritten(name, launch, schedule).outcome(StageRows);
+  };
+  for (const std::string &name : kernelsStartingWith("unwalked_"))
+    EXPECT_THAT(reason(name, walking()), HasSubstr("no thread walks a row")) << name;
+  EXPECT_THAT(reason("walked_even", walking(4096, 5)), HasSubstr("no thread walks a row"));
+  EXPECT_THAT(reason("walked_scan", walking().pointing("out", "in", 4)), HasSubstr("no thread walks a row"));
+  Schedule schedule = kStagedRows;
+  schedule.block = {48, 1, 1};
+  EXPECT_THAT(reason("walked_even", walking(), schedule), HasSubstr("not whole warps"));
+  schedule.block = {1024, 1, 1}, schedule.unroll = 32;
+  EXPECT_THAT(reason("walked_even", walking(), schedule), HasSubstr("do not fit in shared memory"));
+  schedule = kStagedRows, schedule.rewrites.insert({Unroll, Tile});
+  EXPECT_THAT(reason("unwalked_common", walking(), schedule), HasSubstr("share a tile already"));
+}
+
+TEST(SwapLoops, AreGatheredInAnySpelling) {
+  for (const std::string &name : kernelsStartingWith("cas_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, line(), everything({4, 1, 1}));
+    EXPECT_EQ(kernel.outcome(Privatize), "p");
+    EXPECT_EQ(kernel.compareOn(line(700)), kSame);
+    EXPECT_EQ(Rewritten(name, line(), {.rewrites = {BlockSize}}).compareOn(line(700)), kSame);
+  }
+}
+
+TEST(SwapLoops, StayWhereNoAtomicDoesTheSame) {
+  for (const std::string &name : kernelsStartingWith("no_cas_"))
+    EXPECT_THAT(Rewritten(name, line(), everything({4, 1, 1})).outcome(Privatize), StartsWith("declined")) << name;
+}
+
+} // namespace
+} // namespace warpsmith::rewrite::test

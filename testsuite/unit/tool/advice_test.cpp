@@ -1,0 +1,26 @@
+// What the summary suggests for a kernel that is left alone.
+#include "tool/tune/advice.h"
+
+#include <gmock/gmock.h>
+
+namespace warpsmith::tool {
+namespace {
+
+TEST(Advice, NamesTheFirstCauseThatFits) {
+  using testing::HasSubstr;
+  const model::Device device{.multiprocessors = 132};
+  KernelReport kernel;
+  EXPECT_EQ(adviceFor(kernel, 500, device), "");
+  kernel.before.classification.resource = model::Resource::Dram;
+  EXPECT_THAT(adviceFor(kernel, 500, device), HasSubstr("fewer bytes"));
+  kernel.before.spillBytes = 40;
+  EXPECT_THAT(adviceFor(kernel, 500, device), HasSubstr("spill"));
+  kernel.uncoalesced.push_back({.location = {"a.cu", 7, 3}, .buffer = "bodies"});
+  EXPECT_THAT(adviceFor(kernel, 500, device), testing::AllOf(HasSubstr("lay out bodies"), HasSubstr("a.cu:7")));
+  kernel.before.classification.resource = model::Resource::Fp64;
+  EXPECT_THAT(adviceFor(kernel, 500, device), HasSubstr("use float"));
+  EXPECT_THAT(adviceFor(kernel, 16, device), HasSubstr("it has 16 for 132"));
+}
+
+} // namespace
+} // namespace warpsmith::tool

@@ -1,0 +1,26 @@
+// The first cause that fits is the one that is named.
+#include "tool/tune/advice.h"
+
+#include "support/text.h"
+
+namespace warpsmith::tool {
+
+std::string adviceFor(const KernelReport &kernel, uint64_t blocks, const model::Device &device) {
+  using enum model::Resource;
+  const model::Resource resource = kernel.before.classification.resource;
+  if (blocks < static_cast<uint64_t>(device.multiprocessors))
+    return concat("share the work among more blocks: it has ", blocks, " for ", device.multiprocessors,
+                  " multiprocessors");
+  if (resource == Atomics) return "combine updates within a thread or a block before the atomic";
+  if (resource == Fp64) return "use float where its precision is enough, also in literals and library calls";
+  if (resource == Special) return "save divisions, roots and library calls, or allow --numerics fast";
+  if (!kernel.uncoalesced.empty() && kernel.before.classification.bound != model::Bound::Compute)
+    return concat("lay out ", kernel.uncoalesced.front().buffer, " so that neighbouring threads touch neighbouring ",
+                  "elements (", kernel.uncoalesced.front().location.text(), ")");
+  if (kernel.before.spillBytes.value_or(0) > 0)
+    return "keep fewer values alive at once, or raise its limit on registers: some spill to memory";
+  if (resource == Dram) return "move fewer bytes: use narrower types, or join it with the kernel before or after it";
+  return "";
+}
+
+} // namespace warpsmith::tool
