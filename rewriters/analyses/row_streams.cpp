@@ -50,8 +50,16 @@ private:
       if (along != 0) return std::abs(along.asConstant().value_or(INT32_MAX)) >= kFewestTrips * step;
     }
     return std::ranges::any_of(start.atoms(), [&](const Expr &atom) {
-      return !Facts::isUniform(atom) && !(atom->variable && program_.nest.bounds().contains(atom->variable));
+      return !Facts::isUniform(atom) && !(atom->op == Op::Variable && isSameAcrossWarp(atom->variable));
     });
+  }
+
+  /// Whether it is the index of another axis, or counts trips that all threads make together.
+  bool isSameAcrossWarp(const Var &variable) const {
+    return program_.nest.bounds().contains(variable) || anyStmt(program_.nest.body, [&](const Stmt &stmt) {
+             const auto *outer = stmt.as<For>();
+             return outer && outer->counter == variable && Facts::isUniform(known_.valueOf(outer->begin));
+           });
   }
 
   bool isApartFromOthers(const Var &memory, const VarSet &others) {

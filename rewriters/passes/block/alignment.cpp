@@ -86,14 +86,23 @@ private:
     return std::ranges::all_of(byVarying, [&](const auto &entry) { return requireMultiple(entry.second); });
   }
 
+  /// As `base + n` is, whose alignment changes with n.
+  bool isInsideItsAllocation() const {
+    const Sample &sample = program_.plan.sample;
+    const auto value = sample.values.find(buffer_);
+    const Allocation *whole = value == sample.values.end() ? nullptr : sample.allocationAt(value->second.bits);
+    return whole != nullptr && whole->address != static_cast<uint64_t>(value->second.bits);
+  }
+
   /// The residue of the buffer's address plus a uniform offset.
   std::optional<int> alignStart(Polynomial offset) {
     for (const Polynomial &multiple : multiples_) offset = offset - offset.quotient(multiple) * multiple;
     const int64_t leftOver = offset.constantTerm();
     offset = withoutMultiples(offset - leftOver, width_);
     if (offset == 0 && std::max(buffer_->alignment, sizeOf(buffer_->type)) >= width_) return modulo(leftOver, width_);
-    if (offset != 0 && program_.schedule.anyAlignment) return std::nullopt;
-    program_.plan.needsAlignedRows |= offset != 0;
+    const bool followsSizes = offset != 0 || isInsideItsAllocation();
+    if (followsSizes && program_.schedule.anyAlignment) return std::nullopt;
+    program_.plan.needsAlignedRows |= followsSizes;
     const Expr base = cast(Type::I64, ir::ref(buffer_)), start = offset == 0 ? base : base + hostExpr(offset);
     const auto address = evaluate(start, program_.plan.sample);
     if (!address || !program_.plan.require(hasResidue(start, width_, modulo(address->bits, width_)), kAligned))

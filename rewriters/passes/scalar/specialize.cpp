@@ -14,6 +14,8 @@ using namespace ir;
 constexpr int64_t kLargestTripCount = 256;
 /// Above this, a stride between threads or a limit on them is a size of the problem.
 constexpr int64_t kLargestFactor = 16;
+/// A row of a known length up to this can stay in registers.
+constexpr int64_t kLongestKeptRow = 32;
 constexpr const char *kSpecialised = "the launch is the one that the kernel was specialised for";
 
 bool isThreadIndex(const Expr &node) { return node->op == Op::ThreadIdx || node->op == Op::BlockIdx; }
@@ -33,7 +35,7 @@ public:
     // A limit on the threads is a size unless it is far smaller than their number, as a radius is.
     const auto limited = fewestThreadsLimited_.find(parameter);
     if (limited != fewestThreadsLimited_.end() && value * 4 >= limited->second) return false;
-    if (scalesThreads_.contains(parameter)) return value <= kLargestFactor;
+    if (scalesThreads_.contains(parameter)) return value <= (boundsKeptRow_.contains(parameter) ? kLongestKeptRow : kLargestFactor);
     return boundsLoop_.contains(parameter);
   }
 
@@ -50,6 +52,16 @@ private:
     if (variesByThread(loop.begin) && !variesByThread(loop.end)) return;
     collect(loop.begin, boundsLoop_);
     collect(loop.end, boundsLoop_);
+    for (const Stmt &stmt : loop.body)
+      if (const auto *inner = stmt.as<For>(); inner && readsRowAgain(*inner, loop)) collect(inner->end, boundsKeptRow_);
+  }
+
+  /// Whether each trip of `outer` has `inner` walk the same row of the thread's own.
+  bool readsRowAgain(const For &inner, const For &outer) const {
+    return anyNode(inner.body, [&](const Expr &node) {
+      const Expr index = node->op == Op::Load && isGlobal(node->variable) ? known_.expand(node->operands[0]) : nullptr;
+      return index && variesByThread(index) && mentions(index, {inner.counter}) && !mentions(index, {outer.counter});
+    });
   }
 
   void noteLimit(const Expr &comparison) {
@@ -77,7 +89,7 @@ private:
 
   Facts known_;
   const Sample &sample_;
-  VarSet boundsLoop_;
+  VarSet boundsLoop_, boundsKeptRow_;
   VarSet scalesThreads_;
   VarMap<int64_t> fewestThreadsLimited_;
 };

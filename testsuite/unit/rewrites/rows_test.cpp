@@ -40,6 +40,16 @@ TEST(StageRows, SaysWhyNot) {
   EXPECT_THAT(reason("unwalked_common", walking(), schedule), HasSubstr("share a tile already"));
 }
 
+TEST(Specialize, FixesTheLengthOfARowThatRegistersCanKeep) {
+  const auto outcome = [](const std::string &name, int64_t length) {
+    return Rewritten(name, walking(4096, length), {.rewrites = {Specialize}}).outcome(Specialize);
+  };
+  EXPECT_EQ(outcome("row_read_again", 32), "w=32");
+  EXPECT_THAT(outcome("row_read_again", 100), StartsWith("declined"));
+  EXPECT_THAT(outcome("walked_even", 32), StartsWith("declined"));
+  EXPECT_EQ(Rewritten("row_read_again", walking(4096, 32), everything({2, 1, 1})).compareOn(walking(101, 32)), kSame);
+}
+
 TEST(SwapLoops, AreGatheredInAnySpelling) {
   for (const std::string &name : kernelsStartingWith("cas_")) {
     SCOPED_TRACE(name);

@@ -222,6 +222,15 @@ TEST(AllRewrites, KeepTheResultsOfEverydayKernels) {
   }
 }
 
+TEST(Vectorize, PartsOfOneAllocationGetAVariantForAnyStart) {
+  const Launch sliced = line().shifted("in", 4096), odd = line(603).shifted("in", 4 * 603);
+  EXPECT_FALSE(Rewritten("line_usual", line(), vectors({4, 1, 1})).variant.needsAlignedRows);
+  const Rewritten aligned("line_usual", sliced, vectors({4, 1, 1}));
+  EXPECT_TRUE(aligned.variant.needsAlignedRows);
+  EXPECT_FALSE(aligned.accepts(odd));
+  EXPECT_EQ(Rewritten("line_usual", sliced, vectors({4, 1, 1}, true)).compareOn(odd), kSame);
+}
+
 TEST(AllRewrites, KeepTheResultsOfSpellingsThatSomeCannotSeeThrough) {
   for (const auto &[prefix, sample, launch] : {std::tuple{"rough_line_", line(), line(603)},
                                                {"rough_radius_", line(), line(203)},

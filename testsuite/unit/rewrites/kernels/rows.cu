@@ -17,9 +17,12 @@ WALK(walked_sparse, for (int j = ROW_START(i); j < ROW_START(i + 1); j++) sum +=
 WALK(walked_scan, for (int j = 0; j < w; j++) out[i * w + j] = sum += in[i * w + j] / 3)
 WALK(unwalked_columns, for (int j = 0; j < w; j++) sum += in[j * n + i]; out[i] = sum)
 WALK(unwalked_common, for (int j = 0; j < w; j++) sum += in[j] * i; out[i] = sum)
+WALK(unwalked_table, for (int c = 0; c < n; c++) for (int j = 0; j < w; j++) sum += in[c * w + j] * i; out[i] = sum)
 WALK(unwalked_sometimes, for (int j = 0; j < w; j++) if (sum < 900) sum += in[i * w + j]; out[i] = sum)
 WALK(unwalked_left, for (int j = 0; j < w; j++) { if (sum > 900) break; sum += in[i * w + j]; } out[i] = sum)
 WALK(unwalked_recurrence, for (int j = 1; j < w; j++) out[i * w + j] += out[i * w + j - 1])
+WALK(row_read_again, for (int c = 0; c < 5; c++) for (int j = 0; j < w; j++) sum += in[i * w + j] * keys[c * w + j];
+     out[i] = sum)
 
 // Each of these updates the float at p with v. The bits of p are at q.
 #define SWAP(name, ...)                                                                                                \
