@@ -1,4 +1,4 @@
-# Random kernels under random schedules; see docs/fuzzing.md.
+# Random kernels under random schedules; see docs/contributing/fuzzing.md.
 add_executable(fuzz_driver driver.cpp launch.h)
 warpsmith_set_options(fuzz_driver)
 target_link_libraries(fuzz_driver PRIVATE warpsmith_edit)
