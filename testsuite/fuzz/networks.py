@@ -56,7 +56,8 @@ class Network:
                 f"if (({low} > {high}) == ((low & run) == 0)) {swap}",
                 f"{{ bool up = !(low & run); if ((up && {low} > {high}) || (!up && {low} < {high})) {swap} }}",
                 f"if (low / run % 2) {{ if ({low} < {high}) {swap} }} else if ({high} < {low}) {swap}",
-                f"{{ {kind} x = {low}, y = {high} * ({weight} % 3); {low} = {scale}(x + y); {high} = {scale}(x - y); }}",
+                f"{{ {kind} x = {low}, y = {high} * ({weight} % 3); "
+                f"{low} = {scale}(x + y); {high} = {scale}(x - y); }}",
                 f"{low} = {scale}({low} + {high} + {self.cell(0, 'high')});",
                 f"{{ {high} += {scale}{low}; if (turn == 1) {low} = {high}; }}",
             ]

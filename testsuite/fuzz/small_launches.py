@@ -56,7 +56,8 @@ class SmallLaunches:
         for position, (body, geometry) in enumerate(rng.choices(KERNELS, k=rng.choice([2, 2, 3]))):
             name, restrict = f"step{self.number}_{position}", rng.choice(["", "__restrict__"])
             kernels.append(
-                f"__global__ void {name}(const unsigned *{restrict} in, unsigned *out, int n, int w, int t) {{ {body} }}"
+                f"__global__ void {name}(const unsigned *{restrict} in, unsigned *out, int n, int w, int t) "
+                f"{{ {body} }}"
             )
             source, target = rng.sample("abc", 2)
             shared = "" if geometry.endswith("256") else ", 0"

@@ -35,7 +35,8 @@ public:
     // A limit on the threads is a size unless it is far smaller than their number, as a radius is.
     const auto limited = fewestThreadsLimited_.find(parameter);
     if (limited != fewestThreadsLimited_.end() && value * 4 >= limited->second) return false;
-    if (scalesThreads_.contains(parameter)) return value <= (boundsKeptRow_.contains(parameter) ? kLongestKeptRow : kLargestFactor);
+    if (scalesThreads_.contains(parameter))
+      return value <= (boundsKeptRow_.contains(parameter) ? kLongestKeptRow : kLargestFactor);
     return boundsLoop_.contains(parameter);
   }
 
