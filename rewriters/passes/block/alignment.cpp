@@ -86,12 +86,15 @@ private:
     return std::ranges::all_of(byVarying, [&](const auto &entry) { return requireMultiple(entry.second); });
   }
 
-  /// As `base + n` is, whose alignment changes with n.
-  bool isInsideItsAllocation() const {
+  /// As `base + n` is beside `base`. Its alignment changes with n.
+  bool isLaterSlice() const {
     const Sample &sample = program_.plan.sample;
     const auto value = sample.values.find(buffer_);
     const Allocation *whole = value == sample.values.end() ? nullptr : sample.allocationAt(value->second.bits);
-    return whole != nullptr && whole->address != static_cast<uint64_t>(value->second.bits);
+    return whole != nullptr && std::ranges::any_of(sample.values, [&](const auto &other) {
+             return isMemory(other.first) && other.second.bits < value->second.bits &&
+                    sample.allocationAt(other.second.bits) == whole;
+           });
   }
 
   /// The residue of the buffer's address plus a uniform offset.
@@ -100,7 +103,7 @@ private:
     const int64_t leftOver = offset.constantTerm();
     offset = withoutMultiples(offset - leftOver, width_);
     if (offset == 0 && std::max(buffer_->alignment, sizeOf(buffer_->type)) >= width_) return modulo(leftOver, width_);
-    const bool followsSizes = offset != 0 || isInsideItsAllocation();
+    const bool followsSizes = offset != 0 || isLaterSlice();
     if (followsSizes && program_.schedule.anyAlignment) return std::nullopt;
     program_.plan.needsAlignedRows |= followsSizes;
     const Expr base = cast(Type::I64, ir::ref(buffer_)), start = offset == 0 ? base : base + hostExpr(offset);

@@ -63,13 +63,26 @@ bool standsFor(const runtime::CapturedLaunch &a, const runtime::CapturedLaunch &
          std::ranges::equal(a.arguments, b.arguments, {}, bytesWithoutPointers, bytesWithoutPointers);
 }
 
+/// Is written when the program ends.
+struct Manifest : runtime::Capture {
+  runtime::Opening first;
+
+  ~Manifest() {
+    try {
+      opening = first.launches;
+      std::filesystem::create_directories(folder);
+      runtime::writeCapture(*this);
+    } catch (const std::exception &error) {
+      fail(error.what());
+    }
+  }
+};
+
 void capture(const char *folder, const std::string &name, runtime::CapturedLaunch launch) {
-  // The manifest is written after every launch, and a pivot makes each one different.
+  // A pivot makes each launch different.
   constexpr size_t kMostLaunches = 8;
-  static runtime::Capture manifest{folder};
-  static runtime::Opening opening;
-  opening.note(name, launch);
-  manifest.opening = opening.launches;
+  static Manifest manifest{{folder}};
+  manifest.first.note(name, launch);
   auto kernel = std::ranges::find(manifest.kernels, name, &runtime::CapturedKernel::name);
   if (kernel == manifest.kernels.end()) kernel = manifest.kernels.insert(kernel, {name});
   ++kernel->count;
@@ -78,8 +91,6 @@ void capture(const char *folder, const std::string &name, runtime::CapturedLaunc
     ++same->count;
   else if (kernel->launches.size() < kMostLaunches)
     kernel->launches.push_back(std::move(launch));
-  std::filesystem::create_directories(folder);
-  runtime::writeCapture(manifest);
 }
 
 } // namespace
@@ -88,13 +99,8 @@ void record(const Kernel &kernel, const Configuration &configuration) {
   if (const char *log = std::getenv("CPU_RUNNER_LOG"))
     if (!(std::ofstream(log, std::ios::app) << mangledName(kernel) << '\n' << std::flush))
       fail(std::string("cannot write ") + log);
-  if (const char *folder = std::getenv("CPU_RUNNER_CAPTURE")) {
-    try {
-      capture(folder, mangledName(kernel), describe(kernel, configuration));
-    } catch (const std::exception &error) {
-      fail(error.what());
-    }
-  }
+  if (const char *folder = std::getenv("CPU_RUNNER_CAPTURE"))
+    capture(folder, mangledName(kernel), describe(kernel, configuration));
 }
 
 } // namespace cpu_runner

@@ -9,7 +9,7 @@
 // CHECK: Unmeasured and unverified
 // CHECK: <h3>Roofline</h3><svg
 // CHECK: <h2>fill{{&[#a-z0-9]+;}}int{{&[#a-z0-9]+;}}
-// CHECK: <th>tile</th>
+// CHECK: <th>{{[^<]*}} tile, {{[^<]*}}</th><td>it has nothing to work on
 // CHECK: {{&[#a-z0-9]+;}}script
 // CHECK: fill_fast
 template <typename T>

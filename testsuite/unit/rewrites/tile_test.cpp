@@ -223,8 +223,8 @@ TEST(AllRewrites, KeepTheResultsOfEverydayKernels) {
 }
 
 TEST(Vectorize, PartsOfOneAllocationGetAVariantForAnyStart) {
-  const Launch sliced = line().shifted("in", 4096), odd = line(603).shifted("in", 4 * 603);
-  EXPECT_FALSE(Rewritten("line_usual", line(), vectors({4, 1, 1})).variant.needsAlignedRows);
+  const Launch sliced = line().pointing("out", "in", 4 << 20), odd = line(603).pointing("out", "in", 4 * 603);
+  EXPECT_FALSE(Rewritten("line_usual", line().shifted("in", 4096), vectors({4, 1, 1})).variant.needsAlignedRows);
   const Rewritten aligned("line_usual", sliced, vectors({4, 1, 1}));
   EXPECT_TRUE(aligned.variant.needsAlignedRows);
   EXPECT_FALSE(aligned.accepts(odd));
