@@ -6,9 +6,9 @@
 #include "runtime/toolkit/libraries.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "support/process.h"
 #include "support/text.h"
 
+#include <fstream>
 #include <set>
 #include <unistd.h>
 
@@ -64,14 +64,12 @@ std::string quoteEnd(std::string output) {
 }
 
 void runInjected(const RecordOptions &options, const fs::path &staging) {
-  const GpuTurn turn;
-  const Outcome outcome = run({options.command,
-                               {{"CUDA_INJECTION64_PATH", installedFile(injection::libraryName)},
-                                {cuptiVariable, findCupti(options.toolkit)},
-                                {injection::folderVariable, staging},
-                                {injection::launchesVariable, std::to_string(options.launchesPerKernel)},
-                                {injection::bytesVariable, std::to_string(options.maxBytes)}},
-                               options.timeout});
+  const auto [outcome, waited] = runInTurns({options.command,
+                                             {{injection::launchesVariable, std::to_string(options.launchesPerKernel)},
+                                              {injection::bytesVariable, std::to_string(options.maxBytes)}},
+                                             options.timeout},
+                                            options.toolkit, staging);
+  GpuTurn::noteWait(waited);
   const std::string program = concat("'", fs::path(options.command.front()).filename().string(), "'");
   if (outcome.timedOut)
     throw Error(concat(program, " did not finish in ", options.timeout.count(), " s", quoteEnd(outcome.output)));
@@ -109,6 +107,16 @@ void publish(const fs::path &staging, const fs::path &folder) {
 }
 
 } // namespace
+
+RunInTurns runInTurns(Command command, const fs::path &toolkit, const fs::path &folder) {
+  command.environment.insert({{"CUDA_INJECTION64_PATH", installedFile(injection::libraryName)},
+                              {cuptiVariable, findCupti(toolkit)},
+                              {injection::folderVariable, folder}});
+  Outcome outcome = run(command);
+  std::int64_t waited = 0;
+  std::ifstream(folder / injection::waitFile) >> waited;
+  return {std::move(outcome), std::chrono::nanoseconds(waited)};
+}
 
 Capture record(const RecordOptions &options) {
   try {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/capture/manifest.h"
+#include "support/process.h"
 
 #include <chrono>
 
@@ -23,5 +24,13 @@ struct RecordOptions {
 
 /// Throws Error, quoting the end of the program's output, if it crashes, hangs, fails or launches no kernel.
 Capture record(const RecordOptions &options);
+
+struct RunInTurns {
+  Outcome outcome;
+  std::chrono::nanoseconds waited{};
+};
+
+/// Runs a program that has its turn on the GPU only while it uses it. The library writes its notes into `folder`.
+RunInTurns runInTurns(Command command, const std::filesystem::path &toolkit, const std::filesystem::path &folder);
 
 } // namespace warpsmith::runtime

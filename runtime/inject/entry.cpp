@@ -1,5 +1,6 @@
-// The library that the driver loads into the user's program: hands CUPTI's callbacks and timings to a Recorder.
+// The library that the driver loads into the user's program: takes its turns on the GPU, and feeds a Recorder.
 #include "runtime/capture/injection.h"
+#include "runtime/capture/program_turns.h"
 #include "runtime/driver/driver.h"
 #include "runtime/inject/recorder.h"
 
@@ -8,6 +9,7 @@
 #include <cstdlib>
 #include <fcntl.h>
 #include <fstream>
+#include <ranges>
 #include <unistd.h>
 
 namespace warpsmith::runtime {
@@ -31,6 +33,9 @@ constexpr std::array textureCallbacks = {CUPTI_DRIVER_TRACE_CBID_cuTexObjectCrea
 struct Injection {
   std::filesystem::path folder;
   std::optional<Recorder> recorder;
+  std::optional<ProgramTurns> turns;
+  /// The calls that use the GPU, with whether they return before it has finished.
+  std::map<CUpti_CallbackId, bool> gpuCalls;
   std::once_flag claimOnce;
   /// This process's id once it has claimed the folder. A forked child inherits it, and so can tell.
   std::atomic<pid_t> owner = 0;
@@ -65,7 +70,9 @@ bool ownsFolder() {
     const int file = open((state().folder / injection::claimFile).c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file < 0) return;
     close(file);
+    state().turns.emplace(state().folder / injection::waitFile);
     state().owner = getpid();
+    if (!state().recorder) return;
     // Exit handlers run in reverse, so whatever saving needs has to exist before this one is registered.
     state().recorder->save();
     std::atexit(finish);
@@ -111,11 +118,40 @@ void onDriverCall(CUpti_CallbackId id, const CUpti_CallbackData &data) {
   }
 }
 
-/// The recorder calls none of the functions that are subscribed to, so only module loads can re-enter this.
+/// Only the first process to launch takes turns: two that wait for each other's kernels would never get on.
+void takeTurn(CUpti_CallbackId id, const CUpti_CallbackData &data) {
+  const auto call = state().gpuCalls.find(id);
+  if (call == state().gpuCalls.end()) return;
+  const bool launches = std::ranges::count(launchCallbacks, id) + std::ranges::count(graphCallbacks, id) > 0;
+  if (launches ? !ownsFolder() : state().owner != getpid()) return;
+  if (data.callbackSite == CUPTI_API_ENTER)
+    state().turns->callBegins();
+  else
+    state().turns->callEnds(call->second);
+}
+
+std::map<CUpti_CallbackId, bool> findGpuCalls() {
+  std::map<CUpti_CallbackId, bool> calls;
+  for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; ++id) {
+    const char *text = nullptr;
+    if (CUPTI(cuptiGetCallbackName)(CUPTI_CB_DOMAIN_DRIVER_API, id, &text) != CUPTI_SUCCESS || text == nullptr)
+      continue;
+    const std::string_view name = text;
+    if (name.starts_with("cuMemcpy") || name.find("Synchronize") != name.npos)
+      calls[id] = name.find("Async") != name.npos;
+  }
+  for (const CUpti_CallbackId id : launchCallbacks) calls[id] = true;
+  for (const CUpti_CallbackId id : graphCallbacks) calls[id] = true;
+  return calls;
+}
+
+/// The recorder calls none of the functions that it watches, so only module loads can re-enter it.
 void CUPTIAPI onCallback(void * /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
   guarded([&] {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-      onDriverCall(id, *static_cast<const CUpti_CallbackData *>(data));
+      const auto &call = *static_cast<const CUpti_CallbackData *>(data);
+      if (state().recorder) onDriverCall(id, call);
+      takeTurn(id, call);
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
       const void *resource = static_cast<const CUpti_ResourceData *>(data)->resourceDescriptor;
       const auto &module = *static_cast<const CUpti_ModuleResourceData *>(resource);
@@ -163,8 +199,9 @@ void subscribe() {
     for (const CUpti_CallbackId id : callbacks)
       check(CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id), "watch the driver's calls");
   };
-  enable(launchCallbacks);
-  enable(graphCallbacks);
+  state().gpuCalls = findGpuCalls();
+  enable(std::views::keys(state().gpuCalls));
+  if (!state().recorder) return;
   enable(instantiateCallbacks);
   enable(beginRecordingCallbacks);
   enable(endRecordingCallbacks);
@@ -181,10 +218,11 @@ void initialize() {
   const char *folder = std::getenv(injection::folderVariable);
   const char *launches = std::getenv(injection::launchesVariable);
   const char *bytes = std::getenv(injection::bytesVariable);
-  if (folder == nullptr || launches == nullptr || bytes == nullptr || state().recorder) return;
+  if (folder == nullptr || !state().folder.empty()) return;
   state().folder = folder;
   guarded([&] {
-    state().recorder.emplace(folder, std::stoul(launches), std::stoull(bytes));
+    if (launches != nullptr && bytes != nullptr)
+      state().recorder.emplace(folder, std::stoul(launches), std::stoull(bytes));
     subscribe();
   });
 }

@@ -12,7 +12,9 @@ namespace warpsmith::runtime {
 /// The lock is shared by all of a machine's users who see the same devices.
 class GpuTurn {
 public:
-  GpuTurn() { waited_ += (std::chrono::steady_clock::now() - asked_).count(); }
+  GpuTurn() { noteWait(std::chrono::steady_clock::now() - asked_); }
+
+  static void noteWait(std::chrono::steady_clock::duration wait) { waited_ += wait.count(); }
 
   /// How long this process has waited for all its turns.
   static std::chrono::steady_clock::duration timeWaited() { return std::chrono::steady_clock::duration(waited_); }

@@ -177,9 +177,10 @@ void noteShipped(std::list<ChainJob> &chains) {
   }
 }
 
-std::optional<WholeCheck> makeWholeCheck(const Session &session) {
-  if (!session.gpu || !session.options.runArguments || session.runTime > kLongestRunToRepeat) return std::nullopt;
-  return WholeCheck(session, [&session](const std::string &text, const std::string &name) {
+std::unique_ptr<WholeCheck> makeWholeCheck(const Session &session) {
+  if (!session.gpu || !session.options.runArguments || !session.capture || session.runTime > kLongestRunToRepeat)
+    return nullptr;
+  return std::make_unique<WholeCheck>(session, [&session](const std::string &text, const std::string &name) {
     return TrialBuild(session.toolchain, session.source, text, session.scratch.path() / name).buildProgram();
   });
 }
@@ -218,6 +219,7 @@ Report optimize(const Options &options, const Services &services) {
   // It owns the winners' cubins, which are used until the end.
   std::optional<Builder> builder;
   if (session.gpu && !jobs.empty()) builder.emplace(makeBuilder(session));
+  const std::unique_ptr<WholeCheck> whole = makeWholeCheck(session);
   const auto budget = std::chrono::duration_cast<BudgetClock::duration>(options.budget);
   const BudgetClock::time_point end = BudgetClock::now() + budget;
   std::vector<Job *> queue;
@@ -228,7 +230,6 @@ Report optimize(const Options &options, const Services &services) {
   std::list<ChainJob> chains = findChains(session, jobs, builder ? &*builder : nullptr, end);
   chooseForChains(session, builder, chains, end);
 
-  std::optional<WholeCheck> whole = makeWholeCheck(session);
   const auto anticipate = [&](const rewrite::Edits &edits) {
     if (whole) whole->anticipate(edits);
   };
@@ -247,7 +248,7 @@ Report optimize(const Options &options, const Services &services) {
     for (const WholeCheck::Culprit &culprit : whole->run(emitted.edits, wholeRun))
       dropCulprit(culprit, session, jobs, chains, loops);
     if (emitted.edits.isEmpty()) emitted.text = session.source.original;
-  } else if (!whole && options.runArguments && session.gpu) {
+  } else if (session.runTime > kLongestRunToRepeat) {
     wholeRun.note = concat("it was not run again, since it takes over ", kLongestRunToRepeat.count(), " s");
   }
   noteShipped(chains);

@@ -50,7 +50,9 @@ rewrite::Edits without(rewrite::Edits edits, std::span<const Culprit> parts) {
 } // namespace
 
 WholeCheck::WholeCheck(const Session &session, ProgramBuilder build)
-    : session_(session), build_(std::move(build)), runner_(session) {}
+    : session_(session), build_(std::move(build)), runner_(session, ProgramRunner::Turn::WhileUsed) {
+  if (session.pool.hasCoresToSpare()) programWith({});
+}
 
 std::shared_future<std::filesystem::path> WholeCheck::programWith(rewrite::Edits edits) {
   // Comments get their times later.
@@ -63,14 +65,14 @@ std::shared_future<std::filesystem::path> WholeCheck::programWith(rewrite::Edits
 }
 
 void WholeCheck::anticipate(const rewrite::Edits &edits) {
-  programWith({});
   programWith(edits);
+  if (firstOriginal_.valid()) return;
+  // On a busy host it would seem slower than it is.
+  firstOriginal_ = std::async(session_.pool.hasCoresToSpare() ? std::launch::async : std::launch::deferred,
+                              [this, program = programWith({})] { return runner_.audit(program.get()); });
 }
 
-WholeCheck::Run WholeCheck::runWith(const rewrite::Edits &edits) {
-  const ProgramRunner::Audited audited = runner_.audit(programWith(edits).get());
-  return {audited.record, audited.ms};
-}
+WholeCheck::Run WholeCheck::runWith(const rewrite::Edits &edits) { return runner_.audit(programWith(edits).get()); }
 
 std::string WholeCheck::faultOf(const rewrite::Edits &edits, WholeRunReport &report) {
   const auto originalAgain = [&] { return originals_.emplace_back(runWith({})); };
@@ -82,14 +84,14 @@ std::string WholeCheck::faultOf(const rewrite::Edits &edits, WholeRunReport &rep
   } catch (const Error &error) {
     return error.what();
   }
-  const std::string expected = originals_[0].downloads;
-  report.hasSameDownloads = !expected.empty() && own.downloads == expected;
-  if (own.downloads != expected && (session_.options.numerics != Numerics::Exact || hasFloatAtomics(session_.source))) {
+  const std::string expected = originals_[0].record;
+  report.hasSameDownloads = !expected.empty() && own.record == expected;
+  if (own.record != expected && (session_.options.numerics != Numerics::Exact || hasFloatAtomics(session_.source))) {
     report.note = "it downloads other bytes, as its numerics or its float atomics allow";
-  } else if (own.downloads != expected) {
+  } else if (own.record != expected) {
     // A seed from the clock shows in a run of the original that comes after.
     originalAgain();
-    if (std::ranges::all_of(originals_, [&](const Run &run) { return run.downloads == expected; }))
+    if (std::ranges::all_of(originals_, [&](const Run &run) { return run.record == expected; }))
       return "the program then downloads other results";
     report.note = "two runs of the original download different results";
   }
@@ -109,7 +111,7 @@ std::vector<Culprit> WholeCheck::run(rewrite::Edits &edits, WholeRunReport &repo
   std::vector<Culprit> culprits;
   try {
     anticipate(edits);
-    originals_ = {runWith({})};
+    originals_ = {firstOriginal_.get()};
     // Bisection finds the first part with which those before it fail.
     for (std::string fault; !partsOf(edits).empty() && !(fault = faultOf(edits, report)).empty();) {
       const std::vector<Culprit> parts = partsOf(edits);

@@ -20,16 +20,13 @@ public:
 
   WholeCheck(const Session &session, ProgramBuilder build);
 
-  /// Starts the builds that `run` will need if the edits stay so.
+  /// Starts the builds that `run` will need if the edits stay so, and a run of the original.
   void anticipate(const rewrite::Edits &edits);
   /// Takes out of `edits`, one by one, what makes the program fail, download other bytes or run longer.
   std::vector<Culprit> run(rewrite::Edits &edits, WholeRunReport &report);
 
 private:
-  struct Run {
-    std::string downloads;
-    double ms = 0;
-  };
+  using Run = ProgramRunner::Audited;
 
   std::shared_future<std::filesystem::path> programWith(rewrite::Edits edits);
   Run runWith(const rewrite::Edits &edits);
@@ -41,6 +38,7 @@ private:
   /// By their texts.
   std::map<std::string, std::shared_future<std::filesystem::path>> programs_;
   std::vector<Run> originals_;
+  std::future<Run> firstOriginal_;
 };
 
 /// Notes in the jobs that the culprit is not in the output.

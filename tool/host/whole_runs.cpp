@@ -1,7 +1,7 @@
 #include "tool/host/whole_runs.h"
 
 #include "rewriters/emit/edit/audit.h"
-#include "support/process.h"
+#include "runtime/capture/record.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -10,16 +10,23 @@ namespace warpsmith::tool {
 double ProgramRunner::run(const std::filesystem::path &program, Environment environment) const {
   std::vector<std::string> arguments = session_.options.runArguments.value();
   arguments.insert(arguments.begin(), program);
-  const runtime::GpuTurn turn;
+  const Command command{arguments, std::move(environment),
+                        std::chrono::ceil<std::chrono::milliseconds>(session_.options.runTimeout)};
+  // Two runs at once might write the same files.
+  static std::mutex running;
+  const std::lock_guard lock(running);
+  const TemporaryFolder notes;
+  std::optional<runtime::GpuTurn> turn;
+  if (turn_ == Turn::WholeRun) turn.emplace();
   const Clock::time_point start = Clock::now();
-  const Outcome outcome = warpsmith::run(
-      {arguments, std::move(environment), std::chrono::ceil<std::chrono::milliseconds>(session_.options.runTimeout)});
+  const auto [outcome, waited] = turn ? runtime::RunInTurns{warpsmith::run(command)}
+                                      : runtime::runInTurns(command, session_.toolchain.nvcc.root, notes.path());
   if (!outcome.succeeded()) throw Error("the program " + outcome.describe());
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  return std::chrono::duration<double, std::milli>(Clock::now() - start - waited).count();
 }
 
 ProgramRunner::Audited ProgramRunner::audit(const std::filesystem::path &program, Environment environment) const {
-  const std::filesystem::path log = session_.scratch.path() / "audit";
+  const std::filesystem::path log = concat(program.string(), ".audit");
   writeFileAtomically(log, "");
   environment[rewrite::kAuditVariable] = log;
   Audited audited{.ms = run(program, std::move(environment))};

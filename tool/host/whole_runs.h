@@ -12,9 +12,12 @@ class ProgramRunner {
 public:
   using Environment = std::map<std::string, std::string>;
 
-  explicit ProgramRunner(const Session &session) : session_(session) {}
+  /// How long a run keeps other warpsmith processes off the GPU. To watch for its use of the GPU adds to each launch.
+  enum class Turn : std::uint8_t { WholeRun, WhileUsed };
 
-  /// Returns the milliseconds that it took. Throws Error if it fails.
+  explicit ProgramRunner(const Session &session, Turn turn = Turn::WholeRun) : session_(session), turn_(turn) {}
+
+  /// Returns the milliseconds that it took, less its waits for the GPU. Throws Error if it fails.
   double run(const std::filesystem::path &program, Environment environment = {}) const;
   struct Audited {
     /// What it writes about its run, and how long it would have taken without that.
@@ -26,6 +29,7 @@ public:
 
 private:
   const Session &session_;
+  Turn turn_;
 };
 
 } // namespace warpsmith::tool

@@ -23,6 +23,8 @@ public:
   void submitForIdleTime(std::function<void()> task);
 
   size_t size() const { return size_; }
+  /// With fewer, work that is begun on a guess would delay what is certain.
+  bool hasCoresToSpare() const { return size_ >= 8; }
   static size_t availableCores();
 
 private:

@@ -17,8 +17,6 @@ constexpr double kShortestMs = 0.004;
 constexpr double kLeastLaunchShare = 0.02;
 /// Of DRAM's nominal rate. A plain copy gets only a few points more.
 constexpr double kReachableBandwidth = 0.88;
-/// With fewer, compiling on a guess would delay what is certain.
-constexpr size_t kCoresToSpare = 8;
 constexpr SearchLimits kFullSearch{.rounds = 4, .climbers = 2, .finalists = 3};
 constexpr SearchLimits kShortSearch{.rounds = 2, .climbers = 1, .finalists = 2};
 
@@ -155,7 +153,7 @@ private:
     rewrite::SpaceOptions oddSpace = space_;
     oddSpace.anyAlignment = true;
     std::vector<rewrite::Schedule> oddSeeds = rewrite::seedSchedules(*job_.kernel, odd.sample, oddSpace);
-    if (session_.pool.size() >= kCoresToSpare) builder_.anticipate(*job_.kernel, odd.sample, oddSeeds);
+    if (session_.pool.hasCoresToSpare()) builder_.anticipate(*job_.kernel, odd.sample, oddSeeds);
 
     const Probe captured = place.launch.probe(runtime::Data::Captured);
     std::vector<rewrite::Schedule> seeds = rewrite::seedSchedules(*job_.kernel, captured.sample, space_);

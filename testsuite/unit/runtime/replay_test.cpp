@@ -1,4 +1,5 @@
 // The parts of replay that need no GPU.
+#include "runtime/capture/program_turns.h"
 #include "runtime/memory/judge.h"
 #include "runtime/replay/protocol.h"
 #include "runtime/replay/worker_process.h"
@@ -6,6 +7,7 @@
 #include "testsuite/unit/runtime/common.h"
 
 #include <bit>
+#include <future>
 #include <set>
 #include <thread>
 
@@ -145,6 +147,20 @@ TEST(BudgetClock, StandsStillWhileAnotherHasTheGpu) {
   const GpuTurn turn;
   const BudgetClock::duration spent = BudgetClock::now() - budgetStart;
   EXPECT_LT(spent + kHeld, std::chrono::steady_clock::now() - start);
+}
+
+TEST(ProgramTurns, LastWhileWorkIsQueuedAndNoLonger) {
+  const TemporaryFolder folder;
+  ProgramTurns program(folder.path() / "waited");
+  program.callBegins();
+  program.callEnds(true);
+  std::future<void> other = std::async(std::launch::async, [] { const GpuTurn turn; });
+  EXPECT_EQ(other.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+  program.callBegins();
+  EXPECT_EQ(other.wait_for(std::chrono::milliseconds(100)), std::future_status::timeout);
+  program.callEnds(false);
+  EXPECT_EQ(other.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  EXPECT_GT(std::stoll(readFile(folder.path() / "waited")), 0);
 }
 
 TEST(WorkerProcess, IsKilledWhenSilent) {
