@@ -62,7 +62,7 @@ FIELDS(KernelsRequest, launch)
 FIELDS(DeviceInfo, name, arch, driverVersion, multiprocessors, maxThreadsPerMultiprocessor, l2Bytes, memoryBytes,
        clockHz, peakBytesPerSecond, sharedPerMultiprocessor)
 FIELDS(Difference, address, symbol, outOfBounds, firstOffset, elements, error, text)
-FIELDS(CaseResult, id, writes, deterministic, selfDisagreement)
+FIELDS(CaseResult, failure, id, writes, deterministic, selfDisagreement)
 FIELDS(Verdict, differences, identical, largestError)
 FIELDS(Timing, medianMs, spread, samples)
 FIELDS(Counters, failure, smPercent, memoryPercent, dramPercent, l2Percent, l1Percent, l2AtomicPercent,

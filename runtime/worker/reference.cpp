@@ -28,6 +28,9 @@ void Reference::recordResult(const BoundLaunch &launch, Milliseconds limit) {
   // Compared with its own input, the result shows what was written and how large it is.
   arena_.prepare(expected_, data_, uses_);
   for (const Mismatch &written : runAndCompare(launch, limit)) {
+    // Such a write may as well land in memory that only one of two builds has.
+    if (data_ != Data::Captured && written.elements > 0 && arena_.layout().regions()[baselines_.size()].isGuard)
+      result_.failure = "it writes outside its buffers";
     baselines_.push_back({uses_[baselines_.size()], valueOf(Element::F64, written.largestMagnitude)});
     result_.writes |= written.elements > 0;
   }

@@ -4,6 +4,7 @@
 #include "analysis/frontend/lift/lifter.h"
 #include "analysis/structure/assertions.h"
 #include "analysis/structure/limits.h"
+#include "analysis/structure/stored_addresses.h"
 #include "analysis/structure/tidy.h"
 #include "analysis/structure/verify.h"
 #include "support/text.h"
@@ -66,6 +67,8 @@ ir::Kernel Lifter::kernel(const clang::FunctionDecl &function) {
 ir::Kernel Lifter::finish(ir::Kernel lifted) {
   structure::tidy(lifted.body, emitter_.temporaries);
   if (const std::optional<Reason> excess = structure::findExcess(lifted)) throw Error(excess->text, excess->location);
+  if (const std::optional<Location> store = structure::findStoredLocalAddress(lifted))
+    throw Error("the kernel keeps a pointer to a shared or local array in shared or global memory", *store);
   structure::takeAssertions(lifted);
   if (!lifted.assertions.empty()) structure::tidy(lifted.body, emitter_.temporaries);
   if (const std::optional<Location> product = roundHalfProducts(lifted.body))
