@@ -123,7 +123,7 @@ struct Kernel {
   Block body;
   /// From __launch_bounds__, or 0.
   int maxThreadsPerBlock = 0;
-  /// If above 1, the compiler is to leave registers for so many blocks on a multiprocessor.
+  /// If not 0, the compiler is to leave registers for so many blocks on a multiprocessor, and no more.
   int residentBlocks = 0;
   /// Whether the user's flags leave float division correctly rounded, denormals included.
   bool dividesExactly = false;

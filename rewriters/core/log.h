@@ -11,6 +11,7 @@ namespace warpsmith::rewrite {
 /// What a pass came across that tells the search where to look.
 enum class Finding : uint8_t {
   LongLoop,     ///< Schedule::unroll makes a difference.
+  LoadingLoop,  ///< Schedule::loadsAhead does.
   Tables,       ///< Schedule::tableHome does.
   StagingPays,  ///< `tile` staged a matrix product's operands or a transposed access, where it is known to win.
   TiledProduct, ///< Schedule::asProduct took effect.

@@ -109,6 +109,9 @@ struct Nest {
   /// The trips that a warp shares out at each point, where the host knows them.
   Polynomial workPerPoint = 1;
 
+  /// Whether registers matter more to it than threads on a multiprocessor.
+  bool wantsRegisters = false;
+
   /// Counters of loops that run once for all of a thread's points. Their loads stay inside, to spare registers.
   ir::VarSet streamed;
   /// Counters over a thread's points whose loop body is an If that holds for some point on every trip.

@@ -18,12 +18,19 @@ std::vector<Schedule> tileSteps(const Variant &variant, bool hasRoom) {
 }
 
 std::vector<Schedule> unrollSteps(const Variant &variant, bool /*hasRoom*/) {
-  if (!variant.findings.contains(Finding::LongLoop)) return {};
+  if (!variant.findings.contains(variant.schedule.loadsAhead ? Finding::LoadingLoop : Finding::LongLoop)) return {};
   std::vector<Schedule> steps;
   const int trips = variant.schedule.unroll;
   for (const int unroll : {trips * 2, trips * 4, std::max(trips / 2, 1)})
     steps.emplace_back(variant.schedule).unroll = unroll;
   return steps;
+}
+
+std::vector<Schedule> aheadSteps(const Variant &variant, bool /*hasRoom*/) {
+  if (!variant.findings.contains(Finding::LoadingLoop)) return {};
+  Schedule toggled = variant.schedule;
+  toggled.loadsAhead = !toggled.loadsAhead;
+  return {toggled};
 }
 
 std::vector<Schedule> repeatSteps(const Variant &variant, bool /*hasRoom*/) {
@@ -62,6 +69,7 @@ std::span<const KnobEntry> allKnobs() {
   static const auto kKnobs = std::to_array<KnobEntry>({
       {Knob::Tile, "tile", &Schedule::tile, tileSteps},
       {Knob::Unroll, "unroll", &Schedule::unroll, unrollSteps},
+      {Knob::LoadsAhead, "loads_ahead", &Schedule::loadsAhead, aheadSteps},
       {Knob::Repeat, "repeat", &Schedule::repeat, repeatSteps},
       {Knob::Block, "block", &Schedule::block, fixedBlockSteps},
       {Knob::TableHome, "table_home", &Schedule::tableHome, homeSteps},

@@ -218,6 +218,18 @@ SeedGroup blockSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedul
   return group;
 }
 
+SeedGroup aheadSeeds(const ir::Kernel & /*kernel*/, const ir::Sample & /*sample*/, Schedule base, const Variant &probe,
+                     const SpaceOptions &options) {
+  if (!probe.findings.contains(Finding::LoadingLoop) || probe.tileAxes > 1) return {};
+  SeedGroup group;
+  base.loadsAhead = true;
+  for (const int trips : {4, 16, 64}) {
+    base.unroll = trips;
+    addNew(group.schedules, base, options);
+  }
+  return group;
+}
+
 Schedule baseSchedule(const SpaceOptions &options) {
   Schedule base{.rewrites = options.allowed,
                 .unroll = 8,
@@ -265,7 +277,7 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
     addNew(seeds, seed, options);
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
-  for (const auto &seedsOf : {productSeeds, tileSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds}) {
+  for (const auto &seedsOf : {productSeeds, tileSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds, aheadSeeds}) {
     const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }

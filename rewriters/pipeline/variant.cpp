@@ -131,6 +131,7 @@ private:
 
   void takeKernel(const Geometry &geometry) {
     variant_.readOnly = program_.nest.readOnly;
+    variant_.kernel.residentBlocks = std::max(geometry.residentBlocks, program_.nest.wantsRegisters ? 1 : 0);
     program_.nest = {.body = std::move(program_.nest.body)};
     program_.plan.forget();
     tidy(program_);
@@ -140,7 +141,6 @@ private:
     kernel.name = original.name;
     kernel.location = original.location;
     kernel.maxThreadsPerBlock = geometry.maxThreadsPerBlock;
-    kernel.residentBlocks = geometry.residentBlocks;
     kernel.body = std::move(program_.nest.body);
     const int64_t taken = std::max(staticSharedBytes(original.body), staticSharedBytes(kernel.body));
     if (variant_.keepsGeometry || anyNode(original.body, isSharedAccess))

@@ -51,13 +51,13 @@ std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, in
   };
   // A flat tile's rows lie side by side, and an odd number of them spreads a warp over the banks.
   for (const int steps : isFlat ? std::vector{3, 5, 7, 9} : std::vector{3})
-    for (const int rows : isFlat ? std::vector{3, 5} : std::vector{4, 6, 8})
+    for (const int rows : isFlat ? std::vector{3, 5} : std::vector{4, 3, 5, 8})
       for (const int threads : isFlat ? std::vector{64, 128} : std::vector{256, 128, 512})
         for (const int lanes : isFlat ? std::vector{1} : std::vector{32, 64})
           add({.steps = steps, .threads = {lanes, threads / lanes}, .rows = rows});
   // Those that differ only in their blocks have the same code, so all the code is asked for first.
   std::vector<March> marches;
-  for (const int resident : {1024, 512, 768, 1536, 384}) {
+  for (const int resident : {1024, 512, 768, 1536}) {
     for (March march : shapes) {
       march.blocks = resident / (march.threads[0] * march.threads[1]) * multiprocessors;
       if (march.blocks > 0 && std::ranges::count(marches, march) == 0) marches.push_back(march);

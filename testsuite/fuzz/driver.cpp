@@ -64,6 +64,7 @@ Schedule randomSchedule(std::mt19937_64 &random) {
     schedule.block[0] = 32;
     for (const Rewrite rewrite : mainPassOf(Rewrite::StageRows).displaces) schedule.rewrites.erase(rewrite);
   }
+  schedule.loadsAhead = pick({0, 1}) != 0;
   return schedule;
 }
 

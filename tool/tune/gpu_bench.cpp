@@ -6,6 +6,8 @@
 #include "tool/report/summary.h"
 #include "tool/tune/space.h"
 
+#include <ranges>
+
 namespace warpsmith::tool {
 namespace {
 
@@ -19,6 +21,8 @@ constexpr unsigned kMostRegistersToGrow = 160;
 constexpr auto kPatience = 1500ms;
 /// How far past its deadline a search waits for its first candidate.
 constexpr auto kOvertime = 60s;
+/// Of the best time, for a candidate whose neighbours are compiled on a guess.
+constexpr double kLeadersRange = 1.1;
 
 uint64_t roundUp(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
@@ -79,6 +83,7 @@ std::vector<Trial> GpuBench::measure(const std::vector<rewrite::Schedule> &sched
       if (const std::optional<Trial> trial = judge(std::move(candidate))) trials.push_back(*trial);
       continue;
     }
+    if (pending_.size() * 2 <= schedules.size()) anticipateClimb(trials);
     const BudgetClock::time_point now = BudgetClock::now();
     if (pending_.size() <= stragglers && !measured_.empty() && !awaitsFavourite) {
       giveUp = std::min(giveUp, std::max<BudgetClock::time_point>(start + kPatience, now + (now - start) / 2));
@@ -89,6 +94,15 @@ std::vector<Trial> GpuBench::measure(const std::vector<rewrite::Schedule> &sched
   if (!pending_.empty())
     place_.session.console.log(concat("  not waiting for ", counted(pending_.size(), "candidate")));
   return trials;
+}
+
+/// The leaders so far are likely to be those that the next round climbs from.
+void GpuBench::anticipateClimb(std::vector<Trial> trials) {
+  if (!place_.session.pool.hasCoresToSpare()) return;
+  std::ranges::sort(trials, {}, &Trial::ms);
+  for (const Trial &trial : trials | std::views::take(2))
+    if (trial.ms <= bestMs_ * kLeadersRange && anticipated_.insert(trial.code).second)
+      place_.builder.anticipate(*place_.job.kernel, target_.sample, neighbours(trial));
 }
 
 std::optional<Trial> GpuBench::judge(Candidate candidate) {

@@ -32,6 +32,7 @@ public:
   const Candidate &candidateOf(const Trial &trial) const { return measured_.at(trial.id); }
 
 private:
+  void anticipateClimb(std::vector<Trial> trials);
   std::optional<Trial> judge(Candidate candidate);
   /// Why the candidate is not worth running, or nothing.
   std::string whySkip(const Candidate &candidate);
@@ -46,6 +47,8 @@ private:
   double bestMs_;
   BudgetClock::time_point deadline_;
   std::vector<Order> pending_;
+  /// The codes whose neighbours have been compiled on a guess.
+  std::set<size_t> anticipated_;
   std::vector<Candidate> measured_;
   std::set<std::string> launchesSeen_;
   std::map<std::filesystem::path, size_t> codes_;

@@ -163,15 +163,16 @@ private:
     }
     const size_t lossesBefore = losers_.size();
     const bool won = searchOn(place, captured, space_, seeds, kFullSearch);
+    const bool needsOddSearch = won && job_.choices.back().variant().needsAlignedRows;
+    if (needsOddSearch) {
+      oddSeeds.insert(oddSeeds.begin(), job_.choices.back().variant().schedule)->anyAlignment = true;
+      builder_.anticipate(*job_.kernel, odd.sample, {oddSeeds.front()});
+    }
     if (isFirst && !isFast && !forcing() && hasTime() && (won || losers_.size() > lossesBefore)) {
       const Candidate *kept = won ? &job_.choices.back().candidate : nullptr;
       findHints(place, (kept ? kept->variant : losers_.back()).schedule, kept);
     }
-    if (!won) return;
-    const rewrite::Variant &winner = job_.choices.back().variant();
-    if (!winner.needsAlignedRows) return;
-    oddSeeds.insert(oddSeeds.begin(), winner.schedule)->anyAlignment = true;
-    searchOn(place, place.replay.canJudge(odd) ? odd : captured, oddSpace, oddSeeds, kShortSearch);
+    if (needsOddSearch) searchOn(place, place.replay.canJudge(odd) ? odd : captured, oddSpace, oddSeeds, kShortSearch);
   }
 
   /// Adds a choice, or a setback, and returns whether it was a choice.

@@ -116,7 +116,7 @@ public:
       parameters.push_back(concat(isMemory(parameter) ? pointerType(parameter) : concat(spelling(parameter->type), " "),
                                   isRestrict ? "__restrict__ " : "", names_.declare(parameter)));
     }
-    const std::string blocks = kernel_.residentBlocks > 1 ? concat(", ", kernel_.residentBlocks) : "";
+    const std::string blocks = kernel_.residentBlocks > 0 ? concat(", ", kernel_.residentBlocks) : "";
     const std::string bounds =
         kernel_.maxThreadsPerBlock > 0 ? concat("__launch_bounds__(", kernel_.maxThreadsPerBlock, blocks, ") ") : "";
     trace(kernel_.location);

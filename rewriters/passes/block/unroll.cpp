@@ -82,6 +82,29 @@ bool skipsTaps(const For &loop, const Facts &known, const VarSet &counters) {
   });
 }
 
+/// As cutIntoStrips, for any step. The arithmetic is unsigned, so that the loop goes on from a value that its counter
+/// would have had, even if that wraps.
+Block cutIntoStridedStrips(For &loop, int length) {
+  const Type type = loop.counter->type, plain = sizeOf(type) == 8 ? Type::U64 : Type::U32;
+  const std::string &name = loop.counter->name;
+  const Var strips = makeLocal(name + "_strips", plain), strip = makeLocal(name + "_strip", plain),
+            step = makeLocal(name + "_step", Type::I32);
+  const Expr begin = cast(plain, loop.begin), stride = cast(plain, loop.step), one = integer(plain, 1);
+  const Expr trips = (cast(plain, loop.end) - begin - one) / greatest(stride, one) + one;
+  const auto counterAt = [&](const Expr &trip) { return cast(type, begin + trip * stride); };
+  Block body = loop.body;
+  body.insert(body.begin(), Stmt{Declare{loop.counter, counterAt(strip * length + cast(plain, ref(step)))}});
+  Block code{Stmt{Declare{strips, select(lt(loop.begin, loop.end), trips / length, integer(plain, 0))}},
+             Stmt{For{strip,
+                      integer(plain, 0),
+                      ref(strips),
+                      one,
+                      {Stmt{countedLoop(step, length, duplicate(body))}},
+                      Unrolling::Never}}};
+  loop.begin = counterAt(strips * length);
+  return code;
+}
+
 class Unroller {
 public:
   Unroller(Program &program, const Facts &known) : program_(program), known_(known) {}
@@ -104,8 +127,10 @@ public:
           changedAny = true;
         } else if (suitsStrips(*loop, trips, size)) {
           result.push_back(Stmt{cutIntoStrips(*loop, program_.schedule.unroll, known_), stmt.location});
-          program_.log.note(Rewrite::Unroll, concat(program_.schedule.unroll));
-          changedAny = true;
+          noteStrips();
+        } else if (suitsStridedStrips(*loop, trips, size)) {
+          append(result, cutIntoStridedStrips(*loop, program_.schedule.unroll));
+          noteStrips();
         }
       }
       result.push_back(std::move(stmt));
@@ -128,12 +153,32 @@ private:
     });
   }
 
-  bool suitsStrips(const For &loop, int64_t trips, int64_t size) const {
+  static bool onlyAccessesMemory(const For &loop) {
+    return anyNode(loop.body, isGlobalAccess) &&
+           !anyStmt(loop.body, [](const Stmt &stmt) { return stmt.as<Effect>(); });
+  }
+
+  bool fillsStrip(int64_t trips, int64_t size) const {
     const int factor = program_.schedule.unroll;
-    const bool cooperates = anyStmt(loop.body, [](const Stmt &stmt) { return stmt.as<Effect>(); });
-    if (integerValue(loop.step) != 1 || cooperates || !anyNode(loop.body, isGlobalAccess)) return false;
-    program_.log.report(Finding::LongLoop);
+    program_.log.report(Finding::LoadingLoop);
     return factor > 1 && trips >= factor && size * factor <= kLargestUnrolled;
+  }
+
+  bool suitsStrips(const For &loop, int64_t trips, int64_t size) const {
+    if (integerValue(loop.step) != 1 || !onlyAccessesMemory(loop)) return false;
+    program_.log.report(Finding::LongLoop);
+    return fillsStrip(trips, size);
+  }
+
+  bool suitsStridedStrips(const For &loop, int64_t trips, int64_t size) const {
+    return onlyAccessesMemory(loop) && fillsStrip(trips, size) && program_.schedule.loadsAhead;
+  }
+
+  void noteStrips() {
+    const Schedule &schedule = program_.schedule;
+    program_.log.note(Rewrite::Unroll, concat(schedule.unroll, schedule.loadsAhead ? " ahead" : ""));
+    program_.nest.wantsRegisters = schedule.loadsAhead;
+    changedAny = true;
   }
 
   Program &program_;

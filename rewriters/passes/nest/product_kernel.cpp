@@ -115,12 +115,13 @@ std::optional<std::string> ProductKernel::build() {
   const Expr one = integer(Type::U32, 1);
   const int threads = shape_.threads();
   const int registers = static_cast<int>(sums_->count) * sizeOf(sums_->type) / 4 + kOtherRegisters;
+  const int blocks = std::min(kRegisters / registers, kResidentThreads) / threads;
   program_.nest.geometry = {
       .grid = {hostExpr(grid[0]), hostExpr(grid[1]), hostExpr(grid[2])},
       .block = {integer(Type::U32, threads), one, one},
       .size = hostExpr(countOf(product_.rows.own) * countOf(product_.columns.own) * countOf(product_.batch)),
       .maxThreadsPerBlock = threads,
-      .residentBlocks = std::min(kRegisters / registers, kResidentThreads) / threads};
+      .residentBlocks = blocks > 1 ? blocks : 0};
   if (rows_.isWide() || columns_.isWide())
     program_.log.note(Rewrite::Vectorize, concat(std::max(rows_.bytesPerLoad(), columns_.bytesPerLoad()), " bytes"));
   return std::nullopt;

@@ -152,6 +152,17 @@ TEST(Unroll, CutsALongLoopIntoStripsForAnyNumberOfTrips) {
   }
 }
 
+TEST(Unroll, CutsALoopOfAnyStepIntoStripsOnlyToLoadAhead) {
+  for (const char *name : {"strided_by_argument", "strided_by_block", "strided_by_three"}) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, line(), {.rewrites = {Unroll}, .unroll = 4, .loadsAhead = true});
+    EXPECT_EQ(kernel.outcome(Unroll), "4 ahead");
+    EXPECT_THAT(kernel.code(), testing::ContainsRegex("__launch_bounds__\\([0-9]+, 1\\)"));
+    for (const int r : {1, 3, 8, 30}) EXPECT_EQ(kernel.compareOn(line(50).with("r", r)), kSame) << r;
+    EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Unroll}}).outcome(Unroll), HasSubstr("no counted loop"));
+  }
+}
+
 TEST(Unroll, StripsOfANegativeCountAreEmpty) {
   for (const char *name : {"row_sum", "radius_centred"})
     EXPECT_EQ(Rewritten(name, line(), {.rewrites = {Unroll}}).compareOn(line(20).with("r", -9)), kSame) << name;

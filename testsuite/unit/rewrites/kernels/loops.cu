@@ -96,6 +96,24 @@ __global__ void row_sum(const float *in, float *out, int n, int r) {
   for (int k = 0; k < r; k++) sum += in[i * r + k];
   out[i] = sum;
 }
+__global__ void strided_by_argument(const float *in, float *out, int n, int r) {
+  ELEMENT(i);
+  float sum = 0;
+  for (int k = i - 3; k < n - 3; k += r) sum += in[k + 3];
+  out[i] = sum;
+}
+__global__ void strided_by_block(const float *in, float *out, int n, int r) {
+  __shared__ float sums[1024];
+  float sum = 0;
+  for (size_t k = threadIdx.x; k < n * r; k += blockDim.x) sum += in[k];
+  sums[threadIdx.x] = sum;
+  __syncthreads();
+  if (threadIdx.x == 0) out[blockIdx.x] = sums[0] + sums[blockDim.x - 1];
+}
+__global__ void strided_by_three(const float *in, float *out, int n, int r) {
+  ELEMENT(i);
+  for (unsigned k = i % 3; k < r * 5; k += 3) out[i] += in[k];
+}
 __global__ void kept_rolled(const float *in, float *out, int n) {
   ELEMENT(i);
   float sum = 0;
