@@ -6,6 +6,7 @@
 #include "tool/session/profile.h"
 #include "tool/tune/advice.h"
 #include "tool/tune/approximations.h"
+#include "tool/tune/free_sizes.h"
 #include "tool/tune/space.h"
 
 namespace warpsmith::tool {
@@ -149,7 +150,7 @@ private:
     }
     const bool isFirst = searches_++ == 0, isFast = space_.numerics == rewrite::Numerics::Fast;
     if (isFirst && isFast) space_.approximations = findApproximations(place, space_);
-    const Probe odd = oddProbe(job_, place.launch);
+    Probe odd = oddProbe(job_, place.launch);
     rewrite::SpaceOptions oddSpace = space_;
     oddSpace.anyAlignment = true;
     std::vector<rewrite::Schedule> oddSeeds = rewrite::seedSchedules(*job_.kernel, odd.sample, oddSpace);
@@ -163,8 +164,10 @@ private:
     }
     const size_t lossesBefore = losers_.size();
     const bool won = searchOn(place, captured, space_, seeds, kFullSearch);
+    if (won && !forcing()) freeNeedlessSizes(place, space_, job_.choices.back(), deadline_);
     const bool needsOddSearch = won && job_.choices.back().variant().needsAlignedRows;
     if (needsOddSearch) {
+      odd.sample.changing = job_.choices.back().tunedOn.sample.changing;
       oddSeeds.insert(oddSeeds.begin(), job_.choices.back().variant().schedule)->anyAlignment = true;
       builder_.anticipate(*job_.kernel, odd.sample, {oddSeeds.front()});
     }

@@ -116,6 +116,19 @@ TEST_F(Flow, OtherRadiiGetAGeneralVariantLast) {
   EXPECT_EQ(optimizeFor({1}).variants.size(), 1U);
 }
 
+TEST_F(Flow, ALargeValueIsFixedOnlyIfThatPays) {
+  options.allowed.insert(Rewrite::BlockSize);
+  EXPECT_THAT(optimizeFor({12}).variants.at(0).schedule, Not(HasSubstr("radius")));
+
+  // Without the constant, the kernel has one more argument.
+  std::optional<size_t> fewest;
+  script.costOf = [&](const runtime::Launch &launch) {
+    fewest = std::min(fewest.value_or(SIZE_MAX), launch.arguments.size());
+    return launch.arguments.size() > fewest ? 1.5 : 1.0;
+  };
+  EXPECT_THAT(optimizeFor({12}).variants.at(0).schedule, HasSubstr("radius=12"));
+}
+
 TEST_F(Flow, InstantiationsStartFromEachOtherAndLargeOnesGetATurnWithNoTimeLeft) {
   std::string source = kSource;
   source.insert(source.find("__global__"), "template <int Scale>\n");

@@ -1,0 +1,12 @@
+// A winner may fix an argument that it gains nothing from, and would then turn away every other value of it.
+#pragma once
+
+#include "tool/tune/gpu_bench.h"
+
+namespace warpsmith::tool {
+
+/// Makes variable again each size that the choice is as fast without. Small values, such as radii, stay fixed.
+void freeNeedlessSizes(const Workplace &place, const rewrite::SpaceOptions &space, Choice &choice,
+                       BudgetClock::time_point deadline);
+
+} // namespace warpsmith::tool
