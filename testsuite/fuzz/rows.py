@@ -52,12 +52,23 @@ class RowKernel:
         steps += dice.pick(
             [], [], [f"atomicAdd(&counts[b[{at}] % {BINS}], 1);"], [f"if (b[{at}] % 5 == 0) total = s & 3;"]
         )
+        order, entry = dice.pick("<", "<=", ">", ">="), dice.pick(f"a[{at}]", f"(float)(b[{at}] % 7) - 3")
+        steps += dice.pick(
+            [],
+            [
+                f"if ({dice.pick('', 'k % 3 != 1 && ', 'total != 0 && ')}{entry} {order} best) best = {entry}, place = k;"
+            ],
+            [f"float e = {entry}; bool wins = best {order} e; best = wins ? e : best; place = wins ? k + 1 : place;"],
+            [f"float e = {entry}; place = e {order} best ? b[{at}] % 99 : place; best = e {order} best ? e : best;"],
+        )
         loop = f"for ({counter} k = {first}; k < ({counter})({last}); ++k) {{ {' '.join(steps)} }}"
         result = [] if any(step.count("out[") for step in steps) else ["out[row] = total;"]
         return [
             f"{kind} total = 1; const int shift = b[row] % 4, base = row * pitch + shift;",
+            f"float best = {dice.pick('0', '3', '-3', 'a[row]')}; int place = -1;",
             dice.pick("", "", "", "if (x % 50 != 7)", "for (int twice = 0; twice < 2; ++twice)") + f" {loop}",
             *result,
+            f"atomicAdd(&counts[(place + 1) % {BINS}], row + (best > 1));",
         ]
 
     def swap(self) -> str:

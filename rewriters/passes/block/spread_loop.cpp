@@ -2,11 +2,13 @@
 
 #include "rewriters/analyses/access.h"
 #include "rewriters/analyses/alias.h"
+#include "rewriters/analyses/best_term.h"
 #include "rewriters/analyses/reductions.h"
 #include "rewriters/passes/block/unroll.h"
 #include "support/text.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -70,8 +72,13 @@ private:
   }
 
   void findCarried() {
+    Block branching = loop_.body;
+    gatherChoices(branching);
+    if (!findBestTerms(branching).empty()) loop_.body = std::move(branching);
+    std::vector<BestTerm> searches = findBestTerms(loop_.body);
     for (const Var &variable : changedIn(loop_.body)) {
-      if (isMemory(variable) || local_.contains(variable)) continue;
+      const auto keepsIt = [&](const BestTerm &search) { return search.kept.contains(variable); };
+      if (isMemory(variable) || local_.contains(variable) || std::ranges::any_of(searches, keepsIt)) continue;
       if (const auto reduction = asReduction(loop_.body, variable, program_.schedule.numerics))
         reductions_.emplace(variable, *reduction);
       else
@@ -87,6 +94,33 @@ private:
       }
     }
     std::erase_if(reductions_, [&](const auto &entry) { return ordered_.contains(entry.first); });
+    for (const BestTerm &search : searches)
+      if (!ordered_.contains(search.best)) shareOut(search);
+  }
+
+  /// Each lane searches its own trips. The trip that wins among theirs tells which lane has what is to be kept.
+  void shareOut(const BestTerm &search) {
+    const Type type = integerType(sizeOf(loop_.counter->type), false);
+    const Var trip = makeLocal("best_trip", type), leading = makeLocal("leading", search.best->type);
+    search.update->push_back(Stmt{Assign{trip, cast(type, ir::ref(loop_.counter)) - cast(type, loop_.begin)}});
+    before_.push_back(Stmt{Declare{trip, integer(type, search.takesLast ? 0 : -1)}});
+
+    const Var round = makeLocal("round", Type::I32), other = makeLocal("other", leading->type),
+              otherTrip = makeLocal("other_trip", type);
+    const Expr distance = asInt(1) << round;
+    const Expr wins = either(search.seeksGreatest ? gt(other, leading) : lt(other, leading),
+                             both(eq(other, leading), search.takesLast ? gt(otherTrip, trip) : lt(otherTrip, trip)));
+    after_.push_back(Stmt{Declare{leading, ir::ref(search.best)}});
+    after_.push_back(Stmt{countedLoop(
+        round, std::countr_zero<unsigned>(kWarpSize),
+        {shuffle("__shfl_xor_sync", other, ir::ref(leading), distance),
+         shuffle("__shfl_xor_sync", otherTrip, ir::ref(trip), distance),
+         Stmt{If{wins, {Stmt{Assign{leading, ir::ref(other)}}, Stmt{Assign{trip, ir::ref(otherTrip)}}}, {}}}})});
+    for (const Var &variable : search.kept) {
+      const Var winner = makeLocal("winning_" + variable->name, variable->type);
+      after_.push_back(shuffle("__shfl_sync", winner, ir::ref(variable), cast(Type::I32, trip % kWarpSize)));
+      after_.push_back(Stmt{Assign{variable, ir::ref(winner)}});
+    }
   }
 
   /// Splits the body. What an ordered statement needs of the others passes through shared memory.
@@ -193,7 +227,7 @@ private:
   }
 
   Block assemble() {
-    Block before, after;
+    Block before = before_, after = after_;
     const Expr isFirstLane = eq(program_.nest.indexAt(Level::Warp), 0);
     for (const auto &[variable, reduction] : reductions_) {
       letSumWrap(parallel_, variable);
@@ -229,7 +263,7 @@ private:
   bool chunksAreFull_ = false;
   VarMap<Reduction> reductions_;
   VarSet ordered_;
-  Block parallel_, serial_;
+  Block before_, parallel_, serial_, after_;
   Var start_ = makeLocal("chunk_start", loop_.counter->type), count_ = makeLocal("chunk_trips", Type::I32);
   Var step_ = makeLocal("step", Type::I32), slot_ = makeLocal("slot", Type::I32),
       orderedSlot_ = makeLocal("slot", Type::I32);

@@ -19,7 +19,21 @@ ROWS(serial_with_columns, float, float sum = 0; for (int j = 0; j < w; j++) {
 } out[i] = sum)
 ROWS(serial_sum, float, float sum = 0; for (int j = 0; j < w; j++) sum += row[j] / 7; out[i] = sum)
 ROWS(serial_product, float, out[i] = 1; for (int j = 0; j < w; j++) out[i] += row[j] / 3 * in[j])
-ROWS(serial_argmax, float, float best = row[0]; int at = 0; for (int j = 1; j < w; j++) {
+ROWS(free_last_least, int, int best = 3, at = -1; for (int j = 0; j < w; j++) {
+  if (row[j] % 4 > best) continue;
+  best = row[j] % 4, at = j;
+} out[i] = at * 8 + best)
+ROWS(free_first_by_choices, int, int best = -9, at = -1; for (size_t j = 2; j < w; j++) {
+  const int term = row[j] % 4;
+  const bool wins = j != i && best < term;
+  best = wins ? term : best;
+  at = wins ? j : at;
+} out[i] = at)
+ROWS(serial_counts_records, float, float best = 0; int records = 0;
+     for (int j = 0; j < w; j++) if (row[j] > best) best = row[j], records++; out[i] = records)
+ROWS(serial_beats_by_a_margin, float, float best = 0;
+     for (int j = 0; j < w; j++) if (row[j] > best + 9) best = row[j]; out[i] = best)
+ROWS(free_argmax, float, float best = row[0]; int at = 0; for (int j = 1; j < w; j++) {
   float v = row[j];
   if (v > best) best = v, at = j;
 } out[i] = at)
