@@ -70,6 +70,7 @@ struct CapturedLaunch {
   std::string unreplayable;
   std::vector<CapturedTexture> textures;
 
+  double meanMs() const { return count > 0 ? totalMs / static_cast<double>(count) : 0; }
   /// The allocation that holds `address`, else the one that ends there, else null.
   const Allocation *allocationAt(std::uint64_t address) const;
   /// `unreplayable`, or that contents are missing; empty if a Replayer can load this launch.

@@ -91,8 +91,7 @@ std::string Replayer::load(const Capture &capture, const CapturedLaunch &launch)
   if (std::string obstacle = launch.replayObstacle(); !obstacle.empty()) return obstacle;
   state_->loaded.reset();
   state_->cases.clear();
-  LoadRequest request{capture.folder, launch.allocations,
-                      launch.count > 0 ? launch.totalMs / static_cast<double>(launch.count) : 0, launch.textures};
+  LoadRequest request{capture.folder, launch.allocations, launch.meanMs(), launch.textures};
   const Reply reply = state_->ask(request);
   if (reply.failure.empty()) state_->loaded = std::move(request);
   return reply.failure;

@@ -46,7 +46,7 @@ void Replay::matchCache() {
   // What two events add to a kernel's own time, and the least that the cache must matter.
   constexpr double kEventsMs = 0.0025, kLeastRatio = 1.1;
   gpu_.keepCacheWarm(false);
-  const double inProgram = captured_.totalMs / static_cast<double>(std::max<uint64_t>(captured_.count, 1));
+  const double inProgram = captured_.meanMs();
   if (captured_.count < kFewestLaunches || inProgram <= 0 || inProgram > kLongestMs) return;
   const runtime::Launch launch = runtime::asCaptured(captured_, original_);
   const double cold = gpu_.time(launch).medianMs;

@@ -140,7 +140,7 @@ Json kernelJson(const KernelReport &kernel) {
   json["largest_error"] = kernel.verifiedOn.empty() ? Json() : Json(kernel.largestError);
   json["approximations"] = kernel.approximations;
   json["kept_exact"] = listOf(kernel.keptExact);
-  json["advice"] = kernel.advice.empty() ? Json() : Json(kernel.advice);
+  json["advice"] = orNull(kernel.advice);
   json["hints"] = listOf(kernel.hints);
   return json;
 }

@@ -78,7 +78,7 @@ void markChangingArguments(Job &job) {
 /// Cuts the outermost side of the grid, if the work shrinks with it and what is left still fills the GPU many times.
 void shorten(const ir::Kernel &kernel, ObservedLaunch &launch, const model::Device &device) {
   constexpr double kLongestMs = 200, kPartMs = 20, kFewestWaves = 4;
-  const double ms = launch.captured->totalMs / static_cast<double>(std::max<uint64_t>(launch.captured->count, 1));
+  const double ms = launch.captured->meanMs();
   if (ms < kLongestMs) return;
   const model::Cost whole = model::countCost(kernel, launch.sample);
   const double resident = 1.0 * device.multiprocessors * device.threadsPerMultiprocessor;

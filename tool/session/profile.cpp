@@ -74,8 +74,7 @@ void classifyOnGpu(Session &session, Job &job, bool withCounters) {
   if (!session.gpu || job.launches.empty() || job.launches.front().captured == nullptr) return;
   const ObservedLaunch &launch = job.launches.front();
   model::Observations observations{.cost = costOf(job)};
-  const double inProgram =
-      launch.captured->totalMs / static_cast<double>(std::max<uint64_t>(launch.captured->count, 1));
+  const double inProgram = launch.captured->meanMs();
   if (launch.obstacle.empty() && withCounters) {
     const runtime::Launch original = replayOf(session, job, launch).original(launch.sample);
     const runtime::Timing timing = session.gpu->time(original);
