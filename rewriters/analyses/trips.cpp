@@ -21,6 +21,34 @@ std::vector<Expr> accessesTo(const Var &memory, const Block &block) {
   return accesses;
 }
 
+/// The steps of counters and axes in these indices that could be a row's length. 1 stands for memory without rows.
+std::vector<Polynomial> rowLengthsOf(const std::vector<Polynomial> &indices) {
+  std::vector<Polynomial> lengths{1};
+  for (const Polynomial &index : indices) {
+    for (const Expr &atom : index.atoms()) {
+      const Polynomial step = index.coefficientOf(atom).value_or(0);
+      if (!Facts::isUniform(atom) && Facts::isUniform(step) && step.asConstant().value_or(1) > 0 &&
+          std::ranges::find(lengths, step) == lengths.end())
+        lengths.push_back(step);
+    }
+  }
+  return lengths;
+}
+
+/// Whether each trip keeps to its own column of some rows. `anchor` moves by `slope` bytes from trip to trip.
+bool keepToColumns(const Facts &known, const std::vector<Expr> &accesses, const Polynomial &anchor,
+                   const Polynomial &slope, const Polynomial &trips) {
+  std::vector<Polynomial> distances;
+  for (const Expr &access : accesses) {
+    if (slope.asConstant().value_or(0) < sizeOf(access->type)) return false;
+    distances.push_back(known.offsetOf(access) - anchor);
+  }
+  return std::ranges::any_of(rowLengthsOf(distances), [&](const Polynomial &pitch) {
+    const auto isWholeRows = [&](const Polynomial &distance) { return distance.quotient(pitch) * pitch == distance; };
+    return std::ranges::all_of(distances, isWholeRows) && known.holdsNonNegative(pitch - slope * trips);
+  });
+}
+
 bool areApartAlong(Program &program, const Var &memory, const LoopAxis &loop, const VarSet &varying) {
   const std::vector<Expr> accesses = accessesTo(memory, program.nest.body);
   if (accesses.empty()) return true;
@@ -33,6 +61,10 @@ bool areApartAlong(Program &program, const Var &memory, const LoopAxis &loop, co
     const auto slope = anchor.coefficientOf(ref(loop.index));
     if (!slope || !Facts::isUniform(*slope) || anchor.replaced(ref(loop.index), 0).mentions({loop.index})) return false;
     if (!std::ranges::all_of(anchor.atoms(), [&](const Expr &atom) { return known.isStable(atom); })) return false;
+    const auto axis = std::ranges::find(program.nest.axes, loop.index, &Axis::index);
+    if (axis != program.nest.axes.end() &&
+        keepToColumns(known, accesses, anchor, *slope, axis->domain.end - axis->domain.begin))
+      return true;
     return std::ranges::all_of(accesses, [&](const Expr &from) {
       const auto low = known.lowerBound(known.offsetOf(from) - anchor);
       return low && std::ranges::all_of(accesses, [&](const Expr &to) {
@@ -90,20 +122,6 @@ private:
   const For &loop_;
   Var otherTrip_ = makeLocal("other_trip", Type::I64);
 };
-
-/// The steps of counters and axes in these indices that could be a row's length. 1 stands for memory without rows.
-std::vector<Polynomial> rowLengthsOf(const std::vector<Polynomial> &indices) {
-  std::vector<Polynomial> lengths{1};
-  for (const Polynomial &index : indices) {
-    for (const Expr &atom : index.atoms()) {
-      const Polynomial step = index.coefficientOf(atom).value_or(0);
-      if (!Facts::isUniform(atom) && Facts::isUniform(step) && step.asConstant().value_or(1) > 0 &&
-          std::ranges::find(lengths, step) == lengths.end())
-        lengths.push_back(step);
-    }
-  }
-  return lengths;
-}
 
 /// A guess, which bounding the column confirms. A diagonal's step of 1001 is one row of 1000 and one column.
 Polynomial rowOf(const Polynomial &index, const Polynomial &length) {

@@ -20,8 +20,8 @@ ir::Block around(const ir::For &loop, const ir::Block &body);
 /// Whether no store of the body reaches another buffer that the body uses. May add preconditions, as do the others.
 bool separateWrittenBuffers(Program &program);
 
-/// Whether all that one trip touches of `memory` lies closer together than the thread's trips do. `loops` has the
-/// outermost first.
+/// Whether all that one trip touches of `memory` lies closer together than the thread's trips do, or in a column of its
+/// own. `loops` has the outermost first.
 bool tripsAreApart(Program &program, const ir::Var &memory, const std::vector<LoopAxis> &loops);
 
 /// For a loop that is still in the body, and a `memory` with rows and columns: whether an element that one trip touches

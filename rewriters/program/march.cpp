@@ -51,7 +51,7 @@ std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, in
   };
   // A flat tile's rows lie side by side, and an odd number of them spreads a warp over the banks.
   for (const int steps : isFlat ? std::vector{3, 5, 7, 9} : std::vector{3})
-    for (const int rows : isFlat ? std::vector{3, 5} : std::vector{4, 3, 5, 8})
+    for (const int rows : isFlat ? std::vector{3, 5} : std::vector{4, 8})
       for (const int threads : isFlat ? std::vector{64, 128} : std::vector{256, 128, 512})
         for (const int lanes : isFlat ? std::vector{1} : std::vector{32, 64})
           add({.steps = steps, .threads = {lanes, threads / lanes}, .rows = rows});

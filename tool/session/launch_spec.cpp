@@ -33,12 +33,14 @@ std::optional<Number> numberIn(std::string_view text) {
 }
 
 const frontend::KernelSource &kernelFor(const frontend::SourceFile &source, Words &words) {
-  const bool isNamed = !words.empty() && words[0].find('=') == std::string::npos;
+  // The arguments of a template may have spaces between them.
+  const auto values = std::ranges::find_if(words, [](const std::string &word) { return word.find('=') != word.npos; });
+  const std::string name = join(Words(words.begin(), values), " ");
   std::vector<const frontend::KernelSource *> found;
   Words known;
   for (const frontend::KernelSource &kernel : source.kernels) {
     known.push_back(kernel.displayName);
-    if (!isNamed || words[0] == kernel.name || words[0] == kernel.displayName) found.push_back(&kernel);
+    if (name.empty() || name == kernel.name || name == kernel.displayName) found.push_back(&kernel);
   }
   if (known.empty()) throw UsageError("--launch: the file has no kernel; a template needs an explicit instantiation");
   if (found.size() != 1) throw UsageError(concat("--launch must start with the name of one of ", join(known, ", ")));
@@ -46,7 +48,7 @@ const frontend::KernelSource &kernelFor(const frontend::SourceFile &source, Word
     throw Error(concat("--launch cannot size the buffers of '", found[0]->displayName, "': ", reason->text),
                 reason->location);
   if (found[0]->obstacle) throw Error(found[0]->obstacle->text, found[0]->obstacle->location);
-  if (isNamed) words.erase(words.begin());
+  words.erase(words.begin(), values);
   return *found[0];
 }
 

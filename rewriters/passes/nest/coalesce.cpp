@@ -168,11 +168,17 @@ std::vector<int64_t> stepsAlong(const Program &program, const Axis &axis, bool s
   VarMap<int64_t> middle;
   for (const Axis &other : program.nest.axes)
     middle[other.origin] = program.plan.onSample(other.interior.begin + other.interior.end).value_or(0) / 2;
+  // A counter that starts from a thread's position moves with it.
+  VarMap<Expr> secondTrips;
+  forEachStmt(program.nest.body, [&](const Stmt &stmt) {
+    if (const auto *loop = stmt.as<For>())
+      secondTrips[loop->counter] = substitute(known.expand(loop->begin), secondTrips) + 1;
+  });
   const auto indexAt = [&](const Expr &index, int64_t shift) {
-    const auto value = evaluate(index, [&](const Expr &leaf) -> std::optional<Scalar> {
+    const auto value = evaluate(substitute(index, secondTrips), [&](const Expr &leaf) -> std::optional<Scalar> {
       if (leaf->op == Op::Variable && middle.contains(leaf->variable))
         return Scalar::ofInteger(leaf->type, middle.at(leaf->variable) + (leaf->variable == axis.origin ? shift : 0));
-      // Counters and data are the same for both neighbours.
+      // Data is the same for both neighbours.
       return evaluate(leaf, program.plan.sample).value_or(Scalar{leaf->type, 1});
     });
     return value ? value->bits : 0;

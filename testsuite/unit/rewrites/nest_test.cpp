@@ -103,6 +103,23 @@ TEST(GridStride, NestedLoopsBecomeTwoAxes) {
   EXPECT_EQ(kernel.compareOn(image(37, 21).on({1, 2, 1}, {8, 4, 1})), kSame);
 }
 
+TEST(GridStride, TripsMayWalkColumnsOfTheirOwn) {
+  const auto table = [](int64_t columns, int64_t pitch) { return fewThreads(columns).with("r", 3).with("w", pitch); };
+  for (const std::string &name : kernelsStartingWith("columns_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, table(4096, 5000), kNest);
+    EXPECT_THAT(kernel.variant.threads, ElementsAre(4096));
+    EXPECT_EQ(kernel.compareOn(table(1203, 1203)), kSame);
+    EXPECT_FALSE(kernel.accepts(table(1203, 512)));
+  }
+}
+
+TEST(GridStride, ALoopThatStaysKeepsItsThreadsSideBySide) {
+  const Launch launch = line(1).with("w", 2000).on({1000, 1, 1}, {256, 1, 1});
+  EXPECT_THAT(Rewritten("row_in_each_block", launch, {.rewrites = {Coalesce}}).outcome(Coalesce),
+              Not(HasSubstr("swap")));
+}
+
 TEST(GridStride, TripsThatDependOnEachOtherStayALoop) {
   for (const std::string &name : kernelsStartingWith("tied_")) {
     const Rewritten kernel(name, fewThreads(1 << 20), kNest);

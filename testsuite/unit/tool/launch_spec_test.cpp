@@ -45,5 +45,17 @@ __global__ void pick(const float *in, const int *where, const short *table, floa
   EXPECT_NE(contentsOf(0).find_first_not_of('\0'), std::string::npos);
 }
 
+TEST(LaunchSpec, NamesAnInstantiationWithSeveralArguments) {
+  const TemporaryFolder folder;
+  writeFileAtomically(folder.path() / "kernel.cu", R"(
+template <typename T, int N> __global__ void fill(T *out) { out[threadIdx.x] = N; }
+template __global__ void fill<int, 1>(int *);
+template __global__ void fill<int, 2>(int *);)");
+  const frontend::SourceFile source =
+      frontend::parseSource(folder.path() / "kernel.cu", frontend::makeToolchain({}, "sm_90"));
+  const runtime::Capture capture = captureFromSpecs(source, {{"fill<int,", "2>", "grid=1", "block=32"}}, "");
+  EXPECT_EQ(capture.kernels.at(0).name, "_Z4fillIiLi2EEvPT_");
+}
+
 } // namespace
 } // namespace warpsmith::tool

@@ -166,6 +166,22 @@ __global__ void trips_in_two_dimensions(const float *in, float *out, int w, int 
     for (int x = GLOBAL_X; x < w; x += blockDim.x * gridDim.x) out[y * w + x] = 2 * in[y * w + x];
 }
 __global__ void trips_count(const uchar *in, int *bins, int n) { EACH(i) atomicAdd(&bins[in[i]], 1); }
+__global__ void columns_of_all_rows(const float *in, float *out, int n, int r, int w) {
+  EACH(i) for (int row = 1; row < r; ++row) out[row * w + i] = out[(row - 1) * w + i] + in[i];
+}
+__global__ void columns_by_a_pointer(const float *in, float *out, int n, int r, int w) {
+  EACH(i) {
+    float *column = out + i;
+    for (size_t row = 0; row < r; ++row) column[row * w] += in[row];
+  }
+}
+__global__ void tied_by_the_next_column(float *out, int n, int r) {
+  EACH(i) for (int row = 0; row < r; ++row) out[row * n + i + 512] = out[row * n + i] + 1;
+}
+__global__ void row_in_each_block(const float *in, float *out, int w) {
+  float sum = 0;
+  for (int x = threadIdx.x; x < w; x += blockDim.x) out[blockIdx.x * w + x] = sum += in[blockIdx.x * w + x];
+}
 __global__ void tied_by_a_sum(const float *in, float *out, int n) {
   float sum = 0;
   EACH(i) out[i] = sum += in[i];
