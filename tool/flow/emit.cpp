@@ -178,9 +178,8 @@ private:
     requireLoaded(fault);
     chain.hasFailed = true;
     chain.drop({"the joined launches failed the final check: " + fault, chain.report.location});
-    session_.console.warning(concat("the launches of ", join(chain.report.launches, ", "),
-                                    chain.members.size() > 2 ? " are split" : " stay apart",
-                                    "; together they failed the final check: ", fault),
+    session_.console.warning(concat(fault, ", so the final check ", chain.members.size() > 2 ? "splits" : "keeps apart",
+                                    " the launches of ", join(chain.report.launches, ", ")),
                              chain.report.location);
   }
 
@@ -189,12 +188,13 @@ private:
     const std::string reason = "failed the final check: " + fault.reason;
     for (size_t i = job.choices.size(); i-- > 0;) {
       if (fault.choice && fault.choice != i) continue;
-      job.report.failures.push_back({describe(job.choices[i].candidate), reason});
+      job.report.failures.push_back({describe(job.choices[i].variant()), reason});
       job.choices.erase(job.choices.begin() + static_cast<ptrdiff_t>(i));
     }
     job.report.after.reset();
-    session_.console.warning(concat(job.choices.empty() ? "the rewrite" : "a variant", " of '", job.source->displayName,
-                                    "' is dropped; it ", reason),
+    session_.console.warning(concat(fault.reason, ", so the final check drops ",
+                                    job.choices.empty() ? "the rewrite" : "a variant", " of '", job.source->displayName,
+                                    "'"),
                              job.source->location);
     if (!job.choices.empty()) return;
     job.findings = {};

@@ -92,9 +92,11 @@ void tuneAll(Session &session, Builder &builder, std::vector<Job *> queue, Budge
 void warnOfFailures(Console &console, const Job &job) {
   const std::vector<FailedCandidate> &failures = job.report.failures;
   if (failures.empty()) return;
-  console.warning(concat("dropped ", counted(failures.size(), "candidate"), " for '", job.source->displayName,
-                         "' that failed; the first was ", failures.front().schedule, ": ", failures.front().reason),
-                  job.source->location);
+  console.warning(
+      concat(failures.front().reason, ", so the search for '", job.source->displayName, "' drops ",
+             failures.size() > 1 ? concat(failures.size(), " candidates, the first with ") : "the candidate with ",
+             failures.front().schedule),
+      job.source->location);
 }
 
 void noteWhatIsLeftToDo(const Session &session, const std::vector<Job> &jobs, const std::string &output) {

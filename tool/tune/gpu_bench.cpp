@@ -196,7 +196,7 @@ std::vector<Lap> GpuBench::race(const std::vector<Trial> &trials) {
 
 void GpuBench::fail(const Candidate &candidate, const std::string &reason) {
   log(candidate, "FAILED " + reason);
-  place_.job.report.failures.push_back({describe(candidate), reason});
+  place_.job.report.failures.push_back({describe(candidate.variant), reason});
 }
 
 void GpuBench::log(const Candidate &candidate, std::string_view verdict) const {

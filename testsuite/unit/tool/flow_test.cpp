@@ -281,7 +281,8 @@ TEST_F(Flow, AVariantThatIsWrongAsEmittedIsDroppedAndTheOtherStays) {
   };
   const KernelReport kernel = optimizeFor({1, 2});
   EXPECT_EQ(kernel.variants.size(), 1U);
-  EXPECT_THAT(console.warnings(), Contains(Field(&Reason::text, HasSubstr("a variant of 'smear' is dropped"))));
+  EXPECT_THAT(console.warnings(),
+              Contains(Field(&Reason::text, HasSubstr("so the final check drops a variant of 'smear'"))));
 }
 
 TEST_F(Flow, AVariantThatIsSlowerAsEmittedIsDropped) {
