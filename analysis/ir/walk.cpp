@@ -177,6 +177,18 @@ bool isOpaque(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()-
 
 bool isVolatileAccess(const Stmt &stmt) { return isOpaque(stmt) && stmt.as<Effect>()->name == kVolatileAccess; }
 
+bool usesAddressOf(const Var &buffer, const Block &body) {
+  const auto isAddress = [&](const Expr &node) { return node->op == Op::Variable && node->variable == buffer; };
+  int uses = 0;
+  forEachNode(body, [&](const Expr &node) {
+    const bool isTest = (isComparison(node->op) || node->op == Op::And || node->op == Op::Rem) &&
+                        isAddress(node->operands[0]) && node->operands[1]->op == Op::Constant;
+    const bool isTruth = node->op == Op::Cast && node->type == Type::Bool && isAddress(node->operands[0]);
+    uses += isAddress(node) ? 1 : isTest || isTruth ? -1 : 0;
+  });
+  return uses > 0;
+}
+
 bool reachesAnywhere(const Block &block) {
   return anyNode(block,
                  [](const Expr &node) { return node->variable && node->variable->storage == Storage::Anywhere; });

@@ -49,6 +49,8 @@ bool computesWithFloats(const Block &block);
 bool isOpaque(const Stmt &stmt);
 bool isVolatileAccess(const Stmt &stmt);
 bool reachesAnywhere(const Block &block);
+/// Other than to test it for null or alignment. A compiler may take two `__restrict__` pointers for unequal.
+bool usesAddressOf(const Var &buffer, const Block &body);
 /// Nothing if all that a launch does is to use its buffers and the user's globals, as the IR shows.
 std::optional<Reason> whyEffectsAreUnknown(const Kernel &kernel);
 

@@ -112,7 +112,9 @@ public:
                                     names_.declare(parameter)));
         continue;
       }
-      const bool isRestrict = mayRestrict && (style_.readOnly.contains(parameter) || parameter->isRestrict);
+      const bool isRestrict =
+          mayRestrict &&
+          (parameter->isRestrict || (style_.readOnly.contains(parameter) && !usesAddressOf(parameter, kernel_.body)));
       parameters.push_back(concat(isMemory(parameter) ? pointerType(parameter) : concat(spelling(parameter->type), " "),
                                   isRestrict ? "__restrict__ " : "", names_.declare(parameter)));
     }

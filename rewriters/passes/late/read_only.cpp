@@ -20,6 +20,10 @@ void markReadOnly(Program &program) {
   std::vector<std::string> names;
   for (const Var &buffer : mentionedIn(everything)) {
     if (buffer->storage != Storage::Buffer || written.contains(buffer) || buffer->isRestrict) continue;
+    if (usesAddressOf(buffer, everything)) {
+      program.log.decline(Rewrite::ReadOnly, concat("the address of ", buffer->name, " may be compared with another"));
+      continue;
+    }
     Program trial = program;
     const auto overlapping =
         std::ranges::find_if(written, [&](const Var &other) { return !disjoint(trial, buffer, other); });

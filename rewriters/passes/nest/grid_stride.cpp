@@ -42,8 +42,16 @@ void keepOneTrip(Block &body, const Expr &position) {
   structure::removeDeadCode(body);
 }
 
-/// Leaves the program in no useful state if it fails.
-std::optional<LoopAxis> convertOne(Program &program) {
+struct StridingLoop {
+  For *loop;
+  /// The threads that it strides over, and how far beyond its own position each starts.
+  Axis *axis;
+  int64_t offset;
+  Polynomial stride, end;
+};
+
+/// This and the next two leave the program in no useful state if they fail.
+std::optional<StridingLoop> findStridingLoop(Program &program) {
   dropGuardOfFirstTrip(program);
   For *loop = finalLoop(program.nest.body);
   if (!loop) return std::nullopt;
@@ -52,18 +60,38 @@ std::optional<LoopAxis> convertOne(Program &program) {
   const Polynomial stride = *known.assuming(noWrap, [&] { return std::optional(known.valueOf(loop->step)); });
   const Polynomial end = known.valueOf(loop->end), begin = known.valueOf(loop->begin);
   for (Axis &axis : program.nest.axes) {
-    const auto offset = (begin - Polynomial::of(axis.index)).asConstant();
-    if (offset.value_or(-1) < 0 || stride != axis.domain.end || !Facts::isUniform(end)) continue;
-    if (!program.plan.requireNonNegative(kLongestAxis - end, "positions fit an int")) return std::nullopt;
-
-    const Var old = axis.index, index = makeLocal(loop->counter->name, Type::I32);
-    keepOneTrip(program.nest.body, index + *offset);
-    if (mentionedIn(program.nest.body).contains(old)) return std::nullopt;
-    axis = Axis::over(index, {.begin = 0, .end = end - *offset, .starts = {0}, .limits = {end - *offset}});
-    simplify(program);
-    return LoopAxis{index, stride};
+    const int64_t offset = (begin - Polynomial::of(axis.index)).asConstant().value_or(-1);
+    if (offset >= 0 && stride == axis.domain.end && Facts::isUniform(end))
+      return StridingLoop{loop, &axis, offset, stride, end};
   }
   return std::nullopt;
+}
+
+std::optional<LoopAxis> convertOne(Program &program) {
+  const std::optional<StridingLoop> found = findStridingLoop(program);
+  if (!found) return std::nullopt;
+  const auto &[loop, axis, offset, stride, end] = *found;
+  if (!program.plan.requireNonNegative(kLongestAxis - end, "positions fit an int")) return std::nullopt;
+  const Var old = axis->index, index = makeLocal(loop->counter->name, Type::I32);
+  keepOneTrip(program.nest.body, index + offset);
+  if (mentionedIn(program.nest.body).contains(old)) return std::nullopt;
+  *axis = Axis::over(index, {.begin = 0, .end = end - offset, .starts = {0}, .limits = {end - offset}});
+  simplify(program);
+  return LoopAxis{index, stride};
+}
+
+/// Many launches have a thread for every trip, and then it does not matter what the trips share.
+bool requireOneTrip(Program &program) {
+  const std::optional<StridingLoop> found = findStridingLoop(program);
+  if (!found) return false;
+  const auto &[loop, axis, offset, stride, end] = *found;
+  for (const Polynomial &slack : {stride - end, kLongestAxis - stride - end})
+    if (!program.plan.requireNonNegative(slack, "no thread makes a second trip")) return false;
+  Block trip{Stmt{Declare{loop->counter, loop->begin}}};
+  append(trip, loop->body);
+  program.nest.body.back().node = If{lt(loop->begin, loop->end), std::move(trip), {}};
+  simplify(program);
+  return true;
 }
 
 bool areIndependent(Program &program, const std::vector<LoopAxis> &loops) {
@@ -84,7 +112,10 @@ void parallelizeGridStrideLoops(Program &program) {
     loops.push_back(*loop);
     trial = std::move(next);
   }
-  if (!loops.empty() && areIndependent(trial, loops)) program = std::move(trial);
+  if (!loops.empty() && areIndependent(trial, loops))
+    program = std::move(trial);
+  else if (Program single = program; requireOneTrip(single))
+    program = std::move(single);
 }
 
 } // namespace warpsmith::rewrite

@@ -128,6 +128,18 @@ TEST(GridStride, TripsThatDependOnEachOtherStayALoop) {
   }
 }
 
+TEST(GridStride, ALoopOfOneTripGoesWhateverItsTripsShare) {
+  const Launch ample = line(1 << 22).with("n", 1 << 20);
+  for (const char *name : {"tied_by_one_place", "tied_by_a_scatter", "tied_by_the_last_trip"}) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, ample, kNest);
+    EXPECT_THAT(kernel.variant.threads, ElementsAre(1 << 20));
+    EXPECT_THAT(kernel.code(), Not(HasSubstr("for (")));
+    EXPECT_FALSE(kernel.accepts(fewThreads(513)));
+  }
+  EXPECT_EQ(Rewritten("tied_by_one_place", ample, kNest).compareOn(fewThreads(500)), kSame);
+}
+
 TEST(GridStride, BuffersThatOverlapWouldTieTheTrips) {
   const Launch launch = fewThreads(1 << 20), chained = launch.pointing("out", "in", 512 * 4);
   EXPECT_FALSE(Rewritten("stride_usual", launch, kNest).accepts(chained));

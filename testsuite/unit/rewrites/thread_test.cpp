@@ -238,6 +238,7 @@ TEST(ReadOnly, SaysWhyNot) {
   EXPECT_EQ(reason("line_usual", line().pointing("out", "in")), "declined: in may overlap out");
   EXPECT_EQ(reason("sets_global", line()), "declined: in may overlap total");
   EXPECT_THAT(reason("trips_in_place", line()), HasSubstr("every buffer is written"));
+  EXPECT_EQ(reason("compares_pointers", line()), "bias");
 }
 
 } // namespace

@@ -114,6 +114,10 @@ __global__ void strided_by_three(const float *in, float *out, int n, int r) {
   ELEMENT(i);
   for (unsigned k = i % 3; k < r * 5; k += 3) out[i] += in[k];
 }
+__global__ void compares_pointers(const float *a, const float *b, const float *bias, float *out, int n) {
+  ELEMENT(i);
+  out[i] = (a == b ? a[i] : b[i] * 2) + (bias ? bias[i] : 0);
+}
 __global__ void kept_rolled(const float *in, float *out, int n) {
   ELEMENT(i);
   float sum = 0;
