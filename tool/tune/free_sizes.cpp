@@ -1,11 +1,13 @@
 #include "tool/tune/free_sizes.h"
 
+#include "support/text.h"
+
 namespace warpsmith::tool {
 namespace {
 
 constexpr int64_t kSmallestSize = 10;
-/// What serving other sizes may cost.
-constexpr double kMostSlowdown = 1.05;
+/// What serving other sizes may cost the winner, and a variant of its own for them.
+constexpr double kMostSlowdown = 1.05, kMostSlowdownOfGeneral = 1.5;
 
 Probe withVariable(Probe probe, const ir::Var &size) {
   probe.sample.changing.insert(size);
@@ -14,8 +16,8 @@ Probe withVariable(Probe probe, const ir::Var &size) {
 
 } // namespace
 
-void freeNeedlessSizes(const Workplace &place, const rewrite::SpaceOptions &space, Choice &choice,
-                       BudgetClock::time_point deadline) {
+std::optional<Choice> freeNeedlessSizes(const Workplace &place, const rewrite::SpaceOptions &space, Choice &choice,
+                                        BudgetClock::time_point deadline) {
   const rewrite::Schedule schedule = choice.variant().schedule;
   const Times fixed = choice.times.value();
   std::vector<ir::Var> sizes;
@@ -24,19 +26,27 @@ void freeNeedlessSizes(const Workplace &place, const rewrite::SpaceOptions &spac
   for (const ir::Var &size : sizes)
     place.builder.anticipate(*place.job.kernel, withVariable(choice.tunedOn, size).sample, {schedule});
 
+  std::optional<Choice> general;
   for (const ir::Var &size : sizes) {
-    if (BudgetClock::now() > deadline) return;
-    const Probe target = withVariable(choice.tunedOn, size);
-    GpuBench bench(place, target, space, fixed.beforeMs, deadline);
+    if (BudgetClock::now() > deadline) break;
+    Choice freed = general.value_or(choice);
+    freed.tunedOn = withVariable(freed.tunedOn, size);
+    GpuBench bench(place, freed.tunedOn, space, fixed.beforeMs, deadline);
     const std::vector<Trial> trials = bench.measure({schedule});
-    if (trials.empty() || trials[0].ms > fixed.afterMs * kMostSlowdown || !bench.verifyThoroughly(trials[0])) continue;
+    if (trials.empty() || trials[0].ms > fixed.afterMs * kMostSlowdownOfGeneral || !bench.verifyThoroughly(trials[0]))
+      continue;
     const std::vector<Lap> laps = bench.race(trials);
     if (!beats(laps.at(1), laps.at(0))) continue;
-    place.session.console.log("  it is as fast for any " + size->name);
-    choice.candidate = bench.candidateOf(trials[0]);
-    choice.tunedOn = target;
-    choice.times = Times{laps[0].ms, laps[1].ms};
+    freed.candidate = bench.candidateOf(trials[0]);
+    freed.times = Times{laps[0].ms, laps[1].ms};
+    freed.isGeneral = freed.isGeneral || trials[0].ms > fixed.afterMs * kMostSlowdown;
+    place.session.console.log(concat("  it is ", freed.isGeneral ? "nearly " : "", "as fast for any ", size->name));
+    if (freed.isGeneral)
+      general = std::move(freed);
+    else
+      choice = std::move(freed);
   }
+  return general;
 }
 
 } // namespace warpsmith::tool

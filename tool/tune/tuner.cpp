@@ -38,6 +38,7 @@ public:
       }
     }
     serveOtherValues();
+    if (forOtherSizes_ && !job_.choices.back().isGeneral) job_.choices.push_back(std::move(*forOtherSizes_));
     if (job_.choices.empty()) {
       job_.leaveAlone(setbacks_.at(0));
       const std::array<uint32_t, 3> grid = job_.launches.front().whole().grid;
@@ -164,7 +165,9 @@ private:
     }
     const size_t lossesBefore = losers_.size();
     const bool won = searchOn(place, captured, space_, seeds, kFullSearch);
-    if (won && !forcing()) freeNeedlessSizes(place, space_, job_.choices.back(), deadline_);
+    if (won && !forcing())
+      if (auto general = freeNeedlessSizes(place, space_, job_.choices.back(), deadline_); !forOtherSizes_)
+        forOtherSizes_ = std::move(general);
     const bool needsOddSearch = won && job_.choices.back().variant().needsAlignedRows;
     if (needsOddSearch) {
       odd.sample.changing = job_.choices.back().tunedOn.sample.changing;
@@ -255,6 +258,8 @@ private:
   /// Why searches gave no choice.
   std::vector<std::string> setbacks_;
   std::vector<rewrite::Variant> losers_;
+  /// It joins the choices last, so that it keeps no launch from getting a search of its own.
+  std::optional<Choice> forOtherSizes_;
 };
 
 } // namespace

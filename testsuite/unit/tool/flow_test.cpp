@@ -120,13 +120,16 @@ TEST_F(Flow, ALargeValueIsFixedOnlyIfThatPays) {
   options.allowed.insert(Rewrite::BlockSize);
   EXPECT_THAT(optimizeFor({12}).variants.at(0).schedule, Not(HasSubstr("radius")));
 
-  // Without the constant, the kernel has one more argument.
-  std::optional<size_t> fewest;
+  double cost = 2;
   script.costOf = [&](const runtime::Launch &launch) {
-    fewest = std::min(fewest.value_or(SIZE_MAX), launch.arguments.size());
-    return launch.arguments.size() > fewest ? 1.5 : 1.0;
+    const std::vector<std::uint8_t> radius{12, 0, 0, 0};
+    return std::ranges::count(launch.arguments, radius, &runtime::Argument::bytes) > 0 ? cost : 1.0;
   };
-  EXPECT_THAT(optimizeFor({12}).variants.at(0).schedule, HasSubstr("radius=12"));
+  const auto schedule = [](auto matcher) { return Field(&VariantReport::schedule, matcher); };
+  EXPECT_THAT(optimizeFor({12}).variants, testing::ElementsAre(schedule(HasSubstr("radius=12"))));
+  cost = 1.2;
+  EXPECT_THAT(optimizeFor({12}).variants,
+              testing::ElementsAre(schedule(HasSubstr("radius=12")), schedule(Not(HasSubstr("radius")))));
 }
 
 TEST_F(Flow, InstantiationsStartFromEachOtherAndLargeOnesGetATurnWithNoTimeLeft) {
