@@ -6,6 +6,7 @@
 #include "rewriters/emit/edit/guards.h"
 #include "rewriters/emit/edit/intercept.h"
 #include "rewriters/emit/edit/launch_hook.h"
+#include "rewriters/emit/edit/lay_out.h"
 #include "rewriters/emit/edit/loop_launcher.h"
 #include "rewriters/emit/edit/redirect.h"
 #include "rewriters/emit/print/helpers.h"

@@ -1,6 +1,7 @@
 #include "rewriters/emit/edit/loop_launcher.h"
 
 #include "rewriters/emit/edit/audit.h"
+#include "rewriters/emit/edit/lay_out.h"
 #include "rewriters/emit/print/queue_helpers.h"
 #include "support/text.h"
 

@@ -2,8 +2,6 @@
 
 #include "analysis/frontend/tokens.h"
 
-#include <clang/Format/Format.h>
-
 #include <algorithm>
 #include <stdexcept>
 
@@ -127,19 +125,6 @@ size_t fileScopeBefore(const frontend::SourceFile &source, size_t offset) {
 
 std::string inScope(const std::vector<Scope> &from, const std::vector<Scope> &to, const std::string &text) {
   return travel(from, to) + text + travel(to, from);
-}
-
-std::string layOut(const std::string &code) {
-  clang::format::FormatStyle style = clang::format::getLLVMStyle();
-  style.ColumnLimit = 120;
-  style.AllowShortIfStatementsOnASingleLine = clang::format::FormatStyle::SIS_WithoutElse;
-  style.BreakTemplateDeclarations = clang::format::FormatStyle::BTDS_Yes;
-  style.ReflowComments = clang::format::FormatStyle::RCS_Never;
-  const clang::tooling::Range everything(0, code.size());
-  llvm::Expected<std::string> formatted =
-      clang::tooling::applyAllReplacements(code, clang::format::reformat(style, code, everything));
-  if (!formatted) throw std::logic_error(llvm::toString(formatted.takeError()));
-  return formatted->substr(0, formatted->find_last_not_of('\n') + 1) + "\n";
 }
 
 } // namespace warpsmith::rewrite

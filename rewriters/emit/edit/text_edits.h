@@ -39,7 +39,4 @@ size_t fileScopeBefore(const frontend::SourceFile &source, size_t offset);
 std::string inScope(const std::vector<frontend::Scope> &from, const std::vector<frontend::Scope> &to,
                     const std::string &text);
 
-/// Formats generated code.
-std::string layOut(const std::string &code);
-
 } // namespace warpsmith::rewrite
