@@ -9,7 +9,7 @@ namespace warpsmith::rewrite {
 namespace {
 
 /// clang-format's time and memory grow exponentially with the nesting of a statement that fills several lines.
-constexpr size_t kLongLine = 400;
+constexpr size_t kLongLine = 2000;
 constexpr int kDeepestBroken = 3;
 
 std::string standInFor(size_t group) { return concat("warpsmith_group_", group, "_"); }
