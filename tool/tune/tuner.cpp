@@ -38,7 +38,7 @@ public:
       }
     }
     serveOtherValues();
-    if (forOtherSizes_ && !job_.choices.back().isGeneral) job_.choices.push_back(std::move(*forOtherSizes_));
+    serveOtherSizes();
     if (job_.choices.empty()) {
       job_.leaveAlone(setbacks_.at(0));
       const std::array<uint32_t, 3> grid = job_.launches.front().whole().grid;
@@ -64,6 +64,23 @@ private:
     return schedule;
   }
 
+  std::vector<size_t> unservedLaunches() const {
+    std::vector<size_t> unserved;
+    for (size_t i = 0; i < job_.launches.size(); ++i)
+      if (job_.launches[i].obstacle.empty() && !job_.pathFor(job_.launches[i].sample)) unserved.push_back(i);
+    return unserved;
+  }
+
+  void serveOtherSizes() {
+    if (!forOtherSizes_ || job_.choices.back().isGeneral) return;
+    // What has since proved too small for the winner would come to this variant next.
+    forOtherSizes_->smallestLaunch =
+        std::ranges::find(job_.choices, forOtherSizes_->launch, &Choice::launch)->smallestLaunch;
+    const std::vector<size_t> unserved = unservedLaunches();
+    job_.choices.push_back(std::move(*forOtherSizes_));
+    for (const size_t launch : unserved) guardSmallLaunch(job_.choices.back(), placeOf(launch));
+  }
+
   /// An argument that was seen with several values may take others, so a last variant leaves it variable.
   void serveOtherValues() {
     ir::VarSet varying;
@@ -73,9 +90,7 @@ private:
       varying.insert(own.begin(), own.end());
     }
     if (varying.empty() || forcing() || !hasTime()) return;
-    std::vector<size_t> unserved;
-    for (size_t i = 0; i < job_.launches.size(); ++i)
-      if (job_.launches[i].obstacle.empty() && !job_.pathFor(job_.launches[i].sample)) unserved.push_back(i);
+    const std::vector<size_t> unserved = unservedLaunches();
     const Workplace place = placeOf(unserved.empty() ? job_.choices.front().launch : unserved.front());
     if (!referenceObstacle(place).empty()) return;
     Probe target = place.launch.probe(runtime::Data::Captured);
