@@ -53,11 +53,10 @@ class RowKernel:
             [], [], [f"atomicAdd(&counts[b[{at}] % {BINS}], 1);"], [f"if (b[{at}] % 5 == 0) total = s & 3;"]
         )
         order, entry = dice.pick("<", "<=", ">", ">="), dice.pick(f"a[{at}]", f"(float)(b[{at}] % 7) - 3")
+        guard = dice.pick("", "k % 3 != 1 && ", "total != 0 && ")
         steps += dice.pick(
             [],
-            [
-                f"if ({dice.pick('', 'k % 3 != 1 && ', 'total != 0 && ')}{entry} {order} best) best = {entry}, place = k;"
-            ],
+            [f"if ({guard}{entry} {order} best) best = {entry}, place = k;"],
             [f"float e = {entry}; bool wins = best {order} e; best = wins ? e : best; place = wins ? k + 1 : place;"],
             [f"float e = {entry}; place = e {order} best ? b[{at}] % 99 : place; best = e {order} best ? e : best;"],
         )

@@ -136,7 +136,7 @@ TEST_F(ChainFlow, IsDroppedIfWrong) {
   };
   EXPECT_THAT(run().chains, testing::IsEmpty());
   EXPECT_EQ(readFile(options.output), kTwoSteps);
-  EXPECT_THAT(log.str(), testing::HasSubstr("warning: the launches of step, step stay apart"));
+  EXPECT_THAT(log.str(), testing::HasSubstr("so the final check keeps apart the launches of step, step"));
 }
 
 TEST_F(ChainFlow, IsSplitIfOnlyTheWholeIsWrong) {
@@ -146,7 +146,7 @@ TEST_F(ChainFlow, IsSplitIfOnlyTheWholeIsWrong) {
   };
   EXPECT_THAT(run().chains,
               testing::ElementsAre(testing::Field(&ChainReport::kernels, testing::ElementsAre("step_step"))));
-  EXPECT_THAT(log.str(), testing::HasSubstr("warning: the launches of step, step, peak are split"));
+  EXPECT_THAT(log.str(), testing::HasSubstr("so the final check splits the launches of step, step, peak"));
 }
 
 TEST_F(ChainFlow, IsDroppedIfNoFaster) {

@@ -125,7 +125,7 @@ TEST_F(Flow, ALargeValueIsFixedOnlyIfThatPays) {
     const std::vector<std::uint8_t> radius{12, 0, 0, 0};
     return std::ranges::count(launch.arguments, radius, &runtime::Argument::bytes) > 0 ? cost : 1.0;
   };
-  const auto schedule = [](auto matcher) { return Field(&VariantReport::schedule, matcher); };
+  const auto schedule = [](const auto &matcher) { return Field(&VariantReport::schedule, matcher); };
   EXPECT_THAT(optimizeFor({12}).variants, testing::ElementsAre(schedule(HasSubstr("radius=12"))));
   cost = 1.2;
   EXPECT_THAT(optimizeFor({12}).variants,
