@@ -24,5 +24,5 @@ file(CREATE_LINK ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include
 add_subdirectory(host)
 add_subdirectory(lift)
 
-warpsmith_library(frontend warpsmith_ir)
+warpsmith_library(frontend warpsmith_facts)
 target_link_libraries(warpsmith_frontend PRIVATE warpsmith_clang warpsmith_host warpsmith_lift)

@@ -1,5 +1,6 @@
 #include "analysis/frontend/parse.h"
 
+#include "analysis/facts/compile_time.h"
 #include "analysis/frontend/declaration.h"
 #include "analysis/frontend/find_premises.h"
 #include "analysis/frontend/host/host.h"
@@ -254,6 +255,14 @@ void requireValid(const TranslationUnit &unit, const std::filesystem::path &path
   if (!run({words, withoutAmbientFlags()}).succeeded()) throw Error(error->text, error->location);
 }
 
+void noteArithmetic(KernelSource &kernel, const Arithmetic &arithmetic) {
+  auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted);
+  if (!lifted) return;
+  lifted->dividesExactly = arithmetic.roundsQuotients && !arithmetic.flushesDenormals;
+  if (const std::optional<Reason> doubt = facts::markRunTimeOperands(lifted->body, arithmetic.approximates()))
+    kernel.unpinnable = whyBitsAreLost(*doubt);
+}
+
 Reading read(SourceFile unread, const Toolchain &toolchain) {
   Reading reading{std::move(unread)};
   SourceFile &source = reading.source;
@@ -274,9 +283,7 @@ Reading read(SourceFile unread, const Toolchain &toolchain) {
 
   requireValid(device, path, toolchain);
   source.kernels = readKernels(device);
-  for (KernelSource &kernel : source.kernels)
-    if (auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted))
-      lifted->dividesExactly = toolchain.arithmetic.roundsQuotients && !toolchain.arithmetic.flushesDenormals;
+  for (KernelSource &kernel : source.kernels) noteArithmetic(kernel, toolchain.arithmetic);
   source.arithmetic = toolchain.arithmetic;
   source.nvccVersion = toolchain.nvcc.version;
   for (const IncludeFolder &folder : toolchain.host.folders) source.includeFolders.push_back(folder.path);

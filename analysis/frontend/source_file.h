@@ -40,6 +40,10 @@ struct LaunchCall {
 /// The versions of a kernel's PTX and of its machine code, as a running program sees them.
 using TargetNumbers = std::pair<int, int>;
 
+inline Reason whyBitsAreLost(const Reason &cause) {
+  return {"its float bits cannot be kept: " + cause.text + "; try --numerics reorder", cause.location};
+}
+
 /// One kernel, or one instantiation of a kernel template, that the file or its own headers define.
 struct KernelSource {
   /// An identifier: no namespace and no template arguments.

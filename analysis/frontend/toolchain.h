@@ -41,6 +41,8 @@ struct Arithmetic {
   bool roundsQuotients = true;
   bool roundsRoots = true;
   bool fastMath = false;
+
+  bool approximates() const { return fastMath || !roundsQuotients || !roundsRoots; }
 };
 
 /// Its flags hold those of the environment and of options files, so nvcc must be run withoutAmbientFlags().

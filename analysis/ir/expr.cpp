@@ -110,6 +110,13 @@ Expr withOperands(const Expr &expr, std::vector<Expr> operands) {
   return make(std::move(node));
 }
 
+Expr withRunTimeOperands(const Expr &expr, uint8_t operands) {
+  if (operands == expr->runTimeOperands) return expr;
+  Node node = *expr;
+  node.runTimeOperands = operands;
+  return make(std::move(node));
+}
+
 Expr negate(const Expr &condition) {
   const std::vector<Expr> &operands = condition->operands;
   if (const auto known = integerValue(condition)) return boolean(*known == 0);
@@ -135,11 +142,9 @@ Expr fusedCall(const FusedCall &parts) {
   std::vector<Expr> operands = parts.product->operands;
   operands.push_back(parts.addend);
   const std::string function = parts.product->op == Op::Div ? "/" : parts.product->name;
-  return call(parts.product->type,
-              function + (parts.scales      ? " times"
-                          : parts.isNegated ? " from"
-                                            : " plus"),
-              std::move(operands), parts.product->code);
+  const char *const form = parts.scales ? " times" : parts.isNegated ? " from" : " plus";
+  return withRunTimeOperands(call(parts.product->type, function + form, std::move(operands), parts.product->code),
+                             parts.product->runTimeOperands);
 }
 
 std::optional<FusedCall> asFusedCall(const Expr &node) {
@@ -148,12 +153,19 @@ std::optional<FusedCall> asFusedCall(const Expr &node) {
     return std::nullopt;
   const std::string function = node->name.substr(0, node->name.rfind(' '));
   const std::vector<Expr> operands(node->operands.begin(), node->operands.end() - 1);
-  return FusedCall{function == "/" ? binary(Op::Div, operands[0], operands[1])
-                                   : call(node->type, function, operands, node->code),
-                   node->name.ends_with(" from"), node->operands.back(), node->name.ends_with(" times")};
+  const Expr product =
+      function == "/" ? binary(Op::Div, operands[0], operands[1]) : call(node->type, function, operands, node->code);
+  return FusedCall{withRunTimeOperands(product, node->runTimeOperands), node->name.ends_with(" from"),
+                   node->operands.back(), node->name.ends_with(" times")};
 }
 
-bool isHelperCall(const Node &node) { return isPairedCall(node) || isDividingCall(node) || node.name == kOpenProduct; }
+bool isLazy(const Expr &node) {
+  return node->op == Op::Select || node->op == Op::LogicalAnd || node->op == Op::LogicalOr;
+}
+
+bool isHelperCall(const Node &node) {
+  return isPairedCall(node) || isDividingCall(node) || node.name == kOpenProduct || node.name == kAtRunTime;
+}
 
 bool isPairedCall(const Node &node) { return node.name == kPairedSine || node.name == kPairedCosine; }
 

@@ -115,7 +115,7 @@ enum class Op : uint8_t {
   Call,       ///< A pure CUDA function of scalars, such as `expf` or `__popc`, whose `name` fixes its types.
 };
 
-/// Calls that give one result of `sincos`, for floats and doubles alike. It need not agree with `sin` and `cos`.
+/// Calls that give one result of `sincos`, for floats and doubles alike.
 inline constexpr const char *kPairedSine = "paired_sine", *kPairedCosine = "paired_cosine";
 /// Calls that divide floats by way of the divisor's reciprocal. Their names say which dividends they take.
 inline constexpr const char *kDivideWhole = "divide_whole", *kDivideNegative = "divide_negative",
@@ -125,6 +125,9 @@ inline constexpr const char *kDivideWhole = "divide_whole", *kDivideNegative = "
 inline constexpr const char *kFusedSum = "fused_sum", *kFusedScale = "fused_scale";
 /// A product of floats that is scaled by a power of two before it is rounded.
 inline constexpr const char *kOpenProduct = "open_product";
+
+/// Gives its operand, in a way that no compiler sees through.
+inline constexpr const char *kAtRunTime = "at_run_time";
 
 struct Node;
 using Expr = std::shared_ptr<const Node>;
@@ -143,6 +146,8 @@ struct Node {
   std::string code;
   /// Of a Load, for diagnostics. It takes no part in comparisons.
   std::shared_ptr<const Location> location;
+  /// A bit for each operand that the compiler must not come to know; see facts/compile_time.h. Nor does this.
+  uint8_t runTimeOperands = 0;
 };
 
 Expr constant(Scalar value);
@@ -160,6 +165,7 @@ Expr select(Expr condition, Expr ifTrue, Expr ifFalse);
 Expr fma(Expr a, Expr b, Expr c);
 Expr call(Type type, std::string name, std::vector<Expr> arguments, std::string code = "");
 Expr withOperands(const Expr &expr, std::vector<Expr> operands);
+Expr withRunTimeOperands(const Expr &expr, uint8_t operands);
 /// A sum into which the compiler has to fuse the multiplication that ends a call or a division. It is one Call, so
 /// that no rewrite takes it apart.
 struct FusedCall {
@@ -175,6 +181,8 @@ std::optional<FusedCall> asFusedCall(const Expr &node);
 Expr negate(const Expr &condition);
 
 bool isComparison(Op op);
+/// Whether its first operand decides which of the others are evaluated.
+bool isLazy(const Expr &node);
 /// Whether it is a call of kPairedSine or kPairedCosine.
 bool isPairedCall(const Node &node);
 /// Whether it is a call of kDivideWhole, kDivideNegative or kDivideAny.

@@ -30,6 +30,14 @@ void forEachNode(const Expr &expr, const std::function<void(const Expr &)> &visi
   for (const Expr &operand : expr->operands) forEachNode(operand, visit);
 }
 
+void forEachSureNode(const Expr &expr, const std::function<void(const Expr &)> &visit) {
+  visit(expr);
+  for (const Expr &operand : expr->operands) {
+    forEachSureNode(operand, visit);
+    if (isLazy(expr)) break;
+  }
+}
+
 bool anyNode(const Expr &expr, const std::function<bool(const Expr &)> &matches) {
   return matches(expr) ||
          std::ranges::any_of(expr->operands, [&](const Expr &operand) { return anyNode(operand, matches); });

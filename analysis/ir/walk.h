@@ -11,6 +11,8 @@ using ExprMap = std::function<Expr(const Expr &)>;
 
 /// Visits `expr` and then its operands.
 void forEachNode(const Expr &expr, const std::function<void(const Expr &)> &visit);
+/// The same, without the operands that a condition may skip.
+void forEachSureNode(const Expr &expr, const std::function<void(const Expr &)> &visit);
 bool anyNode(const Expr &expr, const std::function<bool(const Expr &)> &matches);
 /// Rebuilds from the leaves up; `rewrite` sees each node with its operands already rewritten.
 Expr transform(const Expr &expr, const ExprMap &rewrite);

@@ -141,10 +141,6 @@ Expr replaceNodes(const Expr &expr, const std::map<Expr, Expr> &replacements) {
   return withOperands(expr, std::move(operands));
 }
 
-bool isLazy(const Expr &node) {
-  return node->op == Op::Select || node->op == Op::LogicalAnd || node->op == Op::LogicalOr;
-}
-
 Expr replaceEager(const Expr &expr, const ExprMap &replace) {
   if (Expr replaced = replace(expr)) return replaced;
   std::vector<Expr> operands = expr->operands;

@@ -38,9 +38,6 @@ bool followsFrom(const ir::VarSet &variables, const ir::Expr &expr, const Facts 
 /// Replaces these very nodes, and not others that look the same.
 ir::Expr replaceNodes(const ir::Expr &expr, const std::map<ir::Expr, ir::Expr> &replacements);
 
-/// Whether operands after the first are evaluated only when it calls for them.
-bool isLazy(const ir::Expr &node);
-
 /// Offers `replace` each part that is always evaluated, from the outside in. It returns null to keep a part.
 ir::Expr replaceEager(const ir::Expr &expr, const ir::ExprMap &replace);
 

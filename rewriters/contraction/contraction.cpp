@@ -230,7 +230,9 @@ private:
     if (const std::optional<std::array<Expr, 2>> factors = asProduct(product->node))
       return cast(node->type, fusedAs(node, flipped(factor((*factors)[0]), isNegated), factor((*factors)[1]), addend));
     Expr inner = rounded(product->node);
-    if (inner->op == Op::Div) inner = narrowed(type, inner->operands[0]) / narrowed(type, inner->operands[1]);
+    if (inner->op == Op::Div)
+      inner = withRunTimeOperands(narrowed(type, inner->operands[0]) / narrowed(type, inner->operands[1]),
+                                  inner->runTimeOperands);
     if (inner->type != type) return fail("nvcc narrows a function that it fuses into this add", node, where);
     return cast(node->type, fusedCall({inner, isNegated, addend}));
   }

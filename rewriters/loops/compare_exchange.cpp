@@ -39,11 +39,10 @@ private:
     if (node->op == Op::Variable && values.contains(node->variable)) return values.at(node->variable);
     const bool isBool = node->type == Type::Bool;
     if (const Expr whole = known_.expand(node); known_.isStable(whole)) return isBool ? outcomeOf(whole) : std::nullopt;
-    const bool chooses = node->op == Op::Select || node->op == Op::LogicalAnd || node->op == Op::LogicalOr;
     const std::optional<int64_t> first = node->operands.empty() ? std::nullopt : valueOf(node->operands[0]);
     if (!first) return std::nullopt;
     if (node->op == Op::Select) return valueOf(node->operands[*first != 0 ? 1 : 2]);
-    if (chooses) return (*first != 0) == (node->op == Op::LogicalAnd) ? valueOf(node->operands[1]) : first;
+    if (isLazy(node)) return (*first != 0) == (node->op == Op::LogicalAnd) ? valueOf(node->operands[1]) : first;
     if (node->op == Op::Not) return *first == 0;
     // As an int, a narrow integer keeps its place in the order.
     const Type from = node->operands[0]->type;

@@ -126,7 +126,7 @@ private:
   std::optional<BitForm> compute(const Expr &node, const Values &values) {
     if (const std::optional<int64_t> number = integerValue(node)) return BitForm{*number};
     if (node->op == Op::Variable && values.contains(node->variable)) return values.at(node->variable);
-    if (node->op == Op::Select || node->op == Op::LogicalAnd || node->op == Op::LogicalOr) return choose(node, values);
+    if (isLazy(node)) return choose(node, values);
     std::vector<BitForm> operands;
     for (const Expr &operand : node->operands)
       if (const std::optional<BitForm> form = formOf(operand, values)) operands.push_back(*form);
@@ -203,9 +203,8 @@ VarSet certainlyUsed(Program work, int splits) {
   };
   const std::function<void(const Expr &, VarSet &)> read = [&](const Expr &node, VarSet &used) {
     if (node->variable) used.insert(node->variable);
-    const bool chooses = node->op == Op::Select || node->op == Op::LogicalAnd || node->op == Op::LogicalOr;
-    if (chooses) noteTest(node->operands[0]);
-    for (const Expr &operand : node->operands | std::views::take(chooses ? 1 : 3)) read(operand, used);
+    if (isLazy(node)) noteTest(node->operands[0]);
+    for (const Expr &operand : node->operands | std::views::take(isLazy(node) ? 1 : 3)) read(operand, used);
   };
   const std::function<VarSet(const Block &)> visit = [&](const Block &block) {
     VarSet used;

@@ -19,9 +19,8 @@ private:
     const bool isOwn = node->op == Op::Load && node->variable->storage == Storage::Private;
     if (node->op == Op::Load && ((isSteered && !isOwn) || mentions(node->operands[0], stale_)))
       throw Refusal("what it loads here depends on values that the loop computes", where);
-    const bool chooses = node->op == Op::Select || node->op == Op::LogicalAnd || node->op == Op::LogicalOr;
     for (size_t at = 0; at < node->operands.size(); ++at)
-      check(node->operands[at], isSteered || (chooses && at > 0 && mentions(node->operands[0], stale_)), where);
+      check(node->operands[at], isSteered || (isLazy(node) && at > 0 && mentions(node->operands[0], stale_)), where);
   }
 
   /// `isSteered` says that such a value decides whether the block runs.

@@ -1,5 +1,6 @@
 #include "rewriters/pipeline/variant.h"
 
+#include "analysis/facts/compile_time.h"
 #include "rewriters/core/block_code.h"
 #include "rewriters/passes/block/coarsen.h"
 #include "rewriters/passes/late/geometry.h"
@@ -142,6 +143,7 @@ private:
     kernel.location = original.location;
     kernel.maxThreadsPerBlock = geometry.maxThreadsPerBlock;
     kernel.body = std::move(program_.nest.body);
+    if (program_.schedule.numerics != Numerics::Exact) facts::forgetRunTimeOperands(kernel.body);
     const int64_t taken = std::max(staticSharedBytes(original.body), staticSharedBytes(kernel.body));
     if (variant_.keepsGeometry || anyNode(original.body, isSharedAccess))
       variant_.sharedLimit =

@@ -41,6 +41,8 @@ CASES = [
     Case("special_products", "--no-gpu --force tensor", holds="tensor f64"),
     Case("../../lit/passes/warp_ptx", "--no-gpu --force merge-threads,merge-blocks", holds="merge-blocks"),
     Case("../../lit/passes/half_pairs", "--no-gpu --force coarsen,simd"),
+    Case("folded_calls", holds="at_run_time"),
+    Case("angles", "--no-gpu --force strength", holds="&cosine"),
     Case("queued_loops", "--run once --budget 1 --force join-steps", holds="blend_steps"),
     Case("queued_loops", "--no-gpu --force graph", holds="replay_as_graph"),
     Case("queued_loops", "--run once --budget 1 --force persist", holds="_resident"),

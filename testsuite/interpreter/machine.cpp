@@ -72,6 +72,7 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   // These two keep the narrower domains that they have on a GPU.
   if (is("__powf")) return Scalar::ofFloat(call.type, std::exp2(y * std::log2(x)));
   if (is("__fdividef")) return Scalar::ofFloat(call.type, std::abs(y) > 0x1p126 ? x * 0 : x / y);
+  if (isPairedCall(call)) return Scalar::ofFloat(call.type, is(kPairedSine) ? std::sin(x) : std::cos(x));
   if (is("rsqrt")) return Scalar::ofFloat(call.type, 1 / std::sqrt(x));
   static const std::map<std::string, double (*)(double)> kOfOne{
       {"exp", std::exp},   {"log", std::log},   {"sin", std::sin},  {"cos", std::cos},

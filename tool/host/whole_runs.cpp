@@ -26,7 +26,8 @@ double ProgramRunner::run(const std::filesystem::path &program, Environment envi
 }
 
 ProgramRunner::Audited ProgramRunner::audit(const std::filesystem::path &program, Environment environment) const {
-  const std::filesystem::path log = concat(program.string(), ".audit");
+  const TemporaryFolder folder;
+  const std::filesystem::path log = folder.path() / "audit";
   writeFileAtomically(log, "");
   environment[rewrite::kAuditVariable] = log;
   Audited audited{.ms = run(program, std::move(environment))};

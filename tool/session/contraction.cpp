@@ -1,5 +1,6 @@
 #include "tool/session/contraction.h"
 
+#include "analysis/facts/compile_time.h"
 #include "analysis/ir/fingerprint.h"
 #include "analysis/ir/walk.h"
 #include "rewriters/contraction/contraction.h"
@@ -25,10 +26,16 @@ using Pinning = std::variant<ir::Kernel, Reason>;
 /// A kernel that waits to be pinned, in the form that is probed.
 struct Subject {
   KernelSource *source;
+  ir::Kernel plain;
   ir::Kernel form;
   /// For each target.
   std::vector<Pinning> pinnings;
 };
+
+ir::Kernel withArgumentsFolded(ir::Kernel kernel, const frontend::Toolchain &toolchain) {
+  facts::foldConstantArguments(kernel.body, toolchain.arithmetic.approximates());
+  return kernel;
+}
 
 std::string probeName(size_t number) { return concat("warpsmith_probe_", number); }
 
@@ -103,8 +110,8 @@ void pinOnEach(std::list<TargetReader> &readers, const std::vector<Subject *> &s
 void conclude(Subject &subject, const std::vector<frontend::Target> &targets) {
   KernelSource &kernel = *subject.source;
   if (const Reason *reason = std::get_if<Reason>(&subject.pinnings.front())) {
-    kernel.unpinnable = Reason{"its float bits cannot be kept: " + reason->text + "; try --numerics reorder",
-                               reason->location.line == 0 ? kernel.location : reason->location};
+    kernel.unpinnable =
+        frontend::whyBitsAreLost({reason->text, reason->location.line == 0 ? kernel.location : reason->location});
     return;
   }
   kernel.pinned = std::get<ir::Kernel>(subject.pinnings.front());
@@ -137,18 +144,17 @@ void readMachineCode(frontend::SourceFile &source, const frontend::Toolchain &to
   std::vector<Subject *> waiting;
   for (KernelSource &kernel : source.kernels) {
     const auto *lifted = std::get_if<ir::Kernel>(&kernel.lifted);
-    if (!lifted || kernel.obstacle || !ir::computesWithFloats(lifted->body)) continue;
+    if (!lifted || kernel.obstacle || kernel.unpinnable || !ir::computesWithFloats(lifted->body)) continue;
     if (toolchain.debugsDevice)
       kernel.unpinnable = Reason{"under -G a program cannot tell how its floats were compiled", kernel.location};
     else if (!toolchain.arithmetic.fusesMultiplyAdd)
       continue;
     else if (const std::optional<Location> open = rewrite::findOpenAssembly(lifted->body))
-      kernel.unpinnable = Reason{
-          "its float bits cannot be kept: a multiply may be fused with this inline PTX; try --numerics reorder", *open};
-    else if (rewrite::mayContract(*lifted))
-      waiting.push_back(&subjects.emplace_back(Subject{&kernel, rewrite::withoutUnitFactors(*lifted)}));
+      kernel.unpinnable = frontend::whyBitsAreLost({"a multiply may be fused with this inline PTX", *open});
+    else if (const ir::Kernel plain = withArgumentsFolded(*lifted, toolchain); rewrite::mayContract(plain))
+      waiting.push_back(&subjects.emplace_back(Subject{&kernel, plain, rewrite::withoutUnitFactors(plain)}));
     else
-      kernel.pinned = rewrite::roundProducts(*lifted);
+      kernel.pinned = rewrite::roundProducts(plain);
   }
   if (waiting.empty()) return;
 
@@ -165,7 +171,7 @@ void readMachineCode(frontend::SourceFile &source, const frontend::Toolchain &to
       return !failure || failure->text == machine::kTooManySums;
     });
     if (waiting.empty()) break;
-    for (Subject *subject : waiting) subject->form = reform(std::get<ir::Kernel>(subject->source->lifted));
+    for (Subject *subject : waiting) subject->form = reform(subject->plain);
     pinOnEach(readers, waiting);
   }
   for (Subject &subject : subjects) conclude(subject, toolchain.targets);

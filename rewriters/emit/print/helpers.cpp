@@ -7,6 +7,7 @@
 #include "rewriters/emit/print/host_helpers.h"
 #include "rewriters/emit/print/persist_helpers.h"
 #include "rewriters/emit/print/queue_helpers.h"
+#include "rewriters/emit/print/spell_out.h"
 #include "rewriters/emit/print/tensor_helpers.h"
 
 #include "analysis/structure/assertions.h"
@@ -206,6 +207,15 @@ __device__ __forceinline__ to_t bits_as(const from_t &from) {
   return to;
 }
 )"},
+    {ir::kAtRunTime, {}, R"(
+// nvcc would work out a function of a constant itself, with other bits than the GPU gives in the original.
+static __constant__ int unknown_zero;
+static __device__ __forceinline__ int at_run_time(int value) { return value ^ unknown_zero; }
+static __device__ __forceinline__ float at_run_time(float value) { return __int_as_float(at_run_time(__float_as_int(value))); }
+static __device__ __forceinline__ double at_run_time(double value) {
+  return __longlong_as_double(__double_as_longlong(value) ^ unknown_zero);
+}
+)"},
     {"anew", {}, R"(
 // nvcc fuses the last multiplication of some functions into the next add, as it does in the original. It stops doing
 // so once a result is shared or moved out of a loop, which `anew` prevents.
@@ -329,7 +339,7 @@ std::set<std::string> helpersOf(const ir::Block &body) {
     if (effect && effect->name != "asm" && effect->name != "printf" && effect->name != structure::kFailedAssertion)
       addNeedsOf(effect->code, names);
   });
-  ir::forEachNode(body, [&](const ir::Expr &node) {
+  ir::forEachNode(withCallsSpelledOut(body), [&](const ir::Expr &node) {
     ir::Expr function = node;
     while (const std::optional<ir::FusedCall> fused = ir::asFusedCall(function)) {
       names.insert(fused->scales ? ir::kFusedScale : ir::kFusedSum);

@@ -5,6 +5,7 @@
 #include "rewriters/emit/print/helpers.h"
 #include "rewriters/emit/print/print_expr.h"
 #include "rewriters/emit/print/queue_helpers.h"
+#include "rewriters/emit/print/spell_out.h"
 #include "support/text.h"
 
 #include "rewriters/emit/print/reuse_names.h"
@@ -338,6 +339,7 @@ bool travelsInWhole(const Var &parameter, const Naming &naming) {
 
 std::string printKernelAs(const Kernel &kernel, const std::string &name, const KernelStyle &style) {
   Kernel printed = kernel;
+  printed.body = withCallsSpelledOut(kernel.body);
   if (kernel.roundsSums) roundSums(printed.body);
   if (!style.standsAlone) reuseNames(printed);
   return KernelPrinter(printed, style).print(name);

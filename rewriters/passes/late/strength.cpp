@@ -1,5 +1,6 @@
 #include "rewriters/passes/late/strength.h"
 
+#include "analysis/structure/shared_angles.h"
 #include "rewriters/analyses/data_flow.h"
 #include "rewriters/analyses/small_sums.h"
 #include "support/text.h"
@@ -15,27 +16,48 @@ using namespace ir;
 constexpr int64_t kLargestDivisor = (1 << 30) - 1;
 /// Up to this, (n + 0.5) / d is further from a whole number than an approximate division's error.
 constexpr int64_t kLargestFloatDividend = 1 << 19;
+/// In nodes.
+constexpr int kLongestRepeated = 24;
 constexpr const char *kSmallOperands = "divisors and sizes are small enough for cheaper arithmetic";
 
 class StrengthReducer {
 public:
   explicit StrengthReducer(Program &program) : program_(program), known_(program.facts()) {}
 
-  Expr visit(const Expr &node) {
-    if (node->op == Op::Variable) return narrowed(node);
-    // What follows from the arguments alone costs a thread little, since it is computed once.
-    return Facts::isUniform(node) ? node : visitOperation(node);
+  void visit(Block &block) {
+    Block result;
+    for (Stmt &stmt : block) {
+      for (Expr *slot : expressionsOf(stmt)) *slot = visit(*slot, stmt.as<While>() ? nullptr : &result);
+      for (Block *inner : blocksOf(stmt)) visit(*inner);
+      result.push_back(std::move(stmt));
+    }
+    block = std::move(result);
   }
 
 private:
-  Expr visitOperation(const Expr &node) {
+  /// `before` takes declarations. It is null where the node is not evaluated just once with its statement.
+  Expr visit(const Expr &node, Block *before) {
+    if (node->op == Op::Variable) return narrowed(node);
+    // What follows from the arguments alone costs a thread little, since it is computed once.
+    return Facts::isUniform(node) ? node : visitOperation(node, before);
+  }
+
+  Expr visitOperation(const Expr &node, Block *before) {
     std::vector<Expr> operands = node->operands;
-    for (Expr &operand : operands) operand = visit(operand);
+    for (size_t i = 0; i < operands.size(); ++i)
+      operands[i] = visit(operands[i], i > 0 && isLazy(node) ? nullptr : before);
     const bool divides =
         (node->op == Op::Div || node->op == Op::Rem) && isInteger(node->type) && !integerValue(operands[1]);
-    const Expr quotient = divides ? quotientOf(node, operands[0], operands[1]) : nullptr;
+    if (!divides) return withOperands(node, std::move(operands));
+    // A quotient repeats its dividend, so nested ones would grow exponentially.
+    int size = 0;
+    const bool isLong = anyNode(operands[0], [&](const Expr &) { return ++size > kLongestRepeated; });
+    const Var named = isLong && before ? makeLocal("dividend", node->type) : nullptr;
+    const Expr dividend = named ? ir::ref(named) : operands[0];
+    const Expr quotient = isLong && !named ? nullptr : quotientOf(node, dividend, operands[1]);
     if (!quotient) return withOperands(node, std::move(operands));
-    return node->op == Op::Div ? quotient : operands[0] - quotient * operands[1];
+    if (named) before->push_back(Stmt{Declare{named, operands[0]}});
+    return node->op == Op::Div ? quotient : dividend - quotient * operands[1];
   }
 
   /// A 64-bit argument that fits 32 bits is spelled so, and the compiler then multiplies by it in one instruction.
@@ -136,14 +158,25 @@ void divideSmallSums(Program &program) {
   rewriteData(program.nest.body, [&](const Expr &whole, const Location &) { return divide(whole); });
 }
 
-void reduceStrength(Program &program) {
-  StrengthReducer reducer(program);
-  editEachStmt(program.nest.body, [&](Stmt &stmt) {
-    for (Expr *slot : expressionsOf(stmt)) *slot = reducer.visit(*slot);
+void pairSinesWithCosines(Program &program) {
+  const auto countPaired = [&] {
+    int count = 0;
+    forEachNode(program.nest.body, [&](const Expr &node) { count += isPairedCall(*node) ? 1 : 0; });
+    return count;
+  };
+  const int written = countPaired();
+  structure::shareAngles(program.nest.body, false, [](const Expr &angle, Block &) {
+    const auto paired = [&](const char *name) { return withRunTimeOperands(call(angle->type, name, {angle}), 1); };
+    return std::array{paired(kPairedSine), paired(kPairedCosine)};
   });
-  program.log.decline(
-      Rewrite::Strength,
-      "no division is by an argument or of a small number, and no index is scaled by a 64-bit argument");
+  if (countPaired() > written) program.log.note(Rewrite::Strength, "sincos");
+}
+
+void reduceStrength(Program &program) {
+  StrengthReducer(program).visit(program.nest.body);
+  program.log.decline(Rewrite::Strength,
+                      "no division is by an argument or of a small number, no index is scaled by a 64-bit argument, "
+                      "and no angle has both its sine and its cosine taken");
 }
 
 } // namespace warpsmith::rewrite

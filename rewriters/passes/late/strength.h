@@ -8,6 +8,9 @@ namespace warpsmith::rewrite {
 
 void reduceStrength(Program &program);
 
+/// `sincos` reduces the angle once, and then takes the steps of `sin` and of `cos`, so the bits are theirs.
+void pairSinesWithCosines(Program &program);
+
 /// A window's sum of bytes is divided by a constant in one product. It runs while the sums are still scalars.
 void divideSmallSums(Program &program);
 

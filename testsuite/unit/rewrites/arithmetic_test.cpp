@@ -83,6 +83,32 @@ TEST(Strength, DividesIntegersExactly) {
   for (const int64_t divisor : {0, -3, 1 << 30}) EXPECT_FALSE(kernel.accepts(line().with("r", divisor))) << divisor;
 }
 
+TEST(Strength, KeepsNestedDivisionsShort) {
+  for (const char *name : {"divided_nested", "guarded_nested"}) {
+    const Rewritten kernel(name, line(), {.rewrites = {Strength}});
+    EXPECT_LT(kernel.code().size(), 5000) << name;
+    EXPECT_EQ(kernel.compareOn(line(700)), kSame) << name;
+  }
+}
+
+TEST(Strength, TakesTheSineAndCosineOfOneAngleTogether) {
+  for (const std::string &name : kernelsStartingWith("one_angle_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, line(), {.rewrites = {Strength}});
+    EXPECT_EQ(kernel.outcome(Strength), "sincos");
+    EXPECT_THAT(kernel.code(), AllOf(HasSubstr(", &sine, &cosine);"), Not(HasSubstr("paired_"))));
+    EXPECT_EQ(kernel.compareOn(line(700)), kSame);
+  }
+  const Rewritten written("written_sincos", line(), {.rewrites = {Strength}});
+  EXPECT_THAT(written.outcome(Strength), StartsWith("declined"));
+  EXPECT_THAT(written.code(), AllOf(HasSubstr("sincosf(v, &sine, &cosine);"), Not(HasSubstr("paired_"))));
+}
+
+TEST(Strength, PairsNoAnglesThatMayDifferOrMayNotBeRead) {
+  for (const std::string &name : kernelsStartingWith("two_angles_"))
+    EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Strength}}).outcome(Strength), StartsWith("declined")) << name;
+}
+
 TEST(Strength, DividesFloatsExactlyByACorrectedReciprocal) {
   std::vector<float> inputs{0.F, -0.F, 1e-45F, -1e-39F, 2e-30F, 1.5e19F, 3e38F, -3e38F, INFINITY, -INFINITY};
   for (int i = 0; i < 690; ++i) inputs.push_back(static_cast<float>(i - 345) / 173);

@@ -47,8 +47,26 @@ POINT(uncorrected_negative, float, out[i] = expf(v / -3))
 POINT(divided_signed, int, out[i] = (v - 128) * 16777216 / r)
 POINT(divided_remainder, int, out[i] = (v - 100) % (r + 5))
 POINT(divided_unsigned, unsigned, out[i] = v * 16843009u / r + v * 16843009u % r)
+POINT(divided_nested, int, out[i] = i * 999983 % (r + 5) % (r + 4) % (r + 3) % (r + 2) % (r + 1) % r)
 POINT(divided_small, uchar, out[i] = v * 200 / (in[i + 1] + 1))
 POINT(undivided_large, int, out[i] = v * 99999 / (in[i + 1] + 1))
+POINT(guarded_nested, int, out[i] = v > 9 ? in[i + 1] % (r + 90) % (r + 70) % (r + 50) % (r + 40) % (r + 9) % r : 0)
+
+POINT(one_angle_direct, float, out[i] = sinf(v) - cosf(v))
+POINT(one_angle_formula, float, float c = cos(v * scale / 180); out[n + i] = c; out[i] = c + sin(v * scale / 180))
+POINT(one_angle_doubles, double, out[i] = cos(v) / (sin(v) + 2) - cos(v))
+POINT(one_angle_loaded, float, float s = sinf(in[i + 1]); out[i] = v > 9 ? cosf(in[i + 1]) : s)
+POINT(one_angle_in_loop, float, float sum = 0; for (int k = 0; k < r; k++) { sum += sinf(v); sum -= cosf(v); v += 1; } out[i] = sum)
+POINT(one_angle_for_a_while, float, float s = sinf(v); if (s > 0) { s += cosf(v); v += in[i + 1]; } out[i] = s + cosf(v))
+POINT(written_sincos, float, float s, c; sincosf(v, &s, &c); out[i] = s - c)
+POINT(two_angles_constant, float, const float angle = 0.3f; out[i] = v * sinf(angle) - cosf(angle))
+POINT(two_angles_apart, float, out[i] = sinf(v) - cosf(v + 1))
+POINT(two_angles_assigned, float, float s = sinf(v); if (s > 0) v += in[i + 1]; out[i] = s + cosf(v))
+POINT(two_angles_stored, float, out[i] = sinf(out[i]); out[n + i] = cosf(out[i]))
+POINT(two_angles_in_loop, float, float sum = sinf(v); for (int k = 0; k < r; k++) { sum += cosf(v); v += 1; } out[i] = sum)
+POINT(two_angles_of_two_types, float, out[i] = sinf(v) - cos((double)v))
+POINT(two_angles_guarded, float, out[i] = v > 9 ? sinf(in[i + 1]) : v < 3 ? cosf(in[i + 1]) : 0)
+
 __global__ void wide_stride(const float *in, float *out, size_t w, int h) {
   PIXEL(x, y);
   out[y * w + x] = in[x];

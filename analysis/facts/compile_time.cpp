@@ -1,0 +1,99 @@
+#include "analysis/facts/compile_time.h"
+
+#include "analysis/facts/constancy.h"
+#include "analysis/ir/walk.h"
+
+#include <algorithm>
+#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/Regex.h>
+
+namespace warpsmith::facts {
+namespace {
+
+using namespace ir;
+
+enum class Folding : uint8_t {
+  /// Correctly rounded, so that it does not matter.
+  Harmless,
+  /// It is folded only if its arguments are constants before loops are unrolled.
+  Early,
+  /// It has an approximate instruction, which the compiler or the assembler folds whenever it can.
+  Late,
+};
+
+Folding foldingOf(const Node &node, bool approximates) {
+  static const llvm::Regex kEarly("^((sin|cos)(pi)?f?|paired_.*|log(2|10)?f?|log1pf|exp(10)?f?|exp2|pow|rsqrt)$"),
+      kLate("^(__)?(a?(sin|cos|tan)|exp|log[^b]|pow|erf|r?cbrt|rsqrt|r?hypot|r?norm|[lt]gamma|[jy][01n]f?$|cyl_|"
+            "fdividef)");
+  if (!isFloat(node.type) || !node.code.empty()) return Folding::Harmless;
+  const bool isApproximate = approximates && node.type == Type::F32;
+  if (node.op == Op::Div || node.name == "sqrtf") return isApproximate ? Folding::Late : Folding::Harmless;
+  if (kEarly.match(node.name)) return isApproximate ? Folding::Late : Folding::Early;
+  return kLate.match(node.name) ? Folding::Late : Folding::Harmless;
+}
+
+bool hasInexactCall(const Block &body, bool approximates) {
+  return anyNode(body, [&](const Expr &node) {
+    return (node->op == Op::Call || node->op == Op::Div) && foldingOf(*node, approximates) != Folding::Harmless;
+  });
+}
+
+/// The operands of which one has to stay unknown, or nothing if that cannot be told.
+std::optional<uint8_t> unknownOperands(const Node &node, Folding folding, std::span<const Constancy> operands) {
+  const Stage unknown = folding == Folding::Early ? Stage::Unrolled : Stage::RunTime;
+  // The reciprocal of a divisor, and the logarithm of a base, are folded whatever the other operand is.
+  const bool divides = node.op == Op::Div || node.name.ends_with("fdividef");
+  const bool hasLead = divides || node.name.ends_with("powf");
+  const size_t lead = divides ? 1 : 0;
+  if (operands[lead].stage >= unknown) return 1 << lead;
+  if (hasLead && operands[lead].stage > Stage::Function) return std::nullopt;
+  const auto latest = std::ranges::max_element(operands, {}, &Constancy::stage);
+  if (latest->stage >= unknown) return 1 << (latest - operands.begin());
+  return latest->stage <= Stage::Function ? std::optional<uint8_t>(0) : std::nullopt;
+}
+
+} // namespace
+
+std::optional<Reason> markRunTimeOperands(Block &body, bool approximates) {
+  std::optional<Reason> doubt;
+  if (!hasInexactCall(body, approximates)) return doubt;
+  rewriteByConstancy(body, [&](const Expr &node, std::span<const Constancy> operands, const Location &where) {
+    const Folding folding = foldingOf(*node, approximates);
+    if (folding == Folding::Harmless) return node;
+    const std::optional<uint8_t> unknown = unknownOperands(*node, folding, operands);
+    if (!unknown && !doubt)
+      doubt = Reason{"nvcc may or may not work out " + (node->op == Op::Div ? "a division" : node->name) +
+                         " while it compiles, which gives other bits than the GPU does",
+                     where};
+    return withRunTimeOperands(node, unknown.value_or(0));
+  });
+  return doubt;
+}
+
+void foldConstantArguments(Block &body, bool approximates) {
+  if (!hasInexactCall(body, approximates)) return;
+  rewriteByConstancy(body, [&](const Expr &node, std::span<const Constancy> operands, const Location &) {
+    if (node->op == Op::Div && foldingOf(*node, approximates) == Folding::Harmless) return node;
+    std::vector<Expr> folded = node->operands;
+    for (size_t i = 0; i < folded.size(); ++i)
+      if (operands[i].stage == Stage::Literal && isFloat(folded[i]->type)) folded[i] = constant(operands[i].value);
+    return withOperands(node, std::move(folded));
+  });
+}
+
+void hideNewConstants(Block &body) {
+  if (!anyNode(body, [](const Expr &node) { return node->runTimeOperands != 0; })) return;
+  rewriteByConstancy(body, [](const Expr &node, std::span<const Constancy> operands, const Location &) {
+    std::vector<Expr> hidden = node->operands;
+    for (size_t i = 0; i < hidden.size(); ++i)
+      if (i < 8 && (node->runTimeOperands >> i & 1) != 0 && operands[i].stage != Stage::RunTime)
+        hidden[i] = call(hidden[i]->type, kAtRunTime, {hidden[i]});
+    return withOperands(node, std::move(hidden));
+  });
+}
+
+void forgetRunTimeOperands(Block &body) {
+  transform(body, [](const Expr &node) { return withRunTimeOperands(node, 0); });
+}
+
+} // namespace warpsmith::facts
