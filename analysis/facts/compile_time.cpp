@@ -38,18 +38,18 @@ bool hasInexactCall(const Block &body, bool approximates) {
   });
 }
 
-/// The operands of which one has to stay unknown, or nothing if that cannot be told.
+/// The operands that have to stay unknown, or nothing if that cannot be told.
 std::optional<uint8_t> unknownOperands(const Node &node, Folding folding, std::span<const Constancy> operands) {
   const Stage unknown = folding == Folding::Early ? Stage::Unrolled : Stage::RunTime;
   // The reciprocal of a divisor, and the logarithm of a base, are folded whatever the other operand is.
   const bool divides = node.op == Op::Div || node.name.ends_with("fdividef");
-  const bool hasLead = divides || node.name.ends_with("powf");
-  const size_t lead = divides ? 1 : 0;
-  if (operands[lead].stage >= unknown) return 1 << lead;
-  if (hasLead && operands[lead].stage > Stage::Function) return std::nullopt;
-  const auto latest = std::ranges::max_element(operands, {}, &Constancy::stage);
-  if (latest->stage >= unknown) return 1 << (latest - operands.begin());
-  return latest->stage <= Stage::Function ? std::optional<uint8_t>(0) : std::nullopt;
+  const Stage lead = operands[divides ? 1 : 0].stage;
+  if (divides && lead >= unknown) return 1 << 1;
+  if ((divides || node.name.ends_with("powf")) && lead > Stage::Function && lead < unknown) return std::nullopt;
+  uint8_t marks = 0;
+  for (size_t i = 0; i < operands.size(); ++i) marks |= operands[i].stage >= unknown ? 1 << i : 0;
+  const bool isFolded = std::ranges::max(operands, {}, &Constancy::stage).stage <= Stage::Function;
+  return marks != 0 || isFolded ? std::optional(marks) : std::nullopt;
 }
 
 } // namespace
@@ -86,7 +86,7 @@ void hideNewConstants(Block &body) {
   rewriteByConstancy(body, [](const Expr &node, std::span<const Constancy> operands, const Location &) {
     std::vector<Expr> hidden = node->operands;
     for (size_t i = 0; i < hidden.size(); ++i)
-      if (i < 8 && (node->runTimeOperands >> i & 1) != 0 && operands[i].stage != Stage::RunTime)
+      if ((node->runTimeOperands >> i & 1) != 0 && operands[i].stage != Stage::RunTime)
         hidden[i] = call(hidden[i]->type, kAtRunTime, {hidden[i]});
     return withOperands(node, std::move(hidden));
   });

@@ -39,6 +39,9 @@ Choices fusedByAssembler(const ValueGraph &graph, const MachineSum &sum, const A
       votes.at(term) +=
           llvm::any_of(graph[sum.terms.at(term)].operands, [&](const Ref &one) { return comesFrom(one, line); });
   }
+  // Such a call hides who wrote a register, and its result is no product.
+  if (votes == std::array{0, 0})
+    for (const int term : {0, 1}) votes.at(term) = graph[sum.terms.at(1 - term)].isRounded ? 1 : 0;
   return votes[0] == votes[1] ? 0 : fusing(votes[0] > votes[1] ? 0 : 1);
 }
 

@@ -217,7 +217,7 @@ private:
     if (isPlain && (name == "add" || name == "sub" || name == "fma")) return held(sum(instruction, sources, *type));
     // The compiler narrows an operation on doubles where that gives the same float.
     if (isPlain && name == "cvt" && instruction.has("f32") && instruction.has("f64")) return converted(sources[0]);
-    Value value{.kind = Kind::Other, .name = name};
+    Value value{.kind = Kind::Other, .name = name, .isRounded = instruction.has("rn")};
     if (name == "cvt" && !type) return held(make(value, static_cast<uint32_t>(sources[0].number)));
     for (const Held &source : sources) value.operands.push_back(source.ref);
     return held(make(std::move(value)));

@@ -43,6 +43,8 @@ struct Value {
   int line = 0;
   /// Whether it has been widened or narrowed since, which keeps a product from being fused.
   bool isConverted = false;
+  /// Of a division or a root: whether it is correctly rounded, which ptxas does with a call for the hard cases.
+  bool isRounded = false;
   /// Equal for values that are computed alike, from the same addresses.
   uint64_t shape = 0;
 };

@@ -58,6 +58,37 @@ bool isPairwise(const BlockTrace &trace) {
                              [&](const BlockTrace::Value &value) { return !value.formula || partnerOf(trace, value); });
 }
 
+bool isAlike(const SharedTree &tree, const SharedTree &other) {
+  return tree.left->type == other.left->type &&
+         same(tree.combine(ir::ref(other.left), ir::ref(other.right)), other.combination);
+}
+
+bool commutes(const SharedTree &tree) {
+  static const std::set<Op> kOperators{Op::Add, Op::Mul, Op::RoundedMul, Op::And, Op::Or, Op::Xor, Op::Min, Op::Max};
+  static const std::set<std::string> kFunctions{"fmaxf", "fminf", "fmax", "fmin"};
+  const Node &top = *tree.combination;
+  return (kOperators.contains(top.op) || kFunctions.contains(top.name)) && top.operands[0]->op == Op::Variable &&
+         top.operands[1]->op == Op::Variable;
+}
+
+bool isButterfly(std::span<const SharedTree> trees) {
+  const SharedTree &first = trees.front();
+  const int64_t size = sizeOf(first.left->type), bytes = std::ssize(trees) * size;
+  std::vector<int64_t> ascending = first.strides;
+  std::ranges::sort(ascending);
+  for (size_t round = 0; round < ascending.size(); ++round)
+    if (ascending[round] != size << round) return false;
+  if (!commutes(first) || bytes != 2 * ascending.back()) return false;
+  for (int64_t offset = 0; const SharedTree &tree : trees) {
+    std::vector<int64_t> strides = first.strides;
+    for (int64_t &stride : strides) stride = (offset ^ stride) - offset;
+    if (tree.root.offset != first.root.offset + offset || tree.strides != strides || !isAlike(tree, first))
+      return false;
+    offset += size;
+  }
+  return true;
+}
+
 } // namespace
 
 std::optional<TreeStretch> treesIn(Stretch stretch) {
@@ -72,6 +103,19 @@ std::optional<TreeStretch> treesIn(Stretch stretch) {
   return found.trees.empty() ? std::nullopt : std::optional(found);
 }
 
+std::vector<SharedTree> withButterfliesJoined(const std::vector<SharedTree> &trees) {
+  std::vector<SharedTree> joined;
+  for (auto first = trees.begin(), last = first; first != trees.end(); first = last) {
+    last =
+        std::find_if(first, trees.end(), [&](const SharedTree &tree) { return tree.root.array != first->root.array; });
+    if (isButterfly({first, last}))
+      joined.emplace_back(*first).copies = static_cast<int>(last - first);
+    else
+      joined.insert(joined.end(), first, last);
+  }
+  return joined;
+}
+
 std::optional<std::vector<SharedTree>> asRows(const std::vector<SharedTree> &trees) {
   std::vector<SharedTree> all;
   for (const SharedTree &tree : trees) {
@@ -82,14 +126,13 @@ std::optional<std::vector<SharedTree>> asRows(const std::vector<SharedTree> &tre
     SharedTree &first = all.back();
     if (first.rows == 1) first.pitch = tree.root.offset - first.root.offset;
     if (tree.root.offset != first.root.offset + first.rows++ * first.pitch || tree.strides != first.strides ||
-        tree.left->type != first.left->type ||
-        !same(tree.combine(ir::ref(first.left), ir::ref(first.right)), first.combination))
+        !isAlike(tree, first))
       return std::nullopt;
   }
   const auto hasRowsApart = [&](const SharedTree &tree) {
     const auto span = std::reduce(tree.strides.begin(), tree.strides.end());
-    return tree.rows == all.front().rows && std::ranges::min(tree.strides) == sizeOf(tree.left->type) &&
-           span < tree.pitch;
+    return tree.rows == all.front().rows && tree.copies == 1 &&
+           std::ranges::min(tree.strides) == sizeOf(tree.left->type) && span < tree.pitch;
   };
   return std::ranges::all_of(all, hasRowsApart) ? std::optional(all) : std::nullopt;
 }

@@ -16,6 +16,8 @@ struct SharedTree {
   /// It stands for so many trees of its shape, `pitch` bytes apart.
   int rows = 1;
   int64_t pitch = 0;
+  /// So many adjacent cells from the root on end with its value.
+  int copies = 1;
 
   ir::Expr combine(const ir::Expr &a, const ir::Expr &b) const {
     return ir::substitute(combination, {{left, a}, {right, b}});
@@ -31,6 +33,9 @@ struct TreeStretch {
 
 /// Grows the stretch for as long as it only combines cells in pairs.
 std::optional<TreeStretch> treesIn(Stretch stretch);
+
+/// A butterfly leaves a tree in every cell. If its operation commutes they all have one value, and become one tree.
+std::vector<SharedTree> withButterfliesJoined(const std::vector<SharedTree> &trees);
 
 /// One tree for each array, if all arrays have as many rows of adjacent cells, each with a tree of its own.
 std::optional<std::vector<SharedTree>> asRows(const std::vector<SharedTree> &trees);

@@ -43,6 +43,12 @@ def tree(frame: BlockFrame) -> Lines:
         [f"for ({header}) {{", BARRIER, update, "}"], [BARRIER, f"for ({header}) {{", update, BARRIER, "}"]
     )
     result = frame.add(tile(row, dice.pick("0", "0", "0", "0", "1", t)))
+    if dice.chance(0.3):
+        own, takes_part = tile(row, t), f"{t} < {count}"
+        both = f"{takes_part} ? {combination(frame, own, tile(row, f'{t} ^ gap'))} : 0"
+        rounds = [f"for ({header}) {{", BARRIER, f"{frame.kind} both = {both};", BARRIER]
+        rounds += [f"if ({takes_part}) {own} = both;", "}"]
+        result = frame.add(tile(row, dice.pick(t, t, f"{t} / 2", "0")))
     return [f"{tile(row, t)} = {frame.own_value()};", *rounds, BARRIER, result]
 
 

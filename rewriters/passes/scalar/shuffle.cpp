@@ -14,6 +14,7 @@ namespace {
 using namespace ir;
 
 constexpr size_t kRoundsInWarp = 5;
+constexpr size_t kMostTreesInTurn = 8;
 constexpr int64_t kMostScannedPerThread = 8;
 
 /// The first rounds of a lane's part of the tree, which starts `offset` bytes in.
@@ -65,8 +66,8 @@ Block foldInWarp(const std::vector<SharedTree> &trees, const Expr &lane, const E
 }
 
 /// The block's whole warps take a row each, and then the next rows.
-Block foldRows(const std::vector<SharedTree> &trees, const Expr &rank, int warps) {
-  const int rows = trees.front().rows;
+Block foldRows(const std::vector<SharedTree> &trees, const Expr &rank, int threads) {
+  const int rows = trees.front().rows, warps = threads / kWarpSize;
   Block code{barrier()};
   for (int first = 0; first < rows; first += warps) {
     const int taken = std::min(warps, rows - first);
@@ -75,6 +76,15 @@ Block foldRows(const std::vector<SharedTree> &trees, const Expr &rank, int warps
     code.push_back(Stmt{If{lt(rank, number(int64_t{taken} * kWarpSize)), foldInWarp(trees, lane, row), {}}});
   }
   code.push_back(barrier());
+  const size_t folded = code.size();
+  for (const SharedTree &tree : trees) {
+    const int size = sizeOf(tree.left->type);
+    const Expr root = number(tree.root.offset / size);
+    const auto cell = [&](const Expr &index) { return load(tree.left->type, tree.root.array, index, size); };
+    for (int first = 1; first < tree.copies; first += threads)
+      code.push_back(Stmt{If{lt(rank, tree.copies - first), {Stmt{Store{cell(root + first + rank), cell(root)}}}, {}}});
+  }
+  if (code.size() > folded) code.push_back(barrier());
   return code;
 }
 
@@ -115,10 +125,11 @@ private:
     const Stretch start(path_, sides_, known);
     const int threads = start.trace().threads();
     if (const auto found = treesIn(start)) {
-      const auto trees = hasTreePerRow(found->trees) ? asRows(found->trees) : found->trees;
+      const std::vector<SharedTree> joined = withButterfliesJoined(found->trees);
+      const auto trees = hasTreePerRow(joined) ? asRows(joined) : joined;
       if (trees) {
         program_.log.note(Rewrite::Shuffle, "tree");
-        return {found->length, foldRows(*trees, rank_, threads / kWarpSize)};
+        return {found->length, foldRows(*trees, rank_, threads)};
       }
     }
     const std::optional<SharedScan> scan = threads % kWarpSize == 0 ? scanIn(start) : std::nullopt;
@@ -132,7 +143,8 @@ private:
   /// One warp must not take those in turn, where the original has a warp for each.
   bool hasTreePerRow(const std::vector<SharedTree> &trees) const {
     const auto arrayOf = [](const SharedTree &tree) { return tree.root.array; };
-    return sides_[1] * sides_[2] > 1 && std::ranges::adjacent_find(trees, {}, arrayOf) != trees.end();
+    return (sides_[1] * sides_[2] > 1 || trees.size() > kMostTreesInTurn) &&
+           std::ranges::adjacent_find(trees, {}, arrayOf) != trees.end();
   }
 
   Program &program_;
@@ -161,7 +173,7 @@ void useShuffles(Program &program) {
   if (!ExchangeReplacer(*fixed).visit(fixed->nest.body))
     return program.log.decline(Rewrite::Shuffle,
                                "no stretch between barriers is a scan of integers, or a balanced tree of "
-                               "32 or more cells whose root alone is used");
+                               "32 or more cells whose root alone is used, or a butterfly whose operation commutes");
   simplify(*fixed);
   program = std::move(*fixed);
 }

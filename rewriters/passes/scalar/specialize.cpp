@@ -142,18 +142,42 @@ void fixBlockDim(Program &program, std::vector<std::string> &notes) {
   }
 }
 
+/// The GPU shifts every bit out, as `(1u << bits) - 1` expects of 32, but nvcc makes any value of such a constant.
+std::vector<Location> overlongShifts(const Program &program) {
+  constexpr int64_t kBounded = 16 * kLargestTripCount;
+  const Facts known = program.facts();
+  std::vector<Location> found;
+  forEachStmt(program.nest.body, [&](const Stmt &stmt) {
+    for (const Expr &expr : expressionsOf(stmt))
+      forEachNode(expr, [&](const Expr &node) {
+        if (node->op != Op::Shl && node->op != Op::Shr) return;
+        const Expr count = known.expand(node->operands[1]);
+        const facts::Interval range = known.rangeOf(count);
+        if (!hasLoad(count) && !anyNode(count, isThreadIndex) && range.within({-kBounded, kBounded}) &&
+            !range.within({0, 8 * sizeOf(node->type) - 1}))
+          found.push_back(stmt.location);
+      });
+  });
+  return found;
+}
+
 } // namespace
 
 void specialize(Program &program) {
+  Program fixed = program;
   std::vector<std::string> notes;
-  fixIntegers(program, notes);
-  mergeEqualBuffers(program, notes);
-  fixBlockDim(program, notes);
+  fixIntegers(fixed, notes);
+  mergeEqualBuffers(fixed, notes);
+  fixBlockDim(fixed, notes);
   if (notes.empty())
     return program.log.decline(Rewrite::Specialize,
                                "no small argument with a known value bounds a loop or scales an index");
+  simplify(fixed);
+  if (const std::vector<Location> shifts = overlongShifts(fixed); shifts.size() > overlongShifts(program).size())
+    return program.log.decline(Rewrite::Specialize, "a value would be shifted by its whole width or more",
+                               shifts.back());
+  program = std::move(fixed);
   program.log.note(Rewrite::Specialize, join(notes, " "));
-  simplify(program);
 }
 
 } // namespace warpsmith::rewrite

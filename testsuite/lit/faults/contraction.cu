@@ -79,6 +79,19 @@ __global__ void divided(PARAMETERS) { AT; out[i] = a * x / 1.0f + c; }
 // CHECK: fused_scale(expf(
 __global__ void halved(PARAMETERS) { AT; out[i] = fmaxf(a, 0.0f) / 2 - expf(x) / 2; }
 
+// Either term might end in a product, and the divisions' slow paths hide which one the machine code multiplies.
+// CHECK-LABEL: variance_fast(const
+// CHECK: __fmaf_rn(-{{.*}}mean, mean,
+__global__ void variance(PARAMETERS) {
+  AT;
+  float sum = x, squares = in[i + 1];
+  for (int gap = 16; gap > 0; gap /= 2) sum += __shfl_xor_sync(~0u, sum, gap);
+  for (int gap = 16; gap > 0; gap /= 2) squares += __shfl_xor_sync(~0u, squares, gap);
+  const float mean = sum / n, spread = rsqrtf(squares / n - mean * mean + 1e-5f);
+  for (int k = threadIdx.x; k < n; k += blockDim.x) out[blockIdx.x * n + k] = spread * (in[k] - mean);
+}
+
+void run_variance(PARAMETERS) { variance<<<n, 256>>>(in, out, a, b, c, n); }
 void run_divided(PARAMETERS) { divided<<<n, 256>>>(in, out, a, b, c, n); }
 void run_halved(PARAMETERS) { halved<<<n, 256>>>(in, out, a, b, c, n); }
 void run_unit(PARAMETERS) { unit<<<n, 256>>>(in, out, a, b, c, n); }

@@ -32,6 +32,17 @@ TEST(Specialize, LeavesSizesVariableEvenIfSmall) {
               HasSubstr("no small argument with a known value"));
 }
 
+TEST(Specialize, MakesNoShiftByAWholeWidth) {
+  const auto outcome = [](const std::string &name, int64_t bits) {
+    return Rewritten(name, line().with("r", bits), {.rewrites = {Specialize}}).outcome(Specialize);
+  };
+  for (const std::string &name : kernelsStartingWith("shifted_by_")) {
+    EXPECT_EQ(outcome(name, 12), "r=12") << name;
+    EXPECT_THAT(outcome(name, 32), HasSubstr("whole width")) << name;
+  }
+  EXPECT_EQ(outcome("shifted_if_short", 32), "r=32");
+}
+
 TEST(Specialize, IgnoresAValueThatIsGuessedOrKeepsChanging) {
   const ir::Kernel &kernel = kernelNamed("radius_centred");
   for (const auto doubtful : {&ir::Sample::guessed, &ir::Sample::changing}) {

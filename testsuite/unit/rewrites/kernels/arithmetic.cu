@@ -52,6 +52,10 @@ POINT(divided_small, uchar, out[i] = v * 200 / (in[i + 1] + 1))
 POINT(undivided_large, int, out[i] = v * 99999 / (in[i + 1] + 1))
 POINT(guarded_nested, int, out[i] = v > 9 ? in[i + 1] % (r + 90) % (r + 70) % (r + 50) % (r + 40) % (r + 9) % r : 0)
 
+POINT(shifted_by_width, unsigned, for (int k = 0; k < r; k++) v += in[i + k]; out[i] = v & ((1u << r) - 1))
+POINT(shifted_by_counter, unsigned, unsigned sum = 0; for (int k = 0; k <= r; k++) sum += v >> k; out[i] = sum)
+POINT(shifted_if_short, unsigned, for (int k = 0; k < r; k++) v += in[i + k]; out[i] = r < 32 ? v & ((1u << r) - 1) : v)
+
 POINT(one_angle_direct, float, out[i] = sinf(v) - cosf(v))
 POINT(one_angle_formula, float, float c = cos(v * scale / 180); out[n + i] = c; out[i] = c + sin(v * scale / 180))
 POINT(one_angle_doubles, double, out[i] = cos(v) / (sin(v) + 2) - cos(v))

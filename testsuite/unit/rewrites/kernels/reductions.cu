@@ -68,6 +68,17 @@ TREE(summed_ints, int, HALVING(s[t] += s[t + d]), if (t == 0) atomicAdd(out, s[0
 TREE(summed_maxima, unsigned, DOUBLING(if ((t & (2 * d - 1)) == 0) s[t] = max(s[t], s[t + d])),
      if (t < 1) atomicMax(&out[2], s[0]))
 TREE(mismatched_atomic, int, HALVING(s[t] = max(s[t], s[t + d])), if (t == 0) atomicAdd(out, s[0]))
+#define BUTTERFLY(header, mine, other, ...)                                                                            \
+  for (header) {                                                                                                       \
+    auto mine = s[t], other = s[t ^ d];                                                                                \
+    __syncthreads();                                                                                                   \
+    s[t] = __VA_ARGS__;                                                                                                \
+    __syncthreads();                                                                                                   \
+  }
+TREE(tree_butterfly, float, BUTTERFLY(int d = 128; d > 0; d >>= 1, a, b, a + b), if (i < n) out[i] = s[t])
+TREE(tree_butterfly_rising, int, BUTTERFLY(int d = 1; d < 256; d *= 2, a, b, max(b, a)), if (i < n) out[i] = s[255 - t])
+TREE(no_tree_ordered_butterfly, float, BUTTERFLY(int d = 128; d > 0; d >>= 1, a, b, a - b), if (i < n) out[i] = s[t])
+TREE(no_tree_halves_apart, float, BUTTERFLY(int d = 64; d > 0; d >>= 1, a, b, a + b), if (i < n) out[i] = s[t])
 TREE(no_tree_reads_more, float, HALVING(s[t] += s[t + d]), if (t < 2) out[2 * blockIdx.x + t] = s[t] + s[t + 8])
 TREE(no_tree_lopsided, float, HALVING(if (t != 3) s[t] += s[t + d]), PER_BLOCK)
 TREE(no_tree_varying, float, HALVING(s[t] += s[t + d] * d), PER_BLOCK)
