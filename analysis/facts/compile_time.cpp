@@ -44,6 +44,8 @@ std::optional<uint8_t> unknownOperands(const Node &node, Folding folding, std::s
   // The reciprocal of a divisor, and the logarithm of a base, are folded whatever the other operand is.
   const bool divides = node.op == Op::Div || node.name.ends_with("fdividef");
   const Stage lead = operands[divides ? 1 : 0].stage;
+  // nvcc takes 1 / sqrtf(x) for one instruction. The root's own mark keeps it unknown.
+  if (divides && lead >= unknown && operands[1].mayBeRoot) return operands[0].stage >= unknown ? 1 : 0;
   if (divides && lead >= unknown) return 1 << 1;
   if ((divides || node.name.ends_with("powf")) && lead > Stage::Function && lead < unknown) return std::nullopt;
   uint8_t marks = 0;
@@ -85,9 +87,11 @@ void hideNewConstants(Block &body) {
   if (!anyNode(body, [](const Expr &node) { return node->runTimeOperands != 0; })) return;
   rewriteByConstancy(body, [](const Expr &node, std::span<const Constancy> operands, const Location &) {
     std::vector<Expr> hidden = node->operands;
-    for (size_t i = 0; i < hidden.size(); ++i)
-      if ((node->runTimeOperands >> i & 1) != 0 && operands[i].stage != Stage::RunTime)
+    for (size_t i = 0; i < hidden.size(); ++i) {
+      const bool mayInvertRoot = i == 1 && operands[1].mayBeRoot && operands[0].stage != Stage::RunTime;
+      if ((node->runTimeOperands >> i & 1) != 0 && (operands[i].stage != Stage::RunTime || mayInvertRoot))
         hidden[i] = call(hidden[i]->type, kAtRunTime, {hidden[i]});
+    }
     return withOperands(node, std::move(hidden));
   });
 }

@@ -13,7 +13,7 @@ std::optional<Reason> markRunTimeOperands(ir::Block &body, bool approximates);
 /// Works out the constant arguments of functions, which nvcc would no longer see through once products are rounded.
 void foldConstantArguments(ir::Block &body, bool approximates);
 
-/// Wraps each marked operand that may have become a constant in a call of kAtRunTime.
+/// Wraps each marked operand that may have become a constant, or a root under a 1, in a call of kAtRunTime.
 void hideNewConstants(ir::Block &body);
 
 /// For numerics that allow other bits.

@@ -21,6 +21,8 @@ Constancy asLiteral(const std::optional<Scalar> &value) {
 }
 
 Constancy resultOf(const Node &node, std::span<const Constancy> operands) {
+  if (node.op == Op::Select && operands[0].stage == Stage::Literal)
+    return operands[operands[0].value.bits != 0 ? 1 : 2];
   Stage stage = Stage::Literal;
   std::vector<Scalar> values;
   for (const Constancy &operand : operands) {
@@ -61,8 +63,9 @@ private:
     return {variable->storage == Storage::Table ? Stage::Unsure : Stage::RunTime};
   }
 
-  void raise(const Var &variable, Stage stage) {
-    values_[variable] = {std::max({of(variable).stage, stage, Stage::Unsure})};
+  void raise(const Var &variable, Stage stage, bool mayBeRoot = false) {
+    const Constancy old = of(variable);
+    values_[variable] = {.stage = std::max({old.stage, stage, Stage::Unsure}), .mayBeRoot = old.mayBeRoot || mayBeRoot};
   }
 
   /// The compiler also sees that `(x + dx) - x` is `dx`.
@@ -83,23 +86,21 @@ private:
     for (Expr &operand : operands) own.push_back(visit(operand));
     if (expr->op == Op::Cast && isFloat(expr->type) && isInteger(operands[0]->type) && own[0].stage == Stage::RunTime)
       own[0].stage = afterCancelling(expr->operands[0]);
-    const Constancy result = expr->op == Op::Load ? Constancy{std::max(of(expr->variable).stage, own[0].stage)}
-                             : expr->op == Op::Select && own[0].stage == Stage::Literal
-                                 ? own[own[0].value.bits != 0 ? 1 : 2]
-                                 : resultOf(*expr, own);
+    Constancy result = expr->op == Op::Load ? of(expr->variable) : resultOf(*expr, own);
+    if (expr->op == Op::Load) result.stage = std::max(result.stage, own[0].stage);
+    result.mayBeRoot |= expr->name == "sqrtf" && result.stage > Stage::Function;
     expr = withOperands(expr, std::move(operands));
     if (rewrite_ && (expr->op == Op::Call || expr->op == Op::Div)) expr = (*rewrite_)(expr, own, where_);
     return result;
   }
 
   void walkSimple(Stmt &stmt) {
-    Constancy last{Stage::Unsure};
-    Stage index = Stage::Literal;
-    for (Expr *slot : expressionsOf(stmt)) index = std::max(index, (last = visit(*slot)).stage);
+    std::vector<Constancy> own;
+    for (Expr *slot : expressionsOf(stmt)) own.push_back(visit(*slot));
     if (stmt.as<Declare>() || stmt.as<Assign>()) {
-      values_[setBy(stmt)] = last;
+      values_[setBy(stmt)] = own.empty() ? Constancy{Stage::Unsure} : own[0];
     } else if (auto *store = stmt.as<Store>()) {
-      raise(store->target->variable, index);
+      raise(store->target->variable, std::max(own[0].stage, own[1].stage), own[0].mayBeRoot);
     } else {
       for (const Var &changed : changedIn({stmt})) values_.erase(changed);
     }
@@ -109,14 +110,14 @@ private:
     If &branch = *stmt.as<If>();
     const Constancy test = visit(branch.condition);
     if (test.stage == Stage::Literal) return walk(test.value.bits != 0 ? branch.then : branch.otherwise);
-    latestTest_ = std::max(latestTest_, test.stage);
+    if (breaksOut(stmt)) latestTest_ = std::max(latestTest_, test.stage);
     VarMap<Constancy> other;
     for (const Block *arm : {&branch.then, &branch.otherwise})
       for (const Var &changed : changedIn(*arm)) other[changed] = of(changed);
     walk(branch.then);
     for (auto &[variable, value] : other) value = std::exchange(values_[variable], value);
     walk(branch.otherwise);
-    for (const auto &[variable, value] : other) raise(variable, std::max(value.stage, test.stage));
+    for (const auto &[variable, value] : other) raise(variable, std::max(value.stage, test.stage), value.mayBeRoot);
   }
 
   /// One trip, after which what it changed is known no earlier than the number of trips is. Says whether that changed
@@ -128,7 +129,7 @@ private:
     if (auto *loop = stmt.as<While>()) latestTest_ = std::max(latestTest_, visit(loop->condition).stage);
     walk(*blocksOf(stmt)[0]);
     if (stmt.as<While>()) bounds = latestTest_;
-    latestTest_ = std::max(outer, latestTest_);
+    latestTest_ = outer;
     for (const auto &[variable, stage] : before) raise(variable, std::max(stage, bounds));
     return std::ranges::any_of(before, [&](const auto &entry) { return of(entry.first).stage != entry.second; });
   }
@@ -155,7 +156,7 @@ private:
   const ConstancyMap *rewrite_;
   /// An array has one entry for all its elements.
   VarMap<Constancy> values_;
-  /// Of the tests in the loop in hand, any of which may end it.
+  /// Of the tests that may end the loop in hand.
   Stage latestTest_ = Stage::Literal;
   Location where_;
 };

@@ -20,6 +20,8 @@ struct Constancy {
   Stage stage = Stage::Literal;
   /// Of a Literal.
   ir::Scalar value;
+  /// Whether the compiler may see that it is the result of `sqrtf`.
+  bool mayBeRoot = false;
 };
 
 /// Sees a node whose operands have been rewritten already.

@@ -210,9 +210,9 @@ __device__ __forceinline__ to_t bits_as(const from_t &from) {
     {ir::kAtRunTime, {}, R"(
 // nvcc would work out a function of a constant itself, with other bits than the GPU gives in the original.
 static __constant__ int unknown_zero;
-static __device__ __forceinline__ int at_run_time(int value) { return value ^ unknown_zero; }
-static __device__ __forceinline__ float at_run_time(float value) { return __int_as_float(at_run_time(__float_as_int(value))); }
-static __device__ __forceinline__ double at_run_time(double value) {
+__device__ __forceinline__ int at_run_time(int value) { return value ^ unknown_zero; }
+__device__ __forceinline__ float at_run_time(float value) { return __int_as_float(at_run_time(__float_as_int(value))); }
+__device__ __forceinline__ double at_run_time(double value) {
   return __longlong_as_double(__double_as_longlong(value) ^ unknown_zero);
 }
 )"},

@@ -28,6 +28,7 @@ KERNEL(nvcc_nvcc_nested, v += logf(sqrtf(6.28f) * 1.3f) + expf(-sinf(0.5f)))
 KERNEL(nvcc_gpu_divisor, v /= n)
 KERNEL(nvcc_unsure_counted_divisor, for (int k = 1; k < 5; k++) v += v / k)
 KERNEL(unsure_unsure_counted, for (int k = 0; k < 5; k++) v += powf(0.6f, k))
+KERNEL(unsure_unsure_doubling, for (int d = 1; d < 32; d *= 2) { if (v > d) v += __expf(d); })
 KERNEL(unsure_unsure_counted_base, for (int k = 1; k < 5; k++) v += powf(k, v))
 KERNEL(unsure_unsure_cancelled, for (int k = 0; k < 5; k++) { int at = n + k; v += __expf(at - n); })
 KERNEL(unsure_unsure_element, float a[2] = {0.3f, 0.4f}; a[0] += 1; v *= sinf(a[0]))
@@ -42,7 +43,7 @@ std::string whoComputes(ir::Block body, bool approximates) {
 
 TEST(CompileTime, FollowsFromWhereTheArgumentsComeFrom) {
   const auto kernels = parseKernels(kCallers);
-  ASSERT_EQ(kernels.size(), 20);
+  ASSERT_EQ(kernels.size(), 21);
   for (const auto &[name, kernel] : kernels)
     EXPECT_THAT(name, testing::StartsWith(whoComputes(kernel.body, false) + "_" + whoComputes(kernel.body, true)));
 }
