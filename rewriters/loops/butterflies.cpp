@@ -24,7 +24,7 @@ public:
       : table_(BlockSteps::Form::Butterflies, samples), pairs_(pairsOf(table_, samples)) {
     unsigned bytes = 0;
     for (const Pairs::Field &field : pairs_.fields) {
-      bytes += sizeOf(field.type);
+      bytes += sizeOf(field.values[0]->type);
       const Expr start = cast(Type::I64, ir::ref(field.buffer));
       table_.work.plan.footprints[field.buffer] = {start, start + pairs_.cells * field.stride};
     }
@@ -35,9 +35,10 @@ public:
     if (tileBits_ < kLeastTileBits) throw Refusal("a cell has too many values", table_.work.original->location);
     for (const Pairs::Field &field : pairs_.fields) {
       const std::string &name = field.buffer->name;
-      tiles_.push_back(makeVariable(
-          {.name = name + "_tile", .type = field.type, .storage = Storage::Shared, .count = 1 << tileBits_}));
-      registers_.push_back(makeRegisters(name + "_held", field.type, 1 << slots_));
+      const Type type = field.values[0]->type;
+      tiles_.push_back(
+          makeVariable({.name = name + "_tile", .type = type, .storage = Storage::Shared, .count = 1 << tileBits_}));
+      registers_.push_back(makeRegisters(name + "_held", type, 1 << slots_));
     }
     masks_ = table_.planned("masks", Type::I32, tileBits_);
   }
@@ -59,6 +60,7 @@ public:
       code.push_back(Stmt{Declare{outer, wordAt(at)}});
       const Places places = place(outer, code);
       code.push_back(move(places, from, to));
+      if (to == Home::Buffer) append(code, fetchRiders(places));
     };
     exchange.insert(exchange.begin(), {barrier(), Stmt{Declare{word, wordAt(ir::ref(group))}}});
     for (const Var &array : registers_) exchange.push_back(Stmt{Declare{array, nullptr}});
@@ -144,21 +146,50 @@ private:
     return places;
   }
 
+  static Expr inBuffer(const Pairs::Field &field, const Expr &cell) {
+    const int size = sizeOf(field.type);
+    const Expr index =
+        field.stride == size ? cell : cast(Type::I64, cell) * (field.stride / size) + field.offset / size;
+    return load(field.type, field.buffer, index, size);
+  }
+
+  Expr inTile(size_t field, const Expr &place) const {
+    return load(tiles_[field]->type, tiles_[field], place, sizeOf(tiles_[field]->type));
+  }
+
   Stmt move(const Places &places, Home from, Home to) const {
     const Var item = makeLocal("item", Type::I32);
     const Expr cell = itemOf(places.inBuffer, ir::ref(item)), own = itemOf(places.inTile, ir::ref(item));
     Block code;
     for (size_t number = 0; number < pairs_.fields.size(); ++number) {
       const Pairs::Field &field = pairs_.fields[number];
-      const int size = sizeOf(field.type);
-      const Expr index =
-          field.stride == size ? cell : cast(Type::I64, cell) * (field.stride / size) + field.offset / size;
-      const std::array homes{load(field.type, field.buffer, index, size), load(field.type, tiles_[number], own, size),
+      const std::array homes{field.rides ? cell : inBuffer(field, cell), inTile(number, own),
                              itemOf(registers_[number], ir::ref(item))};
-      if (from < to || field.isWritten)
+      if (from < to || (field.isWritten && (!field.rides || to != Home::Buffer)))
         code.push_back(Stmt{Store{homes.at(static_cast<size_t>(to)), homes.at(static_cast<size_t>(from))}});
     }
     return Stmt{countedLoop(item, 1 << slots_, std::move(code))};
+  }
+
+  /// All values leave their old cells before any arrives in its new one.
+  Block fetchRiders(const Places &places) const {
+    Block loads, stores;
+    for (size_t number = 0; number < pairs_.fields.size(); ++number) {
+      const Pairs::Field &field = pairs_.fields[number];
+      if (!field.rides) continue;
+      const Var moved = makeRegisters(field.buffer->name + "_moved", field.type, 1 << slots_);
+      loads.push_back(Stmt{Declare{moved, nullptr}});
+      for (Block *code : {&loads, &stores}) {
+        const Var item = makeLocal("item", Type::I32);
+        const Expr cell = itemOf(places.inBuffer, ir::ref(item)), held = itemOf(moved, ir::ref(item));
+        const Expr origin = inTile(number, itemOf(places.inTile, ir::ref(item)));
+        const Store copy = code == &loads ? Store{held, inBuffer(field, origin)} : Store{inBuffer(field, cell), held};
+        code->push_back(Stmt{countedLoop(item, 1 << slots_, {Stmt{If{ne(origin, cell), {Stmt{copy}}, {}}}})});
+      }
+    }
+    if (!stores.empty()) loads.push_back(barrier());
+    append(loads, std::move(stores));
+    return loads;
   }
 
   /// The step whose bit is that of the slot, for all of a thread's pairs.

@@ -2,6 +2,7 @@
 
 #include "rewriters/loops/bit_forms.h"
 #include "rewriters/loops/compare_exchange.h"
+#include "rewriters/loops/riders.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "support/text.h"
 
@@ -233,8 +234,9 @@ VarSet certainlyUsed(Program work, int splits) {
   return always;
 }
 
-/// A tile loads and stores all its cells, so the original must have used them whatever the data.
-void requireCertainUse(const StepTable &table, const Pairs &pairs) {
+/// A tile loads and stores all its cells, so the original must have used them whatever the data. Any other field has
+/// to ride, which touches only the cells that have moved.
+void chooseRiders(const StepTable &table, Pairs &pairs) {
   constexpr int kMostSplits = 3;
   Program work = table.work;
   work.nest = {.body = pairs.body};
@@ -251,10 +253,9 @@ void requireCertainUse(const StepTable &table, const Pairs &pairs) {
   });
   substitute(work.nest.body, cells);
   const VarSet used = certainlyUsed(work, kMostSplits);
-  for (const Pairs::Field &field : pairs.fields)
-    if (!used.contains(cells.at(field.values[0])->variable) || !used.contains(cells.at(field.values[1])->variable))
-      throw Refusal(concat("every access to ", field.buffer->name, " is under a test, so its size is not known"),
-                    work.original->location);
+  for (Pairs::Field &field : pairs.fields)
+    field.rides =
+        !used.contains(cells.at(field.values[0])->variable) || !used.contains(cells.at(field.values[1])->variable);
 }
 
 /// Each set is one way in which the samples' numbers could follow a bit that differs among them.
@@ -317,13 +318,17 @@ Pairs pairsUnder(StepTable &table, const Facts &known, const Laws &laws, bool is
       ((pairs.lower & unary(Op::Neg, ir::ref(pairs.distance))) >> 1) | (pairs.lower & (pairs.distance - 1));
   const Expr index = isThreadOfPair ? number : isUpper ? pairs.lower + pairs.distance : ir::ref(pairs.lower);
   pairs.body.insert(pairs.body.begin(), Stmt{Declare{table.axis().index, index}});
-  requireCertainUse(table, pairs);
+  chooseRiders(table, pairs);
   Program folded = table.work;
   folded.nest = {.body = pairs.body};
   for (const Pairs::Field &field : pairs.fields)
     folded.nest.epilogue.push_back(Stmt{Effect{.arguments = {ir::ref(field.values[0]), ir::ref(field.values[1])}}});
   simplify(folded);
   pairs.body = folded.nest.body;
+  for (Pairs::Field &field : pairs.fields)
+    if (field.rides && !replaceRidersByNumbers(pairs.body, field.values))
+      throw Refusal(concat("every access to ", field.buffer->name, " is under a test, so its size is not known"),
+                    table.work.original->location);
   if (pairs.fields.size() == 1) simplifyCompareExchange(pairs.body, pairs.fields[0].values);
   pairs.bit = requireLaws(table.work.plan, used);
   if (!table.work.plan.requireNonNegative(-table.axis().domain.begin, kHasPairs))

@@ -16,6 +16,8 @@ struct Pairs {
     /// The Locals that stand for it in the lower and in the upper cell.
     std::array<ir::Var, 2> values;
     bool isWritten = false;
+    /// Whether `values` are not the field's own, but the numbers of the cells that it has come from.
+    bool rides = false;
   };
 
   std::vector<Field> fields;

@@ -51,6 +51,8 @@ class Network:
         swap = f"{{ {kind} kept = {low}; {low} = {high}; {high} = kept; }}"
         scale = "0.25f * " if kind in ("float", "double") else ""
         weight = self.rng.choice(["1", "weight[low % span]", "weight[i]", "(turn + 1)"])
+        if member == 1 and self.rng.random() < 0.5:
+            return self.ride(swap)
         return self.rng.choice(
             [
                 f"if (({low} > {high}) == ((low & run) == 0)) {swap}",
@@ -60,6 +62,20 @@ class Network:
                 f"{low} = {scale}(x + y); {high} = {scale}(x - y); }}",
                 f"{low} = {scale}({low} + {high} + {self.cell(0, 'high')});",
                 f"{{ {high} += {scale}{low}; if (turn == 1) {low} = {high}; }}",
+            ]
+        )
+
+    def ride(self, swap: str) -> str:
+        """The second member is used only under a test of the first, as the values of a sort by key are."""
+        low, high = self.cell(1, "low"), self.cell(1, "high")
+        test = f"({self.cell(0, 'low')} > {self.cell(0, 'high')}) != ((low + turn) % 3 == 0)"
+        return f"if ({test}) " + self.rng.choice(
+            [
+                *[swap] * 3,
+                f"{low} = {high};",
+                f"{{ {self.type} x = {low}, y = {high}; {low} = turn ? y : x; {high} = x; }}",
+                f"{low} = {high} + 1;",
+                f"{{ {swap} {self.cell(0, 'low')} = {low}; }}",
             ]
         )
 

@@ -36,8 +36,14 @@ PAIRS(adds) { INDEX, j = i + span; if (i / span % 2 == 0) { a[j] += a[i]; b[i] =
 // CHECK-DAG: flips as butterflies: {{.*}}persist.cu:[[@LINE+2]]:{{.*}} this is not known to be one of a pair of cells of a
 // RAN-DAG: flips_resident
 PAIRS(flips) { INDEX, j = i ^ (2 * span - 1); if (j > i) a[j] += a[i] + b[i]; }
-// CHECK-DAG: carries as butterflies: {{.*}} every access to b is under a test, so its size is not known
+// RAN-DAG: carries_steps
 PAIRS(carries) { INDEX, j = i ^ span; if (j > i && a[i] > a[j]) { SWAP(a[i], a[j]) SWAP(b[i], b[j]) } }
+// RAN-DAG: reuses_steps
+PAIRS(reuses) { INDEX, j = i ^ span; unsigned t; if (j > i && a[i] < a[j]) { t = a[i]; a[i] = a[j]; a[j] = t; t = b[i]; b[i] = b[j]; b[j] = t; } }
+// CHECK-DAG: tallies as butterflies: {{.*}} every access to b is under a test, so its size is not known
+PAIRS(tallies) { INDEX, j = i ^ span; if (j > i && a[i] > a[j]) { SWAP(a[i], a[j]) b[i] = b[j] + 1; } }
+// CHECK-DAG: crosses as butterflies: {{.*}} every access to b is under a test, so its size is not known
+PAIRS(crosses) { INDEX, j = i ^ span; if (j > i) { const bool is_odd = a[i] % 2; a[j] = 7; if (is_odd) { a[j] = b[j]; b[j] = b[i]; } } }
 // CHECK-DAG: shares as butterflies: {{.*}} both threads of a pair use its cells
 PAIRS(shares) { INDEX; a[i] = 2 * b[i ^ span] + a[i]; }
 // CHECK-DAG: counts as butterflies: {{.*}}persist.cu:[[@LINE+1]]:{{.*}} it has an atomic
@@ -87,6 +93,11 @@ int main(int argc, char **) {
   for (int span = 1; span < kCells; span *= 2) NETWORK(adds);
   for (int span = 1; span < kCells; span *= 2) NETWORK(flips);
   for (int span = 1; span < kCells; span *= 2) NETWORK(carries);
+  show(a), show(b);
+  for (int span = 1; span < kCells; span *= 2) NETWORK(reuses);
+  show(a), show(b);
+  for (int span = 1; span < kCells; span *= 2) NETWORK(tallies);
+  for (int span = 1; span < kCells; span *= 2) NETWORK(crosses);
   for (int span = 1; span < kCells; span *= 2) NETWORK(shares);
   for (int span = 1; span < kCells; span *= 2) NETWORK(counts);
   show(a), show(b);
