@@ -72,10 +72,8 @@ std::optional<Reason> markRunTimeOperands(Block &body, bool approximates) {
   return doubt;
 }
 
-void foldConstantArguments(Block &body, bool approximates) {
-  if (!hasInexactCall(body, approximates)) return;
-  rewriteByConstancy(body, [&](const Expr &node, std::span<const Constancy> operands, const Location &) {
-    if (node->op == Op::Div && foldingOf(*node, approximates) == Folding::Harmless) return node;
+void foldConstantArguments(Block &body) {
+  rewriteByConstancy(body, [](const Expr &node, std::span<const Constancy> operands, const Location &) {
     std::vector<Expr> folded = node->operands;
     for (size_t i = 0; i < folded.size(); ++i)
       if (operands[i].stage == Stage::Literal && isFloat(folded[i]->type)) folded[i] = constant(operands[i].value);

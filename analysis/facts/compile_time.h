@@ -10,8 +10,9 @@ namespace warpsmith::facts {
 /// is one. `approximates` says whether the flags turn functions and divisions into the GPU's approximations.
 std::optional<Reason> markRunTimeOperands(ir::Block &body, bool approximates);
 
-/// Works out the constant arguments of functions, which nvcc would no longer see through once products are rounded.
-void foldConstantArguments(ir::Block &body, bool approximates);
+/// Works out the constant operands of functions and divisions, which nvcc would no longer see through once products
+/// are rounded.
+void foldConstantArguments(ir::Block &body);
 
 /// Wraps each marked operand that may have become a constant, or a root under a 1, in a call of kAtRunTime.
 void hideNewConstants(ir::Block &body);

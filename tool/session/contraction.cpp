@@ -32,8 +32,8 @@ struct Subject {
   std::vector<Pinning> pinnings;
 };
 
-ir::Kernel withArgumentsFolded(ir::Kernel kernel, const frontend::Toolchain &toolchain) {
-  facts::foldConstantArguments(kernel.body, toolchain.arithmetic.approximates());
+ir::Kernel withArgumentsFolded(ir::Kernel kernel) {
+  facts::foldConstantArguments(kernel.body);
   return kernel;
 }
 
@@ -151,7 +151,7 @@ void readMachineCode(frontend::SourceFile &source, const frontend::Toolchain &to
       continue;
     else if (const std::optional<Location> open = rewrite::findOpenAssembly(lifted->body))
       kernel.unpinnable = frontend::whyBitsAreLost({"a multiply may be fused with this inline PTX", *open});
-    else if (const ir::Kernel plain = withArgumentsFolded(*lifted, toolchain); rewrite::mayContract(plain))
+    else if (const ir::Kernel plain = withArgumentsFolded(*lifted); rewrite::mayContract(plain))
       waiting.push_back(&subjects.emplace_back(Subject{&kernel, plain, rewrite::withoutUnitFactors(plain)}));
     else
       kernel.pinned = rewrite::roundProducts(plain);

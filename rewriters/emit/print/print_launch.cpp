@@ -51,8 +51,7 @@ public:
       for (const auto &[offset, member] : members) {
         const int size = sizeOf(ir::ref(member)->type);
         if (offset >= end + size) text += concat(" char ", names_.claim("unneeded"), "[", offset - end, "];");
-        const std::string name =
-            names_.claim(member->name.substr(std::min(member->whole->name.size() + 1, member->name.size())));
+        const std::string name = names_.claim(member->name);
         text += concat(" ", isMemory(member) ? "void *" : concat(spelling(member->type), " "), name, ";");
         names_.bind(member, concat(copy, ".", name));
         end = offset + size;

@@ -79,6 +79,11 @@ __global__ void divided(PARAMETERS) { AT; out[i] = a * x / 1.0f + c; }
 // CHECK: fused_scale(expf(
 __global__ void halved(PARAMETERS) { AT; out[i] = fmaxf(a, 0.0f) / 2 - expf(x) / 2; }
 
+// A division by a power of two is a product, however the divisor is spelled.
+// CHECK-LABEL: stencil_fast(const
+// CHECK: __fmaf_rn({{.*}}4096.0f
+__global__ void stencil(PARAMETERS) { AT; const float h = 1.0f / 64; out[i] = (x + in[i + 1]) / (h * h) + c; }
+
 // Either term might end in a product, and the divisions' slow paths hide which one the machine code multiplies.
 // CHECK-LABEL: variance_fast(const
 // CHECK: __fmaf_rn(-{{.*}}mean, mean,
@@ -91,6 +96,7 @@ __global__ void variance(PARAMETERS) {
   for (int k = threadIdx.x; k < n; k += blockDim.x) out[blockIdx.x * n + k] = spread * (in[k] - mean);
 }
 
+void run_stencil(PARAMETERS) { stencil<<<n, 256>>>(in, out, a, b, c, n); }
 void run_variance(PARAMETERS) { variance<<<n, 256>>>(in, out, a, b, c, n); }
 void run_divided(PARAMETERS) { divided<<<n, 256>>>(in, out, a, b, c, n); }
 void run_halved(PARAMETERS) { halved<<<n, 256>>>(in, out, a, b, c, n); }
