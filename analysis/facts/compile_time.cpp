@@ -4,6 +4,7 @@
 #include "analysis/ir/walk.h"
 
 #include <algorithm>
+#include <cmath>
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Support/Regex.h>
 
@@ -38,6 +39,15 @@ bool hasInexactCall(const Block &body, bool approximates) {
   });
 }
 
+/// Such a power is exact, whoever computes it.
+bool isPowerOfTwo(const Node &node, std::span<const Constancy> operands) {
+  const Expr &exponent = node.operands.back();
+  if (exponent->op != Op::Cast || !isInteger(exponent->operands[0]->type)) return false;
+  int unused = 0;
+  return node.name == "exp2f" || (node.name.ends_with("powf") && operands[0].stage == Stage::Literal &&
+                                  std::frexp(operands[0].value.asDouble(), &unused) == 0.5);
+}
+
 /// The operands that have to stay unknown, or nothing if that cannot be told.
 std::optional<uint8_t> unknownOperands(const Node &node, Folding folding, std::span<const Constancy> operands) {
   const Stage unknown = folding == Folding::Early ? Stage::Unrolled : Stage::RunTime;
@@ -63,7 +73,7 @@ std::optional<Reason> markRunTimeOperands(Block &body, bool approximates) {
     const Folding folding = foldingOf(*node, approximates);
     if (folding == Folding::Harmless) return node;
     const std::optional<uint8_t> unknown = unknownOperands(*node, folding, operands);
-    if (!unknown && !doubt)
+    if (!unknown && !doubt && !isPowerOfTwo(*node, operands))
       doubt = Reason{"nvcc may or may not work out " + (node->op == Op::Div ? "a division" : node->name) +
                          " while it compiles, which gives other bits than the GPU does",
                      where};
