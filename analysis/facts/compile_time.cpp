@@ -48,12 +48,23 @@ bool isPowerOfTwo(const Node &node, std::span<const Constancy> operands) {
                                   std::frexp(operands[0].value.asDouble(), &unused) == 0.5);
 }
 
+/// The front end rounds a quotient once. One that is left to the assembler becomes a product with a reciprocal.
+bool dependsOnWhoDivides(const Node &node, std::span<const Constancy> operands) {
+  if (node.op != Op::Div || node.isConstantInSource || operands[0].stage != Stage::Literal ||
+      operands[1].stage != Stage::Literal)
+    return false;
+  const auto dividend = static_cast<float>(operands[0].value.asDouble()),
+             divisor = static_cast<float>(operands[1].value.asDouble());
+  return dividend / divisor != dividend * (1 / divisor);
+}
+
 /// The operands that have to stay unknown, or nothing if that cannot be told.
 std::optional<uint8_t> unknownOperands(const Node &node, Folding folding, std::span<const Constancy> operands) {
   const Stage unknown = folding == Folding::Early ? Stage::Unrolled : Stage::RunTime;
   // The reciprocal of a divisor, and the logarithm of a base, are folded whatever the other operand is.
   const bool divides = node.op == Op::Div || node.name.ends_with("fdividef");
   const Stage lead = operands[divides ? 1 : 0].stage;
+  if (dependsOnWhoDivides(node, operands)) return std::nullopt;
   // nvcc takes 1 / sqrtf(x) for one instruction. The root's own mark keeps it unknown.
   if (divides && lead >= unknown && operands[1].mayBeRoot) return operands[0].stage >= unknown ? 1 : 0;
   if (divides && lead >= unknown) return 1 << 1;

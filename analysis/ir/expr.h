@@ -148,6 +148,8 @@ struct Node {
   std::shared_ptr<const Location> location;
   /// A bit for each operand that the compiler must not come to know; see facts/compile_time.h. Nor does this.
   uint8_t runTimeOperands = 0;
+  /// Of a float division: whether it is a constant expression in the source. Nor does this.
+  bool isConstantInSource = false;
 };
 
 Expr constant(Scalar value);

@@ -1,5 +1,6 @@
 #include "rewriters/contraction/contraction.h"
 
+#include "analysis/facts/compile_time.h"
 #include "analysis/ir/algebra.h"
 #include "analysis/ir/half.h"
 #include "analysis/ir/walk.h"
@@ -108,7 +109,10 @@ private:
 
 class Prober : public SumWalker {
 public:
-  explicit Prober(const Kernel &kernel) : probe{kernel} { walk(probe.kernel.body); }
+  explicit Prober(const Kernel &kernel) : probe{kernel} {
+    facts::forgetRunTimeOperands(probe.kernel.body);
+    walk(probe.kernel.body);
+  }
 
   Probe probe;
 

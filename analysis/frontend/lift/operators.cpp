@@ -54,7 +54,12 @@ Value Lifter::binaryOperator(const BinaryOperator &op) {
       emitter_.inOrder({[&] { return value(op.getLHS()); }, [&] { return value(op.getRHS()); }});
   const Leaf &left = operands[0].at(0), &right = operands[1].at(0);
   if (!left.scalar || !right.scalar) return pointerOperator(op, left, right);
-  return {{operate(*kind, widened(left.scalar), widened(right.scalar))}};
+  const ir::Expr result = operate(*kind, widened(left.scalar), widened(right.scalar));
+  if (result->op != Op::Div || !ir::isFloat(result->type) || op.isValueDependent() || !op.isEvaluatable(context_))
+    return {{result}};
+  ir::Node quotient = *result;
+  quotient.isConstantInSource = true;
+  return {{std::make_shared<const ir::Node>(std::move(quotient))}};
 }
 
 Value Lifter::pointerOperator(const BinaryOperator &op, const Leaf &left, const Leaf &right) {

@@ -26,6 +26,9 @@ KERNEL(nvcc_nvcc_literal, v *= cosf(25 * 3.14f / 180))
 KERNEL(nvcc_nvcc_assigned, float a = v; v += a; a = 1.5f; a *= 3; for (int k = 0; k < n; k++) v *= sinf(a))
 KERNEL(nvcc_nvcc_nested, v += logf(sqrtf(6.28f) * 1.3f) + expf(-sinf(0.5f)))
 KERNEL(nvcc_nvcc_whole_powers, for (int k = 0; k < 5; k++) v += __powf(2, k) + powf(0.5f, k) + exp2f(-k))
+KERNEL(nvcc_nvcc_quotient, const float a = 5; v *= a / 3)
+KERNEL(nvcc_nvcc_reciprocal, float a = 3; v *= 1 / a)
+KERNEL(nvcc_unsure_quotient, float a = 5; v *= a / 3)
 KERNEL(nvcc_gpu_divisor, v /= n)
 KERNEL(nvcc_unsure_counted_divisor, for (int k = 1; k < 5; k++) v += v / k)
 KERNEL(unsure_unsure_counted, for (int k = 0; k < 5; k++) v += powf(0.6f, k))
@@ -44,7 +47,7 @@ std::string whoComputes(ir::Block body, bool approximates) {
 
 TEST(CompileTime, FollowsFromWhereTheArgumentsComeFrom) {
   const auto kernels = parseKernels(kCallers);
-  ASSERT_EQ(kernels.size(), 22);
+  ASSERT_EQ(kernels.size(), 25);
   for (const auto &[name, kernel] : kernels)
     EXPECT_THAT(name, testing::StartsWith(whoComputes(kernel.body, false) + "_" + whoComputes(kernel.body, true)));
 }
