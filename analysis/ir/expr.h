@@ -144,11 +144,14 @@ struct Node {
   /// For a Call that is not just `name(operands)`, its code. `$0` stands for the first operand, `$*0` for the same as
   /// a pointer, `$w` for the namespace of the output's helpers, and `$$` for a dollar sign.
   std::string code;
-  /// Of a Load, for diagnostics. It takes no part in comparisons.
+
+  // These take no part in comparisons.
+
+  /// Of a Load, for diagnostics.
   std::shared_ptr<const Location> location;
-  /// A bit for each operand that the compiler must not come to know; see facts/compile_time.h. Nor does this.
+  /// A bit for each operand that the compiler must not come to know; see facts/compile_time.h.
   uint8_t runTimeOperands = 0;
-  /// Of a float division: whether it is a constant expression in the source. Nor does this.
+  /// Of a float division: whether it is a constant expression in the source.
   bool isConstantInSource = false;
 };
 

@@ -72,6 +72,9 @@ inline constexpr const char *kVolatileAccess = "volatile";
 /// The names of the Opaque effects by which a rewrite uses tensor cores start so. Each is a helper of the output.
 inline constexpr const char *kMultiplyMatrices = "mma_";
 
+/// The name of the Opaque effect, also a helper of the output, that waits for a thread's asynchronous Transfers.
+inline constexpr const char *kAwaitCopies = "await_copies";
+
 /// A call of the CUDA function `name`, with the address of `target` (a Load, or null) before `arguments`.
 /// It declares `result`, unless that is null.
 struct Effect {
@@ -98,6 +101,8 @@ struct Transfer {
   bool toMemory;
   /// If false, `memory` may have any alignment, and a read touches the whole of each aligned word that it needs.
   bool aligned;
+  /// If so, `registers` is shared memory, which one access fills by the time that the thread's next kAwaitCopies ends.
+  bool isAsynchronous = false;
 };
 
 struct Stmt {

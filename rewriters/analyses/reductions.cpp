@@ -10,8 +10,7 @@ using namespace ir;
 
 bool isFold(const Expr &node) {
   static const std::set<Op> kOperators{Op::Add, Op::Sub, Op::Fma, Op::And, Op::Or, Op::Xor, Op::Min, Op::Max};
-  static const std::set<std::string> kFunctions{"fmaxf", "fminf", "fmax", "fmin"};
-  return kOperators.contains(node->op) || kFunctions.contains(node->name);
+  return kOperators.contains(node->op) || isFloatMinOrMax(*node);
 }
 
 /// Follows a value back to `self`, through the operations that fold terms into it.
@@ -123,6 +122,11 @@ void letSumWrap(Block &body, const Var &variable) {
   });
 }
 
+bool isFloatMinOrMax(const Node &node) {
+  static const std::set<std::string> kFunctions{"fmaxf", "fminf", "fmax", "fmin"};
+  return kFunctions.contains(node.name);
+}
+
 std::optional<Op> combinerOf(const Effect &atomic) {
   static const std::map<std::string, Op> kCombiners{
       {"atomicAdd", Op::Add}, {"atomicSub", Op::Add}, {"atomicMin", Op::Min}, {"atomicMax", Op::Max},
@@ -136,6 +140,11 @@ Expr combined(Op op, const Expr &a, const Expr &b) {
   const Type type =
       isSigned(a->type) && (op == Op::Add || op == Op::Sub) ? integerType(sizeOf(a->type), false) : a->type;
   return cast(a->type, binary(op, cast(type, a), cast(type, b)));
+}
+
+Expr combinedAs(const Effect &atomic, const Expr &total, const Expr &term) {
+  return structure::isFloatExtreme(atomic) ? structure::extremeOf(atomic, total, term)
+                                           : combined(*combinerOf(atomic), total, term);
 }
 
 std::vector<const Effect *> accumulationsInto(const Block &body, const Var &memory) {

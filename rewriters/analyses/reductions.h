@@ -48,12 +48,17 @@ std::optional<Reduction> asReduction(const ir::Block &body, const ir::Var &varia
 /// Makes a signed sum into `variable` wrap around, since a part of it may overflow where the whole does not.
 void letSumWrap(ir::Block &body, const ir::Var &variable);
 
+bool isFloatMinOrMax(const ir::Node &node);
+
 /// The operation by which updates through this atomic combine, if they commute and its result is unused. It is a Call
 /// for a float extreme.
 std::optional<ir::Op> combinerOf(const ir::Effect &atomic);
 
 /// `a op b`. Sums wrap around, as atomics do, since in another order a signed one could overflow on its way.
 ir::Expr combined(ir::Op op, const ir::Expr &a, const ir::Expr &b);
+
+/// The one term that does what two do through this atomic, which has a combiner.
+ir::Expr combinedAs(const ir::Effect &atomic, const ir::Expr &total, const ir::Expr &term);
 
 /// All of the memory's uses in the block, if each is such an atomic; otherwise none.
 std::vector<const ir::Effect *> accumulationsInto(const ir::Block &body, const ir::Var &memory);

@@ -1,5 +1,6 @@
 #include "rewriters/analyses/shared_tree.h"
 
+#include "rewriters/analyses/reductions.h"
 #include <algorithm>
 #include <numeric>
 
@@ -65,9 +66,8 @@ bool isAlike(const SharedTree &tree, const SharedTree &other) {
 
 bool commutes(const SharedTree &tree) {
   static const std::set<Op> kOperators{Op::Add, Op::Mul, Op::RoundedMul, Op::And, Op::Or, Op::Xor, Op::Min, Op::Max};
-  static const std::set<std::string> kFunctions{"fmaxf", "fminf", "fmax", "fmin"};
   const Node &top = *tree.combination;
-  return (kOperators.contains(top.op) || kFunctions.contains(top.name)) && top.operands[0]->op == Op::Variable &&
+  return (kOperators.contains(top.op) || isFloatMinOrMax(top)) && top.operands[0]->op == Op::Variable &&
          top.operands[1]->op == Op::Variable;
 }
 

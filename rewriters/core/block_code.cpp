@@ -47,6 +47,11 @@ Stmt shuffle(const char *name, const Var &result, const Expr &value, const Expr 
   return {Effect{EffectKind::Warp, name, result, nullptr, {mask ? mask : integer(Type::U32, -1), value, distance}}};
 }
 
+Stmt vote(const char *name, const Var &result, const Expr &condition, const Expr &mask) {
+  const Expr lanes = mask ? mask : integer(Type::U32, -1);
+  return {Effect{EffectKind::Warp, name, result, nullptr, {lanes, cast(Type::I32, condition)}}};
+}
+
 Stmt acrossWarp(const Var &partial, const Combiner &combine) {
   const Var round = makeLocal("round", Type::I32), other = makeLocal("other", partial->type);
   const Expr distance = integer(Type::I32, 1) << round;

@@ -29,6 +29,9 @@ ir::Stmt warpBarrier();
 ir::Stmt shuffle(const char *name, const ir::Var &result, const ir::Expr &value, const ir::Expr &distance,
                  const ir::Expr &mask = nullptr);
 
+/// The same by a vote, such as "__all_sync".
+ir::Stmt vote(const char *name, const ir::Var &result, const ir::Expr &condition, const ir::Expr &mask = nullptr);
+
 using Combiner = std::function<ir::Expr(const ir::Expr &, const ir::Expr &)>;
 
 /// Leaves the combination of the whole warp's values in each lane's `partial`.

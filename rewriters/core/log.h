@@ -15,6 +15,7 @@ enum class Finding : uint8_t {
   Tables,       ///< Schedule::tableHome does.
   StagingPays,  ///< `tile` staged a matrix product's operands or a transposed access, where it is known to win.
   TiledProduct, ///< Schedule::asProduct took effect.
+  PlainCopies,  ///< A product stages an operand unchanged, which `prefetch` does without registers.
 };
 
 struct LogEntries {

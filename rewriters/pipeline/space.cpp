@@ -218,6 +218,15 @@ SeedGroup blockSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedul
   return group;
 }
 
+SeedGroup gatherSeeds(const ir::Kernel &kernel, const ir::Sample & /*sample*/, Schedule base, const Variant & /*probe*/,
+                      const SpaceOptions &options) {
+  const auto isAtomic = [](const ir::Stmt &stmt) {
+    return stmt.as<ir::Effect>() && stmt.as<ir::Effect>()->kind == ir::EffectKind::Atomic;
+  };
+  if (!isOffered(Rewrite::Gather, options) || !ir::anyStmt(kernel.body, isAtomic)) return {};
+  return {{favouring(Rewrite::Gather, std::move(base), options)}};
+}
+
 SeedGroup aheadSeeds(const ir::Kernel & /*kernel*/, const ir::Sample & /*sample*/, Schedule base, const Variant &probe,
                      const SpaceOptions &options) {
   if (!probe.findings.contains(Finding::LoadingLoop) || probe.tileAxes > 1) return {};
@@ -277,7 +286,8 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
     addNew(seeds, seed, options);
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
-  for (const auto &seedsOf : {productSeeds, tileSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds, aheadSeeds}) {
+  for (const auto &seedsOf :
+       {productSeeds, tileSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds, gatherSeeds, aheadSeeds}) {
     const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }
@@ -324,7 +334,9 @@ std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOpti
       continue;
     // The seeds have tried the alternatives, but a texture may still serve a tile's narrow loads.
     const bool mayFetch = rewrite == Rewrite::Texture && !variant.applied.contains(Rewrite::Vectorize);
-    if ((mainPassOf(rewrite).isAlternative && !mayFetch) || (rewrite == Rewrite::ReadOnly && isTiled)) continue;
+    const bool mayCopy = rewrite == Rewrite::Prefetch && variant.findings.contains(Finding::PlainCopies);
+    if ((mainPassOf(rewrite).isAlternative && !mayFetch && !mayCopy) || (rewrite == Rewrite::ReadOnly && isTiled))
+      continue;
     Schedule toggled = centre;
     if (toggled.rewrites.erase(rewrite) == 0) toggled.rewrites.insert(rewrite);
     addNew(neighbours, std::move(toggled), options);

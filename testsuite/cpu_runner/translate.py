@@ -5,7 +5,7 @@
     __shared__ T tile[8];           static T tile[8]; and its registration
     extern __shared__ T tile[];     extern T tile[] asm("cpuRunnerDynamicShared");
     (const void *)(void (*)(T))k    cpu_runner::KernelAddress() << (void (*)(T))k
-    asm volatile("mma..." : "r"(x)) cpu_runner::multiplyMatrices("mma...", (x))
+    asm volatile("mma..." : "r"(x)) cpu_runner::runPtx("mma...", (x))
 
 The kernel launches itself from its own body, so the compiler resolves overloads, deduces template arguments and
 converts each argument once, exactly as for a call.
@@ -23,7 +23,7 @@ TOKEN = re.compile(
         |"(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' | \d[\w.']* | \w+ | :: | -> | \.\.\. | \S | \Z)""",
     re.VERBOSE,
 )
-MATRICES = ('"mma.', '"ldmatrix.')
+INSTRUCTIONS = ('"mma.', '"ldmatrix.', '"cp.async.')
 KERNEL_ADDRESS = ["(", "const", "void", "*", ")", "(", "void", "(", "*", ")", "("]
 OPENER = {")": "(", "]": "[", "}": "{"}
 QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "typename", "__restrict", "__restrict__"}
@@ -186,13 +186,11 @@ class Translator:
     def without_attributes(self, declarator: list[int]) -> list[int]:
         return [at for at in declarator if not {"__attribute__", "alignas"} & set(self.tokens[at - 1 : at + 1])]
 
-    def matrix_instruction(self, at: int) -> None:
-        self.output[at : at + 2] = ["::cpu_runner::multiplyMatrices", ""]
+    def instruction(self, at: int) -> None:
+        self.output[at : at + 2] = ["::cpu_runner::runPtx", ""]
         for part in self.outermost(self.find(at + 3, ":"), self.partner[at + 2]):
             if self.tokens[part] == ":":
-                self.output[part] = ","
-            elif self.tokens[part] == '"memory"':
-                self.output[part - 1 : part + 1] = ["", ""]
+                self.output[part] = "," if self.tokens[part + 2] == "(" else ""
             elif self.tokens[part].startswith('"'):
                 self.output[part] = ""
 
@@ -202,8 +200,8 @@ class Translator:
                 self.kernel(at)
             elif token == "__shared__":
                 self.shared(at)
-            elif self.tokens[at : at + 3] == ["asm", "volatile", "("] and self.tokens[at + 3].startswith(MATRICES):
-                self.matrix_instruction(at)
+            elif self.tokens[at : at + 3] == ["asm", "volatile", "("] and self.tokens[at + 3].startswith(INSTRUCTIONS):
+                self.instruction(at)
             elif self.tokens[at : at + 11] == KERNEL_ADDRESS:
                 self.output[at : at + 5] = ["::cpu_runner::KernelAddress() <<", "", "", "", ""]
             elif token == "<" and self.is_chevron(at, "<") and self.tokens[at - 1] != "operator":

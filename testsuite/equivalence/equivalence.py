@@ -35,6 +35,7 @@ ALTERNATIVES = [
     "merge-blocks",
     "tensor",
     "stage-rows",
+    "gather",
 ]
 # These change the host code, and chains take the place of the launchers that the other runs test.
 ACROSS = ["fuse-kernels", "pack", "join-steps", "persist", "graph", "pin", "streams"]
@@ -223,6 +224,8 @@ class Checker:
             kernels = json.loads((self.work / "tensor.json").read_text())["kernels"]
             if missing := set(self.program.tensor) - {one["name"] for one in kernels if "tensor" in one["applied"]}:
                 raise Failure(f"tensor did not apply to {', '.join(sorted(missing))}; see {self.work / 'tensor.json'}")
+            if "prefetch" not in self.check_forced("ahead", ["coalesce", "tensor", "vectorize", "prefetch"], [], "fast"):
+                raise Failure(f"prefetch did not apply; see {self.work / 'ahead.json'}")
         self.check_each_alone([rewrite for rewrite in rewrites if rewrite not in ACROSS])
         has_loops = bool(json.loads((self.work / "all.json").read_text())["loops"])
         for rewrite in ACROSS:

@@ -282,7 +282,8 @@ private:
       if (!asksWho && threads_[rank].value(effect.arguments[0]).bits != present)
         throw Error("a vote's mask is not its lanes");
       const bool holds = effect.name == "__all_sync" ? lanes == present : lanes != 0;
-      threads_[rank].scalars[effect.result->id] = Scalar::ofInteger(effect.result->type, asksWho ? lanes : holds);
+      const bool givesLanes = asksWho || effect.name == "__ballot_sync";
+      threads_[rank].scalars[effect.result->id] = Scalar::ofInteger(effect.result->type, givesLanes ? lanes : holds);
     }
   }
 

@@ -33,7 +33,7 @@ std::variant<int64_t, std::string> assuredFrom(const Session &session, const Job
                                                const ir::Sample &sample) {
   const rewrite::Variant &variant = candidate.variant;
   using enum rewrite::Rewrite;
-  for (const rewrite::Rewrite unsure : {Unstage, Pad, Prefetch, MergeThreads, MergeBlocks, Tensor, StageRows})
+  for (const rewrite::Rewrite unsure : {Unstage, Pad, Prefetch, MergeThreads, MergeBlocks, Tensor, StageRows, Gather})
     if (variant.applied.contains(unsure))
       return concat("only a measurement can tell whether ", rewrite::nameOf(unsure), " pays");
   if (variant.schedule.asProduct) return "only a measurement can tell whether tile pays";

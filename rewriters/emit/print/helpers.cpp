@@ -325,6 +325,7 @@ static cudaTextureObject_t texture_for(const void *address, size_t columns, size
 } // namespace
 
 std::string helperFor(const ir::Transfer &transfer) {
+  if (transfer.isAsynchronous) return kCopyAsync;
   const bool isPacked = ir::sizeOf(transfer.memory->type) < 4 && transfer.width >= 4;
   const char *kind = !transfer.aligned ? "shifted" : isPacked ? "packed" : "wide";
   return std::string(transfer.toMemory ? "store_" : "load_") + kind;
@@ -335,7 +336,7 @@ std::set<std::string> helpersOf(const ir::Block &body) {
   ir::forEachStmt(body, [&](const ir::Stmt &stmt) {
     if (const auto *transfer = stmt.as<ir::Transfer>()) names.insert(helperFor(*transfer));
     const auto *effect = stmt.as<ir::Effect>();
-    if (effect && effect->code.starts_with(concat("$w::", ir::kMultiplyMatrices))) names.insert(effect->name);
+    if (effect && effect->code.starts_with(concat("$w::", effect->name, "("))) names.insert(effect->name);
     if (effect && effect->name != "asm" && effect->name != "printf" && effect->name != structure::kFailedAssertion)
       addNeedsOf(effect->code, names);
   });

@@ -77,6 +77,29 @@ __device__ __forceinline__ void mma_f64(double *sums, const double *left, const 
 }
 )"};
 
+const Helper kCopy{kCopyAsync, {"vector_of"}, R"(
+// Starts a copy from global to shared memory that takes no registers. Chips before sm_80 make it at once.
+template <int count, int bytes, typename item_t>
+__device__ __forceinline__ void copy_async(item_t *to, const item_t *from) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  *(vector_of<item_t, bytes> *)to = *(const vector_of<item_t, bytes> *)from;
+#else
+  if (bytes == 16)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], %2;" : : "l"(__cvta_generic_to_shared(to)), "l"(__cvta_generic_to_global(from)), "n"(16) : "memory");
+  else
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" : : "l"(__cvta_generic_to_shared(to)), "l"(__cvta_generic_to_global(from)), "n"(bytes) : "memory");
+#endif
+}
+)"};
+
+const Helper kAwait{ir::kAwaitCopies, {}, R"(
+__device__ __forceinline__ void await_copies() {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" : : : "memory");
+#endif
+}
+)"};
+
 const Helper kCapability{kHasTensorCores, {}, R"(
 template <typename kernel_t>
 inline bool has_tensor_cores(kernel_t *kernel, int only_chip = 0) {
@@ -106,7 +129,7 @@ const std::vector<Helper> &tensorHelpers() {
       const std::string &name = texts.emplace_back(concat(ir::kMultiplyMatrices, "load", transposes ? "_turned" : ""));
       all.push_back({name.c_str(), {}, texts.emplace_back(fragmentLoad(name, transposes)).c_str()});
     }
-    all.insert(all.end(), {kSplitFloats, kDoubles, kCapability});
+    all.insert(all.end(), {kSplitFloats, kDoubles, kCopy, kAwait, kCapability});
     return all;
   }();
   return kAll;

@@ -32,11 +32,6 @@ Expr neutralOf(const Effect &atomic) {
                                                             : 0));
 }
 
-Expr combinedAs(const Effect &atomic, const Expr &total, const Expr &term) {
-  return structure::isFloatExtreme(atomic) ? structure::extremeOf(atomic, total, term)
-                                           : combined(*combinerOf(atomic), total, term);
-}
-
 /// An address that no thread updated may not be valid, so a total that changes nothing is not sent.
 Stmt flush(const Effect &like, const Expr &target, const Expr &total, const Expr &condition) {
   const Stmt send{

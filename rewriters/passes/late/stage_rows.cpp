@@ -19,10 +19,6 @@ using namespace ir;
 /// The loads that a lane has in flight for each stream.
 constexpr int kTurnsAtOnce = 8;
 
-Stmt vote(const char *name, const Var &result, const Expr &condition) {
-  return {Effect{EffectKind::Warp, name, result, nullptr, {integer(Type::U32, -1), cast(Type::I32, condition)}}};
-}
-
 class RowStager {
 public:
   RowStager(Program &program, const For &loop, RowStreams streams, const Var &lane, const Var &warp)

@@ -103,8 +103,8 @@ std::optional<std::string> ProductKernel::build() {
   Block code = positions();
   for (const Block &part : {rows_.declarations(),
                             columns_.declarations(),
-                            rows_.fetch(asInt(0)),
-                            columns_.fetch(asInt(0)),
+                            rows_.fetch(asInt(0), asInt(0)),
+                            columns_.fetch(asInt(0), asInt(0)),
                             {Stmt{Declare{sums_, nullptr}}},
                             commonStart(product_) ? Block() : forEachPoint(start),
                             {trips()},
@@ -124,6 +124,12 @@ std::optional<std::string> ProductKernel::build() {
       .residentBlocks = blocks > 1 ? blocks : 0};
   if (rows_.isWide() || columns_.isWide())
     program_.log.note(Rewrite::Vectorize, concat(std::max(rows_.bytesPerLoad(), columns_.bytesPerLoad()), " bytes"));
+  if (rows_.isPlainCopy() || columns_.isPlainCopy()) program_.log.report(Finding::PlainCopies);
+  if (rows_.isAsynchronous() || columns_.isAsynchronous())
+    program_.log.note(Rewrite::Prefetch, "asynchronous");
+  else if (program_.schedule.has(Rewrite::Prefetch))
+    program_.log.decline(Rewrite::Prefetch, "no operand of the product goes to its tile unchanged, in wide pieces",
+                         product_.location);
   return std::nullopt;
 }
 
@@ -150,10 +156,15 @@ Block ProductKernel::positions() const {
 Stmt ProductKernel::trips() const {
   const Var first = makeInt("first"), copy = makeInt("copy");
   const Expr next = first + shape_.depth;
-  Block ahead = rows_.fetch(next);
-  append(ahead, columns_.fetch(next));
-  Block body{Stmt{Declare{copy, first / shape_.depth & 1}}, rows_.commit(ir::ref(copy)), columns_.commit(ir::ref(copy)),
-             barrier(), Stmt{If{lt(next, depth_.count()), std::move(ahead), {}}}};
+  Block body{Stmt{Declare{copy, first / shape_.depth & 1}}}, ahead;
+  for (const ProductOperand *operand : {&rows_, &columns_}) {
+    append(body, operand->commit(ir::ref(copy)));
+    append(ahead, operand->fetch(next, asInt(1) - copy));
+  }
+  if (rows_.isAsynchronous() || columns_.isAsynchronous())
+    body.push_back(
+        Stmt{Effect{.kind = EffectKind::Opaque, .name = kAwaitCopies, .code = concat("$w::", kAwaitCopies, "();")}});
+  append(body, {barrier(), Stmt{If{lt(next, depth_.count()), std::move(ahead), {}}}});
   append(body, multiply(ir::ref(copy)));
   return {For{first, asInt(0), depth_.count(), asInt(shape_.depth), std::move(body), Unrolling::Never}};
 }

@@ -55,7 +55,8 @@ Expr itemOf(const Var &array, const Expr &index) { return load(array->type, arra
 ProductOperand::ProductOperand(Program &program, const MatrixProduct &product, Staging staging, FlatIndex own,
                                FlatIndex depth)
     : operand_(staging.isRows ? product.rows : product.columns), staging_(std::move(staging)), own_(std::move(own)),
-      depth_(std::move(depth)), size_(sizeOf(operand_.value->type)) {
+      depth_(std::move(depth)), size_(sizeOf(operand_.value->type)),
+      mayBeAsynchronous_(program.schedule.has(Rewrite::Prefetch)) {
   std::string name = staging_.isRows ? "rows" : "columns";
   const Facts known = program.facts();
   anyNode(operand_.value, [&](const Expr &node) {
@@ -101,10 +102,14 @@ void ProductOperand::layOut(const std::string &name) {
   // Unpacking a wide load would wait for it, where the trip's instructions could run meanwhile.
   const Type heldAs = isWide() && size_ < 4 ? Type::U32 : operand_.value->type;
   registers_ = makeRegisters(name + "_next", heldAs, turns() * bytesPerLoad() / sizeOf(heldAs));
-  declarations_ = {Stmt{Declare{registers_, nullptr}}};
+  if (!isAsynchronous()) declarations_ = {Stmt{Declare{registers_, nullptr}}};
   if (!marksGaps()) return;
   present_ = makeLocal(name + "_present", Type::U32);
   declarations_.push_back(Stmt{Declare{present_, nullptr}});
+}
+
+bool ProductOperand::isPlainCopy() const {
+  return isWide() && runsAlongDepth_ == hasLinesAlongDepth() && type() == operand_.value->type;
 }
 
 bool ProductOperand::fitsBlock() const {
@@ -162,9 +167,30 @@ Expr ProductOperand::cell(Type type, const Expr &copy, const Expr &position, con
   return load(type, shared_, copy * (shared_->count / 2) + inCopy, sizeOf(shared_->type));
 }
 
-Block ProductOperand::fetch(const Expr &first) const {
+Stmt ProductOperand::fetchWide(const Expr &value, const Expr &exists, const Var &turn, const Expr &copy) const {
+  const Var item = makeLocal("item", Type::I32);
+  const int each = registersPerTurn();
+  const auto [position, term] = chunkAt(turn);
+  const auto place = [&](const Expr &number) {
+    if (!isAsynchronous()) return held(turn * each + number);
+    const Expr skipped = number * (chunk_ / each);
+    return runsAlongDepth_ ? cell(registers_->type, copy, position, term + skipped)
+                           : cell(registers_->type, copy, position + skipped, term);
+  };
+  const Transfer transfer{load(registers_->type, value->variable, value->operands[0], value->unit),
+                          place(asInt(0)),
+                          each,
+                          bytesPerLoad(),
+                          false,
+                          true,
+                          isAsynchronous()};
+  return {
+      If{exists, {Stmt{transfer}}, {Stmt{countedLoop(item, each, {Stmt{Store{place(ir::ref(item)), padding()}}})}}}};
+}
+
+Block ProductOperand::fetch(const Expr &first, const Expr &copy) const {
   const Var turn = makeLocal("turn", Type::I32), term = makeLocal("term", Type::I32),
-            item = makeLocal("item", Type::I32), exists = makeLocal("exists", Type::Bool);
+            exists = makeLocal("exists", Type::Bool);
   Block code{Stmt{Declare{term, first + chunkAt(turn).second}}};
   VarMap<Expr> indices;
   for (const auto &[index, kept] : kept_)
@@ -177,13 +203,9 @@ Block ProductOperand::fetch(const Expr &first) const {
   Expr test = lt(term, depth_.count());
   for (const Expr &condition : operand_.conditions) test = both(test, substitute(condition, indices));
   const Expr value = substitute(operand_.value, indices);
-  const int each = registersPerTurn();
   code.push_back(Stmt{Declare{exists, test}});
   if (isWide())
-    code.push_back(Stmt{If{ir::ref(exists),
-                           {Stmt{Transfer{load(registers_->type, value->variable, value->operands[0], value->unit),
-                                          held(turn * each), each, bytesPerLoad(), false, true}}},
-                           {Stmt{countedLoop(item, each, {Stmt{Store{held(turn * each + item), padding()}}})}}}});
+    code.push_back(fetchWide(value, ir::ref(exists), turn, copy));
   else
     code.push_back(Stmt{Store{held(ir::ref(turn)), select(ir::ref(exists), value, padding())}});
   if (!marksGaps()) return {Stmt{countedLoop(turn, turns(), std::move(code))}};
@@ -204,17 +226,18 @@ Expr ProductOperand::unpacked(const Var &turn, const Expr &item) const {
 
 Expr ProductOperand::isPresent(const Expr &value) { return ne(structure::reinterpret(Type::I32, value), kMarkOfGap); }
 
-Stmt ProductOperand::commit(const Expr &copy) const {
+Block ProductOperand::commit(const Expr &copy) const {
+  if (isAsynchronous()) return {};
   const Var turn = makeLocal("turn", Type::I32), item = makeLocal("item", Type::I32);
   const auto [position, term] = chunkAt(turn);
   const int each = registersPerTurn();
-  const auto eachTurn = [&](Block code) { return Stmt{countedLoop(turn, turns(), std::move(code))}; };
+  const auto eachTurn = [&](Block code) { return Block{Stmt{countedLoop(turn, turns(), std::move(code))}}; };
   const auto eachItem = [&](const Expr &place) {
     return Stmt{countedLoop(item, chunk_, {Stmt{Store{place, unpacked(turn, ir::ref(item))}}})};
   };
   if (!isWide()) return eachTurn({Stmt{Store{cell(type(), copy, position, term), unpacked(turn, asInt(0))}}});
   if (runsAlongDepth_ != hasLinesAlongDepth()) return eachTurn({eachItem(cell(type(), copy, position, term + item))});
-  if (type() == operand_.value->type)
+  if (isPlainCopy())
     return eachTurn({Stmt{
         Transfer{cell(registers_->type, copy, position, term), held(turn * each), each, bytesPerLoad(), true, true}}});
   const Var widened = makeRegisters("widened", type(), chunk_);

@@ -1,4 +1,4 @@
-// One operand of a matrix product on its way through registers into shared memory.
+// One operand of a matrix product on its way into shared memory.
 #pragma once
 
 #include "rewriters/analyses/matrix_product.h"
@@ -55,12 +55,16 @@ public:
   bool isWide() const { return chunk_ > 1; }
   bool hasLinesAlongDepth() const { return runsAlongDepth_ && staging_.isForTensorCores; }
   bool marksGaps() const { return staging_.marksGaps; }
+  /// Whether the tile holds wide pieces of memory as they are.
+  bool isPlainCopy() const;
+  /// Whether those go straight to shared memory.
+  bool isAsynchronous() const { return mayBeAsynchronous_ && isPlainCopy(); }
 
   ir::Block declarations() const { return declarations_; }
   /// Loads the thread's share of the trip that starts at `first`. Terms beyond the last leave the sums as they are.
-  ir::Block fetch(const ir::Expr &first) const;
-  /// Moves it on to one of the two copies in shared memory.
-  ir::Stmt commit(const ir::Expr &copy) const;
+  ir::Block fetch(const ir::Expr &first, const ir::Expr &copy) const;
+  /// Moves it on to that one of the two copies in shared memory, unless it is on its way there.
+  ir::Block commit(const ir::Expr &copy) const;
   /// Reads `type` from the tile, at a position and a term that are counted from its first.
   ir::Expr cell(ir::Type type, const ir::Expr &copy, const ir::Expr &position, const ir::Expr &term) const;
   /// Whether a cell's value is no mark of a gap.
@@ -73,6 +77,7 @@ private:
   /// The position and the term of the thread's chunk on this turn.
   std::pair<ir::Expr, ir::Expr> chunkAt(const ir::Var &turn) const;
   ir::Expr positionInMatrix(const ir::Expr &inTile) const;
+  ir::Stmt fetchWide(const ir::Expr &value, const ir::Expr &exists, const ir::Var &turn, const ir::Expr &copy) const;
   ir::Expr padding() const;
   ir::Expr held(const ir::Expr &index) const;
   /// An element of the chunk, as the tile holds it.
@@ -85,6 +90,7 @@ private:
   Staging staging_;
   FlatIndex own_, depth_;
   int size_;
+  bool mayBeAsynchronous_;
   /// Whether neighbours in memory are successive terms of a sum.
   bool runsAlongDepth_ = false;
   /// In elements: one load, and one line of the tile.

@@ -173,7 +173,8 @@ void specialize(Program &program) {
     return program.log.decline(Rewrite::Specialize,
                                "no small argument with a known value bounds a loop or scales an index");
   simplify(fixed);
-  if (const std::vector<Location> shifts = overlongShifts(fixed); shifts.size() > overlongShifts(program).size())
+  if (const std::vector<Location> shifts = overlongShifts(fixed);
+      !shifts.empty() && shifts.size() > overlongShifts(program).size())
     return program.log.decline(Rewrite::Specialize, "a value would be shifted by its whole width or more",
                                shifts.back());
   program = std::move(fixed);

@@ -23,7 +23,7 @@
 #include "cpu_atomics.h"
 #include "cpu_intrinsics.h"
 #include "cpu_launch.h"
-#include "cpu_matrices.h"
+#include "cpu_ptx.h"
 #include "cpu_symbols.h"
 #include "cpu_sync.h"
 #include "cpu_textures.h"

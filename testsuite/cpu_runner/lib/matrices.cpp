@@ -1,5 +1,5 @@
 // The fragments of `mma.sync` and `ldmatrix`, as the PTX manual lays them out over a warp.
-#include "testsuite/cpu_runner/include/cpu_matrices.h"
+#include "testsuite/cpu_runner/include/cpu_ptx.h"
 
 #include "testsuite/cpu_runner/lib/block.h"
 #include "testsuite/cpu_runner/lib/common.h"

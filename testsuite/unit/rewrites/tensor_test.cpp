@@ -1,6 +1,8 @@
 // Which nests are taken as matrix products. The equivalence tests and the fuzzer run the code for tensor cores.
 #include "testsuite/unit/rewrites/rewritten.h"
 
+#include "rewriters/pipeline/space.h"
+
 namespace warpsmith::rewrite::test {
 namespace {
 
@@ -35,6 +37,20 @@ TEST(Tensor, WideLoadsNeedAlignedRowsAndOthersDoNot) {
     EXPECT_FALSE(wide.accepts(odd));
     EXPECT_TRUE(narrow.accepts(odd));
   }
+}
+
+TEST(Prefetch, CopiesAProductsPlainOperandsAsynchronously) {
+  Schedule schedule = onTensorCores();
+  const SpaceOptions options{.allowed = {Tensor, Promote, Vectorize, Prefetch}};
+  EXPECT_TRUE(std::ranges::any_of(neighbourSchedules(Rewritten("gemm_usual", image(), schedule).variant, options, true),
+                                  [](const Schedule &neighbour) { return neighbour.has(Prefetch); }));
+  schedule.rewrites.insert(Prefetch);
+  const Rewritten kernel("gemm_usual", image(), schedule);
+  EXPECT_EQ(kernel.outcome(Prefetch), "asynchronous");
+  EXPECT_THAT(kernel.code(),
+              AllOf(HasSubstr("copy_async<4, 16>"), HasSubstr("await_copies();"), Not(HasSubstr("_next"))));
+  schedule.anyAlignment = true;
+  EXPECT_THAT(Rewritten("gemm_usual", image(), schedule).outcome(Prefetch), HasSubstr("in wide pieces"));
 }
 
 TEST(Tensor, EachFormatNeedsItsNumerics) {

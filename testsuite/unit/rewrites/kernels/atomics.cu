@@ -32,3 +32,20 @@ ATOMIC(public_read, int, if (in[i] > out[0]) atomicMax(out, in[i]))
 ATOMIC(public_exchange, int, atomicExch(out, in[i]))
 ATOMIC(mixed_total, int, atomicAdd(out, 1); atomicMax(out, in[i]))
 ATOMIC(mixed_bins, int, atomicAdd(&out[in[i]], 1); atomicMax(&out[in[i + 1]], i))
+
+// Neighbouring threads may have one address.
+ATOMIC(runs_of_lanes_by_key, int, atomicAdd(&out[in[i] / 100], in[i + 1]))
+ATOMIC(runs_of_lanes_floats, float, float *cell = out + in[i / 7]; atomicAdd(cell, in[i]))
+ATOMIC(runs_of_lanes_by_row, unsigned long long, atomicAdd(&out[i / 45], in[i] * 1ULL << 30))
+ATOMIC(runs_of_lanes_with_gaps, int, if (in[i] % 5) atomicMax(&out[i / 40], in[i] - 300))
+ATOMIC(runs_of_lanes_both_ways, unsigned, if (in[i] > 40) atomicSub(&out[i >> 6], in[i]); else atomicAdd(&out[i >> 6], 1))
+ATOMIC(runs_of_lanes_in_a_loop, unsigned, for (int k = 0; k < in[i] % 4; k++) atomicXor(&out[i / 20 * 4 + k], in[i + k]))
+__global__ void runs_of_lanes_behind_a_barrier(const uchar *in, int *out, int n) {
+  __shared__ int cells[256];
+  int i = GLOBAL_X;
+  cells[threadIdx.x] = i < n ? in[i] : 0;
+  __syncthreads();
+  if (i < n) atomicAdd(&out[in[i / 9]], cells[255 - threadIdx.x]);
+}
+ATOMIC(own_cell, int, atomicAdd(&out[2 * i + 1], in[i]))
+ATOMIC(fenced_bins, int, atomicAdd(&out[in[i]], 1); __threadfence())
