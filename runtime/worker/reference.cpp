@@ -9,9 +9,15 @@ Reference::Reference(const Gpu &gpu, const Arena &arena, const Case &definition,
     : gpu_(gpu), arena_(arena), data_(definition.data), uses_(arena.layout().usesByRegion(definition.buffers)),
       expected_(arena.layout().size()) {
   recordResult(launch, limit);
-  // Two orders of a sum can come close by chance.
-  const int repeats = std::ranges::any_of(uses_, &BufferUse::floatAtomics) ? 3 : 1;
-  for (int repeat = 0; repeat < repeats; ++repeat) {
+  // Two orders of a sum can come close, or agree, by chance. What never disagrees has to be matched exactly.
+  constexpr int kRunsForNoise = 3, kRunsForAgreement = 16;
+  constexpr std::chrono::seconds kLongestSearch(1);
+  const auto needsMore = [&](int runs) {
+    if (!std::ranges::any_of(uses_, &BufferUse::floatAtomics)) return runs == 0;
+    return runs < kRunsForNoise || (runs < kRunsForAgreement && data_ == Data::Captured &&
+                                    result_.selfDisagreement.empty() && runs * duration_ < kLongestSearch);
+  };
+  for (int runs = 0; needsMore(runs); ++runs) {
     const auto start = std::chrono::steady_clock::now();
     measureNoise(launch, limit);
     duration_ = std::chrono::steady_clock::now() - start;

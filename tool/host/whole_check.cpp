@@ -15,8 +15,9 @@ using Culprit = WholeCheck::Culprit;
 /// Starting CUDA varies by tens of milliseconds, so a loss has to pass both, and to show in each of three runs.
 constexpr double kLeastLoss = 1.05, kLeastLossMs = 50;
 constexpr size_t kRunsToConvict = 3;
+/// Of the original, where a few may agree by chance.
+constexpr size_t kRunsWithFloatAtomics = 6;
 
-/// Their order is free, and two runs may still happen to agree.
 bool hasFloatAtomics(const frontend::SourceFile &source) {
   return std::ranges::any_of(source.kernels, [&](const auto &kernel) {
     return kernel.ir() && std::ranges::any_of(model::bufferRoles(*kernel.ir()), &model::BufferRole::floatAtomics);
@@ -86,13 +87,17 @@ std::string WholeCheck::faultOf(const rewrite::Edits &edits, WholeRunReport &rep
   }
   const std::string expected = originals_[0].record;
   report.hasSameDownloads = !expected.empty() && own.record == expected;
-  if (own.record != expected && (session_.options.numerics != Numerics::Exact || hasFloatAtomics(session_.source))) {
-    report.note = "it downloads other bytes, as its numerics or its float atomics allow";
+  if (own.record != expected && session_.options.numerics != Numerics::Exact) {
+    report.note = "it downloads other bytes, as its numerics allow";
   } else if (own.record != expected) {
+    const auto isRepeatable = [&] {
+      return std::ranges::all_of(originals_, [&](const Run &run) { return run.record == expected; });
+    };
     // A seed from the clock shows in a run of the original that comes after.
-    originalAgain();
-    if (std::ranges::all_of(originals_, [&](const Run &run) { return run.record == expected; }))
-      return "the program then downloads other results";
+    if (isRepeatable()) originalAgain();
+    while (isRepeatable() && hasFloatAtomics(session_.source) && originals_.size() < kRunsWithFloatAtomics)
+      originalAgain();
+    if (isRepeatable()) return "the program then downloads other results";
     report.note = "two runs of the original download different results";
   }
   const auto isSlower = [&] {

@@ -85,6 +85,11 @@ bool Replay::canJudge(const Probe &probe) {
 runtime::Verdict Replay::verify(const Probe &probe, const runtime::Launch &launch,
                                 const runtime::Tolerance &tolerance) {
   runtime::Verdict verdict = gpu_.verify(reference(probe).id, launch, tolerance);
+  // Float atomics have no order on paper, but those of one warp may take the same order in every run.
+  if (verdict.passed() && verdict.largestError > 0 && tolerance.exact && probe.data == runtime::Data::Captured &&
+      reference(probe).selfDisagreement.empty())
+    verdict.failure =
+        "it rounds sums of float atomics differently, where every run of the original gives the same bits";
   if (!verdict.passed()) verdict.failure = concat("on ", probe.label, ": ", verdict.text());
   return verdict;
 }

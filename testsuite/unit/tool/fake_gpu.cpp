@@ -141,14 +141,17 @@ public:
     const std::string reference = run(definition.reference).at(0).kernel;
     EXPECT_TRUE(originals_.contains(reference) || (originals_.size() > 1 && reference == "candidate")) << reference;
     cases_.push_back(definition);
-    return {
-        .id = static_cast<unsigned>(cases_.size() - 1), .writes = true, .deterministic = !script_.races(definition)};
+    return {.id = static_cast<unsigned>(cases_.size() - 1),
+            .writes = true,
+            .deterministic = !script_.races(definition),
+            .selfDisagreement = std::vector<Difference>(script_.originalVaries ? 1 : 0)};
   }
 
   Verdict verify(unsigned caseId, const Launch &candidate, const Tolerance &) override {
     const Case &definition = cases_.at(caseId);
-    if (originals_.contains(run(candidate).at(0).kernel) || !script_.isWrong || !script_.isWrong(candidate, definition))
-      return {};
+    if (originals_.contains(run(candidate).at(0).kernel)) return {};
+    if (!script_.isWrong || !script_.isWrong(candidate, definition))
+      return {.largestError = script_.roundsOtherwise ? 1e-7 : 0};
     return {.differences = {{.text = "a scripted difference"}}};
   }
 

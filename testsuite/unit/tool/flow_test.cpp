@@ -107,6 +107,15 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
 }
 
+TEST_F(Flow, SumsMayBeRoundedOtherwiseOnlyIfTheOriginalVaries) {
+  script.roundsOtherwise = true;
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_THAT(kernel.variants, IsEmpty());
+  EXPECT_THAT(log.str(), HasSubstr("every run of the original gives the same bits"));
+  script.originalVaries = true;
+  EXPECT_THAT(optimizeFor({1}).variants, Not(IsEmpty()));
+}
+
 TEST_F(Flow, OtherRadiiGetAGeneralVariantLast) {
   options.allowed.insert(Rewrite::BlockSize);
   const KernelReport kernel = optimizeFor({1, 2});

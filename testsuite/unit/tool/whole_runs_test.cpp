@@ -116,7 +116,7 @@ protected:
     std::vector<std::string> faults;
     for (const WholeCheck::Culprit &culprit : check.run(edits, report))
       faults.push_back(culprit.kernel->name + ": " + culprit.fault);
-    EXPECT_EQ(edits.kernels.size() + faults.size(), 3U);
+    EXPECT_EQ(edits.kernels.size() + faults.size(), session.source.kernels.size());
     return faults;
   }
 
@@ -150,6 +150,18 @@ TEST_F(WholeProgram, KeepsAllIfTheOriginalDisagreesWithItselfOrFails) {
   EXPECT_EQ(report.note, "two runs of the original download different results");
   EXPECT_THAT(faultsWith({{"K(one)", "exit 1"}}), testing::IsEmpty());
   EXPECT_THAT(report.note, testing::StartsWith("it was not compared"));
+}
+
+TEST_F(WholeProgram, WithFloatAtomicsMayDifferOnlyIfTheOriginalDoes) {
+  writeFileAtomically(options.source, readFile(options.source) +
+                                          "__device__ float total;\n"
+                                          "__global__ void sum(float term) { atomicAdd(&total, term); }\n"
+                                          "void g() { sum<<<1, 32>>>(0.1f); }\n");
+  EXPECT_THAT(faultsWith({{"launch_one", "echo 4 def"}}),
+              testing::ElementsAre("one: the program then downloads other results"));
+  const std::string runs = folder.path() / "runs";
+  const std::string differsLate = "echo >> " + runs + "; [ $(wc -l < " + runs + ") -lt 6 ] || echo 4 late";
+  EXPECT_THAT(faultsWith({{"launch_one", "echo 4 def"}, {"K(one)", differsLate}}), testing::IsEmpty());
 }
 
 TEST_F(WholeProgram, MayDifferUnderLooserNumerics) {
