@@ -45,7 +45,8 @@ void run(const Request &request) {
   writeFileAtomically(options.output, edited.text);
   for (size_t kernel = 0; kernel < edits.kernels.size(); ++kernel)
     for (size_t variant = 0; variant < edited.kernelNames[kernel].size(); ++variant)
-      std::cout << edits.kernels[kernel].headlines[variant] << ' ' << edited.kernelNames[kernel][variant] << '\n';
+      std::cout << edits.kernels[kernel].headlines[variant] << ' ' << edited.kernelNames[kernel][variant].mangled()
+                << '\n';
 }
 
 } // namespace

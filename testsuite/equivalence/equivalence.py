@@ -188,14 +188,15 @@ class Checker:
         if not variants:
             return
         text = output.read_text()
-        for rewrite, kernel in variants:
+        headline = "|".join(dict(variants))
+        for rewrite, attempt in re.findall(rf"^// ({headline})$.*?^static bool\s+(try_\w+)", text, re.M | re.S):
             gate = f'!strcmp(getenv("ALONE"), "{rewrite}")'
-            text = text.replace(f"if (try_{kernel}(", f"if ({gate} && try_{kernel}(")
+            text = text.replace(f"if ({attempt}(", f"if ({gate} && {attempt}(")
         output.write_text(f"#include <stdlib.h>\n#include <string.h>\n{text}")
         binary = self.build(output, "alone")
         for rewrite in dict(variants):
             ran = self.compare_built(binary, output, rewrite, ALONE=rewrite)
-            own = [f"{len(kernel)}{kernel}" for owner, kernel in variants if owner == rewrite]
+            own = [kernel for owner, kernel in variants if owner == rewrite]
             if not ran or not all(any(name in symbol for name in own) for symbol in ran):
                 raise Failure(f"{output}: with {rewrite} alone, the generated kernels that ran were {ran}")
 

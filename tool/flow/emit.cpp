@@ -201,11 +201,11 @@ private:
     job.leaveAlone("its rewrite " + reason);
   }
 
-  static void listVariants(Job &job, const std::vector<std::string> &kernelNames) {
+  static void listVariants(Job &job, const std::vector<rewrite::KernelName> &kernelNames) {
     job.report.variants.clear();
     for (size_t i = 0; i < job.choices.size(); ++i) {
       const Choice &choice = job.choices[i];
-      job.report.variants.push_back({kernelNames.at(i), describe(choice.variant()),
+      job.report.variants.push_back({kernelNames.at(i).spelled(), describe(choice.variant()),
                                      choice.candidate.launch.value().block, choice.variant().schedule.anyAlignment,
                                      choice.smallestLaunch, choice.times});
     }

@@ -14,7 +14,8 @@ namespace {
 
 class FinalCheck {
 public:
-  FinalCheck(Session &session, Job &job, const runtime::Code &launcher, const std::vector<std::string> &kernelNames)
+  FinalCheck(Session &session, Job &job, const runtime::Code &launcher,
+             const std::vector<rewrite::KernelName> &kernelNames)
       : session_(session), job_(job), launcher_(launcher), kernelNames_(kernelNames) {}
 
   std::optional<Fault> run() {
@@ -70,16 +71,20 @@ private:
     return launchOf(code, replay.captured(), sample);
   }
 
-  /// The choice whose kernel has this mangled name; nothing for any other kernel.
-  std::optional<size_t> choiceNamed(const std::string &symbol) const {
+  /// The choice whose kernel has this mangled name; nothing for any other kernel. Several may have one kernel.
+  std::optional<size_t> choiceNamed(const std::string &symbol, const std::optional<size_t> &likeliest) const {
+    const auto hasIt = [&](size_t i) {
+      return symbol == kernelNames_.at(i).identifier || symbol.find(kernelNames_[i].mangled()) != std::string::npos;
+    };
+    if (likeliest && hasIt(*likeliest)) return likeliest;
     for (size_t i = 0; i < kernelNames_.size(); ++i)
-      if (symbol == kernelNames_[i] ||
-          symbol.find(concat(kernelNames_[i].size(), kernelNames_[i])) != std::string::npos)
-        return i;
+      if (hasIt(i)) return i;
     return std::nullopt;
   }
 
-  std::string nameOf(const std::optional<size_t> &path) const { return path ? kernelNames_.at(*path) : "the original"; }
+  std::string nameOf(const std::optional<size_t> &path) const {
+    return path ? kernelNames_.at(*path).spelled() : "the original";
+  }
 
   std::optional<Fault> verify(Replay &replay, const Probe &probe) {
     if (!replay.canJudge(probe)) return std::nullopt;
@@ -88,8 +93,8 @@ private:
     if (!ran.failure.empty()) return Fault{std::nullopt, concat("on ", probe.label, ": ", ran.failure)};
     if (ran.names.size() != 1)
       return Fault{std::nullopt, concat("on ", probe.label, " it launched ", ran.names.size(), " kernels, not one")};
-    const std::optional<size_t> path = choiceNamed(ran.names.front());
-    if (const std::optional<size_t> expected = job_.pathFor(probe.sample); path != expected)
+    const std::optional<size_t> expected = job_.pathFor(probe.sample), path = choiceNamed(ran.names.front(), expected);
+    if (path != expected)
       return Fault{path ? path : expected,
                    concat("on ", probe.label, " it launched ", nameOf(path), " instead of ", nameOf(expected))};
 
@@ -129,7 +134,7 @@ private:
   Session &session_;
   Job &job_;
   const runtime::Code &launcher_;
-  const std::vector<std::string> &kernelNames_;
+  const std::vector<rewrite::KernelName> &kernelNames_;
   Times total_;
   double launches_ = 0;
   std::vector<std::string> verifiedOn_;
@@ -139,7 +144,7 @@ private:
 } // namespace
 
 std::optional<Fault> checkLauncher(Session &session, Job &job, const runtime::Code &launcher,
-                                   const std::vector<std::string> &kernelNames) {
+                                   const std::vector<rewrite::KernelName> &kernelNames) {
   return FinalCheck(session, job, launcher, kernelNames).run();
 }
 

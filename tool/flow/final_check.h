@@ -1,6 +1,7 @@
 // The last word on a kernel: its real launcher, as nvcc built it, is verified and timed against the original.
 #pragma once
 
+#include "rewriters/emit/edit/kernel_family.h"
 #include "tool/session/job.h"
 
 namespace warpsmith::tool {
@@ -15,6 +16,6 @@ struct Fault {
 /// `launcher` calls the job's launcher, and `kernelNames` are its choices' kernels. If there is no fault, the job's
 /// times and the list of what was verified are set.
 std::optional<Fault> checkLauncher(Session &session, Job &job, const runtime::Code &launcher,
-                                   const std::vector<std::string> &kernelNames);
+                                   const std::vector<rewrite::KernelName> &kernelNames);
 
 } // namespace warpsmith::tool

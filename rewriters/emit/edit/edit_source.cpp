@@ -55,6 +55,7 @@ public:
       launcher.conditions = guards_.conditionsFor(*edit.kernel, launcher.signature);
       if (queued.contains(edit.kernel)) prepareQueuing(launcher, pool_, naming_);
     }
+    printKernels(launchers_, naming_);
     for (const LoopEdit &loop : edits.loops)
       loops_.emplace_back(loop, loops_.size(), source, launchers_, pool_, naming_);
     for (const LoopLauncher &loop : loops_) helpersAt_ = std::min(helpersAt_, loop.helpersAt());

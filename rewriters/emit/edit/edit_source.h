@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/frontend/source_file.h"
+#include "rewriters/emit/edit/kernel_family.h"
 #include "rewriters/emit/print/guard_helpers.h"
 #include "rewriters/loops/way.h"
 #include "rewriters/pipeline/variant.h"
@@ -70,7 +71,7 @@ frontend::KernelSource sourceOf(const GeneratedLaunch &launch, const Chain &chai
 struct EditedSource {
   std::string text;
   /// For each kernel's edit, the names given to its variants' kernels.
-  std::vector<std::vector<std::string>> kernelNames;
+  std::vector<std::vector<KernelName>> kernelNames;
   /// For each kernel's edit, the prototype of the launcher that code elsewhere can call; empty if there is none.
   std::vector<std::string> prototypes;
   /// Code to append to `text` so that a shared library built from it lets the worker call each launcher;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <iomanip>
+#include <llvm/ADT/STLExtras.h>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -53,16 +54,25 @@ std::string printForwarding(const Launcher &launcher) {
                 launcher.signature.forward(), ");\n");
 }
 
+/// Whether the later one's code comes right after the other's, in a scope that may have templates.
+bool mayShareKernels(const Launcher &earlier, const Launcher &later) {
+  const frontend::KernelSource &first = earlier.kernel(), &second = later.kernel();
+  if (std::ranges::count(first.declaration.scope, "extern \"C\"", &frontend::Scope::opening) > 0) return false;
+  return &earlier == &later || (!first.symbol.empty() && !second.symbol.empty() && first.name == second.name &&
+                                first.declaration.scope == second.declaration.scope &&
+                                first.declaration.definedAt == second.declaration.definedAt);
+}
+
 std::string printVariant(const Launcher &launcher, size_t index, Naming naming) {
   naming.isInNamespace = !launcher.kernel().declaration.scope.empty();
   const KernelEdit &edit = *launcher.edit;
   const Variant &variant = edit.variants[index];
-  const std::string &kernelName = launcher.kernelNames[index];
+  const std::string kernelName = launcher.kernelNames[index].spelled();
   const std::string body =
       printGuardedLaunch(variant, kernelName, launcher.signature.names(), naming, launcher.conditions);
-  return concat(index < edit.headlines.size() ? comment(edit.headlines[index]) : "",
-                printKernel(variant, kernelName, naming), "\n\nstatic bool ", launcher.attemptNames[index], "(",
-                launcher.signature.declareFor(body), ") {\n", body, "}\n\n");
+  return concat(index < edit.headlines.size() ? comment(edit.headlines[index]) : "", launcher.kernelTexts[index],
+                "static bool ", launcher.attemptNames[index], "(", launcher.signature.declareFor(body), ") {\n", body,
+                "}\n\n");
 }
 
 } // namespace
@@ -132,8 +142,40 @@ Launcher::Launcher(const KernelEdit &edit, NamePool &pool, const Naming &naming)
     : edit(&edit), signature(*edit.kernel, edit.kernel->declaration.parameters, naming),
       name(pool.take("launch_" + edit.kernel->name)) {
   for (size_t i = 0; i < edit.variants.size(); ++i) {
-    kernelNames.push_back(pool.take(edit.kernel->name + "_fast"));
-    attemptNames.push_back(pool.take("try_" + kernelNames.back()));
+    kernelNames.push_back({pool.take(edit.kernel->name + "_fast")});
+    attemptNames.push_back(pool.take("try_" + kernelNames.back().identifier));
+  }
+}
+
+void printKernels(std::vector<Launcher> &launchers, Naming naming) {
+  struct Group {
+    KernelFamily family;
+    std::vector<std::pair<Launcher *, size_t>> variants;
+  };
+  std::vector<Group> groups;
+  for (Launcher &launcher : launchers) {
+    naming.isInNamespace = !launcher.kernel().declaration.scope.empty();
+    launcher.kernelTexts.resize(launcher.kernelNames.size());
+    for (size_t index = 0; index < launcher.kernelNames.size(); ++index) {
+      const Variant &variant = launcher.edit->variants[index];
+      const auto printedAs = [&](const std::string &name) {
+        KernelFamily::Member member{printKernel(variant, name, naming)};
+        for (const auto &[parameter, value] : variant.specialized) member.fixed[parameter->name] = value.bits;
+        return member;
+      };
+      auto home = std::ranges::find_if(groups, [&](Group &group) {
+        return mayShareKernels(*group.variants.front().first, launcher) &&
+               group.family.admit(printedAs(group.family.identifier()));
+      });
+      const std::string &own = launcher.kernelNames[index].identifier;
+      (home != groups.end() ? *home : groups.emplace_back(Group{{own, naming.helperNamespace, printedAs(own)}}))
+          .variants.emplace_back(&launcher, index);
+    }
+  }
+  for (const auto &[family, variants] : groups) {
+    for (const auto [member, variant] : llvm::enumerate(variants))
+      variant.first->kernelNames[variant.second] = family.nameOf(member);
+    variants.front().first->kernelTexts[variants.front().second] = family.definition(naming.macros) + "\n\n";
   }
 }
 

@@ -51,14 +51,18 @@ struct Launcher {
   const KernelEdit *edit;
   Signature signature;
   std::string name;
-  /// One of each for each variant.
-  std::vector<std::string> kernelNames, attemptNames;
+  /// One of each for each variant. A kernel's text is empty if an earlier variant's serves it too.
+  std::vector<KernelName> kernelNames;
+  std::vector<std::string> kernelTexts, attemptNames;
   /// What must hold for any of them to be tried.
   std::vector<Condition> conditions;
   /// Set if a loop may queue its launches: the struct of its arguments, and the function that uses one.
   std::string recordName, useName;
   std::vector<std::string> conditionsToQueue;
 };
+
+/// Prints the variants' kernels, and gives those that share a template its name.
+void printKernels(std::vector<Launcher> &launchers, Naming naming);
 
 /// That of the launcher for code outside the file, or an empty string if the file has all the launches.
 std::string printOuterPrototype(const Launcher &launcher);

@@ -104,6 +104,39 @@ TEST_F(EditSource, RedirectsHardCases) {
   expectCompiles(edited.text + edited.checkEntries);
 }
 
+TEST_F(EditSource, KernelsThatDifferOnlyInNumbersShareATemplate) {
+  const EditedSource edited = editAllBut(parse(R"(#define cells_size oops
+template <int N, typename T> __global__ void turn(T *p) {
+  __shared__ T cells[N];
+  cells[threadIdx.x] = p[threadIdx.x];
+  __syncthreads();
+  p[threadIdx.x] = cells[N - 1 - threadIdx.x];
+}
+void f(int *p, float *q) { turn<64><<<1, 64>>>(p); turn<96><<<1, 96>>>(p); turn<64><<<1, 64>>>(q); }
+)"),
+                                         {});
+  std::vector<std::string> names;
+  for (const auto &ofKernel : edited.kernelNames) names.push_back(ofKernel.at(0).spelled());
+  EXPECT_THAT(names, testing::ElementsAre("turn_fast<64, 63>", "turn_fast<96, 95>", "turn_fast_3"));
+  EXPECT_THAT(edited.text, HasSubstr("template <int cells_size_2, int number>"));
+  expectCompiles(edited.text + edited.checkEntries);
+}
+
+TEST(KernelFamily, AdmitsOnlyAFewIntsThatMayBeParameters) {
+  const auto admits = [](const std::string &first, const std::string &second) {
+    return KernelFamily("k", "ours", {first}).admit({second});
+  };
+  EXPECT_TRUE(admits("a = 1;", "a = 1;"));
+  EXPECT_TRUE(admits("if (a < 2) ours::load<2, 16>(b);", "if (a < 4) ours::load<4, 16>(b);"));
+  EXPECT_FALSE(admits("a = 1;", "a = 1u;"));
+  EXPECT_FALSE(admits("a = 1.5f;", "a = 2.5f;"));
+  EXPECT_FALSE(admits("a = 1;", "b = 1;"));
+  EXPECT_FALSE(admits("a = 1;", "a = 1 + 1;"));
+  EXPECT_FALSE(admits("f(1, 2, 3, 4, 5);", "f(2, 3, 4, 5, 6);"));
+  EXPECT_FALSE(admits("Vector<float, 2>::type a;", "Vector<float, 4>::type a;"));
+  EXPECT_FALSE(admits("a;\n#line 2\nb;", "a;\n#line 3\nb;"));
+}
+
 TEST_F(EditSource, KeepsBytesAndCanEditItsOwnOutput) {
   const std::string head = "\xEF\xBB\xBF// caf\xE9\r\n__global__ void fill(int *p) { p[threadIdx.x] = 1; }\r\n";
   const frontend::SourceFile source = parse(head + "int main(int n, char **) { fill<<<n++, 2>>>((int *)0 + n); }");
@@ -113,10 +146,10 @@ TEST_F(EditSource, KeepsBytesAndCanEditItsOwnOutput) {
   EXPECT_THAT(once.text, testing::StartsWith(head));
   EXPECT_THAT(once.text, testing::EndsWith("{ warpsmith::configure(launch_fill, n++, 2).run((int *)0 + n); }"));
   EXPECT_EQ(std::ranges::count(once.text, '\r'), std::ranges::count(once.text, '\n'));
-  EXPECT_THAT(once.kernelNames, testing::ElementsAre(testing::ElementsAre("fill_fast")));
+  EXPECT_EQ(once.kernelNames.at(0).at(0).spelled(), "fill_fast");
 
   const EditedSource twice = editAllBut(parse(once.text), {});
-  EXPECT_EQ(twice.kernelNames.front().front(), "fill_fast_2");
+  EXPECT_EQ(twice.kernelNames.front().front().spelled(), "fill_fast_2");
   expectCompiles(twice.text + twice.checkEntries);
 }
 

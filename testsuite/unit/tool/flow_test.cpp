@@ -98,6 +98,7 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   const KernelReport kernel = optimizeFor({1, 2});
   ASSERT_EQ(kernel.variants.size(), 2U);
   EXPECT_THAT(kernel.variants[1].schedule, HasSubstr("radius=2"));
+  EXPECT_THAT(kernel.variants[1].kernel, testing::StartsWith("smear_fast<2"));
   EXPECT_THAT(kernel.variants, Each(Field(&VariantReport::smallestLaunch, testing::Gt(0))));
   EXPECT_EQ(kernel.before.classification.bound, model::Bound::Compute);
   EXPECT_LT(kernel.times->afterMs, kernel.times->beforeMs / 1.5);
