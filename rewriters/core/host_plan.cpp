@@ -21,11 +21,20 @@ bool areSeparate(const Expr &call, const Sample &sample) {
   return first && second && first != second;
 }
 
+bool isOwnAllocation(const Expr &call, const Sample &sample) {
+  const auto address = evaluate(call->operands[0], sample), bytes = evaluate(call->operands[1], sample);
+  const Allocation *whole = address && bytes ? sample.allocationAt(address->bits) : nullptr;
+  if (!whole || whole->address != static_cast<uint64_t>(address->bits)) return false;
+  const auto size = static_cast<int64_t>(whole->bytes);
+  return bytes->bits <= size && size / 2 <= bytes->bits;
+}
+
 } // namespace
 
 bool runStep(const HostStep &step, Sample &sample) {
   if (step.value->name == kValidGeometry) return isValidGeometry(sample);
   if (step.value->name == kSeparateAllocations) return areSeparate(step.value, sample);
+  if (step.value->name == kOwnAllocation) return isOwnAllocation(step.value, sample);
   const auto value = evaluate(step.value, sample);
   if (!value) return false;
   if (step.variable) sample.values[step.variable] = *value;

@@ -19,6 +19,8 @@ using HostPlan = std::vector<HostStep>;
 
 /// Called with two Buffers in a requirement: whether they point into different allocations.
 inline constexpr const char *kSeparateAllocations = "separate_allocations";
+/// Called with a Buffer and a number of bytes: whether an allocation starts there, of which they are at least half.
+inline constexpr const char *kOwnAllocation = "own_allocation";
 /// Called with nothing: whether CUDA accepts the original's grid and block.
 inline constexpr const char *kValidGeometry = "valid_geometry";
 

@@ -213,31 +213,63 @@ private:
     if (lattice_.margins == Margins{}) throw Refusal("its points read no neighbours of what the loop writes");
   }
 
-  /// A tile loads and stores cells that the original may skip, so they must lie between some that it does not.
+  /// By buffer, the offsets between which cells lie.
+  using Hulls = VarMap<std::pair<Polynomial, Polynomial>>;
+
+  /// Returns whether the hull of the field's buffer had to grow for the box, on the sample.
+  bool cover(Hulls &hulls, const Field &field, const Box &box) const {
+    const auto [first, end] = endsOf(field, box);
+    const auto [hull, isNew] = hulls.try_emplace(field.buffer, first, end);
+    const bool startsEarlier = sampled(first - hull->second.first) < 0,
+               endsLater = sampled(end - hull->second.second) > 0;
+    if (startsEarlier) hull->second.first = first;
+    if (endsLater) hull->second.second = end;
+    return isNew || startsEarlier || endsLater;
+  }
+
+  /// The cells of a field that a tile may use.
+  std::vector<Box> boxesOf(size_t number) const {
+    std::vector<Box> boxes{lattice_.fields[number].written};
+    for (const Reached &one : reached_)
+      if (one.field == number && !one.isCertain) boxes.push_back(one.box);
+    return boxes;
+  }
+
+  /// Where a mask may keep the original from the outermost cells, only the allocation shows that they exist.
+  void coverMaskedCells(Hulls &hulls) {
+    VarSet masked;
+    for (size_t number = 0; number < lattice_.fields.size(); ++number)
+      for (const Box &box : boxesOf(number))
+        if (cover(hulls, lattice_.fields[number], box)) masked.insert(lattice_.fields[number].buffer);
+    constexpr const char *kOwned = "the masked grid has an allocation of its own";
+    for (const Var &buffer : masked) {
+      const auto &[first, end] = hulls.at(buffer);
+      if (buffer->storage != Storage::Buffer || !work_.plan.requireNonNegative(first, kOwned) ||
+          !work_.plan.require(call(Type::Bool, kOwnAllocation, {ir::ref(buffer), hostExpr(end)}), kOwned))
+        throw Refusal(concat("the outermost cells of ", buffer->name,
+                             " are used only under a test, and no allocation of its own shows that they exist"));
+    }
+  }
+
+  /// A tile loads and stores cells that the original may skip, so they must lie between some that exist.
   void requireRoom() {
-    VarMap<std::pair<Polynomial, Polynomial>> hulls;
+    Hulls hulls;
     std::vector<Box> needed;
     for (const Field &field : lattice_.fields) needed.push_back(field.written);
     for (const Reached &one : reached_) {
       const Field &field = lattice_.fields[one.field];
       if ((one.leaves[0] && lattice_.wraps[0]) || (one.leaves[1] && lattice_.wraps[1]))
         throw Refusal("some loads wrap round an edge, and others go beyond it");
-      const auto [first, end] = endsOf(field, one.box);
-      if (!one.isCertain) {
+      if (one.isCertain)
+        cover(hulls, field, one.box);
+      else
         needed[one.field] = around(needed[one.field], one.box);
-      } else if (const auto [hull, isNew] = hulls.try_emplace(field.buffer, first, end); !isNew) {
-        if (sampled(first - hull->second.first) < 0) hull->second.first = first;
-        if (sampled(end - hull->second.second) > 0) hull->second.second = end;
-      }
     }
+    coverMaskedCells(hulls);
     for (size_t number = 0; number < lattice_.fields.size(); ++number) {
       Field &field = lattice_.fields[number];
-      if (!hulls.contains(field.buffer))
-        throw Refusal(concat("every access to ", field.buffer->name, " is under a test, so its size is not known"));
       const auto &[first, end] = hulls.at(field.buffer);
-      std::vector<Box> boxes{field.written};
-      for (const Reached &one : reached_)
-        if (one.field == number && !one.isCertain) boxes.push_back(one.box);
+      const std::vector<Box> boxes = boxesOf(number);
       for (const Box &box : boxes) {
         require(endsOf(field, box).first - first, "the cells lie within their buffer");
         require(end - endsOf(field, box).second, "the cells lie within their buffer");
@@ -279,7 +311,7 @@ private:
     }
   }
 
-  void requireBuffersApart(const VarMap<std::pair<Polynomial, Polynomial>> &hulls) {
+  void requireBuffersApart(const Hulls &hulls) {
     const auto addresses = [&](const Var &buffer) {
       const Expr start = cast(Type::I64, ir::ref(buffer));
       return std::pair(start + hostExpr(hulls.at(buffer).first), start + hostExpr(hulls.at(buffer).second));

@@ -29,6 +29,7 @@ class Simulation:
         self.is_flat = not self.is_line and rng.random() < 0.25
         # With a count of its own, a flat launch may end within a row.
         self.cells = rng.choice(["w * h", "cells"])
+        self.is_masked = rng.random() < 0.25
         self.kernels: list[str] = []
 
     def cell(self, buffer: str, member: int, x: str = "x", y: str = "y") -> str:
@@ -86,6 +87,8 @@ class Simulation:
             place, guard = "int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % w, y = i / w;", f"i < {self.cells}"
         inner = f"x >= {r} && x < w - {r}" + ("" if self.is_line else f" && y >= {r} && y < h - {r}")
         body = " ".join(stores)
+        if self.is_masked and at_border:
+            body = f"if (weight[y * w + x] % 4) {{ {body} }} else {{ {' '.join(at_border) * self.rng.randrange(2)} }}"
         if self.edge == "skip" and at_border:
             guard += f" && {inner}"
         elif self.edge == "copy" and at_border:

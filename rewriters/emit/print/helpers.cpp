@@ -284,6 +284,16 @@ static inline bool separate_allocations(const void *first, const void *second) {
   return first_base != 0 && second_base != 0 && first_base != second_base;
 }
 )"},
+    {kOwnAllocation, {"driver_function"}, R"(
+// Whether an allocation starts at the address and holds these bytes, with too few left over to be a pool.
+static inline bool own_allocation(const void *address, long long bytes) {
+  typedef int (*range_of_t)(unsigned long long *, size_t *, unsigned long long);
+  static const range_of_t range_of = (range_of_t)driver_function("cuMemGetAddressRange");
+  unsigned long long base = 0, at = (unsigned long long)address;
+  size_t size = 0;
+  return range_of && range_of(&base, &size, at) == 0 && base == at && bytes <= (long long)size && (long long)size / 2 <= bytes;
+}
+)"},
     {kTextureFor, {"driver_function"}, R"(
 // A texture of an image, or with no pitch of one row. It is 0 if none can be made, or 64 have been.
 // Objects are never changed or destroyed, since a launch or a graph may still use them.

@@ -12,6 +12,7 @@
 // RUN: grep -c joins_steps %t.ran | grep -x 2
 // RUN: grep -c flat_steps %t.ran | grep -x 2
 // RUN: grep -q blurs_steps %t.ran
+// RUN: grep -c masks_steps %t.ran | grep -x 2
 // RUN: not grep -x 0 %t.replays
 // RUN: rm -f %t.ran && env CPU_RUNNER_LOG=%t.ran %t.joined refuse 2> %t.replays | diff - %t.expected
 // RUN: not grep joins_steps %t.ran
@@ -57,8 +58,10 @@ STEP(counts) { CELL; atomicAdd(&out[at], in[at] % 3); }
 STEP(looksUp) { CELL; const int table[4] = {3, 1, 0, 2}; out[at] = table[in[y * w + (x + 1) % w] & 3]; }
 // CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} how long this loop runs depends on values that the steps compute
 STEP(halves) { CELL; int v = in[y * w + (x + 1) % w] + 99; while (v > 50) v /= 2; out[at] = v; }
-// CHECK-DAG: is under a test, so its size is not known
+// Only the allocations show which cells exist, so its launches on fewer rows than those have are made one by one.
 STEP(masks) { CELL; if ((x ^ y) & 1) out[at] = x > 0 ? in[at - 1] : 0; }
+// CHECK-DAG: are used only under a test, and no allocation of its own shows that they exist
+STEP(pooled) { CELL; if ((x ^ y) & 1) out[at] = x > 0 ? in[at - 1] : 1; }
 // CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} ties threads to their block or warp
 STEP(exchanges) { CELL; out[at] = __shfl_xor_sync(~0u, in[at], 1) + 1; }
 // A line of threads may set the plane's edges, and a copy may stand for the swap.
@@ -108,7 +111,11 @@ int main(int argc, char **) {
   show(a), show(b);
   for (int t = 0; t < 9; t++) { LAUNCH(looksUp); std::swap(a, b); }
   for (int t = 0; t < 9; t++) { LAUNCH(halves); std::swap(a, b); }
-  for (int t = 0; t < 9; t++) { LAUNCH(masks); std::swap(a, b); }
+  for (const int rows : {3, 1}) {
+    for (int t = 0; t < 9; t++) { masks<<<dim3(3, rows), dim3(8, 8)>>>(a, b, kSide, t); std::swap(a, b); }
+    show(a), show(b);
+  }
+  for (int t = 0; t < 9; t++) { pooled<<<dim3(3, 2), dim3(8, 8)>>>(a + kSide, b + kSide, kSide, t); std::swap(a, b); }
   for (int t = 0; t < 9; t++) { LAUNCH(exchanges); std::swap(a, b); }
   for (int t = 0; t < 9; t++) {
     LAUNCH(blurs);
