@@ -2,6 +2,7 @@
 
 #include "analysis/ir/algebra.h"
 #include "analysis/ir/walk.h"
+#include "analysis/model/dependences.h"
 
 #include <algorithm>
 #include <mutex>
@@ -9,7 +10,7 @@
 namespace warpsmith::rewrite {
 namespace {
 
-constexpr size_t kLongestCycle = 12;
+constexpr size_t kLongestCycle = 12, kMostTurns = 3;
 
 bool repeats(const Step &earlier, const Step &later) {
   const ir::Sample &one = earlier.stage.sample, &other = later.stage.sample;
@@ -79,6 +80,22 @@ std::optional<Step> copyBehind(const Step &launch, int toArgument, int fromArgum
   return Step{Step::kCopy, {&kernel, sample}};
 }
 
+ir::VarSet turnsOf(const Step &step, const Cycle &cycle) {
+  const ir::Sample &own = step.stage.sample;
+  const model::Dependences dependences(step.stage.kernel->body, false);
+  ir::VarSet turns;
+  for (const auto &[parameter, value] : own.values) {
+    const auto differs = [&](const Step &other) {
+      return other.stage.kernel == step.stage.kernel && other.stage.sample.values.at(parameter).bits != value.bits;
+    };
+    if (!ir::isMemory(parameter) && !ir::isFloat(parameter->type) && static_cast<uint64_t>(value.bits) < kMostTurns &&
+        !own.changing.contains(parameter) && dependences.steering().contains(parameter) &&
+        std::ranges::any_of(cycle, differs))
+      turns.insert(parameter);
+  }
+  return turns;
+}
+
 Cycle findCycle(const std::vector<std::vector<Step>> &runs) {
   std::span<const Step> best;
   size_t bestLength = 0;
@@ -92,7 +109,15 @@ Cycle findCycle(const std::vector<std::vector<Step>> &runs) {
       }
     }
   }
-  return cycleOf(best, bestLength);
+  Cycle shortest = cycleOf(best, bestLength);
+  for (size_t rounds = 2; rounds <= kMostTurns; ++rounds) {
+    if (rounds * bestLength > std::min(kLongestCycle, best.size() / 2)) break;
+    Cycle longer = cycleOf(best, rounds * bestLength);
+    for (size_t at = 0; at < bestLength; ++at)
+      for (const ir::Var &turn : turnsOf(longer[at], longer))
+        if (shortest[at].stage.sample.changing.contains(turn)) return longer;
+  }
+  return shortest;
 }
 
 } // namespace warpsmith::rewrite

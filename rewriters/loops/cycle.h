@@ -26,6 +26,10 @@ std::optional<Step> copyBehind(const Step &launch, int toArgument, int fromArgum
 /// Launches that repeat with the same grids and pointers. With two buffers that change places, that is two trips.
 using Cycle = std::vector<Step>;
 
+/// The step's parameters that choose among two or three grids, as in `grids[current * n + i]`, and that another step of
+/// the cycle gives its kernel otherwise.
+ir::VarSet turnsOf(const Step &step, const Cycle &cycle);
+
 /// The one that covers the most of any run of consecutive launches; empty if nothing repeats.
 Cycle findCycle(const std::vector<std::vector<Step>> &runs);
 

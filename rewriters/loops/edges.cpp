@@ -26,8 +26,10 @@ private:
   /// Puts code where it stands in the line's body, behind the declarations and under the tests that it has there.
   using Setting = std::function<Block(Block)>;
 
-  [[noreturn]] static void refuse(const Stmt &stmt) {
-    throw Refusal("a launch over a line does more here than to set an edge of the plane", stmt.location);
+  [[noreturn]] void refuse(const Stmt &stmt) const {
+    throw Refusal(line_.hasAxes() ? "a launch over a line does more here than to set an edge of the plane"
+                                  : "a single thread does more here than to set a cell of the grid",
+                  stmt.location);
   }
 
   void split(const Block &block, const Setting &around) {
@@ -58,7 +60,12 @@ private:
     if (std::ranges::any_of(declaredIn(body), [&](const Var &variable) { return outdated_.contains(variable); }))
       refuse(store);
     outdated_.merge(loaded_);
-    Nest edge = narrowedToGuards(work_, {.axes = line_.axes, .body = duplicate(body)});
+    Nest edge{.axes = line_.axes, .body = duplicate(body)};
+    // A single thread counts as a line of one.
+    if (edge.hasAxes())
+      edge = narrowedToGuards(work_, edge);
+    else
+      edge.axes = {Axis::over(makeLocal("thread", Type::I32), {0, 1, {0}, {1}})};
     Expr target;
     forEachStmt(edge.body, [&](const Stmt &stmt) { target = stmt.as<Store>() ? targetOf(stmt) : target; });
     if (!target) refuse(store);
@@ -69,22 +76,24 @@ private:
     const Polynomial start = offset.replaced(ir::ref(line.index), line.domain.begin);
     const Lattice::Field *field = fieldAt(target, start);
     const std::optional<Polynomial> stride = offset.coefficientOf(ir::ref(line.index));
-    if (!field || (stride != field->strides[0] && stride != field->strides[1])) refuse(store);
+    if (!field || (line_.hasAxes() && stride != field->strides[0] && stride != field->strides[1])) refuse(store);
 
-    const size_t along = stride == field->strides[0] ? 0 : 1;
+    const size_t rank = field->strides[1] == 0 ? 1 : 2, along = line_.hasAxes() && stride != field->strides[0] ? 1 : 0;
     const std::array<Polynomial, 2> first = cellOf(*field, start);
     edge.axes.clear();
-    for (size_t axis = 0; axis < 2; ++axis) {
+    for (size_t axis = 0; axis < rank; ++axis) {
       const Polynomial &begin = first.at(axis), end = begin + (axis == along ? line.domain.end - line.domain.begin : 1);
       if (!work_.plan.requireNonNegative(begin, "the edges lie in the plane")) refuse(store);
       edge.axes.push_back(Axis::over(makeLocal(axis == 0 ? "x" : "y", Type::I32), {begin, end, {begin, 0}, {end}}));
     }
-    // This is zero on the edge, and makes each access that of a cell of the plane.
-    const Polynomial across = Polynomial::of(edge.axes[1 - along].index) - first.at(1 - along);
     transform(edge.body, [&](const Expr &node) {
       const auto other = std::ranges::find(fields_, node->variable, &Lattice::Field::buffer);
       if (node->op != Op::Load || other == fields_.end()) return node;
-      const Polynomial bytes = across * other->strides.at(1 - along);
+      // This is zero on the edge, and makes each access that of a cell of the grid.
+      Polynomial bytes;
+      for (size_t axis = 0; axis < rank; ++axis)
+        if (axis != along || !line_.hasAxes())
+          bytes = bytes + (Polynomial::of(edge.axes[axis].index) - first.at(axis)) * other->strides.at(axis);
       if (bytes.content() % node->unit != 0) refuse(store);
       return withOperands(node, {cast(Type::I64, node->operands[0]) + Facts::toWideExpr(bytes.quotient(node->unit))});
     });
@@ -101,7 +110,7 @@ private:
     for (const Lattice::Field &field : fields_) {
       if (field.buffer != target->variable || field.type != target->type || !Facts::isUniform(offset) ||
           work_.plan.onSample(offset - field.base).value_or(-1) < 0 ||
-          work_.plan.onSample(field.strides[1]).value_or(0) <= 0)
+          (field.strides[1] != 0 && work_.plan.onSample(field.strides[1]).value_or(0) <= 0))
         continue;
       const auto [x, y] = cellOf(field, offset);
       if (field.offsetOf(x, y) == offset && (!best || work_.plan.onSample(field.base - best->base) > 0)) best = &field;
@@ -112,6 +121,7 @@ private:
   /// The sample tells the end of one row from the start of the next.
   std::array<Polynomial, 2> cellOf(const Lattice::Field &field, const Polynomial &offset) const {
     const Polynomial bytes = offset - field.base;
+    if (field.strides[1] == 0) return {bytes.quotient(field.strides[0]), 0};
     const int64_t row = work_.plan.onSample(bytes).value() / work_.plan.onSample(field.strides[1]).value();
     Polynomial y = bytes.quotient(field.strides[1]);
     y = y + (row - work_.plan.onSample(y).value_or(row));

@@ -3,6 +3,7 @@
 #include "analysis/structure/dead_code.h"
 #include "rewriters/analyses/phases.h"
 #include "rewriters/core/block_code.h"
+#include "rewriters/loops/edge_cases.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "rewriters/program/bind_stage.h"
 #include "rewriters/program/generate.h"
@@ -64,11 +65,17 @@ public:
     VarSet written;
     for (const Step &step : cycle) written.merge(buffersWrittenIn(nests.emplace_back(lift(step)).body));
     const auto plane = std::ranges::max_element(nests, {}, [](const Nest &nest) { return nest.axes.size(); });
+    for (Nest &nest : nests)
+      if (nest.axes.size() == plane->axes.size()) alignWithCells(work_, nest);
     for (Nest &nest : nests) {
       matchRanks(work_, nest, *plane);
       exposeCells(nest, written);
+      // A line among planes is split into edges, each with its own range.
+      if (nest.axes.size() < plane->axes.size()) continue;
+      narrowToStores(work_, nest);
+      spellOutOwnCells(work_, nest);
     }
-    lattice_ = latticeOf(work_, std::move(nests));
+    lattice_ = latticeOf(work_, nests);
   }
 
   std::vector<TileShape> shapes() const {
@@ -139,7 +146,11 @@ private:
   }
 
   Nest lift(const Step &step) {
-    const Kernel kernel = withoutVaryingNumbers(step.stage);
+    Kernel kernel = withoutVaryingNumbers(step.stage);
+    VarMap<Expr> turns;
+    for (const Var &parameter : turnsOf(step, result_.cycle))
+      turns[parameter] = constant(step.stage.sample.values.at(parameter));
+    substitute(kernel.body, turns);
     const Stage stage{&kernel, step.stage.sample};
     // Equal numbers are likeliest to stay so where their names are equal too.
     frontend::SequenceLaunch launch{.grid = static_cast<int>(step.kernel), .block = static_cast<int>(step.kernel)};
@@ -149,6 +160,8 @@ private:
       launch.arguments[parameter->argument].value = numbers_.try_emplace(name, numbers_.size()).first->second;
     }
     SharedValues::Bound bound = values_.bind(work_, stage, launch, true);
+    for (const auto &[parameter, value] : turns)
+      work_.plan.require(eq(bound.own.parameters.at(parameter), value), "the grids take their turns as they did");
     result_.chain.stages.push_back(bound.own);
     geometry_ = bound.geometry;
     constexpr std::array<uint32_t, 3> kOne{1, 1, 1};

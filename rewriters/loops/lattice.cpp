@@ -24,9 +24,9 @@ constexpr size_t kMostFields = 40;
 
 class LatticeReader {
 public:
-  LatticeReader(Program &work, std::vector<Nest> nests) : work_(work), nests_(std::move(nests)) {
+  LatticeReader(Program &work, std::vector<Nest> nests, bool pointsAreEdges) : work_(work), nests_(std::move(nests)) {
     lattice_.isLine = std::ranges::all_of(nests_, [](const Nest &nest) { return nest.axes.size() < 2; });
-    if (!lattice_.isLine) splitEdges();
+    if (!lattice_.isLine || pointsAreEdges) splitEdges(pointsAreEdges);
     for (const Nest &nest : nests_) addSweep(nest);
     if (lattice_.fields.empty()) throw Refusal("its launches write no grid");
     lattice_.box = lattice_.fields[0].written;
@@ -38,7 +38,7 @@ public:
         placePoint(sweep, nests_[at]);
       else
         std::ranges::move(replaceLoadsByTaps(work_, nests_[at], lattice_, sweep), std::back_inserter(reached_));
-      requireHarmlessValues(sweep);
+      makeStaleValuesHarmless(sweep);
     }
     findMargins();
     requireRoom();
@@ -126,16 +126,18 @@ private:
     });
   }
 
-  /// The launches over the plane show how its cells lie.
-  void splitEdges() {
+  /// The launches over the whole grid show how its cells lie.
+  void splitEdges(bool ofPoints) {
+    const size_t rank = lattice_.isLine ? 1 : 2;
     for (const Nest &nest : nests_)
-      if (nest.axes.size() > 1) addSweep(nest);
+      if (nest.axes.size() >= rank) addSweep(nest);
+    const auto isEdge = [&](const Nest &nest) { return nest.hasAxes() ? nest.axes.size() < rank : ofPoints; };
     std::vector<Nest> all;
     for (const Nest &nest : nests_)
-      std::ranges::move(nest.axes.size() == 1 ? edgesOf(work_, nest, lattice_.fields) : std::vector{nest},
+      std::ranges::move(isEdge(nest) ? edgesOf(work_, nest, lattice_.fields) : std::vector{nest},
                         std::back_inserter(all));
     nests_ = std::move(all);
-    lattice_ = {};
+    lattice_ = {.isLine = lattice_.isLine};
   }
 
   /// Its accesses have to be to one cell, which the launcher finds from the first of them.
@@ -352,6 +354,16 @@ private:
 
 } // namespace
 
-Lattice latticeOf(Program &work, std::vector<Nest> nests) { return LatticeReader(work, std::move(nests)).take(); }
+Lattice latticeOf(Program &work, const std::vector<Nest> &nests) {
+  const Program start = work;
+  try {
+    return LatticeReader(work, nests, false).take();
+  } catch (const Refusal &) {
+    // A single thread that is no source in one cell may set the ends of a line, or the corners of a plane.
+    if (std::ranges::all_of(nests, &Nest::hasAxes)) throw;
+    work = start;
+    return LatticeReader(work, nests, true).take();
+  }
+}
 
 } // namespace warpsmith::rewrite

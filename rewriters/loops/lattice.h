@@ -60,6 +60,6 @@ struct Lattice {
 /// One nest for each launch, over the chain's variables; one without axes is a single thread, and a line among planes
 /// sets their edges. Throws Refusal if they are no lattice. The checks that it adds keep cells, fields and buffers
 /// apart.
-Lattice latticeOf(Program &work, std::vector<Nest> nests);
+Lattice latticeOf(Program &work, const std::vector<Nest> &nests);
 
 } // namespace warpsmith::rewrite

@@ -3,6 +3,7 @@
 #include "analysis/ir/walk.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpsmith::rewrite {
 namespace {

@@ -14,6 +14,8 @@ public:
     for (size_t known = 0; std::exchange(known, stale_.size()) != stale_.size();) visit(sweep.body, false);
   }
 
+  const VarSet &stale() const { return stale_; }
+
 private:
   void check(const Expr &node, bool isSteered, const Location &where) const {
     const bool isOwn = node->op == Op::Load && node->variable->storage == Storage::Private;
@@ -43,6 +45,17 @@ private:
 
 } // namespace
 
-void requireHarmlessValues(const Lattice::Sweep &sweep) { const Spread spread(sweep); }
+void makeStaleValuesHarmless(Lattice::Sweep &sweep) {
+  const Spread spread(sweep);
+  transform(sweep.body, [&](const Expr &node) {
+    const bool mayOverflow = node->op == Op::Add || node->op == Op::Sub || node->op == Op::Mul;
+    if (!mayOverflow || !isInteger(node->type) || !isSigned(node->type) || !mentions(node, spread.stale())) return node;
+    const Type wrapping = integerType(sizeOf(node->type), false);
+    const auto wrapped = [&](const Expr &term) {
+      return term->op == Op::Cast && term->operands[0]->type == wrapping ? term->operands[0] : cast(wrapping, term);
+    };
+    return cast(node->type, binary(node->op, wrapped(node->operands[0]), wrapped(node->operands[1])));
+  });
+}
 
 } // namespace warpsmith::rewrite

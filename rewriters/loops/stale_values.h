@@ -7,6 +7,7 @@
 namespace warpsmith::rewrite {
 
 /// Throws Refusal if a field's value decides what is loaded, or how long a loop runs.
-void requireHarmlessValues(const Lattice::Sweep &sweep);
+/// Signed sums and products of such values are made to wrap around.
+void makeStaleValuesHarmless(Lattice::Sweep &sweep);
 
 } // namespace warpsmith::rewrite

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import random
 
-EDGES = ["skip", "copy", "clamp", "remainder", "choice", "mirror", "zero"]
-SCHEMES = ["swap", "swap", "copy back", "copy", "rotate", "leapfrog", "leapfrog"]
+EDGES = ["skip", "margin", "branches", "copy", "clamp", "remainder", "choice", "mirror", "zero"]
+SCHEMES = ["swap", "swap", "copy back", "copy", "rotate", "leapfrog", "leapfrog", "turns"]
 LAYOUTS = ["array", "array", "padded", "bytes", "structs", "planes"]
 # The parameters that every kernel has, and what the host gives them.
 COMMON, GIVEN = (
@@ -30,10 +30,14 @@ class Simulation:
         # With a count of its own, a flat launch may end within a row.
         self.cells = rng.choice(["w * h", "cells"])
         self.is_masked = rng.random() < 0.25
+        if self.scheme == "turns":
+            self.layout, self.members = "array", 1
         self.kernels: list[str] = []
 
     def cell(self, buffer: str, member: int, x: str = "x", y: str = "y") -> str:
         at = f"({x})" if self.is_line else f"({y}) * w + ({x})"
+        if self.scheme == "turns":
+            at += " + turn * w * h" if buffer == "in" else " + (1 - turn) * w * h"
         return {
             "array": f"{buffer}[{at}]",
             "padded": f"{buffer}[({y}) * pitch + ({x})]",
@@ -89,13 +93,32 @@ class Simulation:
         body = " ".join(stores)
         if self.is_masked and at_border:
             body = f"if (weight[y * w + x] % 4) {{ {body} }} else {{ {' '.join(at_border) * self.rng.randrange(2)} }}"
-        if self.edge == "skip" and at_border:
+        if self.edge == "margin" and at_border and not self.is_flat:
+            place += f" x += {r};" + f" y += {r};" * (not self.is_line)
+            guard = f"x < w - {r}" + f" && y < h - {r}" * (not self.is_line)
+        elif self.edge in ("skip", "margin") and at_border:
             guard += f" && {inner}"
+        elif self.edge == "branches" and at_border:
+            body = f"{self.edge_branches()} if ({inner}) {{ {body} }}"
+            guard = "true" if self.is_line else guard
         elif self.edge == "copy" and at_border:
             body = f"if ({inner}) {{ {body} }} else {{ {' '.join(at_border)} }}"
         parameters = f"{self.type} *out, const {self.type} *in, const {self.type} *old, {COMMON}, int t, float rate"
+        parameters += ", int turn"
         self.kernels.append(f"__global__ void {name}({parameters}) {{\n  {place}\n  if ({guard}) {{ {body} }}\n}}")
         return name
+
+    def edge_branches(self) -> str:
+        """Each spells its cell by the edge's position, and ends in `else`."""
+        edges = [("x == 0", ("0", "y"), ("1", "y")), ("x == w - 1", ("w - 1", "y"), ("w - 2", "y"))]
+        if not self.is_line:
+            edges += [("y == 0", ("x", "0"), ("x", "1")), ("x == 0 && y == h - 1", ("0", "h - 1"), ("1", "h - 2"))]
+        branches = []
+        for test, own, near in self.rng.sample(edges, self.rng.randint(1, len(edges))):
+            member = self.rng.randrange(self.members)
+            value = self.rng.choice(["t % 7", self.cell("in", member, *near)])
+            branches.append(f"if ({test}) {self.cell('out', member, *own)} = {value}; else")
+        return " ".join(branches)
 
     def stencil(self, own: str | None) -> str:
         """`own` names a buffer of which it also reads its own cell."""
@@ -112,8 +135,10 @@ class Simulation:
         """Its rows leave the corners and their neighbours to its columns, so that no two threads share a cell."""
         rng, name, member = self.rng, f"boundary{self.number}", self.rng.randrange(self.members)
         shift = rng.choice(["0", "w"])
-        rows = [(("i", "0"), ("i", "1")), (("i", "h - 1"), ("i", "h - 2"))]
-        columns = [(("0", "j"), ("1", "j")), (("w - 1", "j"), ("w - 2", "j"))]
+        # Ghost cells of a periodic grid come from its far side.
+        order = rng.choice([1, 1, -1])
+        rows = list(zip([("i", "0"), ("i", "h - 1")], [("i", "1"), ("i", "h - 2")][::order], strict=True))
+        columns = list(zip([("0", "j"), ("w - 1", "j")], [("1", "j"), ("w - 2", "j")][::order], strict=True))
 
         def rules(edges: list[tuple[tuple[str, str], tuple[str, str]]]) -> str:
             stores = []
@@ -128,16 +153,20 @@ class Simulation:
             return " ".join(stores)
 
         body = f"if (i >= 2 && i < w - 2) {{ {rules(rows)} }} if (j >= 0 && j < h) {{ {rules(columns)} }}"
+        if self.is_line:
+            body = rules(columns)
         parameters = f"{self.type} *out, const unsigned char *weight, int w, int h, int pitch, int t"
-        place = f"int i = blockIdx.x * blockDim.x + threadIdx.x, j = i - {shift};"
+        place = "int j = 0;" if self.is_line else f"int i = blockIdx.x * blockDim.x + threadIdx.x, j = i - {shift};"
         self.kernels.append(f"__global__ void {name}({parameters}) {{\n  {place}\n  {body}\n}}")
         return name
 
     def launch(self, kernel: str, out: str, source: str, old: str = "nullptr") -> str:
         check = self.rng.choice(["", "", " cudaDeviceSynchronize();", " if (cudaGetLastError()) exit(3);"])
-        return f"{kernel}<<<grid, block>>>({out}, {source}, {old}, {GIVEN}, t, 0.5f * t);{check}"
+        return f"{kernel}<<<grid, block>>>({out}, {source}, {old}, {GIVEN}, t, 0.5f * t, t % 2);{check}"
 
     def step(self) -> list[str]:
+        if self.scheme == "turns":
+            return [self.launch(self.stencil(None), "a", "a")]
         if self.scheme == "swap":
             lines = [self.launch(self.stencil(None), "b", "a"), "std::swap(a, b);"]
         elif self.scheme == "copy back":
@@ -153,10 +182,9 @@ class Simulation:
             lines = [self.launch(self.stencil("old"), "c", "a", "b"), "{ auto *kept = b; b = a; a = c; c = kept; }"]
         else:
             lines = [self.launch(self.stencil("out"), "b", "a"), self.launch(self.stencil("out"), "a", "b")]
-        if not self.is_line and self.rng.random() < 0.3:
-            lines.append(
-                f"{self.boundary()}<<<(2 * (w + h) + 31) / 32 - (mode == 1), 32>>>(a, weight, w, h, pitch, t);"
-            )
+        if self.rng.random() < 0.3:
+            geometry = "1, 1" if self.is_line else "(2 * (w + h) + 31) / 32 - (mode == 1), 32"
+            lines.append(f"{self.boundary()}<<<{geometry}>>>(a, weight, w, h, pitch, t);")
         if self.rng.random() < 0.3:
             name = f"source{self.number}"
             store = f"{self.cell('out', self.members - 1)} += t % 5;"
@@ -196,7 +224,7 @@ class Simulation:
             geometry = "block(64), grid((w * h + 63) / 64)"
         lines = [
             "w *= h, h = 1;" if self.is_line else "",
-            f"const int pitch = {pitch}, count = ({elements}) * {self.members};",
+            f"const int pitch = {pitch}, count = ({elements}) * {2 if self.scheme == 'turns' else self.members};",
             f"const size_t bytes = count * sizeof({self.type});",
             f"{self.type} *a, *b, *c; unsigned char *weight;",
             "cudaMalloc(&a, bytes); cudaMalloc(&b, bytes); cudaMalloc(&c, bytes); cudaMalloc(&weight, w * h);",
