@@ -14,4 +14,8 @@ void narrowToStores(Program &work, Nest &nest);
 /// Spells each store whose tests fix its position as one to the point's own cell.
 void spellOutOwnCells(Program &work, Nest &nest);
 
+/// Likewise gives the loads of what a line writes the stride of its stores, under such tests and where they are
+/// clamped.
+void spellOutEdgeLoads(Program &work, Nest &line);
+
 } // namespace warpsmith::rewrite

@@ -5,6 +5,7 @@
 
 #include "rewriters/analyses/prover.h"
 #include "rewriters/core/block_code.h"
+#include "rewriters/loops/edge_cases.h"
 #include "rewriters/program/layout.h"
 #include "support/text.h"
 
@@ -23,11 +24,18 @@ constexpr size_t kMostTables = 4;
 /// How many positions on, and how many steps back.
 using Reach = std::pair<int, int>;
 
+Block withEdgesSpelledOut(Program &work) {
+  Nest line = work.nest;
+  spellOutOwnCells(work, line);
+  spellOutEdgeLoads(work, line);
+  return line.body;
+}
+
 class RecurrenceWriter {
 public:
   explicit RecurrenceWriter(const std::vector<Step> &samples)
-      : table_(BlockSteps::Form::Recurrence, samples), body_(table_.work.nest.body), known_(table_.work.facts()),
-        assumer_(table_.work.plan.requiring(known_, "an index does not wrap")) {
+      : table_(BlockSteps::Form::Recurrence, samples), body_(withEdgesSpelledOut(table_.work)),
+        known_(table_.work.facts()), assumer_(table_.work.plan.requiring(known_, "an index does not wrap")) {
     if (table_.written.size() > kMostTables) throw Refusal("it fills too many tables", table_.work.original->location);
     replaceStores(body_, {});
     chooseOnward(samples.front().stage.sample);

@@ -14,6 +14,7 @@ class Table:
         self.order = self.rng.choice(["rows", "rows", "rows upwards", "diagonals", "diagonals", "diagonals by column"])
         # With no frame at the sides, an unguarded load goes round to another row.
         self.is_tight = self.order.startswith("rows") and self.rng.random() < 0.5
+        self.edges = self.rng.choice(["tests", "tests", "clamps", "branches"])
         self.tables = "ab"[: self.rng.choice([1, 1, 2])]
 
     @staticmethod
@@ -29,6 +30,9 @@ class Table:
         value = self.cell(table, back if self.order == "rows upwards" else -back, across)
         if not self.is_tight or (back == 2 and rng.random() < 0.2):
             return value
+        if self.edges == "clamps" and abs(across) == 1:
+            clamps = ["max(x - 1, 0)", "(x ? x - 1 : 0)"] if across < 0 else ["min(w - 1, x + 1)"]
+            return value.replace(f"x + {across}]", f"{rng.choice(clamps)}]")
         return f"(x + {across} >= 0 && x + {across} < w ? {value} : 1)"
 
     def store(self, table: str) -> str:
@@ -42,6 +46,10 @@ class Table:
         else:
             value = " + ".join(f"{rng.choice([1, 3, 5])}u * {term}" for term in terms)
         store = f"{self.cell(table)} = {value};"
+        if self.edges == "branches":
+            test, spelled = rng.choice([("x == 3", "x + "), ("y == 3", "(y + ")])
+            at_edge = f"{self.cell(table)} = {self.neighbour()} + 1;".replace(spelled, spelled.replace(test[0], "3"))
+            store = f"{{ if ({test}) {at_edge} else {store} }}"
         looked_up = f"{self.cell(table)} = weight[(unsigned){terms[0]} % 256];"
         return rng.choice([store] * 4 + [f"if (weight[x + y] > 60) {store}", f"if (x % 3) {store} else {looked_up}"])
 

@@ -10,6 +10,13 @@
 // RUN: %t.original 45 23 > %t.expected
 // RUN: rm -f %t.ran && env CPU_RUNNER_STRICT=1 CPU_RUNNER_LOG=%t.ran %t.joined 45 23 | diff - %t.expected
 // RUN: grep _steps %t.ran | sort -u | count 6
+//
+// Recurrences stay within blocks likewise.
+// RUN: %warpsmith optimize %s -o %t.cu --no-gpu --capture %t.capture --only persist --force persist -- -arch=sm_90 -fmad=false
+// RUN: cpu-nvcc %t.cu -o %t.persistent
+// RUN: rm -f %t.ran && env CPU_RUNNER_STRICT=1 CPU_RUNNER_LOG=%t.ran %t.persistent 45 23 | diff - %t.expected
+// RUN: grep 'seams_steps\|aligns_steps' %t.ran | sort -u | count 2
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <utility>
@@ -65,6 +72,19 @@ __global__ void hops(const int *in, int *out, int n) {
 // CHECK: edges.cu:[[@LINE+1]]:{{.*}} a single thread does more here than to set a cell of the grid
 __global__ void trades(int *out, int n) { const int kept = out[0]; out[0] = out[1]; out[1] = kept; }
 
+__global__ void seams(int *sums, const int *costs, int w, int y) {
+  int x = X;
+  if (x < w) sums[y * w + x] = costs[y * w + x] + min(sums[(y - 1) * w + max(x - 1, 0)], sums[(y - 1) * w + min(x + 1, w - 1)]);
+}
+
+__global__ void aligns(int *table, int w, int diagonal, int first, int cells) {
+  int t = X, i = first + t, j = diagonal - i;
+  if (t >= cells) return;
+  if (i == 0) table[j] = j ? table[j - 1] + 2 : 0;
+  else if (j == 0) table[i * w] = table[(i - 1) * w] + 3;
+  else table[i * w + j] = (table[i * w + j - 1] + table[(i - 1) * w + j - 1] * 2 + table[(i - 1) * w + j]) % 97;
+}
+
 int main(int, char **argv) {
   const int w = atoi(argv[1]), h = atoi(argv[2]), n = w * h;
   std::vector<int> host(2 * n);
@@ -97,4 +117,11 @@ int main(int, char **argv) {
   show(both), show(both + n);
   for (int t = 0; t < 9; t++) { hops<<<blocks, 64>>>(a, b, n); trades<<<1, 1>>>(b, n); std::swap(a, b); }
   show(a), show(b);
+  for (int y = 1; y < h; y++) seams<<<1, 64>>>(a, b, w, y);
+  show(a);
+  for (int d = 0; d < w + h - 1; d++) {
+    const int first = std::max(0, d - w + 1);
+    aligns<<<1, 32>>>(b, w, d, first, std::min(d + 1, h) - first);
+  }
+  show(b);
 }
