@@ -3,9 +3,9 @@
 #include "analysis/structure/dead_code.h"
 #include "rewriters/analyses/phases.h"
 #include "rewriters/core/block_code.h"
-#include "rewriters/loops/edge_cases.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "rewriters/program/bind_stage.h"
+#include "rewriters/program/edge_cases.h"
 #include "rewriters/program/generate.h"
 #include "rewriters/program/stencil.h"
 #include "support/text.h"
@@ -167,7 +167,7 @@ private:
     constexpr std::array<uint32_t, 3> kOne{1, 1, 1};
     const bool isPoint = stage.sample.grid == kOne && stage.sample.block == kOne;
     Nest nest = isPoint ? singleThreadOf(bound)
-                        : liftStage(work_, bound.kernel, stage, bound.geometry, LastRow::WholeIfSampled);
+                        : liftStage(work_, bound.kernel, stage, bound.geometry, {LastRow::WholeIfSampled, true});
     if (const std::optional<Cooperation> cooperation = cooperationIn(nest.body))
       throw Refusal(cooperation->reason.text, cooperation->reason.location);
     if (!isPoint && nest.axes.empty()) throw Refusal("its threads are no nest of loops", kernel.location);

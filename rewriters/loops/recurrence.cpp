@@ -5,7 +5,7 @@
 
 #include "rewriters/analyses/prover.h"
 #include "rewriters/core/block_code.h"
-#include "rewriters/loops/edge_cases.h"
+#include "rewriters/program/edge_cases.h"
 #include "rewriters/program/layout.h"
 #include "support/text.h"
 

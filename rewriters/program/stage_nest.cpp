@@ -3,6 +3,7 @@
 #include "rewriters/passes/block/unroll.h"
 #include "rewriters/passes/nest/guards.h"
 #include "rewriters/passes/nest/loop_nest.h"
+#include "rewriters/passes/nest/loop_to_axis.h"
 #include "rewriters/passes/nest/unstage.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "rewriters/passes/scalar/specialize.h"
@@ -123,7 +124,7 @@ void adoptPlan(Program &work, const HostPlan &plan, const StageVariables &variab
 }
 
 Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const StageVariables &variables,
-               LastRow lastRow) {
+               const StageShape &shape) {
   if (!kernel.assertions.empty()) throw Refusal("the kernel has an assertion", kernel.location);
   work.plan.sample.grid = stage.sample.grid;
   work.plan.sample.block = stage.sample.block;
@@ -141,8 +142,9 @@ Nest liftStage(Program &work, const Kernel &kernel, const Stage &stage, const St
   substitute(program.nest.body, fixed);
   if (work.schedule.has(Rewrite::Unstage) && stage.sample.sharedBytes == 0) unstage(program);
   if (program.nest.hasAxes() || !liftToLoopNest(program)) {
+    if (shape.liftsLoop && program.nest.axes.size() < variables.grid.size()) loopToAxis(program);
     chooseBounds(program);
-    normalizeAxes(program, lastRow);
+    normalizeAxes(program, shape.lastRow);
     chooseBounds(program);
     writeOutChannels(program.nest.body);
     simplify(program);

@@ -15,10 +15,16 @@ struct Refusal : Error {
 /// Makes the nest the one that `work`, which gathers the chain's checks, answers questions about.
 Facts enter(Program &work, const Nest &nest);
 
+struct StageShape {
+  LastRow lastRow = LastRow::MayBeShort;
+  /// Whether a thread's long loop becomes an axis, as when it walks a column of a volume.
+  bool liftsLoop = false;
+};
+
 /// `kernel` is written in the chain's variables. The checks that lifting needs are added to `work`. If its threads
 /// cooperate, the nest has no axes, and its body keeps the stage's geometry.
 Nest liftStage(Program &work, const ir::Kernel &kernel, const Stage &stage, const StageVariables &variables,
-               LastRow lastRow = LastRow::MayBeShort);
+               const StageShape &shape = {});
 
 /// The nest over just the points that pass its body's guards. Throws Refusal if the sample has none.
 Nest narrowedToGuards(Program &work, const Nest &nest);

@@ -2,6 +2,7 @@
 
 #include "rewriters/analyses/alias.h"
 #include "rewriters/program/bind_stage.h"
+#include "rewriters/program/edge_cases.h"
 #include "rewriters/program/generate.h"
 #include "rewriters/program/march.h"
 #include "support/text.h"
@@ -19,8 +20,9 @@ public:
     findSwappedBuffers(launch);
     bound_ = values_.bind(work_, stage, launch, false);
     if (!values_.shared.empty()) throw Refusal("two of its pointers are equal");
-    const Nest nest = liftStage(work_, bound_.kernel, stage, bound_.geometry);
+    Nest nest = liftStage(work_, bound_.kernel, stage, bound_.geometry, {.liftsLoop = true});
     if (nest.axes.empty()) throw Refusal("its threads cooperate", stage.kernel->location);
+    spellOutOwnCells(work_, nest);
     const Var &source = bound_.own.parameters.at(source_), &target = bound_.own.parameters.at(target_);
     stencil_ = stencilOf(work_, nest, source, target);
     requireDisjointBuffers(nest, source, target);

@@ -45,6 +45,10 @@ class TimeLoop:
         self.taps = sorted({self.some_tap() for _ in range(rng.choice([2, 4, 6, 9]))})
         self.threads = rng.sample(self.axes, len(self.axes)) if rng.random() < 0.2 else list(self.axes)
         self.is_one_index = number % 5 == 4 and self.border != "shifted"
+        # Each thread then takes a whole column along the last axis.
+        self.walks = number % 5 == 2
+        if self.walks:
+            self.threads.remove(self.axes[-1])
 
     def some_tap(self) -> Tap:
         along = self.rng.choice(self.axes) if self.number % 3 else self.axes
@@ -95,11 +99,18 @@ class TimeLoop:
             count = " * ".join(f"n{axis}" for axis in self.axes)
             lines = [index, f"if (i >= {count}) return;", f"const auto x = i % nx, {rest};"]
         inner = " && ".join(f"{axis} >= {self.reach} && {axis} + {self.reach} < n{axis}" for axis in self.axes)
+        last = self.axes[-1]
+        if self.walks:
+            lines.append(f"for ({'int' if self.is_signed else 'unsigned'} {last} = 0; {last} < n{last}; {last}++) {{")
         if self.border in ("interior", "shifted"):
             lines.append(f"if ({inner}) {store}")
         else:
             lines.append(f"if ({' || '.join(f'{axis} >= n{axis}' for axis in self.axes)}) return;")
+            if self.number % 3 == 1:
+                lines.append(f"if ({last} == 0) out[{self.element([*self.axes[:-1], '0'])}] = 5; else")
             lines.append(f"if ({inner}) {store} else out[{here}] = in[{here}];" if self.border == "copy" else store)
+        if self.walks:
+            lines = [line.replace("return;", "continue;") for line in lines] + ["}"]
         buffers = f"const {self.type} *in, {self.type} *out, const {self.type} *other"
         head = f"__global__ void k{self.number}({buffers}, int nx, int ny, int nz, int pitch, Knobs{self.number} knobs)"
         return "\n  ".join([f"{head} {{", *lines]) + "\n}"
@@ -108,7 +119,9 @@ class TimeLoop:
         rng, number, is_flat = self.rng, self.number, len(self.axes) == 2
         sizes = "nx = width * 9 + 2, ny = height + 2, nz = 1" if is_flat else "nx = width + 2, ny = height + 8, nz = 7"
         grid = ", ".join(f"(n{axis} + 3) / 4" for axis in self.threads)
-        block = "dim3(4, 4)" if is_flat else "dim3(4, 4, 4)"
+        block = f"dim3({', '.join('4' for _ in self.threads)})"
+        if self.walks:
+            sizes = sizes.replace("height + 2", "height + 36").replace("nz = 7", "nz = 37")
         if self.is_one_index:
             grid, block = "(nx * ny * nz + 31) / 32", "32"
         launch = f"k{number}<<<grid, {block}>>>(IN, OUT, other, nx, ny, nz, pitch, knobs)"

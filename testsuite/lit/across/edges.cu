@@ -9,7 +9,7 @@
 // RUN: env CPU_RUNNER_STRICT=1 %t.joined 32 16 | diff - %t.expected
 // RUN: %t.original 45 23 > %t.expected
 // RUN: rm -f %t.ran && env CPU_RUNNER_STRICT=1 CPU_RUNNER_LOG=%t.ran %t.joined 45 23 | diff - %t.expected
-// RUN: grep _steps %t.ran | sort -u | count 6
+// RUN: grep _steps %t.ran | sort -u | count 7
 //
 // Recurrences stay within blocks likewise.
 // RUN: %warpsmith optimize %s -o %t.cu --no-gpu --capture %t.capture --only persist --force persist -- -arch=sm_90 -fmad=false
@@ -65,6 +65,12 @@ __global__ void turns(int *grids, int n, int current) {
   if (i < n) grids[(1 - current) * n + i] = (grids[current * n + (i + 1) % n] + grids[current * n + i]) % 97;
 }
 
+__global__ void columns(const int *in, int *out, int w, int h) {
+  int x = X;
+  if (x < 1 || x >= w) return;
+  for (int y = 0; y < h - 1; y++) out[y * w + x] = (in[y * w + x - 1] + 2 * in[(y + 1) * w + x]) % 97;
+}
+
 __global__ void hops(const int *in, int *out, int n) {
   int i = X;
   if (i < n) out[i] = in[(i + 1) % n] + 1;
@@ -112,6 +118,8 @@ int main(int, char **argv) {
   for (int t = 0; t < 9; t++) { margins<<<grid, block>>>(a, b, w, h); cudaMemcpy(a, b, n * sizeof(int), cudaMemcpyDeviceToDevice); }
   show(a), show(b);
   for (int t = 0; t < 9; t++) { ghostRows<<<1, 64>>>(a, w, h); torus<<<grid, block>>>(a, b, w, h); std::swap(a, b); }
+  show(a), show(b);
+  for (int t = 0; t < 9; t++) { columns<<<1, 32>>>(a, b, 8, n / 8); std::swap(a, b); }
   show(a), show(b);
   for (int t = 0; t < 9; t++) turns<<<blocks, 64>>>(both, n, t & 1);
   show(both), show(both + n);

@@ -1,4 +1,4 @@
-#include "rewriters/loops/edge_cases.h"
+#include "rewriters/program/edge_cases.h"
 
 #include "rewriters/analyses/prover.h"
 #include "rewriters/analyses/window.h"
