@@ -67,8 +67,8 @@ public:
     const auto plane = std::ranges::max_element(nests, {}, [](const Nest &nest) { return nest.axes.size(); });
     for (Nest &nest : nests)
       if (nest.axes.size() == plane->axes.size()) alignWithCells(work_, nest);
+    for (Nest &nest : nests) matchRanks(work_, nest, *plane);
     for (Nest &nest : nests) {
-      matchRanks(work_, nest, *plane);
       exposeCells(nest, written);
       // A line among planes is split into edges, each with its own range.
       if (nest.axes.size() < plane->axes.size()) continue;

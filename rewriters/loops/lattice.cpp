@@ -246,7 +246,7 @@ private:
     constexpr const char *kOwned = "the masked grid has an allocation of its own";
     for (const Var &buffer : masked) {
       const auto &[first, end] = hulls.at(buffer);
-      if (buffer->storage != Storage::Buffer || !work_.plan.requireNonNegative(first, kOwned) ||
+      if (!work_.plan.requireNonNegative(first, kOwned) ||
           !work_.plan.require(call(Type::Bool, kOwnAllocation, {ir::ref(buffer), hostExpr(end)}), kOwned))
         throw Refusal(concat("the outermost cells of ", buffer->name,
                              " are used only under a test, and no allocation of its own shows that they exist"));

@@ -225,7 +225,8 @@ class Checker:
             kernels = json.loads((self.work / "tensor.json").read_text())["kernels"]
             if missing := set(self.program.tensor) - {one["name"] for one in kernels if "tensor" in one["applied"]}:
                 raise Failure(f"tensor did not apply to {', '.join(sorted(missing))}; see {self.work / 'tensor.json'}")
-            if "prefetch" not in self.check_forced("ahead", ["coalesce", "tensor", "vectorize", "prefetch"], [], "fast"):
+            ahead = ["coalesce", "tensor", "vectorize", "prefetch"]
+            if "prefetch" not in self.check_forced("ahead", ahead, [], "fast"):
                 raise Failure(f"prefetch did not apply; see {self.work / 'ahead.json'}")
         self.check_each_alone([rewrite for rewrite in rewrites if rewrite not in ACROSS])
         has_loops = bool(json.loads((self.work / "all.json").read_text())["loops"])

@@ -41,7 +41,9 @@ std::string allowGathering(Program &program, const Facts &known, const Var &memo
 }
 
 Block gathered(Effect atomic, const Var &lane) {
-  const Var cell = makeLocal("cell", atomic.target->operands[0]->type), next = makeLocal("next_cell", cell->type);
+  const Expr &index = atomic.target->operands[0];
+  const Var cell = makeLocal("cell", sizeOf(index->type) < 4 ? Type::I32 : index->type),
+            next = makeLocal("next_cell", cell->type);
   const Var total = makeLocal("run_total", atomic.target->type), other = makeLocal("other", total->type);
   const Var present = makeLocal("present", Type::U32), round = makeLocal("round", Type::I32);
   // It has a bit for each lane whose run goes on in the next.
@@ -53,13 +55,12 @@ Block gathered(Effect atomic, const Var &lane) {
                                Stmt{If{eq(joined >> lane & span, span),
                                        {Stmt{Assign{total, combinedAs(atomic, ir::ref(total), ir::ref(other))}}},
                                        {}}}})};
-  Block code{Stmt{Declare{cell, atomic.target->operands[0]}},
+  Block code{Stmt{Declare{cell, cast(cell->type, index)}},
              Stmt{Declare{total, atomic.arguments[0]}},
              Stmt{Effect{EffectKind::Warp, "__activemask", present}},
              shuffle("__shfl_down_sync", next, ir::ref(cell), asInt(1), ir::ref(present)),
              vote("__ballot_sync", joined, goesOn, ir::ref(present)),
              Stmt{If{ne(joined, 0), {fold}, {}}}};
-  atomic.target = withOperands(atomic.target, {ir::ref(cell)});
   atomic.arguments[0] = ir::ref(total);
   code.push_back(Stmt{If{eq(joined << 1 >> lane & 1, 0), {Stmt{std::move(atomic)}}, {}}});
   return code;

@@ -36,6 +36,7 @@ ATOMIC(mixed_bins, int, atomicAdd(&out[in[i]], 1); atomicMax(&out[in[i + 1]], i)
 // Neighbouring threads may have one address.
 ATOMIC(runs_of_lanes_by_key, int, atomicAdd(&out[in[i] / 100], in[i + 1]))
 ATOMIC(runs_of_lanes_floats, float, float *cell = out + in[i / 7]; atomicAdd(cell, in[i]))
+ATOMIC(runs_of_lanes_by_byte, double, atomicAdd(&out[in[i / 5]], in[i]))
 ATOMIC(runs_of_lanes_by_row, unsigned long long, atomicAdd(&out[i / 45], in[i] * 1ULL << 30))
 ATOMIC(runs_of_lanes_with_gaps, int, if (in[i] % 5) atomicMax(&out[i / 40], in[i] - 300))
 ATOMIC(runs_of_lanes_both_ways, unsigned, if (in[i] > 40) atomicSub(&out[i >> 6], in[i]); else atomicAdd(&out[i >> 6], 1))
