@@ -25,7 +25,10 @@ class BlockKernel:
         body = [line for _ in range(dice.pick(1, 1, 1, 2)) for line in self.repeated(dice.choice(kinds)(frame))]
         owns = "x < w && y < h" + f" && tx < {frame.step[0]} && ty < {frame.step[1]}" * bool(frame.apron)
         ending = dice.pick(
-            *["out[y * w + x] = total;"] * 3, "out[x * h + y] += total;", "atomicAdd(counts, (int)total);"
+            *["out[y * w + x] = total;"] * 3,
+            "out[x * h + y] += total;",
+            "atomicAdd(counts, (int)total);",
+            f"atomicAdd(&counts[x / 5 % {BINS}], (int)total);",
         )
         leave = dice.pick(*[list[str]()] * 5, ["if (x0 >= w) return;"])
         self.lines = [*frame.lines, *leave, *body, f"if ({owns}) {ending}"]
