@@ -5,6 +5,7 @@
 #include "analysis/ir/algebra.h"
 #include "analysis/ir/evaluate.h"
 #include "analysis/ir/walk.h"
+#include "analysis/structure/arithmetic.h"
 
 namespace warpsmith::rewrite {
 namespace {
@@ -73,7 +74,7 @@ private:
 } // namespace
 
 void simplifyCompareExchange(Block &body, const std::array<Var, 2> &values) {
-  const Type type = values[0]->type, wide = sizeOf(type) < 4 ? Type::I32 : type;
+  const Type type = values[0]->type, wide = structure::promoted(type);
   if (!isInteger(type)) return;
   Block watched = body;
   for (const Var &value : values) watched.push_back(Stmt{Assign{value, ir::ref(value)}});

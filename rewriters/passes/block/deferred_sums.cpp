@@ -1,5 +1,6 @@
 #include "rewriters/passes/block/deferred_sums.h"
 
+#include "analysis/structure/arithmetic.h"
 #include "rewriters/core/block_code.h"
 
 #include <algorithm>
@@ -30,7 +31,7 @@ Block deferSums(const Block &block, const Tally &tally) {
   Phases phases(block, tally);
   const Var &array = tally.array;
   const int64_t count = *tally.updates;
-  const Type sumType = sizeOf(array->type) < 4 ? Type::I32 : array->type;
+  const Type sumType = structure::promoted(array->type);
   const auto kept = [&](const char *suffix, Type type, int64_t initial) {
     return makeVariable({.name = array->name + suffix,
                          .type = type,

@@ -1,6 +1,7 @@
 // Only terms of different threads meet, which have no order. So one thread's own float sums keep their bits.
 #include "rewriters/passes/late/gather.h"
 
+#include "analysis/structure/arithmetic.h"
 #include "rewriters/analyses/alias.h"
 #include "rewriters/analyses/reductions.h"
 #include "rewriters/core/block_code.h"
@@ -42,8 +43,7 @@ std::string allowGathering(Program &program, const Facts &known, const Var &memo
 
 Block gathered(Effect atomic, const Var &lane) {
   const Expr &index = atomic.target->operands[0];
-  const Var cell = makeLocal("cell", sizeOf(index->type) < 4 ? Type::I32 : index->type),
-            next = makeLocal("next_cell", cell->type);
+  const Var cell = makeLocal("cell", structure::promoted(index->type)), next = makeLocal("next_cell", cell->type);
   const Var total = makeLocal("run_total", atomic.target->type), other = makeLocal("other", total->type);
   const Var present = makeLocal("present", Type::U32), round = makeLocal("round", Type::I32);
   // It has a bit for each lane whose run goes on in the next.

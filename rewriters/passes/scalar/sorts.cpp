@@ -1,5 +1,6 @@
 #include "rewriters/passes/scalar/sorts.h"
 
+#include "analysis/structure/arithmetic.h"
 #include "rewriters/analyses/ranks.h"
 #include "rewriters/passes/scalar/network.h"
 #include "rewriters/passes/scalar/simplify.h"
@@ -43,7 +44,7 @@ Block withSetUp(const Block &block, size_t position) {
 }
 
 Block printed(const Network &network, const Var &array, const std::vector<int> &elements) {
-  const Type type = sizeOf(array->type) < 4 ? Type::I32 : array->type;
+  const Type type = structure::promoted(array->type);
   const auto extreme = [&](Op op, const Comparator &step) {
     const Expr a = cast(type, elementOf(array, elements[step.low])),
                b = cast(type, elementOf(array, elements[step.high]));
