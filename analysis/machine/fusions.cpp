@@ -30,7 +30,7 @@ Choices fusedByAssembler(const ValueGraph &graph, const MachineSum &sum, const A
   for (const int term : {0, 1})
     if (graph.mayBeProduct(sum.terms.at(term)) && !graph[sum.terms.at(term)].isConverted) possible |= fusing(term);
   if (possible != 3) return possible;
-  if (graph[sum.terms[0]].shape == graph[sum.terms[1]].shape) return possible;
+  if (graph.areSame(sum.terms[0], sum.terms[1])) return possible;
   // The addend is the product that was rounded. Failing that, a factor may tell.
   std::array<int, 2> votes{};
   for (const int term : {0, 1}) {
@@ -76,6 +76,8 @@ struct Instance {
   /// The terms whose product has a factor of 1, so that whatever is fused there is another product.
   Choices vanished = 0;
   bool isMatched = false;
+  /// The instructions that it is the likest for.
+  int claims = 0;
 };
 
 class Reader {
@@ -91,12 +93,20 @@ public:
   }
 
   Fusions read() {
+    std::vector<Guess> guesses;
+    std::set<std::optional<size_t>> found;
     for (const auto &[sum, choices] : machine_) {
       std::vector<Match> matches;
       for (Instance &instance : instances_) addMatches(instance, *sum, choices, true, matches);
-      if (matches.empty())
+      // A factor of -2 becomes such a sum, which the source does not have.
+      const bool isMereDoubling = sum->terms[0] == sum->terms[1] && !original_.mayBeProduct(sum->terms[0]);
+      if (matches.empty() && !isMereDoubling) {
         for (Instance &instance : instances_) addMatches(instance, *sum, choices, false, matches);
+        if (!matches.empty()) guesses.push_back({sum, choices, matches[0].instance});
+      }
       take(matches);
+      for (const Match &match : matches) found.insert(match.instance->sum);
+      if (!matches.empty()) ++matches[0].instance->claims;
       result_.hasStrayFusion |= matches.empty() && (choices & kUnfused) == 0;
     }
     // The original may have merged copies that the probe keeps apart.
@@ -106,6 +116,7 @@ public:
       if (!isFolded(instance))
         for (const auto &[sum, choices] : machine_) addMatches(instance, *sum, choices, false, matches);
       take(matches);
+      if (!matches.empty() && !found.contains(instance.sum)) takeRivals(instance, matches[0].likeness, guesses);
       if (matches.empty()) allowed_[*instance.sum] &= hasProduct(instance) ? 0 : kUnfused | instance.exact;
     }
     for (size_t sum = 0; sum < allowed_.size(); ++sum) result_.ofSums.push_back(fusionOf(sum));
@@ -119,6 +130,13 @@ private:
     /// By the instance's terms.
     Choices choices;
     ir::Type type;
+  };
+
+  /// An instruction that is equal to no sum of the probe.
+  struct Guess {
+    const MachineSum *sum;
+    Choices choices;
+    const Instance *likest;
   };
 
   bool isFolded(const Instance &instance) const {
@@ -189,10 +207,7 @@ private:
     if (probe_.isDoubling(instance.terms) && !original_.isDoubling(sum.terms)) return;
     for (const bool isMirrored : {false, true}) {
       const std::array terms{sum.terms.at(isMirrored ? 1 : 0), sum.terms.at(isMirrored ? 0 : 1)};
-      const auto isEqual = [&](int term) {
-        return probe_[instance.terms.at(term)].shape == original_[terms.at(term)].shape &&
-               instance.terms.at(term).isNegated == terms.at(term).isNegated;
-      };
+      const auto isEqual = [&](int term) { return likeness_.areEqual(instance.terms.at(term), terms.at(term)); };
       if ((instance.isFma && (isMirrored || !sum.isFma)) || (onlyEqual && !(isEqual(0) && isEqual(1)))) continue;
       const double likeness = likeness_.ofTerms(instance.terms, terms);
       constexpr double kTie = 1e-9;
@@ -200,8 +215,19 @@ private:
       if (!matches.empty() && likeness > matches[0].likeness + kTie) matches.clear();
       Choices own = isMirrored ? mirrored(choices) : choices;
       // Of two products that are the same, either may be the one.
-      if ((own & 3) != 0 && probe_[instance.terms[0]].shape == probe_[instance.terms[1]].shape) own |= 3;
+      if ((own & 3) != 0 && original_.areSame(terms[0], terms[1])) own |= 3;
       matches.push_back({likeness, &instance, own, sum.type});
+    }
+  }
+
+  /// Where one sum of the source got no instruction and another got two, a guess may have been wrong.
+  void takeRivals(Instance &instance, double best, const std::vector<Guess> &guesses) {
+    constexpr double kPlausible = 0.5;
+    for (const Guess &guess : guesses) {
+      if (guess.likest->claims < 2) continue;
+      std::vector<Match> matches;
+      addMatches(instance, *guess.sum, guess.choices, false, matches);
+      if (!matches.empty() && matches[0].likeness >= best * kPlausible) take(matches);
     }
   }
 

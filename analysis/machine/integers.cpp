@@ -5,6 +5,10 @@
 
 namespace warpsmith::machine {
 
+int64_t chosenNumber(int64_t taken, int64_t other) {
+  return static_cast<int64_t>(2 * static_cast<uint64_t>(taken) - static_cast<uint64_t>(other));
+}
+
 int bitsOf(const Instruction &instruction) {
   int bits = 0;
   return llvm::StringRef(instruction.opcode.back()).ltrim("bsuf").getAsInteger(10, bits) ? 32 : bits;
@@ -42,8 +46,8 @@ std::optional<int64_t> evaluateInteger(const Instruction &instruction, const std
                                              .Case("xor", x ^ y)
                                              .Case("shl", x << (y & 63))
                                              .Case("shr", a >> (y & 63))
-                                             .Case("min", std::min(a, b))
-                                             .Case("max", std::max(a, b))
+                                             .Case("min", chosenNumber(std::min(a, b), std::max(a, b)))
+                                             .Case("max", chosenNumber(std::max(a, b), std::min(a, b)))
                                              .Case("div", b > 0 ? a / b : 0)
                                              .Case("rem", b > 0 ? a % b : 0)
                                              .Default(std::nullopt);

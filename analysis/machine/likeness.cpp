@@ -17,6 +17,13 @@ double fromOperands(double first, double second) {
 
 } // namespace
 
+bool Likeness::areEqual(const Ref &first, const Ref &second) const {
+  const bool signsAgree = first.isNegated == second.isNegated;
+  if (graphs_[0]->values[first.value].shape == graphs_[1]->values[second.value].shape) return signsAgree;
+  const double estimate = estimates_[0][first.value];
+  return estimate != 0 && areClose(signsAgree ? estimate : -estimate, estimates_[1][second.value]);
+}
+
 bool Likeness::mayBeAnything(int side, int value) const {
   const ValueGraph &graph = *graphs_.at(side);
   const Value &own = graph.values[value];
@@ -39,7 +46,7 @@ double Likeness::compare(int first, int second, int depth) {
   // Every sum is held against every other, which for thousands of unrolled ones takes minutes.
   constexpr size_t kMostComparisons = 50'000'000, kMostPairs = 3'000'000;
   if (++comparisons_ > kMostComparisons || known_.size() > kMostPairs) throw Error(kTooManySums);
-  if (graphs_[0]->values[first].shape == graphs_[1]->values[second].shape) return 1;
+  if (areEqual({first}, {second}) || areEqual({first}, {second, true})) return 1;
   if (depth == 0) return kPossible;
   const uint64_t key = static_cast<uint64_t>(first) << 34 | static_cast<uint64_t>(second) << 4 | depth;
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
@@ -52,7 +59,11 @@ double Likeness::compareTerms(const std::array<Ref, 2> &first, const std::array<
   const double likeness =
       leading < 0 ? kUnlike : fromOperands(leading, compare(first[1].value, second[1].value, depth));
   // A sign may have moved into a choice or a table, so it rules nothing out.
-  const bool signsAgree = first[0].isNegated == second[0].isNegated && first[1].isNegated == second[1].isNegated;
+  const bool signsAgree = llvm::all_of(std::array{0, 1}, [&](int term) {
+    const Ref &one = first.at(term), &other = second.at(term);
+    return areEqual(one, other) ||
+           (one.isNegated == other.isNegated && !areEqual(one, {other.value, !other.isNegated}));
+  });
   return signsAgree || likeness < 0 ? likeness : likeness * (1 - kSameKind);
 }
 

@@ -71,7 +71,10 @@ private:
   void readLetter(char letter) {
     const bool isBetween = StringRef(pending_).trim().empty();
     if (letter == '{' && isBetween) {
-      if (scopes_.empty()) function_ = &module_[std::exchange(name_, "")];
+      if (scopes_.empty()) {
+        function_ = &module_[std::exchange(name_, "")];
+        labels_.clear();
+      }
       scopes_.push_back({++scopeCount_});
     } else if (letter == '}' && isBetween) {
       if (!scopes_.empty()) scopes_.pop_back();
@@ -79,6 +82,7 @@ private:
       readStatement(StringRef(pending_).trim());
       pending_.clear();
     } else if (letter == ':' && llvm::all_of(StringRef(pending_).trim(), isNameLetter)) {
+      labels_[StringRef(pending_).trim().str()] = function_->instructions.size();
       pending_.clear();
     } else {
       pending_ += letter;
@@ -99,7 +103,9 @@ private:
     if (instruction.opcode[0] == "call")
       for (const std::string &operand : instruction.operands)
         if (!operand.starts_with('(')) function_->callees.push_back(operand);
+    const auto target = instruction.opcode[0] == "bra" ? labels_.find(instruction.operands.at(0)) : labels_.end();
     function_->instructions.push_back(std::move(instruction));
+    if (target != labels_.end()) function_->instructions[target->second].isReturnedTo = true;
   }
 
   std::string withScopes(StringRef text) const {
@@ -126,6 +132,8 @@ private:
   std::string name_;
   std::string pending_, origin_;
   std::vector<Scope> scopes_;
+  /// The function's so far, with the number of the instruction behind each.
+  std::map<std::string, size_t> labels_;
   std::map<std::string, std::string> strings_;
   std::string *string_ = nullptr;
 };

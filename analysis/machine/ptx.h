@@ -21,6 +21,8 @@ struct Instruction {
   std::vector<std::string> opcode;
   /// Registers that a nested block declares have names of their own.
   std::vector<std::string> operands;
+  /// Whether a branch further down leads here.
+  bool isReturnedTo = false;
 
   bool has(std::string_view modifier) const;
 };

@@ -75,6 +75,7 @@ public:
       graph.sums.resize(firstSum);
       graph.sightings.resize(firstSighting);
       registers_.clear();
+      writtenOnce_.clear();
       for (const auto &[name, choice] : choices_) graph.values[choice].operands.clear();
       for (const Instruction &instruction : function.instructions) step(instruction);
       std::map<int, uint64_t> shapes;
@@ -130,6 +131,7 @@ private:
     if (text.size() > 2 && text.starts_with_insensitive("0d") && !text.drop_front(2).getAsInteger(16, bits))
       return held(constant(std::bit_cast<double>(bits)));
     if (!text.rtrim('U').getAsInteger(0, number)) return integer(number);
+    if (const auto only = writtenOnce_.find(operand); only != writtenOnce_.end()) return only->second;
     const auto known = registers_.find(operand);
     const auto choice = choices_.find(operand);
     if (known != registers_.end()) return known->second;
@@ -151,7 +153,10 @@ private:
       return;
     }
     graph.values[choice->second].operands.push_back(value.ref);
-    registers_.try_emplace(name, Held{{choice->second}, value.number, value.base});
+    if (registers_.try_emplace(name, Held{{choice->second}, value.number, value.base}).second)
+      writtenOnce_[name] = value;
+    else
+      writtenOnce_.erase(name);
   }
 
   Held address(StringRef operand) {
@@ -228,9 +233,9 @@ private:
     if (sources.empty()) return held(make({}));
     if (name == "mov" && sources.size() == 1) return sources[0];
     if (name == "selp") {
-      const Held &taken = sources[(sources[2].number & 1) != 0 ? 0 : 1];
+      const Held &taken = sources[~sources[2].number & 1], &other = sources[sources[2].number & 1];
       return {make({.kind = Kind::Choice, .operands = {sources[0].ref, sources[1].ref}}, sources[2].number),
-              taken.number, taken.base};
+              chosenNumber(taken.number, other.number), taken.base};
     }
     if (llvm::any_of(instruction.opcode, [](const std::string &part) { return floatTypeOf(part).has_value(); }))
       return onFloats(instruction, sources);
@@ -248,6 +253,7 @@ private:
 
   void step(const Instruction &instruction) {
     line_ = instruction.line;
+    if (instruction.isReturnedTo) writtenOnce_.clear();
     const std::string &name = instruction.opcode[0];
     if (name == kSee)
       return graph.sightings.push_back({std::stoi(instruction.operands[0]), read(instruction.operands[1]).ref});
@@ -272,6 +278,8 @@ private:
   std::map<std::string, Held> registers_;
   /// The registers that are written more than once.
   std::map<std::string, int> choices_;
+  /// Those of them that only their first write can have reached yet. nvcc starts one choice from another's zero.
+  std::map<std::string, Held> writtenOnce_;
   /// The shape of the arguments of the latest call.
   uint64_t lastCall_ = 0;
   int line_ = 0;
@@ -297,6 +305,15 @@ std::vector<Ref> ValueGraph::alternativesOf(const Ref &ref) const {
 }
 
 bool isScale(double factor) { return llvm::is_contained({0.125, 0.25, 0.5, 2.0, 4.0, 8.0}, factor); }
+
+bool ValueGraph::areSame(const Ref &one, const Ref &other) const {
+  const Value &a = (*this)[one], &b = (*this)[other];
+  if (one.isNegated != other.isNegated || a.shape != b.shape) return false;
+  const auto factorsAre = [&](int first) {
+    return areSame(a.operands[0], b.operands[first]) && areSame(a.operands[1], b.operands[1 - first]);
+  };
+  return one == other || a.kind == Kind::Constant || (a.kind == Kind::Product && (factorsAre(0) || factorsAre(1)));
+}
 
 bool ValueGraph::isDoubling(const std::array<Ref, 2> &terms) const {
   const Value &one = (*this)[terms[0]], &other = (*this)[terms[1]];

@@ -81,6 +81,8 @@ struct ValueGraph {
   const Value &operator[](const Ref &ref) const { return values[ref.value]; }
   /// The values that it may be, with choices resolved.
   std::vector<Ref> alternativesOf(const Ref &ref) const;
+  /// Whether they are one value, or products of the same ones. Equal shapes would not show that.
+  bool areSame(const Ref &one, const Ref &other) const;
   bool isDoubling(const std::array<Ref, 2> &terms) const;
   /// Whether the machine code for it may end in a multiplication.
   bool mayBeProduct(const Ref &ref) const;

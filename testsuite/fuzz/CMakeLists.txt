@@ -28,12 +28,14 @@ foreach(kind networks tables launches)
                                      --build ${PROJECT_BINARY_DIR})
   set_tests_properties(fuzz.${kind} PROPERTIES LABELS fuzz TIMEOUT 600)
 endforeach()
-add_test(NAME fuzz.floats COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1020 100
+add_test(NAME fuzz.floats COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1020 100 --straight
+                                  --build ${PROJECT_BINARY_DIR})
+add_test(NAME fuzz.guarded-floats COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1120 100
                                   --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.finds-unfused COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1000 20 --plant
                                          --build ${PROJECT_BINARY_DIR})
 set_tests_properties(fuzz.slice fuzz.blocks fuzz.products fuzz.rows fuzz.sequences fuzz.loops fuzz.hosts fuzz.queues fuzz.cycles
-                     fuzz.finds-host-faults fuzz.floats fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
+                     fuzz.finds-host-faults fuzz.floats fuzz.guarded-floats fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
 
 # Each run stops at the first batch that shows its fault.
 foreach(fault short-halo no-alignment-check no-value-check no-overlap-check)

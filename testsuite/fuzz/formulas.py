@@ -8,26 +8,29 @@ PARAMETERS = "const float *a, const float *b, const float *c, float *o, float s,
 CONSTANTS = ["0.5f", "2.0f", "3", "0.299f", "1.5f", "1.0f", "0.25f", "7.3f", "2", "0.1f", "4"]
 DOUBLES = ["0.5", "1.0", "0.1", "2.0", "1.5"]
 # Each keeps its argument in its domain, so that few results are NaNs.
-FUNCTIONS = [
+PLAIN_FUNCTIONS = [
     "expf(-fabsf({}))",
     "expf({})",
     "__expf({})",
     "logf(fabsf({}) + 1.0f)",
     "__logf(fabsf({}) + 0.5f)",
-    "sinf({})",
-    "cosf({})",
     "__sinf({})",
     "sqrtf(fabsf({}))",
     "rsqrtf(fabsf({}) + 0.1f)",
+    "floorf({})",
+    "fabsf({})",
+    "fmaxf({}, 0.0f)",
+    "__fdividef({}, s + 2)",
+]
+FUNCTIONS = [
+    *PLAIN_FUNCTIONS,
+    "sinf({})",
+    "cosf({})",
     "tanhf({})",
     "erff({})",
     "normcdff({})",
     "powf(fabsf({}), 1.7f)",
     "atanf({})",
-    "floorf({})",
-    "fabsf({})",
-    "fmaxf({}, 0.0f)",
-    "__fdividef({}, s + 2)",
     "(float)exp(-fabs((double){}))",
 ]
 HELPERS = """
@@ -38,20 +41,25 @@ __device__ inline float cross(float x, float y, float z, float w) { return x * y
 
 
 class Formula:
-    """With `plain`, it has no branch, call or loop of unknown length, so that its machine code is a straight line."""
+    """With `plain`, it has no halves, doubles or long functions, so that sass.py can run its machine code.
 
-    def __init__(self, number: int, plain: bool) -> None:
-        self.name, self.rng, self.plain = f"k{number}", random.Random(number), plain
+    With `straight`, it has no branch, call or loop of unknown length either.
+    """
+
+    def __init__(self, number: int, plain: bool, straight: bool = False) -> None:
+        self.name, self.rng, self.plain, self.straight = f"k{number}", random.Random(number), plain, straight
         self.values: list[str] = []
         self.counters: list[str] = []
         self.lines: list[str] = []
         self.names = 0
         kinds = [self.declare] * 4 + [self.update, self.short_loop]
+        if not straight:
+            kinds += [self.branch, self.long_loop, self.array, self.orbit, self.store, self.stencil, self.stencil]
         if not plain:
-            kinds += [self.branch, self.long_loop, self.array, self.halves, self.orbit, self.rotate, self.store]
+            kinds += [self.halves, self.rotate]
         for _ in range(self.rng.randint(0, 4)):
             self.rng.choice(kinds)()
-        self.lines.append(f"o[i] = {' + '.join([self.sum(2), *self.values[-2:]])};")
+        self.lines.append(f"o[i] = {' + '.join([self.sum(2), *self.values])};")
 
     def text(self) -> str:
         head = ["int i = blockIdx.x * blockDim.x + threadIdx.x;", "if (i >= n) return;"]
@@ -71,10 +79,12 @@ class Formula:
         rng, draw = self.rng, self.rng.random()
         if depth == 0 or draw < 0.55:
             return self.leaf()
-        if draw < 0.75 or self.plain:
+        if draw < 0.75 or self.straight:
             return f"({self.sum(depth - 1)})"
         if draw < 0.92:
-            return rng.choice(FUNCTIONS).format(self.term(depth - 1) if rng.random() < 0.5 else self.leaf())
+            return rng.choice(PLAIN_FUNCTIONS if self.plain else FUNCTIONS).format(
+                self.term(depth - 1) if rng.random() < 0.5 else self.leaf()
+            )
         if draw < 0.96:
             return f"({self.leaf()} > 0 ? {self.term(depth - 1)} : {self.term(depth - 1)})"
         name, count = rng.choice([("square", 1), ("blend", 3), ("cross", 4)])
@@ -84,7 +94,7 @@ class Formula:
         rng = self.rng
         constant = rng.choice(DOUBLES if not self.plain and rng.random() < 0.1 else CONSTANTS)
         forms = ["{0}"] * 3 + ["{0} * {1}"] * 5 + ["{2} * {0}"] * 2 + ["-{0} * {1}", "{0} * {1} * {2}", "{0} / 2"]
-        if not self.plain:
+        if not self.straight:
             forms += ["{0} / {2}", "{0} / (1 + fabsf({1}))"]
         return rng.choice(forms).format(self.factor(depth), self.factor(depth), constant)
 
@@ -156,6 +166,31 @@ class Formula:
         angle, x, y = self.declare(self.leaf()), self.leaf(), self.leaf()
         self.declare(f"{x} * cosf({angle}) - {y} * sinf({angle})")
         self.declare(f"{x} * sinf({angle}) + {y} * cosf({angle})")
+
+    def stencil(self) -> None:
+        """Few weights and few cells, so that its sums are much alike. nvcc moves a constant weight into a test's arms."""
+        rng = self.rng
+        weights = rng.sample([*CONSTANTS[2:], "s"], 2)
+        taps = [f"(i + {step} < n ? {name}[i + {step}] : 0)" for name in "ab" for step in (1, 2)]
+        taps += [
+            "(i > 0 ? a[i - 1] : 0)",
+            "(i > 1 ? a[i - 2] : 1.5f)",
+            "(i % 2 == 0 ? b[i] : a[i])",
+            "a[max(i - 1, 0)]",
+        ]
+        taps += [
+            "a[min(i + 1, n - 1)]",
+            "a[min(i + 2, n - 1)]",
+            "a[i + 1 == n ? 0 : i + 1]",
+            "a[i + 2 < n ? i + 2 : i]",
+        ]
+        taps += ["a[i]", "o[i]", "s", "(c[i] > 0 ? c[i] : 0)", *self.values[-1:]]
+        for _ in range(rng.randint(1, 3)):
+            terms = [
+                f"{rng.choice(['', '-'])}{rng.choice(weights)} * {rng.choice(taps)}" for _ in range(rng.randint(2, 6))
+            ]
+            self.lines.append(f"o[i] = {' + '.join(terms)};")
+            self.declare("o[i]")
 
     def store(self) -> None:
         self.lines += [f"o[i] = {self.term(0)};", f"o[i] += {self.term(0)};"]

@@ -96,6 +96,27 @@ __global__ void variance(PARAMETERS) {
   for (int k = threadIdx.x; k < n; k += blockDim.x) out[blockIdx.x * n + k] = spread * (in[k] - mean);
 }
 
+// nvcc moves each weight into its test, so only the last product is fused, though another has the same weight.
+// CHECK-LABEL: padded_fast(const
+// CHECK-NOT: __fmaf_rn(-0.167f, i
+// CHECK: __fmaf_rn(-0.167f, out[
+// CHECK-NOT: __fmaf_rn(-0.167f, i
+__global__ void padded(PARAMETERS) {
+  AT;
+  out[i * 2] = 0.333f * (i + 1 < n ? in[i + 1] : 0) + 0.167f * (i > 0 ? in[i - 1] : 0) + -0.167f * (i + 1 < n ? in[i + 1] : 0) + 0.333f * out[i * 2];
+  out[i * 2 + 1] = -0.167f * (i > 0 ? in[i - 1] : 0) + 0.333f * (i < n ? in[i] : 0) + 0.167f * (i > 1 ? in[i - 2] : 0) + -0.167f * out[i * 2 + 1];
+}
+
+// The two products are equal only in some threads, and nvcc fuses the second.
+// CHECK-LABEL: sometimes_equal_fast(const
+// CHECK: __fmaf_rn(-1.5f, in[i], __fmul_rn(-1.5f,
+__global__ void sometimes_equal(const float *in, const float *other, float *out) {
+  AT;
+  out[i] = -1.5f * (i % 2 == 0 ? other[i] : in[i]) + -1.5f * in[i];
+}
+
+void run_sometimes_equal(const float *in, const float *other, float *out) { sometimes_equal<<<9, 256>>>(in, other, out); }
+void run_padded(PARAMETERS) { padded<<<n, 256>>>(in, out, a, b, c, n); }
 void run_stencil(PARAMETERS) { stencil<<<n, 256>>>(in, out, a, b, c, n); }
 void run_variance(PARAMETERS) { variance<<<n, 256>>>(in, out, a, b, c, n); }
 void run_divided(PARAMETERS) { divided<<<n, 256>>>(in, out, a, b, c, n); }
