@@ -123,11 +123,17 @@ TEST_F(OnGpu, CapturesArgumentsVariablesAndTimes) {
 TEST_F(OnGpu, ReplaysOrDeclinesEachKindOfMemory) {
   const Capture &capture = bench->capture("memory");
   EXPECT_THAT(kernelOf(capture, "mapped").launches.at(0).unreplayable, HasSubstr("host memory"));
-  for (const char *name : {"table", "sample", "indirect", "aliased", "pooled", "managed"}) {
+  for (const char *name : {"table", "sample", "indirect", "aliased", "pooled"}) {
     SCOPED_TRACE(name);
     load("memory", name);
     EXPECT_EQ(replayer->verify(define(Data::Captured), original).text(), "");
   }
+}
+
+// By itself, so that it can be left out where managed memory is not allowed.
+TEST_F(OnGpu, ReplaysManagedMemory) {
+  load("managed", "managed");
+  EXPECT_EQ(replayer->verify(define(Data::Captured), original).text(), "");
 }
 
 TEST_F(OnGpu, CapturesEachKindOfLaunch) {
