@@ -13,8 +13,8 @@ inline constexpr const char *bytesVariable = "WARPSMITH_CAPTURE_BYTES";
 // Files that the library leaves in the folder, beside the manifest.
 /// Made by the first process to launch a kernel, which is the only one recorded.
 inline constexpr const char *claimFile = "claimed";
-/// The nanoseconds that the process has waited for its turns.
-inline constexpr const char *waitFile = "waited";
+/// The nanoseconds that the process has waited for its turns, and those that it has used them.
+inline constexpr const char *turnsFile = "turns";
 /// Holds the reason, if recording failed.
 inline constexpr const char *failureFile = "failure";
 inline constexpr const char *memoryPrefix = "memory-";

@@ -1,6 +1,6 @@
 #include "runtime/capture/program_turns.h"
 
-#include <fstream>
+#include <utility>
 
 namespace warpsmith::runtime {
 namespace {
@@ -10,15 +10,16 @@ constexpr std::chrono::milliseconds kPauseThatEndsTurn{20};
 
 } // namespace
 
-ProgramTurns::ProgramTurns(std::filesystem::path waitFile)
-    : waitFile_(std::move(waitFile)), watcher_([this](const std::stop_token &stop) { yieldWhenIdle(stop); }) {}
+ProgramTurns::ProgramTurns(const std::filesystem::path &file)
+    : file_(file), watcher_([this](const std::stop_token &stop) { yieldWhenIdle(stop); }) {}
 
 void ProgramTurns::callBegins() {
   const std::lock_guard lock(mutex_);
   ++callsUnderWay_;
   if (turn_) return;
   turn_.emplace();
-  std::ofstream(waitFile_) << std::chrono::nanoseconds(GpuTurn::timeWaited()).count();
+  lastCall_ = std::chrono::steady_clock::now();
+  save();
 }
 
 void ProgramTurns::callEnds(bool leavesWorkQueued) {
@@ -26,7 +27,14 @@ void ProgramTurns::callEnds(bool leavesWorkQueued) {
   // A call may have begun before anyone was watching.
   callsUnderWay_ = std::max(callsUnderWay_ - 1, 0);
   hasWorkQueued_ = leavesWorkQueued;
-  lastCall_ = std::chrono::steady_clock::now();
+  const auto now = std::chrono::steady_clock::now(), before = std::exchange(lastCall_, now);
+  if (turn_) used_ += now - before;
+  if (!leavesWorkQueued) save();
+}
+
+void ProgramTurns::save() {
+  // Both numbers only grow, so they cover what stood there.
+  file_.seekp(0) << std::chrono::nanoseconds(GpuTurn::timeWaited()).count() << ' ' << used_.count() << std::flush;
 }
 
 void ProgramTurns::yieldWhenIdle(const std::stop_token &stop) {

@@ -64,11 +64,12 @@ std::string quoteEnd(std::string output) {
 }
 
 void runInjected(const RecordOptions &options, const fs::path &staging) {
-  const auto [outcome, waited] = runInTurns({options.command,
-                                             {{injection::launchesVariable, std::to_string(options.launchesPerKernel)},
-                                              {injection::bytesVariable, std::to_string(options.maxBytes)}},
-                                             options.timeout},
-                                            options.toolkit, staging);
+  const auto [outcome, waited, used] =
+      runInTurns({options.command,
+                  {{injection::launchesVariable, std::to_string(options.launchesPerKernel)},
+                   {injection::bytesVariable, std::to_string(options.maxBytes)}},
+                  options.timeout},
+                 options.toolkit, staging);
   GpuTurn::noteWait(waited);
   const std::string program = concat("'", fs::path(options.command.front()).filename().string(), "'");
   if (outcome.timedOut)
@@ -113,9 +114,9 @@ RunInTurns runInTurns(Command command, const fs::path &toolkit, const fs::path &
                               {cuptiVariable, findCupti(toolkit)},
                               {injection::folderVariable, folder}});
   Outcome outcome = run(command);
-  std::int64_t waited = 0;
-  std::ifstream(folder / injection::waitFile) >> waited;
-  return {std::move(outcome), std::chrono::nanoseconds(waited)};
+  std::int64_t waited = 0, used = 0;
+  std::ifstream(folder / injection::turnsFile) >> waited >> used;
+  return {std::move(outcome), std::chrono::nanoseconds(waited), std::chrono::nanoseconds(used)};
 }
 
 Capture record(const RecordOptions &options) {

@@ -27,7 +27,8 @@ Capture record(const RecordOptions &options);
 
 struct RunInTurns {
   Outcome outcome;
-  std::chrono::nanoseconds waited{};
+  /// For its turns, and with them. It has used none if it never waited for a kernel.
+  std::chrono::nanoseconds waited{}, used{};
 };
 
 /// Runs a program that has its turn on the GPU only while it uses it. The library writes its notes into `folder`.

@@ -70,7 +70,7 @@ bool ownsFolder() {
     const int file = open((state().folder / injection::claimFile).c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file < 0) return;
     close(file);
-    state().turns.emplace(state().folder / injection::waitFile);
+    state().turns.emplace(state().folder / injection::turnsFile);
     state().owner = getpid();
     if (!state().recorder) return;
     // Exit handlers run in reverse, so whatever saving needs has to exist before this one is registered.

@@ -111,8 +111,8 @@ std::string checkByWholeRuns(const Session &session, const rewrite::Edits &edits
   }
   std::array<double, kTimedRuns> beforeMs{}, afterMs{};
   for (size_t turn = 0; turn < kTimedRuns; ++turn) {
-    beforeMs.at(turn) = runner.run(before);
-    afterMs.at(turn) = runner.run(after);
+    beforeMs.at(turn) = runner.run(before).ms;
+    afterMs.at(turn) = runner.run(after).ms;
   }
   std::ranges::sort(beforeMs);
   std::ranges::sort(afterMs);

@@ -6,13 +6,14 @@
 #include "tool/report/summary.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace warpsmith::tool {
 namespace {
 
 using Culprit = WholeCheck::Culprit;
 
-/// Starting CUDA varies by tens of milliseconds, so a loss has to pass both, and to show in each of three runs.
+/// Downloads vary by tens of milliseconds, so a loss has to pass both, and to show in each of three runs.
 constexpr double kLeastLoss = 1.05, kLeastLossMs = 50;
 constexpr size_t kRunsToConvict = 3;
 /// Of the original, where a few may agree by chance.
@@ -100,15 +101,18 @@ std::string WholeCheck::faultOf(const rewrite::Edits &edits, WholeRunReport &rep
     if (isRepeatable()) return "the program then downloads other results";
     report.note = "two runs of the original download different results";
   }
+  const auto timeOf = [](const Run &run) { return run.gpuMs.value_or(run.ms); };
+  double ms = timeOf(own);
   const auto isSlower = [&] {
-    const double longest = std::ranges::max(originals_, {}, &Run::ms).ms;
-    return session_.options.forced.empty() && own.ms > std::max(longest * kLeastLoss, longest + kLeastLossMs);
+    const double longest = std::ranges::max(originals_ | std::views::transform(timeOf));
+    return session_.options.forced.empty() && ms > std::max(longest * kLeastLoss, longest + kLeastLossMs);
   };
   for (size_t runs = 1; runs < kRunsToConvict && isSlower(); ++runs) {
     if (originals_.size() < kRunsToConvict) originalAgain();
-    own.ms = std::min(own.ms, runWith(edits).ms);
+    ms = std::min(ms, timeOf(runWith(edits)));
   }
-  report.times = Times{std::ranges::min(originals_, {}, &Run::ms).ms, own.ms};
+  report.times = Times{std::ranges::min(originals_ | std::views::transform(timeOf)), ms};
+  report.processMs = std::ranges::min(originals_, {}, &Run::ms).ms;
   return isSlower() ? "the whole run then gets slower, " + describe(*report.times) : "";
 }
 

@@ -7,7 +7,7 @@
 
 namespace warpsmith::tool {
 
-double ProgramRunner::run(const std::filesystem::path &program, Environment environment) const {
+ProgramRunner::Timed ProgramRunner::run(const std::filesystem::path &program, Environment environment) const {
   std::vector<std::string> arguments = session_.options.runArguments.value();
   arguments.insert(arguments.begin(), program);
   const Command command{arguments, std::move(environment),
@@ -19,10 +19,12 @@ double ProgramRunner::run(const std::filesystem::path &program, Environment envi
   std::optional<runtime::GpuTurn> turn;
   if (turn_ == Turn::WholeRun) turn.emplace();
   const Clock::time_point start = Clock::now();
-  const auto [outcome, waited] = turn ? runtime::RunInTurns{warpsmith::run(command)}
-                                      : runtime::runInTurns(command, session_.toolchain.nvcc.root, notes.path());
+  const auto [outcome, waited, used] = turn ? runtime::RunInTurns{warpsmith::run(command)}
+                                            : runtime::runInTurns(command, session_.toolchain.nvcc.root, notes.path());
   if (!outcome.succeeded()) throw Error("the program " + outcome.describe());
-  return std::chrono::duration<double, std::milli>(Clock::now() - start - waited).count();
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  return {Milliseconds(Clock::now() - start - waited).count(),
+          used.count() > 0 ? std::optional(Milliseconds(used).count()) : std::nullopt};
 }
 
 ProgramRunner::Audited ProgramRunner::audit(const std::filesystem::path &program, Environment environment) const {
@@ -30,7 +32,7 @@ ProgramRunner::Audited ProgramRunner::audit(const std::filesystem::path &program
   const std::filesystem::path log = folder.path() / "audit";
   writeFileAtomically(log, "");
   environment[rewrite::kAuditVariable] = log;
-  Audited audited{.ms = run(program, std::move(environment))};
+  Audited audited{run(program, std::move(environment))};
   const std::string text = readFile(log);
   for (llvm::StringRef line : llvm::split(text, '\n')) {
     if (int64_t nanoseconds = 0; line.consume_front("spent ") && llvm::to_integer(line, nanoseconds))

@@ -17,12 +17,18 @@ public:
 
   explicit ProgramRunner(const Session &session, Turn turn = Turn::WholeRun) : session_(session), turn_(turn) {}
 
-  /// Returns the milliseconds that it took, less its waits for the GPU. Throws Error if it fails.
-  double run(const std::filesystem::path &program, Environment environment = {}) const;
-  struct Audited {
-    /// What it writes about its run, and how long it would have taken without that.
-    std::string record;
+  struct Timed {
+    /// Of the process, less its waits for the GPU.
     double ms = 0;
+    /// Under WhileUsed, the part from its launches to their results. It leaves out what no rewrite changes and what
+    /// varies most: CUDA's start and end, and long work on the host.
+    std::optional<double> gpuMs;
+  };
+  /// Throws Error if it fails.
+  Timed run(const std::filesystem::path &program, Environment environment = {}) const;
+  struct Audited : Timed {
+    /// What it writes about its run, which `ms` leaves out.
+    std::string record;
   };
   /// For a program with the code of audit.h.
   Audited audit(const std::filesystem::path &program, Environment environment = {}) const;

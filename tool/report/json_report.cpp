@@ -165,7 +165,8 @@ Json loopJson(const LoopReport &loop) {
 }
 
 Json wholeRunJson(const WholeRunReport &run) {
-  Json json = {{"same_downloads", run.hasSameDownloads}, {"note", orNull(run.note)}};
+  Json json = {
+      {"same_downloads", run.hasSameDownloads}, {"note", orNull(run.note)}, {"process_ms", orNull(run.processMs)}};
   addTimes(json, run.times);
   return json;
 }

@@ -150,8 +150,10 @@ struct TransferReport {
 
 /// The program with its rewrites, run with the arguments of --run beside the original.
 struct WholeRunReport {
-  /// Of the whole process.
+  /// While it uses the GPU.
   std::optional<Times> times;
+  /// Of the original's whole process.
+  std::optional<double> processMs;
   /// False too if it downloads nothing.
   bool hasSameDownloads = false;
   /// What kept it from being compared.

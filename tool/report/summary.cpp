@@ -131,7 +131,9 @@ std::optional<double> kernelSpeedupOf(const Report &report) {
 
 std::string describe(const WholeRunReport &run) {
   std::vector<std::string> parts;
-  if (run.times) parts.push_back(describe(*run.times) + " with CUDA's start");
+  if (run.times)
+    parts.push_back(concat(describe(*run.times), " from launches to results, of the ",
+                           std::llround(run.processMs.value_or(0)), " ms that the original runs"));
   if (run.hasSameDownloads) parts.emplace_back("it downloads the same bytes");
   if (!run.note.empty()) parts.push_back(run.note);
   return join(parts, "; ");

@@ -151,7 +151,7 @@ TEST(BudgetClock, StandsStillWhileAnotherHasTheGpu) {
 
 TEST(ProgramTurns, LastWhileWorkIsQueuedAndNoLonger) {
   const TemporaryFolder folder;
-  ProgramTurns program(folder.path() / "waited");
+  ProgramTurns program(folder.path() / "turns");
   program.callBegins();
   program.callEnds(true);
   std::future<void> other = std::async(std::launch::async, [] { const GpuTurn turn; });
@@ -160,7 +160,10 @@ TEST(ProgramTurns, LastWhileWorkIsQueuedAndNoLonger) {
   EXPECT_EQ(other.wait_for(std::chrono::milliseconds(100)), std::future_status::timeout);
   program.callEnds(false);
   EXPECT_EQ(other.wait_for(std::chrono::minutes(1)), std::future_status::ready);
-  EXPECT_GT(std::stoll(readFile(folder.path() / "waited")), 0);
+  int64_t waited = 0, used = 0;
+  std::ifstream(folder.path() / "turns") >> waited >> used;
+  EXPECT_GT(waited, 0);
+  EXPECT_GE(std::chrono::nanoseconds(used), std::chrono::milliseconds(300));
 }
 
 TEST(WorkerProcess, IsKilledWhenSilent) {

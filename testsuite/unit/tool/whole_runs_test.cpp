@@ -1,5 +1,6 @@
 // The checks of rewritten programs by whole runs, with programs built for the CPU runner.
 #include "support/process.h"
+#include "support/text.h"
 #include "tool/host/loop_trials.h"
 #include "tool/host/transfers.h"
 #include "tool/host/whole_check.h"
@@ -138,6 +139,14 @@ TEST_F(WholeProgram, LosesJustThePartsThatDifferOrFail) {
 
 TEST_F(WholeProgram, LosesAPartThatMakesItSlower) {
   EXPECT_THAT(faultsWith({{"launch_two", "sleep 1"}}),
+              testing::ElementsAre(testing::StartsWith("two: the whole run then gets slower")));
+}
+
+TEST_F(WholeProgram, IsJudgedByItsUseOfTheGpuAndNotByASlowStart) {
+  const auto uses = [](int ms) { return concat("echo 0 ", ms, "000000 > \"$WARPSMITH_CAPTURE_FOLDER/turns\""); };
+  EXPECT_THAT(faultsWith({{"K(one)", uses(8)}, {"launch_two", "sleep 1; " + uses(2)}}), testing::IsEmpty());
+  EXPECT_DOUBLE_EQ(report.times.value().afterMs, 2);
+  EXPECT_THAT(faultsWith({{"K(one)", uses(8)}, {"launch_two", uses(90)}}),
               testing::ElementsAre(testing::StartsWith("two: the whole run then gets slower")));
 }
 
