@@ -132,7 +132,9 @@ void takeTurn(CUpti_CallbackId id, const CUpti_CallbackData &data) {
 
 std::map<CUpti_CallbackId, bool> findGpuCalls() {
   std::map<CUpti_CallbackId, bool> calls;
-  for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; ++id) {
+  // The CUPTI that is loaded may be newer than these headers: CUDA 13 waits by a call that those of 12 lack.
+  constexpr CUpti_CallbackId kBeyondAll = 4096;
+  for (CUpti_CallbackId id = 1; id < kBeyondAll; ++id) {
     const char *text = nullptr;
     if (CUPTI(cuptiGetCallbackName)(CUPTI_CB_DOMAIN_DRIVER_API, id, &text) != CUPTI_SUCCESS || text == nullptr)
       continue;
