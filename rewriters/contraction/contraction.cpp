@@ -192,11 +192,12 @@ private:
     return value->op == Op::Cast && value->operands[0]->type == type ? value->operands[0] : cast(type, value);
   }
 
-  Expr scaledUnrounded(const Expr &node, const Expr &scaled) {
+  Expr scaledUnrounded(const Expr &node, const Expr &scaled, const Location &where) {
     const std::optional<Product> product = productIn(scaled);
     const std::optional<std::array<Expr, 2>> factors = product ? asProduct(product->node) : std::nullopt;
-    if (!product || product->node->type != Type::F32) return node;
-    if (product->isMagnitude) return fail("nvcc scales a product's magnitude before it rounds that", node, {});
+    if (!product) return fail("nvcc scales a product here that only some paths or trips bring to it", node, where);
+    if (product->node->type != Type::F32) return node;
+    if (product->isMagnitude) return fail("nvcc scales a product's magnitude before it rounds that", node, where);
     if (product->declaration) fusedDeclarations.insert(*product->declaration);
     if (!factors) {
       const std::array<Expr, 2> own = *asProduct(node);
@@ -216,7 +217,7 @@ private:
     const std::optional<machine::Fusion> fusion = fusions_ ? fusions_->ofSums.at(next_++) : machine::Fusion();
     if (!fusion) return fail("nvcc does not fuse a multiply into this add in one way throughout", node, where);
     if (!fusion->term) return withOperands(node, {rounded(node->operands[0]), rounded(node->operands[1])});
-    if (sum->scales) return scaledUnrounded(node, sum->terms[0]);
+    if (sum->scales) return scaledUnrounded(node, sum->terms[0], where);
 
     const bool isLeft = *fusion->term == 0;
     const std::optional<Product> product = productIn(sum->terms.at(*fusion->term));

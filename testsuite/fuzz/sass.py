@@ -59,6 +59,8 @@ class Thread:
         self.constants = struct.pack("<I", BLOCK).ljust(FIRST_PARAMETER, b"\0") + parameters + bytes(8)
         self.registers = {"SR_TID.X": index, "PT": 1, "UPT": 1}
         self.stored: dict[int, int] = {}
+        # Among tiny values, even an exact product shows whether it was rounded.
+        self.magnitude = 2e-38 if index % 6 == 5 else 1
 
     def integer(self, operand: str) -> int:
         if operand[0] in "-~!":
@@ -128,7 +130,7 @@ class Thread:
     def result_of(self, name: str, modifiers: list[str], sources: list[str]) -> int:
         if name == "LDG":
             address = self.address(sources[0])
-            return self.stored.get(address, bits_of(random.Random(address).uniform(-1, 1)))
+            return self.stored.get(address, bits_of(random.Random(address).uniform(-1, 1) * self.magnitude))
         if name in ("ISETP", "FSETP"):
             return self.test(name, modifiers, sources[1:])
         if name == "PLOP3":

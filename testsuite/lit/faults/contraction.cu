@@ -98,9 +98,9 @@ __global__ void variance(PARAMETERS) {
 
 // nvcc moves each weight into its test, so only the last product is fused, though another has the same weight.
 // CHECK-LABEL: padded_fast(const
-// CHECK-NOT: __fmaf_rn(-0.167f, i
-// CHECK: __fmaf_rn(-0.167f, out[
-// CHECK-NOT: __fmaf_rn(-0.167f, i
+// CHECK-NOT: __fmaf_rn(-0.167f, {{i }}
+// CHECK: __fmaf_rn(-0.167f, {{out}}
+// CHECK-NOT: __fmaf_rn(-0.167f, {{i }}
 __global__ void padded(PARAMETERS) {
   AT;
   out[i * 2] = 0.333f * (i + 1 < n ? in[i + 1] : 0) + 0.167f * (i > 0 ? in[i - 1] : 0) + -0.167f * (i + 1 < n ? in[i + 1] : 0) + 0.333f * out[i * 2];
@@ -109,12 +109,21 @@ __global__ void padded(PARAMETERS) {
 
 // The two products are equal only in some threads, and nvcc fuses the second.
 // CHECK-LABEL: sometimes_equal_fast(const
-// CHECK: __fmaf_rn(-1.5f, in[i], __fmul_rn(-1.5f,
+// CHECK: __fmaf_rn(-1.5f, in[i], {{__fmul_rn}}(-1.5f,
 __global__ void sometimes_equal(const float *in, const float *other, float *out) {
   AT;
   out[i] = -1.5f * (i % 2 == 0 ? other[i] : in[i]) + -1.5f * in[i];
 }
 
+// nvcc moves both halvings behind the test, and rounds once for them and the 4. That shows in tiny values.
+// RUN: %warpsmith optimize %s -o %t.cu --no-gpu --kernel scaled_arms --force read-only -- -arch=sm_90 | FileCheck %s --check-prefix=ARMS
+// ARMS: left alone {{.*}} nvcc scales a product here
+__global__ void scaled_arms(PARAMETERS) {
+  AT;
+  out[i] = in[i + 2] * a + 4 * (a > 0 ? x / 2 : __expf(in[i + 1]) / 2);
+}
+
+void run_scaled_arms(PARAMETERS) { scaled_arms<<<n, 256>>>(in, out, a, b, c, n); }
 void run_sometimes_equal(const float *in, const float *other, float *out) { sometimes_equal<<<9, 256>>>(in, other, out); }
 void run_padded(PARAMETERS) { padded<<<n, 256>>>(in, out, a, b, c, n); }
 void run_stencil(PARAMETERS) { stencil<<<n, 256>>>(in, out, a, b, c, n); }
