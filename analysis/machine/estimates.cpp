@@ -40,6 +40,9 @@ private:
       return (first + second) * (first == 0 || second == 0 ? kApart : 1);
     }
     if (value.kind == Kind::Product) return of(value.operands[0]) * of(value.operands[1]);
+    // The polynomials of a sine and a cosine differ only in which coefficients they take.
+    if (value.kind == Kind::Choice && !value.name.empty())
+      return (2 * of(value.operands[0]) + of(value.operands[1])) / 3;
     if (value.kind == Kind::Choice) return meanOf(graph_.alternativesOf({number}));
     // One compilation may have a test where the other has these.
     if (value.name == "min" || value.name == "max") return meanOf(value.operands);

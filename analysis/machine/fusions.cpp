@@ -200,7 +200,7 @@ private:
         instances_.push_back({.terms = sum.terms, .isFma = sum.isFma, .scales = sum.scales});
   }
 
-  /// Keeps only the likest. Equal shapes are quick to find, and nothing is liker.
+  /// Keeps only the likest, the best first. Equal shapes are quick to find, and nothing is liker.
   void addMatches(Instance &instance, const MachineSum &sum, Choices choices, bool onlyEqual,
                   std::vector<Match> &matches) {
     if (instance.scales != sum.scales) return;
@@ -210,13 +210,15 @@ private:
       const auto isEqual = [&](int term) { return likeness_.areEqual(instance.terms.at(term), terms.at(term)); };
       if ((instance.isFma && (isMirrored || !sum.isFma)) || (onlyEqual && !(isEqual(0) && isEqual(1)))) continue;
       const double likeness = likeness_.ofTerms(instance.terms, terms);
-      constexpr double kTie = 1e-9;
+      // Less than this is chance: a sine and a cosine differ only in integers, which likeness does not follow.
+      constexpr double kTie = 0.002;
       if (likeness < 0 || (!matches.empty() && likeness < matches[0].likeness - kTie)) continue;
-      if (!matches.empty() && likeness > matches[0].likeness + kTie) matches.clear();
+      const bool isBest = matches.empty() || likeness > matches[0].likeness;
+      if (isBest) std::erase_if(matches, [&](const Match &match) { return match.likeness < likeness - kTie; });
       Choices own = isMirrored ? mirrored(choices) : choices;
       // Of two products that are the same, either may be the one.
       if ((own & 3) != 0 && original_.areSame(terms[0], terms[1])) own |= 3;
-      matches.push_back({likeness, &instance, own, sum.type});
+      matches.insert(isBest ? matches.begin() : matches.end(), {likeness, &instance, own, sum.type});
     }
   }
 

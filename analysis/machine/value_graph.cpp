@@ -225,7 +225,10 @@ private:
     Value value{.kind = Kind::Other, .name = name, .isRounded = instruction.has("rn")};
     if (name == "cvt" && !type) return held(make(value, static_cast<uint32_t>(sources[0].number)));
     for (const Held &source : sources) value.operands.push_back(source.ref);
-    return held(make(std::move(value)));
+    Held result = held(make(std::move(value)));
+    // A cosine is the sine of the next quadrant, so both compilations have to start from the same one.
+    if (name == "cvt" && instruction.has("rni")) result.number &= ~3;
+    return result;
   }
 
   Held compute(const Instruction &instruction, const std::vector<Held> &sources) {
@@ -234,7 +237,10 @@ private:
     if (name == "mov" && sources.size() == 1) return sources[0];
     if (name == "selp") {
       const Held &taken = sources[~sources[2].number & 1], &other = sources[sources[2].number & 1];
-      return {make({.kind = Kind::Choice, .operands = {sources[0].ref, sources[1].ref}}, sources[2].number),
+      const bool isTable = graph[sources[2].ref].kind == Kind::Integer && graph[taken.ref].kind == Kind::Constant &&
+                           graph[other.ref].kind == Kind::Constant;
+      return {make({.kind = Kind::Choice, .operands = {taken.ref, other.ref}, .name = isTable ? "table" : ""},
+                   sources[2].number),
               chosenNumber(taken.number, other.number), taken.base};
     }
     if (llvm::any_of(instruction.opcode, [](const std::string &part) { return floatTypeOf(part).has_value(); }))

@@ -29,7 +29,7 @@ struct Value {
     Load,
     Sum,
     Product,
-    /// One of its operands.
+    /// One of its operands. It has a `name` if integers choose among constants, and the sample takes the first.
     Choice,
     /// Another instruction, which `name` names.
     Other,

@@ -15,6 +15,8 @@ PLAIN_FUNCTIONS = [
     "logf(fabsf({}) + 1.0f)",
     "__logf(fabsf({}) + 0.5f)",
     "__sinf({})",
+    "sinf({})",
+    "cosf({})",
     "sqrtf(fabsf({}))",
     "rsqrtf(fabsf({}) + 0.1f)",
     "floorf({})",
@@ -24,8 +26,6 @@ PLAIN_FUNCTIONS = [
 ]
 FUNCTIONS = [
     *PLAIN_FUNCTIONS,
-    "sinf({})",
-    "cosf({})",
     "tanhf({})",
     "erff({})",
     "normcdff({})",
@@ -54,9 +54,9 @@ class Formula:
         self.names = 0
         kinds = [self.declare] * 4 + [self.update, self.short_loop]
         if not straight:
-            kinds += [self.branch, self.long_loop, self.array, self.orbit, self.store, self.stencil, self.stencil]
+            kinds += [self.branch, self.long_loop, self.array, self.orbit, self.store, self.rotate, *[self.stencil] * 2]
         if not plain:
-            kinds += [self.halves, self.rotate]
+            kinds += [self.halves]
         for _ in range(self.rng.randint(0, 4)):
             self.rng.choice(kinds)()
         self.lines.append(f"o[i] = {' + '.join([self.sum(2), *self.values])};")

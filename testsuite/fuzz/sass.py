@@ -136,6 +136,8 @@ class Thread:
         if name == "PLOP3":
             a, b, c, table = map(self.integer, sources[1:5])
             return truth_table(table, a, b, c) & 1
+        if name == "F2I":
+            return round(self.real(sources[0])) & WORD
         if name == "FCHK":  # No division needs its slow path.
             return 0
         if name == "HFMA2":  # It makes a constant of two halves.
@@ -159,6 +161,9 @@ class Thread:
                 return
             if one.name == "BRA":
                 at = labels[one.operands[-1].strip("`()")] if not sources or self.integer(target) else at
+            elif one.name == "R2P":
+                value, mask = map(self.integer, sources)
+                self.registers |= {f"P{bit}": value >> bit & 1 for bit in range(7) if mask >> bit & 1}
             elif one.name == "STG":
                 self.stored[self.address(target)] = self.integer(sources[0])
             elif one.name == "LOP3" and "P" in target:

@@ -123,6 +123,21 @@ __global__ void scaled_arms(PARAMETERS) {
   out[i] = in[i + 2] * a + 4 * (a > 0 ? x / 2 : __expf(in[i + 1]) / 2);
 }
 
+// The two products differ only in a sine and a cosine. nvcc fuses the first, and the second must not be taken for it.
+// RUN: %warpsmith optimize %s -o %t.cu --no-gpu --kernel turned --only read-only --force read-only -- -arch=sm_90
+// RUN: not grep '^ *const float across = __fmaf_rn(s, cosf' %t.cu
+__global__ void turned(const float *a, const float *b, const float *c, float *o, float s, int m, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  float sum = 0;
+  for (int k = 0; k < m; k++) sum = sum * c[i + 1] + b[i] * b[i + k];
+  float angle = b[i] * (3 * a[i] + s / 2);
+  float along = s * cosf(angle) - s * sinf(angle);
+  float across = s * sinf(angle) + s * cosf(angle);
+  o[i] = across * (s + angle / 2 + c[i + 2] - (along > 0 ? s / (1 + fabsf(across)) : s)) + angle / 2 + sum + angle + angle + along + across;
+}
+
+void run_turned(PARAMETERS) { turned<<<n, 256>>>(in, in + n, in + 2 * n, out, a, n, n); }
 void run_scaled_arms(PARAMETERS) { scaled_arms<<<n, 256>>>(in, out, a, b, c, n); }
 void run_sometimes_equal(const float *in, const float *other, float *out) { sometimes_equal<<<9, 256>>>(in, other, out); }
 void run_padded(PARAMETERS) { padded<<<n, 256>>>(in, out, a, b, c, n); }
