@@ -168,7 +168,7 @@ class Formula:
         self.declare(f"{x} * sinf({angle}) + {y} * cosf({angle})")
 
     def stencil(self) -> None:
-        """Few weights and few cells, so that its sums are much alike. nvcc moves a constant weight into a test's arms."""
+        """Few weights and few cells, so that its sums are much alike. nvcc moves a weight into a test's arms."""
         rng = self.rng
         weights = rng.sample([*CONSTANTS[2:], "s"], 2)
         taps = [f"(i + {step} < n ? {name}[i + {step}] : 0)" for name in "ab" for step in (1, 2)]

@@ -1,6 +1,6 @@
 """Runs one thread of a kernel's machine code for sm_90. It shares nothing with warpsmith's own reading of that code.
 
-Addresses have 32 bits, so carries and high words are left out. The special functions only have to be the same each time.
+Addresses have 32 bits, so carries and high words are left out. Special functions need only be repeatable.
 """
 
 from __future__ import annotations
