@@ -12,25 +12,25 @@ namespace {
 using namespace ir;
 
 constexpr size_t kMostEdges = 12;
+/// By the axes of the launch.
+constexpr std::array kReasons{"a single thread does more here than to set a cell of the grid",
+                              "a launch over a line does more here than to set an edge of the grid",
+                              "a launch over a plane does more here than to set a face of the volume"};
 
 class EdgeReader {
 public:
-  EdgeReader(Program &work, const Nest &line, const std::vector<Lattice::Field> &fields)
-      : work_(work), line_(line), fields_(fields), known_(enter(work, line)) {
-    split(line.body, [](Block code) { return code; });
+  EdgeReader(Program &work, const Nest &launch, const std::vector<Lattice::Field> &fields)
+      : work_(work), launch_(launch), fields_(fields), known_(enter(work, launch)) {
+    split(launch.body, [](Block code) { return code; });
   }
 
   std::vector<Nest> edges;
 
 private:
-  /// Puts code where it stands in the line's body, behind the declarations and under the tests that it has there.
+  /// Puts code where it stands in the launch's body, behind the declarations and under the tests that it has there.
   using Setting = std::function<Block(Block)>;
 
-  [[noreturn]] void refuse(const Stmt &stmt) const {
-    throw Refusal(line_.hasAxes() ? "a launch over a line does more here than to set an edge of the plane"
-                                  : "a single thread does more here than to set a cell of the grid",
-                  stmt.location);
-  }
+  [[noreturn]] void refuse(const Stmt &stmt) const { throw Refusal(kReasons.at(launch_.axes.size()), stmt.location); }
 
   void split(const Block &block, const Setting &around) {
     Block declarations;
@@ -60,47 +60,54 @@ private:
     if (std::ranges::any_of(declaredIn(body), [&](const Var &variable) { return outdated_.contains(variable); }))
       refuse(store);
     outdated_.merge(loaded_);
-    Nest edge{.axes = line_.axes, .body = duplicate(body)};
-    // A single thread counts as a line of one.
-    if (edge.hasAxes())
-      edge = narrowedToGuards(work_, edge);
-    else
-      edge.axes = {Axis::over(makeLocal("thread", Type::I32), {0, 1, {0}, {1}})};
+    Nest edge{.axes = launch_.axes, .body = duplicate(body)};
+    if (edge.hasAxes()) edge = narrowedToGuards(work_, edge);
     Expr target;
     forEachStmt(edge.body, [&](const Stmt &stmt) { target = stmt.as<Store>() ? targetOf(stmt) : target; });
     if (!target) refuse(store);
-    const Axis line = edge.axes[0];
     const Facts known = enter(work_, edge);
     const Polynomial offset = *known.assuming(work_.plan.requiring(known, "an index does not wrap"),
                                               [&] { return std::optional(known.offsetOf(target)); });
-    const Polynomial start = offset.replaced(ir::ref(line.index), line.domain.begin);
+    const std::vector<Axis> threads = std::exchange(edge.axes, {});
+    Polynomial start = offset;
+    for (const Axis &line : threads) start = start.replaced(ir::ref(line.index), line.domain.begin);
     const Lattice::Field *field = fieldAt(target, start);
-    const std::optional<Polynomial> stride = offset.coefficientOf(ir::ref(line.index));
-    if (!field || (line_.hasAxes() && stride != field->strides[0] && stride != field->strides[1])) refuse(store);
+    if (!field) refuse(store);
 
-    const size_t rank = field->strides[1] == 0 ? 1 : 2, along = line_.hasAxes() && stride != field->strides[0] ? 1 : 0;
-    const std::array<Polynomial, 2> first = cellOf(*field, start);
-    edge.axes.clear();
-    for (size_t axis = 0; axis < rank; ++axis) {
-      const Polynomial &begin = first.at(axis), end = begin + (axis == along ? line.domain.end - line.domain.begin : 1);
-      if (!work_.plan.requireNonNegative(begin, "the edges lie in the plane")) refuse(store);
-      edge.axes.push_back(Axis::over(makeLocal(axis == 0 ? "x" : "y", Type::I32), {begin, end, {begin, 0}, {end}}));
+    // For each axis of the grid, the one of the launch that runs along it.
+    std::array<const Axis *, Lattice::kAxes> along{};
+    for (const Axis &line : threads) {
+      const auto axis =
+          static_cast<size_t>(std::ranges::find(field->strides, offset.coefficientOf(ir::ref(line.index)).value_or(0)) -
+                              field->strides.begin());
+      if (axis >= field->rank() || std::exchange(along.at(axis), &line)) refuse(store);
+    }
+    const Lattice::Point first = cellOf(*field, start);
+    for (size_t axis = 0; axis < field->rank(); ++axis) {
+      const Axis *line = along.at(axis);
+      const Polynomial &begin = first.at(axis), end = begin + (line ? line->domain.end - line->domain.begin : 1);
+      if (!work_.plan.requireNonNegative(begin, "the edges lie in the grid")) refuse(store);
+      edge.axes.push_back(Axis::over(makeLocal(concat("xyz"[axis]), Type::I32), {begin, end, {begin, 0}, {end}}));
     }
     transform(edge.body, [&](const Expr &node) {
       const auto other = std::ranges::find(fields_, node->variable, &Lattice::Field::buffer);
       if (node->op != Op::Load || other == fields_.end()) return node;
       // This is zero on the edge, and makes each access that of a cell of the grid.
       Polynomial bytes;
-      for (size_t axis = 0; axis < rank; ++axis)
-        if (axis != along || !line_.hasAxes())
+      for (size_t axis = 0; axis < edge.axes.size(); ++axis)
+        if (!along.at(axis))
           bytes = bytes + (Polynomial::of(edge.axes[axis].index) - first.at(axis)) * other->strides.at(axis);
       if (bytes.content() % node->unit != 0) refuse(store);
       return withOperands(node, {cast(Type::I64, node->operands[0]) + Facts::toWideExpr(bytes.quotient(node->unit))});
     });
-    const Polynomial position = Polynomial::of(edge.axes[along].index) - first.at(along) + line.domain.begin;
-    const Var index = makeLocal(line.index->name, Type::I32);
-    rename(edge.body, {{line.index, index}});
-    edge.body.insert(edge.body.begin(), Stmt{Declare{index, cast(Type::I32, enter(work_, edge).toExpr(position))}});
+    for (size_t axis = 0; axis < edge.axes.size(); ++axis) {
+      const Axis *line = along.at(axis);
+      if (!line) continue;
+      const Polynomial position = Polynomial::of(edge.axes[axis].index) - first.at(axis) + line->domain.begin;
+      const Var index = makeLocal(line->index->name, Type::I32);
+      rename(edge.body, {{line->index, index}});
+      edge.body.insert(edge.body.begin(), Stmt{Declare{index, cast(Type::I32, enter(work_, edge).toExpr(position))}});
+    }
     edges.push_back(std::move(edge));
   }
 
@@ -110,26 +117,32 @@ private:
     for (const Lattice::Field &field : fields_) {
       if (field.buffer != target->variable || field.type != target->type || !Facts::isUniform(offset) ||
           work_.plan.onSample(offset - field.base).value_or(-1) < 0 ||
-          (field.strides[1] != 0 && work_.plan.onSample(field.strides[1]).value_or(0) <= 0))
+          std::ranges::any_of(std::span(field.strides).first(field.rank()),
+                              [&](const Polynomial &stride) { return work_.plan.onSample(stride).value_or(0) <= 0; }))
         continue;
-      const auto [x, y] = cellOf(field, offset);
-      if (field.offsetOf(x, y) == offset && (!best || work_.plan.onSample(field.base - best->base) > 0)) best = &field;
+      if (field.offsetOf(cellOf(field, offset)) == offset &&
+          (!best || work_.plan.onSample(field.base - best->base) > 0))
+        best = &field;
     }
     return best;
   }
 
   /// The sample tells the end of one row from the start of the next.
-  std::array<Polynomial, 2> cellOf(const Lattice::Field &field, const Polynomial &offset) const {
-    const Polynomial bytes = offset - field.base;
-    if (field.strides[1] == 0) return {bytes.quotient(field.strides[0]), 0};
-    const int64_t row = work_.plan.onSample(bytes).value() / work_.plan.onSample(field.strides[1]).value();
-    Polynomial y = bytes.quotient(field.strides[1]);
-    y = y + (row - work_.plan.onSample(y).value_or(row));
-    return {(bytes - y * field.strides[1]).quotient(field.strides[0]), y};
+  Lattice::Point cellOf(const Lattice::Field &field, const Polynomial &offset) const {
+    Polynomial bytes = offset - field.base;
+    Lattice::Point cell;
+    for (size_t axis = field.rank(); axis-- > 1;) {
+      const Polynomial &stride = field.strides.at(axis), rows = bytes.quotient(stride);
+      const int64_t sampled = work_.plan.onSample(bytes).value() / work_.plan.onSample(stride).value();
+      cell.at(axis) = rows + (sampled - work_.plan.onSample(rows).value_or(sampled));
+      bytes = bytes - cell.at(axis) * stride;
+    }
+    cell[0] = bytes.quotient(field.strides[0]);
+    return cell;
   }
 
   Program &work_;
-  const Nest &line_;
+  const Nest &launch_;
   const std::vector<Lattice::Field> &fields_;
   Facts known_;
   /// Variables that hold what was loaded, and those of them that a store has followed.
@@ -138,8 +151,8 @@ private:
 
 } // namespace
 
-std::vector<Nest> edgesOf(Program &work, const Nest &line, const std::vector<Lattice::Field> &fields) {
-  return EdgeReader(work, line, fields).edges;
+std::vector<Nest> edgesOf(Program &work, const Nest &launch, const std::vector<Lattice::Field> &fields) {
+  return EdgeReader(work, launch, fields).edges;
 }
 
 } // namespace warpsmith::rewrite

@@ -1,12 +1,12 @@
-// Boundary conditions that a line of threads applies to rows and columns of a plane, or one thread to single cells.
+// Boundary conditions that a launch with fewer axes than the grid applies to its faces, rows, columns or single cells.
 #pragma once
 
 #include "rewriters/loops/lattice.h"
 
 namespace warpsmith::rewrite {
 
-/// One nest for each of the line's stores, in their order, over the row, the column or the cell that it writes.
+/// One nest for each of the launch's stores, in their order, over the cells that it writes.
 /// `fields` are what the launches over the grid write. Throws Refusal.
-std::vector<Nest> edgesOf(Program &work, const Nest &line, const std::vector<Lattice::Field> &fields);
+std::vector<Nest> edgesOf(Program &work, const Nest &launch, const std::vector<Lattice::Field> &fields);
 
 } // namespace warpsmith::rewrite

@@ -17,9 +17,28 @@ namespace {
 
 using namespace ir;
 
-constexpr size_t kShapesToTime = 4;
-/// Of a multiprocessor, and those of a thread that hold no cells.
-constexpr int kRegisters = 65536, kSpareRegisters = 28;
+constexpr size_t kShapesToTime = 6;
+/// Of a multiprocessor and of a thread, and those of a thread that hold no cells.
+constexpr int kRegisters = 65536, kMostRegisters = 128, kSpareRegisters = 28;
+
+/// For lines, planes and volumes: the shapes of blocks, and of a thread's cells.
+using Sides = std::array<int, Lattice::kAxes>;
+const std::array<std::vector<Sides>, Lattice::kAxes> kBlocks{
+    {{{256, 1, 1}, {1024, 1, 1}},
+     {{64, 4, 1}, {64, 8, 1}, {32, 8, 1}, {32, 16, 1}, {16, 16, 1}, {128, 4, 1}, {128, 8, 1}, {32, 32, 1}},
+     {{16, 8, 2}, {16, 8, 4}, {16, 16, 2}, {8, 8, 4}, {32, 8, 2}, {32, 16, 2}}}},
+    kPatches{{{{1, 1, 1}, {4, 1, 1}},
+              {{1, 16, 1},
+               {1, 8, 1},
+               {1, 4, 1},
+               {1, 2, 1},
+               {1, 1, 1},
+               {2, 8, 1},
+               {2, 4, 1},
+               {2, 2, 1},
+               {4, 8, 1},
+               {4, 4, 1}},
+              {{1, 1, 4}, {1, 2, 4}, {1, 2, 8}, {2, 2, 4}, {2, 2, 8}, {1, 1, 2}}}};
 
 /// Makes a branch of a choice between the places that a statement stores to, with the rest of the block in both arms.
 void branchOnStores(Block &block, const Facts &known, const VarSet &written, int depth = 0) {
@@ -70,7 +89,7 @@ public:
     for (Nest &nest : nests) matchRanks(work_, nest, *plane);
     for (Nest &nest : nests) {
       exposeCells(nest, written);
-      // A line among planes is split into edges, each with its own range.
+      // A launch with fewer axes is split into edges, each with its own range.
       if (nest.axes.size() < plane->axes.size()) continue;
       narrowToStores(work_, nest);
       spellOutOwnCells(work_, nest);
@@ -79,14 +98,14 @@ public:
   }
 
   std::vector<TileShape> shapes() const {
-    if (lattice_.isLine) return {{{256, 1}}, {{1024, 1}}};
-    int bytes = 0;
-    for (const Lattice::Field &field : lattice_.fields) bytes += std::max(sizeOf(field.type), 4);
+    int words = 0;
+    for (const Lattice::Field &field : lattice_.fields) words += std::max(sizeOf(field.type) / 4, 1);
     std::vector<TileShape> all;
-    for (const std::array threads : {std::array{64, 4}, {64, 8}, {32, 8}, {32, 16}, {128, 4}, {128, 8}, {32, 32}})
-      for (const int rows : {16, 8, 4, 2, 1})
-        if (bytes / 4 * rows + kSpareRegisters <= std::min(kRegisters / (threads[0] * threads[1]), 128))
-          all.push_back({threads, rows});
+    for (const Sides &threads : kBlocks.at(lattice_.rank - 1))
+      for (const Sides &own : kPatches.at(lattice_.rank - 1))
+        if (const TileShape shape{threads, own};
+            words * shape.ownCount() + kSpareRegisters <= std::min(kRegisters / shape.threadCount(), kMostRegisters))
+          all.push_back(shape);
     return all;
   }
 
@@ -94,13 +113,15 @@ public:
     Program work = work_;
     JoinedSteps joined = result_;
     joined.shape = shape;
-    for (size_t axis = 0; axis < 2; ++axis) {
+    if (shape.ownCount() > kMostOwnCells) throw Refusal("a thread would have too many cells");
+    for (size_t axis = 0; axis < Lattice::kAxes; ++axis) {
+      if (axis >= lattice_.rank && shape.cells(axis) > 1) throw Refusal("the tile has more axes than the grid");
       const Polynomial extent = lattice_.box.end.at(axis) - lattice_.box.begin.at(axis);
       joined.overlap.at(axis) = lattice_.margins.at(axis)[0] + lattice_.margins.at(axis)[1];
       if (joined.overlap.at(axis) >= shape.cells(axis)) throw Refusal("it reads too far for overlapping tiles to pay");
       const int64_t ample = std::min<int64_t>(shape.cells(axis), work.plan.onSample(extent).value() * 3 / 4);
       if (options_.leastLaunches > 0) work.plan.requireNonNegative(extent - ample, "the grid fills a tile");
-      joined.extents.at(axis) = work.plan.name(concat("cells_", "xy"[axis]), hostExpr(extent));
+      joined.extents.at(axis) = work.plan.name(concat("cells_", "xyz"[axis]), hostExpr(extent));
     }
     TileKernel tile = makeTileKernel(work, lattice_, shape, joined.pass);
     joined.scratchBytes = work.plan.name("scratch_bytes", hostExpr(tile.scratchBytes));
@@ -212,21 +233,20 @@ private:
 
   void complete(const Program &work, Block body, JoinedSteps &joined) const {
     const Kernel &first = *joined.cycle[0].stage.kernel;
-    GeneratedLaunch launch{
-        .kernel = {.name = freeName(first.name + "_steps", options_.chain.identifiers),
-                   .location = first.location,
-                   .body = std::move(body),
-                   .maxThreadsPerBlock = joined.shape.threads[0] * joined.shape.threads[1],
-                   .dividesExactly = first.dividesExactly},
-        .grid = {ir::ref(joined.extents[0]), ir::ref(joined.extents[1]), ir::ref(joined.scratchBytes)},
-        .block = {asInt(1), asInt(1), asInt(1)}};
+    GeneratedLaunch launch{.kernel = {.name = freeName(first.name + "_steps", options_.chain.identifiers),
+                                      .location = first.location,
+                                      .body = std::move(body),
+                                      .maxThreadsPerBlock = joined.shape.threadCount(),
+                                      .dividesExactly = first.dividesExactly},
+                           .grid = {ir::ref(joined.extents[0]), ir::ref(joined.extents[1]), ir::ref(joined.extents[2])},
+                           .block = {asInt(1), asInt(1), asInt(1)}};
     for (const Step &step : joined.cycle) launch.kernel.roundsSums |= step.stage.kernel->roundsSums;
     completeLaunch(work, launch, options_.chain.macros);
     const VarSet changed = changedIn(launch.kernel.body);
     for (const Var &parameter : launch.kernel.parameters)
       if (isMemory(parameter) && !changed.contains(parameter)) joined.readOnly.insert(parameter);
     joined.chain.launches = {std::move(launch)};
-    completeChain(work, geometry_, joined.chain);
+    completeChain(work, geometry_, joined.chain, {joined.scratchBytes});
   }
 
   const JoinOptions &options_;
@@ -245,7 +265,7 @@ double costOf(const JoinedSteps &joined, int multiprocessors) {
   double least = std::numeric_limits<double>::infinity();
   for (int cycles = 1; cycles <= kMostCycles; ++cycles) {
     int64_t tiles = 1;
-    for (size_t axis = 0; axis < 2; ++axis) {
+    for (size_t axis = 0; axis < Lattice::kAxes; ++axis) {
       const int owned = joined.shape.cells(axis) - cycles * joined.overlap.at(axis);
       if (owned < 1) return least;
       tiles *= (extents.at(axis) + owned - 1) / owned;

@@ -38,10 +38,10 @@ struct JoinedSteps {
   ir::VarSet readOnly;
 
   /// Variables of the chain: the lattice's sides, and the bytes of one copy of its live fields.
-  std::array<ir::Var, 2> extents;
+  std::array<ir::Var, Lattice::kAxes> extents;
   ir::Var scratchBytes;
   /// How many cells a tile loses along each axis in a cycle.
-  std::array<int, 2> overlap{};
+  std::array<int, Lattice::kAxes> overlap{};
   /// With two copies in scratch memory, only the first and the last launch touch buffers whose cells are far apart.
   int copies = 1;
   int64_t sharedBytes = 0;

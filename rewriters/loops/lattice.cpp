@@ -25,8 +25,9 @@ constexpr size_t kMostFields = 40;
 class LatticeReader {
 public:
   LatticeReader(Program &work, std::vector<Nest> nests, bool pointsAreEdges) : work_(work), nests_(std::move(nests)) {
-    lattice_.isLine = std::ranges::all_of(nests_, [](const Nest &nest) { return nest.axes.size() < 2; });
-    if (!lattice_.isLine || pointsAreEdges) splitEdges(pointsAreEdges);
+    for (const Nest &nest : nests_) lattice_.rank = std::max(lattice_.rank, nest.axes.size());
+    if (lattice_.rank > Lattice::kAxes) throw Refusal("its points have more than three axes");
+    if (lattice_.rank > 1 || pointsAreEdges) splitEdges(pointsAreEdges);
     for (const Nest &nest : nests_) addSweep(nest);
     if (lattice_.fields.empty()) throw Refusal("its launches write no grid");
     lattice_.box = lattice_.fields[0].written;
@@ -66,7 +67,7 @@ private:
   }
 
   Box around(Box box, const Box &other) {
-    for (size_t axis = 0; axis < 2; ++axis) {
+    for (size_t axis = 0; axis < lattice_.rank; ++axis) {
       box.begin.at(axis) = extreme(box.begin.at(axis), other.begin.at(axis), 1);
       box.end.at(axis) = extreme(box.end.at(axis), other.end.at(axis), -1);
     }
@@ -74,8 +75,8 @@ private:
   }
 
   static std::pair<Polynomial, Polynomial> endsOf(const Field &field, const Box &box) {
-    return {field.offsetOf(box.begin[0], box.begin[1]),
-            field.offsetOf(box.end[0] - 1, box.end[1] - 1) + sizeOf(field.type)};
+    return {field.offsetOf(box.begin),
+            field.offsetOf({box.end[0] - 1, box.end[1] - 1, box.end[2] - 1}) + sizeOf(field.type)};
   }
 
   /// The field of which each point of the sweep writes its own cell here. It may be a new one.
@@ -91,7 +92,7 @@ private:
       field.base = field.base.replaced(index, 0);
     }
     if (field.strides[0].asConstant().value_or(0) < sizeOf(field.type) || !Facts::isUniform(field.base) ||
-        !Facts::isUniform(field.strides[1]) || (field.strides[1] == 0) != lattice_.isLine)
+        !Facts::isUniform(field.strides[1]) || !Facts::isUniform(field.strides[2]) || field.rank() != lattice_.rank)
       throw Refusal(concat("a point does not write a cell of its own in ", field.buffer->name), store.location);
     for (size_t number = 0; number < lattice_.fields.size(); ++number) {
       const Field &other = lattice_.fields[number];
@@ -109,10 +110,8 @@ private:
   static bool storesGlobally(const Stmt &stmt) { return stmt.as<Store>() && isGlobal(targetOf(stmt)->variable); }
 
   void addSweep(const Nest &nest) {
-    Sweep &sweep = lattice_.sweeps.emplace_back(Sweep{.index = {makeLocal("x", Type::I32), makeLocal("y", Type::I32)},
-                                                      .body = nest.body,
-                                                      .isPoint = nest.axes.empty()});
-    if (nest.axes.size() > 2) throw Refusal("its points form a volume");
+    Sweep &sweep = lattice_.sweeps.emplace_back(Sweep{.body = nest.body, .isPoint = nest.axes.empty()});
+    sweep.index = {makeLocal("x", Type::I32), makeLocal("y", Type::I32), makeLocal("z", Type::I32)};
     for (size_t axis = 0; axis < nest.axes.size(); ++axis) {
       sweep.index.at(axis) = nest.axes[axis].index;
       sweep.box.begin.at(axis) = nest.axes[axis].domain.begin;
@@ -128,7 +127,7 @@ private:
 
   /// The launches over the whole grid show how its cells lie.
   void splitEdges(bool ofPoints) {
-    const size_t rank = lattice_.isLine ? 1 : 2;
+    const size_t rank = lattice_.rank;
     for (const Nest &nest : nests_)
       if (nest.axes.size() >= rank) addSweep(nest);
     const auto isEdge = [&](const Nest &nest) { return nest.hasAxes() ? nest.axes.size() < rank : ofPoints; };
@@ -137,7 +136,7 @@ private:
       std::ranges::move(isEdge(nest) ? edgesOf(work_, nest, lattice_.fields) : std::vector{nest},
                         std::back_inserter(all));
     nests_ = std::move(all);
-    lattice_ = {.isLine = lattice_.isLine};
+    lattice_ = {.rank = rank};
   }
 
   /// Its accesses have to be to one cell, which the launcher finds from the first of them.
@@ -148,15 +147,15 @@ private:
       if (field.buffer != access->variable || field.type != access->type) continue;
       LaunchPlan plan = work_.plan;
       Box box = sweep.box;
-      if (sweep.taps.empty()) {
-        const Expr bytes = hostExpr(offset - field.base), pitch = hostExpr(field.strides[1]);
-        box.begin[0] = plan.define("point_x", (lattice_.isLine ? bytes : bytes % pitch) / hostExpr(field.strides[0]));
-        box.begin[1] = lattice_.isLine ? 0 : plan.define("point_y", bytes / pitch);
-        box.end = {box.begin[0] + 1, box.begin[1] + 1};
+      Expr bytes = hostExpr(offset - field.base);
+      for (size_t axis = lattice_.rank; sweep.taps.empty() && axis-- > 0;) {
+        box.begin.at(axis) = plan.define(concat("point_", "xyz"[axis]), bytes / hostExpr(field.strides.at(axis)));
+        box.end.at(axis) = box.begin.at(axis) + 1;
+        bytes = bytes % hostExpr(field.strides.at(axis));
       }
       constexpr const char *kInside = "the single thread works on a cell that the others write";
-      bool isCell = plan.require(eq(hostExpr(offset), hostExpr(field.offsetOf(box.begin[0], box.begin[1]))), kInside);
-      for (size_t axis = 0; axis < 2; ++axis)
+      bool isCell = plan.require(eq(hostExpr(offset), hostExpr(field.offsetOf(box.begin))), kInside);
+      for (size_t axis = 0; axis < lattice_.rank; ++axis)
         isCell = isCell && plan.requireNonNegative(box.begin.at(axis) - field.written.begin.at(axis), kInside) &&
                  plan.requireNonNegative(field.written.end.at(axis) - box.end.at(axis), kInside);
       if (!isCell) continue;
@@ -200,7 +199,7 @@ private:
   void findMargins() {
     using Margins = decltype(lattice_.margins);
     const auto widen = [](Margins &margins, const Margins &by, const Lattice::Tap &tap) {
-      for (size_t axis = 0; axis < 2; ++axis) {
+      for (size_t axis = 0; axis < Lattice::kAxes; ++axis) {
         margins.at(axis)[0] = std::max(margins.at(axis)[0], by.at(axis)[0] + std::max(-tap.at(axis), 0));
         margins.at(axis)[1] = std::max(margins.at(axis)[1], by.at(axis)[1] + std::max(tap.at(axis), 0));
       }
@@ -260,8 +259,9 @@ private:
     for (const Field &field : lattice_.fields) needed.push_back(field.written);
     for (const Reached &one : reached_) {
       const Field &field = lattice_.fields[one.field];
-      if ((one.leaves[0] && lattice_.wraps[0]) || (one.leaves[1] && lattice_.wraps[1]))
-        throw Refusal("some loads wrap round an edge, and others go beyond it");
+      for (size_t axis = 0; axis < lattice_.rank; ++axis)
+        if (one.leaves.at(axis) && lattice_.wraps.at(axis))
+          throw Refusal("some loads wrap round an edge, and others go beyond it");
       if (one.isCertain)
         cover(hulls, field, one.box);
       else
@@ -279,7 +279,7 @@ private:
       if (boxes.size() > 1) field.hull = {first, end - sizeOf(field.type)};
       requireOwnCells(number, needed);
     }
-    for (size_t axis = 0; axis < 2; ++axis) {
+    for (size_t axis = 0; axis < lattice_.rank; ++axis) {
       const auto &[before, after] = lattice_.margins.at(axis);
       if (lattice_.wraps.at(axis))
         require(lattice_.box.end.at(axis) - lattice_.box.begin.at(axis) - 1 - std::max(before, after),
@@ -291,8 +291,9 @@ private:
   void requireOwnCells(size_t number, const std::vector<Box> &needed) {
     const Field &field = lattice_.fields[number];
     const auto requireRows = [&](const Box &box) {
-      if (!lattice_.isLine)
-        require(field.strides[1] - field.strides[0] * (box.end[0] - box.begin[0]), "rows do not overlap");
+      for (size_t axis = 0; axis + 1 < lattice_.rank; ++axis)
+        require(field.strides.at(axis + 1) - field.strides.at(axis) * (box.end.at(axis) - box.begin.at(axis)),
+                "rows do not overlap");
     };
     requireRows(needed[number]);
     for (size_t earlier = 0; earlier < number; ++earlier) {
@@ -359,7 +360,7 @@ Lattice latticeOf(Program &work, const std::vector<Nest> &nests) {
   try {
     return LatticeReader(work, nests, false).take();
   } catch (const Refusal &) {
-    // A single thread that is no source in one cell may set the ends of a line, or the corners of a plane.
+    // A single thread that is no source in one cell may set the ends of a line, or the corners of a plane or a volume.
     if (std::ranges::all_of(nests, &Nest::hasAxes)) throw;
     work = start;
     return LatticeReader(work, nests, true).take();

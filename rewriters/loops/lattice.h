@@ -6,12 +6,14 @@
 namespace warpsmith::rewrite {
 
 struct Lattice {
-  /// A distance in cells along a row, and in rows.
-  using Tap = std::array<int, 2>;
+  static constexpr size_t kAxes = 3;
+  /// A distance in cells along a row, in rows and in planes.
+  using Tap = std::array<int, kAxes>;
+  using Point = std::array<Polynomial, kAxes>;
 
-  /// A line of cells is a box of one row.
+  /// A plane of cells is a box of one plane, and a line one of one row.
   struct Box {
-    std::array<Polynomial, 2> begin{0, 0}, end{1, 1};
+    Point begin{0, 0, 0}, end{1, 1, 1};
 
     bool operator==(const Box &) const = default;
   };
@@ -20,9 +22,9 @@ struct Lattice {
   struct Field {
     ir::Var buffer;
     ir::Type type = ir::Type::Void;
-    /// In bytes: the offset of cell (0, 0), and the distances between cells and between rows.
+    /// In bytes: the offset of cell 0, and the distances between cells, rows and planes; 0 for an axis that it lacks.
     Polynomial base;
-    std::array<Polynomial, 2> strides;
+    Point strides;
     /// No sweep changes a cell outside it.
     Box written;
     /// Whether the cycle may use the values that it had before.
@@ -30,14 +32,15 @@ struct Lattice {
     /// If cells outside `written` are read, offsets between which all can be.
     std::optional<std::pair<Polynomial, Polynomial>> hull;
 
-    Polynomial offsetOf(const Polynomial &x, const Polynomial &y) const {
-      return base + strides[0] * x + strides[1] * y;
+    size_t rank() const { return strides[1] == 0 ? 1 : strides[2] == 0 ? 2 : 3; }
+    Polynomial offsetOf(const Point &cell) const {
+      return base + strides[0] * cell[0] + strides[1] * cell[1] + strides[2] * cell[2];
     }
   };
 
   struct Sweep {
     Box box;
-    std::array<ir::Var, 2> index;
+    std::array<ir::Var, kAxes> index;
     /// It names no field's buffer, but reads the variables of `taps` and assigns those of its own cell.
     ir::Block body;
     std::map<std::pair<size_t, Tap>, ir::Var> taps;
@@ -51,15 +54,16 @@ struct Lattice {
   std::vector<Sweep> sweeps;
   /// Around all that is written.
   Box box;
-  std::array<bool, 2> wraps{};
-  bool isLine = false;
+  std::array<bool, kAxes> wraps{};
+  /// The number of axes that it has.
+  size_t rank = 1;
   /// For each axis, how many cells before and after its own a cell's values depend on after one cycle.
-  std::array<std::array<int, 2>, 2> margins{};
+  std::array<std::array<int, 2>, kAxes> margins{};
 };
 
-/// One nest for each launch, over the chain's variables; one without axes is a single thread, and a line among planes
-/// sets their edges. Throws Refusal if they are no lattice. The checks that it adds keep cells, fields and buffers
-/// apart.
+/// One nest for each launch, over the chain's variables; one without axes is a single thread, and one with fewer than
+/// the others sets their edges or faces. Throws Refusal if they are no lattice. The checks that it adds keep cells,
+/// fields and buffers apart.
 Lattice latticeOf(Program &work, const std::vector<Nest> &nests);
 
 } // namespace warpsmith::rewrite

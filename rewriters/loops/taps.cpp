@@ -9,6 +9,7 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -19,6 +20,17 @@ using Tap = Lattice::Tap;
 constexpr int kFarthestTap = 4;
 /// Loads times their cases.
 constexpr int kMostReads = 1000;
+
+/// How often an index may have gone round each axis, never first.
+std::vector<Tap> wrapsOf(size_t rank) {
+  std::vector<Tap> all{{}};
+  for (size_t axis = rank; axis-- > 0;) {
+    const std::vector<Tap> others = all;
+    for (const int turns : {-1, 1})
+      for (const Tap &other : others) all.emplace_back(other).at(axis) = turns;
+  }
+  return all;
+}
 
 class TapFinder {
 public:
@@ -53,7 +65,7 @@ private:
     const bool isMask = node->op == Op::And;
     if (!prover.holds(valueOf(value) + (isMask ? length : 0)) || !prover.holds(length * 3 - 1 - valueOf(value)))
       refuse();
-    for (size_t axis = 0; axis < 2; ++axis)
+    for (size_t axis = 0; axis < lattice_.rank; ++axis)
       if (valueOf(value).hasAtom(ir::ref(sweep_.index.at(axis))) && prover.holds(length - extentOf(axis)) &&
           prover.holds(extentOf(axis) - length))
         periods_.at(axis) = length;
@@ -91,7 +103,8 @@ private:
   /// `fixed` has the indices that are known by now to be at an edge.
   Expr atOffset(const Polynomial &offset, const Prover &prover, bool isCertain, const VarMap<Polynomial> &fixed = {}) {
     const auto distanceFrom = [&](const Lattice::Field &field) {
-      Polynomial distance = offset - field.offsetOf(Polynomial::of(sweep_.index[0]), Polynomial::of(sweep_.index[1]));
+      const auto &[x, y, z] = sweep_.index;
+      Polynomial distance = offset - field.offsetOf({Polynomial::of(x), Polynomial::of(y), Polynomial::of(z)});
       for (const auto &[index, value] : fixed) distance = distance.replaced(ir::ref(index), value);
       return distance;
     };
@@ -102,19 +115,17 @@ private:
       const Polynomial distance = distanceFrom(field);
       for (const Var &index : sweep_.index)
         if (distance.hasAtom(ir::ref(index))) return nextToEdge(offset, prover, index, fixed);
-      for (const int across : {0, -1, 1}) {
-        for (const int down : {0, -1, 1}) {
-          const std::array<Polynomial, 2> turns{extentOf(0) * across, extentOf(1) * down};
-          const std::optional<Tap> tap =
-              tapAt(field, distance - field.strides[0] * turns[0] - field.strides[1] * turns[1]);
-          if (!tap || (lattice_.isLine && down != 0)) continue;
-          if (across == 0 && down == 0 && !unproved) unproved = {number, *tap};
-          const Lattice::Box &bounds = across == 0 && down == 0 ? lattice_.box : field.written;
-          if (!isWithin(bounds, {turns[0] + (*tap)[0], turns[1] + (*tap)[1]}, prover)) continue;
-          if (across == 0 && down == 0) return read(number, *tap, prover, isCertain);
-          lattice_.wraps = {lattice_.wraps[0] || across != 0, lattice_.wraps[1] || down != 0};
-          return use(number, *tap);
-        }
+      for (const Tap &wraps : wrapsOf(lattice_.rank)) {
+        Lattice::Point steps{extentOf(0) * wraps[0], extentOf(1) * wraps[1], extentOf(2) * wraps[2]};
+        const std::optional<Tap> tap = tapAt(field, distance - (field.offsetOf(steps) - field.base));
+        if (!tap) continue;
+        const bool isPlain = wraps == Tap{};
+        if (isPlain && !unproved) unproved = {number, *tap};
+        for (size_t axis = 0; axis < lattice_.rank; ++axis) steps.at(axis) = steps.at(axis) + tap->at(axis);
+        if (!isWithin(isPlain ? lattice_.box : field.written, steps, prover)) continue;
+        if (isPlain) return read(number, *tap, prover, isCertain);
+        for (size_t axis = 0; axis < lattice_.rank; ++axis) lattice_.wraps.at(axis) |= wraps.at(axis) != 0;
+        return use(number, *tap);
       }
     }
     if (!unproved) refuse();
@@ -150,12 +161,11 @@ private:
   bool staysBehind(const Lattice::Box &box, size_t axis, bool isEnd, const Polynomial &step,
                    const Prover &prover) const {
     const Polynomial point = Polynomial::of(sweep_.index.at(axis)) + step;
-    return (lattice_.isLine && axis == 1) ||
-           prover.holds(isEnd ? box.end.at(axis) - 1 - point : point - box.begin.at(axis));
+    return prover.holds(isEnd ? box.end.at(axis) - 1 - point : point - box.begin.at(axis));
   }
 
-  bool isWithin(const Lattice::Box &box, const std::array<Polynomial, 2> &steps, const Prover &prover) const {
-    return std::ranges::all_of(std::array{0, 1, 2, 3}, [&](int side) {
+  bool isWithin(const Lattice::Box &box, const Lattice::Point &steps, const Prover &prover) const {
+    return std::ranges::all_of(std::views::iota(size_t{0}, 2 * lattice_.rank), [&](size_t side) {
       return staysBehind(box, side / 2, side % 2 == 1, steps.at(side / 2), prover);
     });
   }
@@ -163,7 +173,7 @@ private:
   Expr read(size_t number, const Tap &tap, const Prover &prover, bool isCertain) {
     const Lattice::Box &written = lattice_.fields[number].written;
     Reached all{number, {}, true}, bound{number, {}, false};
-    for (size_t axis = 0; axis < 2; ++axis) {
+    for (size_t axis = 0; axis < lattice_.rank; ++axis) {
       for (const bool isEnd : {false, true}) {
         const auto side = isEnd ? &Lattice::Box::end : &Lattice::Box::begin;
         const Polynomial moved = (all.box.*side).at(axis) = (sweep_.box.*side).at(axis) + tap.at(axis);
@@ -190,14 +200,14 @@ private:
   Lattice::Sweep &sweep_;
   Expr load_;
   /// The lattice's sides as this load's remainders spell them. With no guard, its box has only the grid's.
-  std::array<std::optional<Polynomial>, 2> periods_;
+  std::array<std::optional<Polynomial>, Lattice::kAxes> periods_;
   int reads_ = 0;
 };
 
 } // namespace
 
 std::optional<Tap> tapAt(const Lattice::Field &field, const Polynomial &bytes) {
-  const std::optional<Cell> cell = cellAt(bytes, std::span(field.strides).first(field.strides[1] == 0 ? 1 : 2));
+  const std::optional<Cell> cell = cellAt(bytes, std::span(field.strides).first(field.rank()));
   const auto isFar = [](int64_t steps) { return std::abs(steps) > kFarthestTap; };
   if (!cell || cell->front() != 0 || std::ranges::any_of(*cell, isFar)) return std::nullopt;
   Tap tap{};

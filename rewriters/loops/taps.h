@@ -12,7 +12,7 @@ struct Reached {
   /// Whether it reaches all of them, whatever the data. Otherwise the box is only a bound.
   bool isCertain;
   /// Along each axis, whether it may leave the lattice.
-  std::array<bool, 2> leaves{};
+  std::array<bool, Lattice::kAxes> leaves{};
 };
 
 /// The tap at this many bytes from a cell of the field.

@@ -1,20 +1,13 @@
-// The kernel that takes a lattice through several cycles. A block keeps a tile of cells in registers, a column of rows
-// for each thread, and passes neighbours through shared memory. The tiles overlap by what the cycles spoil at their
-// edges.
+// The kernel that takes a lattice through several cycles. A block keeps a tile of cells in registers, a patch for each
+// thread. The tiles overlap by what the cycles spoil at their edges.
 #pragma once
 
-#include "rewriters/loops/lattice.h"
+#include "rewriters/loops/tile_shape.h"
 
 namespace warpsmith::rewrite {
 
-struct TileShape {
-  /// Of a block, along a row and down; and the rows that a thread has.
-  std::array<int, 2> threads{};
-  int rows = 1;
-
-  int cells(size_t axis) const { return threads.at(axis) * (axis == 1 ? rows : 1); }
-  bool operator==(const TileShape &) const = default;
-};
+/// A thread has a bit of one word for each.
+inline constexpr int kMostOwnCells = 32;
 
 /// What differs between the launches of that kernel. A launch cannot write where others of its blocks read, so the
 /// live fields go back and forth between their buffers and scratch memory.
@@ -36,7 +29,7 @@ struct TileKernel {
   int cycleCost = 0, transferCost = 0;
 };
 
-/// Throws Refusal if a thread has too few rows for the taps.
+/// Throws Refusal if the grid wraps within a thread's cells.
 TileKernel makeTileKernel(Program &work, const Lattice &lattice, const TileShape &shape, const PassVariables &pass);
 
 } // namespace warpsmith::rewrite

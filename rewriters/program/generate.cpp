@@ -110,8 +110,7 @@ HostPlan stepsNeededFor(VarSet needed, const HostPlan &plan, const StageVariable
   return kept;
 }
 
-void completeChain(const Program &work, const StageVariables &geometry, Chain &chain) {
-  VarSet needed;
+void completeChain(const Program &work, const StageVariables &geometry, Chain &chain, VarSet needed) {
   for (const GeneratedLaunch &launch : chain.launches) {
     needed.insert(launch.arguments.begin(), launch.arguments.end());
     needed.merge(mentionedIn({Stmt{Effect{.arguments = {launch.grid.begin(), launch.grid.end()}}}}));

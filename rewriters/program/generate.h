@@ -15,9 +15,9 @@ void completeLaunch(const Program &work, GeneratedLaunch &launch, const std::set
 /// The plan's checks, and the definitions that they or `needed` rest on, in the stage's variables for its geometry.
 HostPlan stepsNeededFor(ir::VarSet needed, const HostPlan &plan, const StageVariables &geometry);
 
-/// Gives a chain that has its launches the checks that `work` gathered, the definitions that either needs, and the
-/// sample of its stages' variables.
-void completeChain(const Program &work, const StageVariables &geometry, Chain &chain);
+/// Gives a chain that has its launches the checks that `work` gathered, the definitions that either needs or that
+/// are `needed` anyway, and the sample of its stages' variables.
+void completeChain(const Program &work, const StageVariables &geometry, Chain &chain, ir::VarSet needed = {});
 
 /// `wanted`, with a number if it is in `taken`.
 std::string freeName(const std::string &wanted, const std::set<std::string> &taken);

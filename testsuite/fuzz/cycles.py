@@ -4,7 +4,10 @@
 from __future__ import annotations
 
 import argparse
+import hashlib
 import json
+import math
+import random
 import re
 import sys
 from collections import Counter
@@ -20,6 +23,7 @@ from tables import Table
 # A capture keeps the order of only so many launches.
 BATCH = 8
 LEAST_SHARE_JOINED = 0.6
+MOST_CELLS = 32
 # Width, height, steps, and a mode: 1 cuts the grids short, and 2 moves sources to an edge and leaves loops early.
 CAPTURED = "40 20 7 0"
 OTHERS = ["67 45 14 0", "5 6 20 0", "33 9 11 1", "35 18 13 2"]
@@ -39,18 +43,40 @@ def program(numbers: range, kind: str) -> str:
     return f"{PRELUDE}\n{scenes}\n\nint main(int, char **argv) {{\n{calls}}}\n"
 
 
+def reshape(plan: Path, seed: int) -> None:
+    """Give each tile a random shape with as many cells or more. On grids this small, the model takes the smallest."""
+    rng, content = random.Random(seed), json.loads(plan.read_text())
+    for source in content["sources"]:
+        for loop in source.get("loops", []):
+            sides = [threads * cells for threads, cells in zip(loop["threads"], loop["cells"], strict=True)]
+            for axis in rng.sample(range(3), 3):
+                cells = rng.choice([1, 2, 3, 4, 8])
+                if sides[axis] > 1 and math.prod(loop["cells"]) // loop["cells"][axis] * cells <= MOST_CELLS:
+                    loop["cells"][axis] = max(cells, loop["cells"][axis])
+                    loop["threads"][axis] = -(-sides[axis] // loop["cells"][axis])
+        del source["checksum"]
+        text = json.dumps(source, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+        source["checksum"] = hashlib.sha256(text.encode()).hexdigest()[:16]
+    plan.write_text(json.dumps(content))
+
+
 def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
     tools = options.build / "bin"
     folder = fresh_folder(options, options.kind, numbers)
     _, rewrite, suffix = KINDS[options.kind]
     source, output, report, log = (folder / name for name in ("source.cu", "output.cu", "report.json", "kernels.log"))
+    plan = folder / "plan.json"
     source.write_text(program(numbers, options.kind))
     call([tools / "cpu-nvcc", source, "-o", folder / "original"])
     call([folder / "original", *CAPTURED.split()], CPU_RUNNER_CAPTURE=str(folder / "capture"))
     wishes: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", rewrite, "--force", rewrite]
     flags = ["-w", "-arch=sm_90", *([] if options.for_gpu else ["-fmad=false"])]
-    done = call([tools / "warpsmith", "optimize", source, "-o", output, "--report", report, *wishes, "--", *flags])
-    findings = [line for line in done.stderr.splitlines() if "warning:" in line]
+    files: list[str | Path] = ["-o", output, "--report", report, "--plan", plan]
+    messages = call([tools / "warpsmith", "optimize", source, *files, *wishes, "--", *flags]).stderr
+    if options.kind == "lattices":
+        reshape(plan, numbers[0])
+        messages += call([tools / "warpsmith", "apply", plan, source, "-o", output, "--", *flags]).stderr
+    findings = [line for line in messages.splitlines() if "warning:" in line]
     tally: Counter[str] = Counter(loops=len(numbers))
     for kernel in json.loads(report.read_text())["kernels"]:
         reasons = [f"declined: {one['reason']}" for one in kernel["declined"] if one["rewrite"] == rewrite]

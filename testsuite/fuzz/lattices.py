@@ -9,8 +9,8 @@ SCHEMES = ["swap", "swap", "copy back", "copy", "rotate", "leapfrog", "leapfrog"
 LAYOUTS = ["array", "array", "padded", "bytes", "structs", "planes"]
 # The parameters that every kernel has, and what the host gives them.
 COMMON, GIVEN = (
-    "const unsigned char *weight, int w, int h, int pitch, int cells",
-    "weight, w, h, pitch, w * h - mode * mode",
+    "const unsigned char *weight, int w, int h, int d, int pitch, int cells",
+    "weight, w, h, d, pitch, w * h * d - mode * mode",
 )
 
 
@@ -21,6 +21,9 @@ class Simulation:
         self.number, self.rng = number, random.Random(number)
         rng = self.rng
         self.is_line = rng.random() < 0.15
+        self.is_volume = not self.is_line and rng.random() < 0.3
+        self.size = "w * h * d" if self.is_volume else "w * h"
+        self.weight = "weight[(z * h + y) * w + x]" if self.is_volume else "weight[y * w + x]"
         self.type = rng.choice(["unsigned", "unsigned", "float", "double", "unsigned char"])
         self.edge, self.scheme = rng.choice(EDGES), rng.choice(SCHEMES)
         self.layout = rng.choice(["array", "structs", "planes"] if self.is_line else LAYOUTS)
@@ -28,22 +31,24 @@ class Simulation:
         self.reach = rng.choice([1, 1, 1, 2])
         self.is_flat = not self.is_line and rng.random() < 0.25
         # With a count of its own, a flat launch may end within a row.
-        self.cells = rng.choice(["w * h", "cells"])
+        self.cells = rng.choice([self.size, "cells"])
         self.is_masked = rng.random() < 0.25
         if self.scheme == "turns":
             self.layout, self.members = "array", 1
         self.kernels: list[str] = []
 
-    def cell(self, buffer: str, member: int, x: str = "x", y: str = "y") -> str:
+    def cell(self, buffer: str, member: int, x: str = "x", y: str = "y", z: str = "z") -> str:
+        if self.is_volume:
+            y = f"({z}) * h + ({y})"
         at = f"({x})" if self.is_line else f"({y}) * w + ({x})"
         if self.scheme == "turns":
-            at += " + turn * w * h" if buffer == "in" else " + (1 - turn) * w * h"
+            at += f" + turn * {self.size}" if buffer == "in" else f" + (1 - turn) * {self.size}"
         return {
             "array": f"{buffer}[{at}]",
             "padded": f"{buffer}[({y}) * pitch + ({x})]",
             "bytes": f"(({self.type} *)((char *){buffer} + (size_t)({y}) * pitch))[{x}]",
             "structs": f"{buffer}[({at}) * {self.members} + {member}]",
-            "planes": f"{buffer}[{member} * w * h + {at}]",
+            "planes": f"{buffer}[{member} * {self.size} + {at}]",
         }[self.layout]
 
     def moved(self, axis: str, size: str, step: int) -> str:
@@ -69,14 +74,17 @@ class Simulation:
     def neighbour(self, buffer: str) -> str:
         rng = self.rng
         dx, dy = rng.randint(-self.reach, self.reach), 0 if self.is_line else rng.randint(-self.reach, self.reach)
-        value = self.cell(buffer, rng.randrange(self.members), self.moved("x", "w", dx), self.moved("y", "h", dy))
+        dz = rng.randint(-1, 1) if self.is_volume else 0
+        place = self.moved("x", "w", dx), self.moved("y", "h", dy), self.moved("z", "d", dz)
+        value = self.cell(buffer, rng.randrange(self.members), *place)
         if self.edge != "zero":
             return value
-        return f"(x + {dx} >= 0 && x + {dx} < w && y + {dy} >= 0 && y + {dy} < h ? {value} : 0)"
+        test = f"x + {dx} >= 0 && x + {dx} < w && y + {dy} >= 0 && y + {dy} < h"
+        return f"({test}{f' && z + {dz} >= 0 && z + {dz} < d' * self.is_volume} ? {value} : 0)"
 
     def blend(self, terms: list[str]) -> str:
         rng = self.rng
-        terms = terms + rng.choice([[], [], ["weight[y * w + x]"], ["t"], ["rate"]])
+        terms = terms + rng.choice([[], [], [self.weight], ["t"], ["rate"]])
         if self.type in ("float", "double"):
             return " + ".join(f"{rng.choice([-1, 1, 2]) / (len(terms) + 1):.3f}f * {term}" for term in terms)
         return " + ".join(f"{rng.choice([1, 3, 5])}u * (unsigned){term}" for term in terms)
@@ -90,12 +98,22 @@ class Simulation:
         elif self.is_flat:
             place, guard = "int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % w, y = i / w;", f"i < {self.cells}"
         inner = f"x >= {r} && x < w - {r}" + ("" if self.is_line else f" && y >= {r} && y < h - {r}")
+        if self.is_volume:
+            inner += " && z >= 1 && z < d - 1"
+            if self.is_flat:
+                place = place.replace("y = i / w", self.rng.choice(["y = i / w % h", "y = i % (w * h) / w"]))
+                place += " int z = i / (w * h);"
+            else:
+                place += " int z = blockIdx.z * blockDim.z + threadIdx.z;"
+                guard += " && z < d"
         body = " ".join(stores)
         if self.is_masked and at_border:
-            body = f"if (weight[y * w + x] % 4) {{ {body} }} else {{ {' '.join(at_border) * self.rng.randrange(2)} }}"
+            body = f"if ({self.weight} % 4) {{ {body} }} else {{ {' '.join(at_border) * self.rng.randrange(2)} }}"
         if self.edge == "margin" and at_border and not self.is_flat:
             place += f" x += {r};" + f" y += {r};" * (not self.is_line)
             guard = f"x < w - {r}" + f" && y < h - {r}" * (not self.is_line)
+            if self.is_volume:
+                place, guard = f"{place} z += 1;", f"{guard} && z < d - 1"
         elif self.edge in ("skip", "margin") and at_border:
             guard += f" && {inner}"
         elif self.edge == "branches" and at_border:
@@ -127,7 +145,7 @@ class Simulation:
             terms = [self.neighbour("in") for _ in range(self.rng.randint(1, 4))]
             terms += [self.cell(own, member)] if own else []
             store = f"{self.cell('out', member)} = {self.blend(terms)};"
-            stores.append(f"if (weight[y * w + x] > 40) {store}" if self.rng.random() < 0.1 else store)
+            stores.append(f"if ({self.weight} > 40) {store}" if self.rng.random() < 0.1 else store)
             copies.append(f"{self.cell('out', member)} = {self.cell('in', member)};")
         return self.kernel(stores, copies)
 
@@ -155,7 +173,14 @@ class Simulation:
         body = f"if (i >= 2 && i < w - 2) {{ {rules(rows)} }} if (j >= 0 && j < h) {{ {rules(columns)} }}"
         if self.is_line:
             body = rules(columns)
-        parameters = f"{self.type} *out, const unsigned char *weight, int w, int h, int pitch, int t"
+        elif self.is_volume:
+            body = f"int z = blockIdx.y * blockDim.y + threadIdx.y; if (z < d) {{ {body} }}"
+            if rng.random() < 0.4:
+                lid, near = (
+                    self.cell("out", member, "i", "z", plane) for plane in ("d - 1", ("d - 2", "1")[order < 0])
+                )
+                body = f"int z = blockIdx.y * blockDim.y + threadIdx.y; if (i < w && z < h) {lid} = {near};"
+        parameters = f"{self.type} *out, const unsigned char *weight, int w, int h, int d, int pitch, int t"
         place = "int j = 0;" if self.is_line else f"int i = blockIdx.x * blockDim.x + threadIdx.x, j = i - {shift};"
         self.kernels.append(f"__global__ void {name}({parameters}) {{\n  {place}\n  {body}\n}}")
         return name
@@ -184,13 +209,15 @@ class Simulation:
             lines = [self.launch(self.stencil("out"), "b", "a"), self.launch(self.stencil("out"), "a", "b")]
         if self.rng.random() < 0.3:
             geometry = "1, 1" if self.is_line else "(2 * (w + h) + 31) / 32 - (mode == 1), 32"
-            lines.append(f"{self.boundary()}<<<{geometry}>>>(a, weight, w, h, pitch, t);")
+            if self.is_volume:
+                geometry = "dim3((2 * (w + h) + 31) / 32 - (mode == 1), (h + d) / 2), dim3(32, 2)"
+            lines.append(f"{self.boundary()}<<<{geometry}>>>(a, weight, w, h, d, pitch, t);")
         if self.rng.random() < 0.3:
             name = f"source{self.number}"
             store = f"{self.cell('out', self.members - 1)} += t % 5;"
-            parameters = f"{self.type} *out, int x, int y, int w, int h, int pitch, int t"
+            parameters = f"{self.type} *out, int x, int y, int z, int w, int h, int d, int pitch, int t"
             self.kernels.append(f"__global__ void {name}({parameters}) {{ {store} }}")
-            lines.append(f"{name}<<<1, 1>>>(a, mode == 2 ? 0 : w / 2, h / 2, w, h, pitch, t);")
+            lines.append(f"{name}<<<1, 1>>>(a, mode == 2 ? 0 : w / 2, h / 2, d / 2, w, h, d, pitch, t);")
         return lines
 
     def loop(self, step: list[str]) -> list[str]:
@@ -218,21 +245,26 @@ class Simulation:
         loop = self.loop(self.step())
         element = f"(int)sizeof({self.type})"
         pitch = {"padded": "w + 3", "bytes": f"(w + 5) * {element}"}.get(self.layout, "w")
-        elements = {"padded": "(h - 1) * pitch + w", "bytes": "(h - 1) * (w + 5) + w"}.get(self.layout, "w * h")
+        elements = {"padded": "(h * d - 1) * pitch + w", "bytes": "(h * d - 1) * (w + 5) + w"}.get(
+            self.layout, self.size
+        )
         geometry = "block(16, 8), grid((w + 15) / 16, (h + 7) / 8)"
+        if self.is_volume:
+            geometry = "block(16, 2, 2), grid((w + 15) / 16, (h + 1) / 2, (d + 1) / 2)"
         if self.is_line or self.is_flat:
-            geometry = "block(64), grid((w * h + 63) / 64)"
+            geometry = "block(64), grid((w * h * d + 63) / 64)"
         lines = [
             "w *= h, h = 1;" if self.is_line else "",
+            "const int d = h / 5 + 4; h = h / 3 + 4, w = w / 2 + 3;" if self.is_volume else "const int d = 1;",
             f"const int pitch = {pitch}, count = ({elements}) * {2 if self.scheme == 'turns' else self.members};",
             f"const size_t bytes = count * sizeof({self.type});",
             f"{self.type} *a, *b, *c; unsigned char *weight;",
-            "cudaMalloc(&a, bytes); cudaMalloc(&b, bytes); cudaMalloc(&c, bytes); cudaMalloc(&weight, w * h);",
+            "cudaMalloc(&a, bytes); cudaMalloc(&b, bytes); cudaMalloc(&c, bytes); cudaMalloc(&weight, w * h * d);",
             *(
                 f"cudaMemcpy({name}, noise<{self.type}>(count, {seed}).data(), bytes, cudaMemcpyHostToDevice);"
                 for seed, name in enumerate("abc")
             ),
-            "cudaMemcpy(weight, noise<unsigned char>(w * h, 7).data(), w * h, cudaMemcpyHostToDevice);",
+            "cudaMemcpy(weight, noise<unsigned char>(w * h * d, 7).data(), w * h * d, cudaMemcpyHostToDevice);",
             f"dim3 {geometry};",
             "if (mode == 1 && grid.x > 1) grid.x--;",
             *loop,

@@ -222,9 +222,14 @@ void addLoop(rewrite::Edits &edits, const rewrite::LoopEdit &loop) {
 }
 
 std::string describe(const rewrite::Way &way) {
-  if (const auto *joined = std::get_if<rewrite::JoinedSteps>(&way))
-    return concat("join-steps ", joined->shape.cells(0), "x", joined->shape.cells(1), " cells, ", joined->shape.rows,
-                  " a thread");
+  if (const auto *joined = std::get_if<rewrite::JoinedSteps>(&way)) {
+    std::vector<std::string> tile, own;
+    for (size_t axis = 0; axis < rewrite::Lattice::kAxes && joined->shape.cells(axis) > 1; ++axis) {
+      tile.push_back(concat(joined->shape.cells(axis)));
+      own.push_back(concat(joined->shape.own.at(axis)));
+    }
+    return concat("join-steps ", join(tile, "x"), " cells, ", join(own, "x"), " a thread");
+  }
   if (const auto *steps = std::get_if<rewrite::BlockSteps>(&way))
     return concat("persist, up to ", steps->mostSteps, " steps of ",
                   steps->form == rewrite::BlockSteps::Form::Butterflies ? "butterflies" : "a recurrence",

@@ -153,7 +153,7 @@ Json jsonOf(const PlannedLoop &loop) {
           {"device", loop.device},
           {"cycle", jsonOf(loop.cycle)},
           {"threads", loop.shape.threads},
-          {"rows", loop.shape.rows},
+          {"cells", loop.shape.own},
           {"least_launches", loop.leastLaunches},
           {"rewrites", jsonOf(loop.rewrites)},
           {"pinned", loop.isPinned}};
@@ -167,7 +167,7 @@ PlannedLoop loopFrom(const Json &json) {
           json.at("device"),
           named<PlannedLoop::Way>(kWayNames, json.at("way")),
           stagesFrom(json.at("cycle")),
-          {json.at("threads"), json.at("rows")},
+          {json.at("threads"), json.at("cells")},
           json.at("least_launches"),
           rewritesFrom(json.at("rewrites")),
           json.at("pinned")};

@@ -71,8 +71,10 @@ Runner printRunner(const JoinedSteps &joined, const RunnerContext &context) {
     names.variables[variable] = "pass." + variable->name;
   const std::string varying = printVarying(joined, context, names);
   const GeneratedLaunch &launch = joined.chain.launches[0];
-  const CheckedLaunch checked = printCheckedLaunch(joined.chain.host, launch.grid, &launch, names, context.naming);
-  const auto pair = [](const auto &first, const auto &second) { return concat("{", first, ", ", second, "}"); };
+  const std::array sizes{launch.grid[0], launch.grid[1], launch.grid[2], ir::ref(joined.scratchBytes)};
+  const CheckedLaunch checked = printCheckedLaunch(joined.chain.host, sizes, &launch, names, context.naming);
+  const auto sides = [](const auto &values) { return concat(values[0], ", ", values[1], ", ", values[2]); };
+  const std::array tile{joined.shape.cells(0), joined.shape.cells(1), joined.shape.cells(2)};
 
   std::string &text = runner.body;
   text = least > 2 ? concat("// Fewer cycles would not repay getting scratch memory.\nconst size_t least = "
@@ -83,15 +85,13 @@ Runner printRunner(const JoinedSteps &joined, const RunnerContext &context) {
   text +=
       concat("const auto repeats = ", printRepeats(joined, context), ";\nsize_t cycles = 1;\nwhile (cycles < count / ",
              length, " && repeats(launches + cycles * ", length, ")) ++cycles;\nif (cycles < least) return 0;\n");
+  text += concat("const ", context.helper(kTiledPasses), " passes = {(const void *)", kernel, ", ", joined.sharedBytes,
+                 ", {", sides(checked.values), "}, {", sides(tile), "}, {", sides(joined.overlap), "}, ",
+                 joined.cycleCost, ", ", joined.transferCost, ", ", checked.values[3], ", ", joined.copies, "};\n");
   text +=
-      concat("const ", context.helper(kTiledPasses), " passes = {(const void *)", kernel, ", ", joined.sharedBytes,
-             ", ", pair(checked.values[0], checked.values[1]), ", ", pair(joined.shape.cells(0), joined.shape.cells(1)),
-             ", ", pair(joined.overlap[0], joined.overlap[1]), ", ", joined.cycleCost, ", ", joined.transferCost, ", ",
-             checked.values[2], ", ", joined.copies, "};\n");
-  text += concat("return ", length, " * (size_t)passes.run(queue, (int)cycles, [&](const ",
-                 context.helper("tiled_pass"), " &pass) {\n", varying, kernel, "<<<pass.grid, dim3(",
-                 joined.shape.threads[0], ", ", joined.shape.threads[1], "), ", joined.sharedBytes,
-                 ", queue.stream>>>(", join(checked.arguments, ", "), ");\n});\n");
+      concat("return ", length, " * (size_t)passes.run(queue, (int)cycles, [&](const ", context.helper("tiled_pass"),
+             " &pass) {\n", varying, kernel, "<<<pass.grid, dim3(", sides(joined.shape.threads), "), ",
+             joined.sharedBytes, ", queue.stream>>>(", join(checked.arguments, ", "), ");\n});\n");
   return runner;
 }
 

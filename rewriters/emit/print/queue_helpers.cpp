@@ -329,9 +329,9 @@ struct tiled_pass {
 struct tiled_passes {
   const void *kernel;
   int shared_bytes;
-  long long cells[2];
+  long long cells[3];
   // A tile's sides, and how much of each a cycle spoils.
-  int tile[2], overlap[2];
+  int tile[3], overlap[3];
   // In clocks, for one tile.
   int cycle_cost, transfer_cost;
   long long copy_bytes;
@@ -346,8 +346,9 @@ struct tiled_passes {
   int best_cycles(int processors) const {
     int best = 0;
     double least = 0;
-    for (int cycles = 1; cycles <= 16 && tiles(0, cycles) > 0 && tiles(1, cycles) > 0 && tiles(1, cycles) <= 65535; ++cycles) {
-      const long long waves = (tiles(0, cycles) * tiles(1, cycles) + processors - 1) / processors;
+    for (int cycles = 1; cycles <= 16 && tiles(1, cycles) <= 65535 && tiles(2, cycles) <= 65535; ++cycles) {
+      const long long waves = (tiles(0, cycles) * tiles(1, cycles) * tiles(2, cycles) + processors - 1) / processors;
+      if (waves == 0) break;
       const double cost = (waves * ((double)cycles * cycle_cost + transfer_cost) + 4000) / cycles;
       if (best == 0 || cost < least) best = cycles, least = cost;
     }
@@ -373,7 +374,7 @@ struct tiled_passes {
     for (int left = passes; left > 0; --left) {
       pass.first += pass.cycles;
       pass.cycles = (cycles - pass.first) / left;
-      pass.grid = dim3((unsigned)tiles(0, pass.cycles), (unsigned)tiles(1, pass.cycles));
+      pass.grid = dim3((unsigned)tiles(0, pass.cycles), (unsigned)tiles(1, pass.cycles), (unsigned)tiles(2, pass.cycles));
       pass.is_last = left == 1;
       pass.from = pass.to;
       pass.to = left % 2 == 0 ? scratch : left > 1 && copies > 1 ? scratch + copy_bytes : nullptr;

@@ -71,9 +71,9 @@ __global__ void walls(int *out, int w) {
   if (i > 1 && i < w - 2) out[i] = out[w + i], out[(w - 1) * w + i] = 5;
   if (i < w) out[i * w] = out[i * w + 1], out[i * w + w - 1] = out[i * w + w - 2];
 }
-// CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} a launch over a line does more here than to set an edge of the plane
+// CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} a launch over a line does more here than to set an edge of the grid
 __global__ void diagonal(int *out, int w) { out[threadIdx.x * w + threadIdx.x] = 1; }
-// CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} a launch over a line does more here than to set an edge of the plane
+// CHECK-DAG: cycles.cu:[[@LINE+1]]:{{.*}} a launch over a line does more here than to set an edge of the grid
 __global__ void trades(int *out, int w) { const int i = threadIdx.x, kept = out[i]; out[i] = out[w + i]; out[w + i] = kept; }
 STEP(slopes) { CELL; out[at] = in[y * w + (x + 1) % w] + 2; }
 STEP(tilts) { CELL; out[at] = in[y * w + (x + 1) % w] + 3; }
