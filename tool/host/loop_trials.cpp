@@ -60,7 +60,9 @@ public:
     const std::filesystem::path after = building.second.get();
     size_t ways = 0;
     for (const LoopJob *loop : loops_) ways = std::max(ways, loop->edit.ways.size());
-    for (size_t way = 0; way < ways && (way == 0 || BudgetClock::now() < end); ++way) tryWay(after, way);
+    for (size_t way = 0; way < ways; ++way)
+      if (BudgetClock::now() < end || std::ranges::any_of(loops_, [&](LoopJob *loop) { return isNewKind(*loop, way); }))
+        tryWay(after, way);
     for (size_t number = 0; number < loops_.size(); ++number) decide(number);
   }
 
@@ -69,6 +71,12 @@ private:
     size_t way;
     LoopTime time;
   };
+
+  /// Each rewrite gets one run even when the budget is spent, since the builds have cost far more.
+  static bool isNewKind(const LoopJob &loop, size_t way) {
+    const std::vector<rewrite::Way> &ways = loop.edit.ways;
+    return way < ways.size() && (way == 0 || rewriteOf(ways[way]) != rewriteOf(ways[way - 1]));
+  }
 
   /// A kernel that is loaded on its first launch would add that to the loop.
   RunRecord auditOf(const std::filesystem::path &program, size_t way) const {
