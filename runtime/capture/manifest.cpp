@@ -157,6 +157,7 @@ CapturedKernel readKernel(const Field &field, const fs::path &folder) {
   std::ranges::stable_sort(kernel.launches, std::greater{}, &CapturedLaunch::totalMs);
   field.readOptional("count", kernel.count);
   field.readOptional("total_ms", kernel.totalMs);
+  field.readOptional("gap_ms", kernel.gapMs);
   field.readOptional("unreplayable", kernel.unreplayable);
   if (kernel.launches.empty() && kernel.unreplayable.empty()) field.reject("has no launches");
   return kernel;
@@ -215,11 +216,8 @@ Json toJson(const CapturedLaunch &launch) {
 Json toJson(const CapturedKernel &kernel) {
   Json launches = Json::array();
   for (const CapturedLaunch &launch : kernel.launches) launches.push_back(toJson(launch));
-  return {{"name", kernel.name},
-          {"cubin", kernel.cubin},
-          {"count", kernel.count},
-          {"total_ms", kernel.totalMs},
-          {"unreplayable", kernel.unreplayable},
+  return {{"name", kernel.name},        {"cubin", kernel.cubin},  {"count", kernel.count},
+          {"total_ms", kernel.totalMs}, {"gap_ms", kernel.gapMs}, {"unreplayable", kernel.unreplayable},
           {"launches", launches}};
 }
 

@@ -89,6 +89,8 @@ struct CapturedKernel {
   /// The most time first. Empty only if `unreplayable` says why.
   std::vector<CapturedLaunch> launches;
   std::string unreplayable;
+  /// How long the GPU usually had no kernel to run before it, with the capture's own cost for a launch.
+  double gapMs = 0;
 
   bool operator==(const CapturedKernel &) const = default;
 };

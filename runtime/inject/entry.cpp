@@ -185,10 +185,7 @@ void CUPTIAPI onBufferCompleted(CUcontext /*context*/, std::uint32_t /*stream*/,
       if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) onCopy(*reinterpret_cast<const CUpti_ActivityMemcpy5 *>(record));
       if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
       const auto &run = *reinterpret_cast<const CUpti_ActivityKernel9 *>(record);
-      const bool timed = run.start != 0 && run.end > run.start;
-      if (run.name != nullptr)
-        state().recorder->kernelRan(run.name, run.correlationId,
-                                    timed ? static_cast<double>(run.end - run.start) / 1e6 : 0);
+      if (run.name != nullptr) state().recorder->kernelRan(run.name, run.correlationId, run.start, run.end);
     }
   });
   std::free(buffer);

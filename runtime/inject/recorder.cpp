@@ -116,9 +116,11 @@ void Recorder::launchRefused(CallId id) {
   ledger_.retract(id);
 }
 
-void Recorder::kernelRan(const std::string &kernel, CallId id, double ms) {
+void Recorder::kernelRan(const std::string &kernel, CallId id, std::uint64_t start, std::uint64_t end) {
   const std::lock_guard lock(ledgerMutex_);
-  ledger_.addRun(kernel, id, ms);
+  const bool isTimed = start != 0 && end > start;
+  ledger_.addRun(kernel, id, isTimed ? static_cast<double>(end - start) / 1e6 : 0);
+  if (isTimed) gaps_.note(kernel, start, end);
 }
 
 void Recorder::copyRan(std::uint64_t start, double ms, bool isPageable) {
@@ -132,6 +134,7 @@ void Recorder::copyRan(std::uint64_t start, double ms, bool isPageable) {
 void Recorder::save(bool isWhole) {
   const std::lock_guard lock(ledgerMutex_);
   capture_.kernels = ledger_.kernels();
+  for (CapturedKernel &kernel : capture_.kernels) kernel.gapMs = gaps_.msBefore(kernel.name);
   if (isWhole) capture_.opening = opening_.launches;
   writeCapture(capture_);
 }

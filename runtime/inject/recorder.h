@@ -1,6 +1,7 @@
 // Turns the events of a running program into a capture folder. Thread-safe.
 #pragma once
 
+#include "runtime/capture/gaps.h"
 #include "runtime/capture/ledger.h"
 #include "runtime/capture/opening.h"
 #include "runtime/inject/launch_call.h"
@@ -26,7 +27,8 @@ public:
 
   void beforeLaunch(CallId id, LaunchCall call);
   void launchRefused(CallId id);
-  void kernelRan(const std::string &kernel, CallId id, double ms);
+  /// The times are on CUPTI's clock, and 0 if it could not take them.
+  void kernelRan(const std::string &kernel, CallId id, std::uint64_t start, std::uint64_t end);
 
   /// For a copy between host and device. `start` is on CUPTI's clock.
   void copyRan(std::uint64_t start, double ms, bool isPageable);
@@ -55,6 +57,7 @@ private:
   std::mutex ledgerMutex_;
   Capture capture_;
   Opening opening_;
+  Gaps gaps_;
   Ledger ledger_;
   /// When each snapshot began and ended. The copies in between are not the program's.
   std::vector<std::array<std::uint64_t, 2>> snapshotTimes_;

@@ -17,6 +17,8 @@ using rewrite::Rewrite;
 constexpr std::array kLoopRewrites{Rewrite::JoinSteps, Rewrite::Persist, Rewrite::Graph};
 /// The host takes about this long for a launch, and for one with a wait behind it.
 constexpr double kLaunchMs = 0.004, kLaunchAndWaitMs = 0.012;
+/// What a capture may add to the gap before a launch.
+constexpr double kCapturingMs = 0.01;
 /// Getting scratch memory has to be repaid by so many launches, of about so much time in all.
 constexpr int kFewestToJoin = 8, kEnoughToJoin = 64;
 constexpr double kEnoughMsToJoin = 0.4;
@@ -26,18 +28,21 @@ constexpr uint64_t kFewestToQueue = 50;
 class LoopSurvey {
 public:
   LoopSurvey(const Session &session, LoopJob &job) : session_(session), options_(session.options), job_(job) {
-    double ms = 0;
+    double ms = 0, gapsMs = 0;
     for (const Job *member : job.members) {
       job.report.launches.push_back(member->source->displayName);
       share_ += member->share;
       const runtime::CapturedKernel *captured = capturedKernel(session, *member->source);
       count_ += captured ? captured->count : 0;
       ms += captured ? captured->totalMs : 0;
+      gapsMs += captured ? captured->gapMs * static_cast<double>(captured->count) : 0;
     }
     if (ms > 0) job.report.msPerLaunch = ms / static_cast<double>(count_);
+    if (ms > 0 && gapsMs > 0) job.report.msPerGap = gapsMs / static_cast<double>(count_);
     const bool waits = std::ranges::any_of(job.edit.loop->marks, &frontend::HeldLoop::Mark::waits);
     hostMs_ = waits ? kLaunchAndWaitMs : kLaunchMs;
-    job.report.isBoundByLaunches = count_ >= kFewestToQueue && job.report.msPerLaunch.value_or(hostMs_) < hostMs_;
+    const double waitedMs = std::max(hostMs_, job.report.msPerGap.value_or(0) - kCapturingMs);
+    job.report.isBoundByLaunches = count_ >= kFewestToQueue && job.report.msPerLaunch.value_or(waitedMs) < waitedMs;
     job.edit.isForced = std::ranges::any_of(kLoopRewrites, [&](Rewrite one) { return options_.forced.contains(one); });
   }
 

@@ -155,11 +155,9 @@ Json chainJson(const ChainReport &chain) {
 }
 
 Json loopJson(const LoopReport &loop) {
-  Json json = {{"location", jsonOf(loop.location)},
-               {"launches", loop.launches},
-               {"ms_per_launch", orNull(loop.msPerLaunch)},
-               {"bound_by_launches", loop.isBoundByLaunches},
-               {"schedule", orNull(loop.schedule)}};
+  Json json = {{"location", jsonOf(loop.location)},           {"launches", loop.launches},
+               {"ms_per_launch", orNull(loop.msPerLaunch)},   {"ms_per_gap", orNull(loop.msPerGap)},
+               {"bound_by_launches", loop.isBoundByLaunches}, {"schedule", orNull(loop.schedule)}};
   addTimes(json, loop.times);
   return json;
 }

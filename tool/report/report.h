@@ -125,9 +125,9 @@ struct ChainReport {
 struct LoopReport {
   Location location;
   std::vector<std::string> launches;
-  /// In the captured run, on the GPU.
-  std::optional<double> msPerLaunch;
-  /// Whether that is less than the host takes to make a launch.
+  /// In the captured run, on the GPU: a launch, and the gap before it.
+  std::optional<double> msPerLaunch, msPerGap;
+  /// Whether the GPU mostly waits for the host.
   bool isBoundByLaunches = false;
   /// The rewrite with its parameters; empty if the loop has none.
   std::string schedule;

@@ -76,7 +76,8 @@ std::string chainRows(const ChainReport &chain) {
 std::string loopRows(const LoopReport &loop) {
   std::string text;
   if (loop.isBoundByLaunches)
-    text += row("bound", "launches: a kernel runs for " + significant(loop.msPerLaunch.value()) + " ms");
+    text += row("bound", concat("launches: a kernel runs for ", significant(loop.msPerLaunch.value()), " ms",
+                                loop.msPerGap ? ", after a gap of " + significant(*loop.msPerGap) + " ms" : ""));
   if (!loop.schedule.empty()) text += row("rewrites", loop.schedule);
   if (loop.times)
     text += row("time", concat(describe(*loop.times), " in the whole program, ",

@@ -1,3 +1,4 @@
+#include "runtime/capture/gaps.h"
 #include "runtime/capture/ledger.h"
 #include "runtime/capture/record.h"
 #include "testsuite/unit/runtime/common.h"
@@ -135,6 +136,20 @@ TEST(Ledger, ForgetsRefusedCallsAndExplainsGraphs) {
   ledger.addRun("graphed", 2, 1);
   ASSERT_EQ(ledger.kernels().size(), 1U);
   EXPECT_THAT(ledger.kernels()[0].unreplayable, HasSubstr("graph"));
+}
+
+TEST(Gaps, AreTheUsualIdleTimeBeforeEachKernel) {
+  Gaps gaps;
+  gaps.note("first", 1000, 2000);
+  EXPECT_EQ(gaps.msBefore("first"), 0);
+  // One follows a snapshot, and the kernel on another stream starts before the step has ended.
+  for (const std::uint64_t start : {5000, 900000, 905000}) {
+    gaps.note("step", start, start + 2000);
+    gaps.note("beside", start + 500, start + 1000);
+  }
+  EXPECT_DOUBLE_EQ(gaps.msBefore("step"), 0.003);
+  EXPECT_EQ(gaps.msBefore("beside"), 0);
+  EXPECT_EQ(gaps.msBefore("unknown"), 0);
 }
 
 } // namespace
