@@ -71,6 +71,8 @@ struct Instance {
   std::optional<size_t> sum;
   bool isFma = false;
   bool scales = false;
+  /// It is an instruction of its own only if the compiler narrows it.
+  bool mayBeMissing = false;
   /// Fusing these gives the same bits as not fusing, since the product is exact.
   Choices exact = 0;
   /// The terms whose product has a factor of 1, so that whatever is fused there is another product.
@@ -112,6 +114,10 @@ public:
     // The original may have merged copies that the probe keeps apart.
     for (Instance &instance : instances_) {
       if (instance.isMatched || !instance.sum) continue;
+      if (instance.mayBeMissing) {
+        allowed_[*instance.sum] &= kUnfused;
+        continue;
+      }
       std::vector<Match> matches;
       if (!isFolded(instance))
         for (const auto &[sum, choices] : machine_) addMatches(instance, *sum, choices, false, matches);
@@ -179,6 +185,7 @@ private:
       auto &[instance, seen] = open[sum];
       instance.sum = sum;
       instance.scales = sums[sum][0].isScaled;
+      instance.mayBeMissing = sums[sum][0].isScaledAsDouble;
       instance.terms.at(term) = {sighting.value.value, sighting.value.isNegated != sums[sum].at(term).isNegated};
       instance.terms.at(term).isNegated &= !instance.scales;
       if (const auto &factors = sums[sum].at(term).factors;

@@ -15,8 +15,8 @@ struct TermLabels {
   int value = 0;
   bool isNegated = false;
   std::optional<std::array<int, 2>> factors;
-  /// See MachineSum.
-  bool isScaled = false;
+  /// See MachineSum. A scaling of doubles is one only if the compiler narrows it.
+  bool isScaled = false, isScaledAsDouble = false;
 };
 using SumLabels = std::array<TermLabels, 2>;
 

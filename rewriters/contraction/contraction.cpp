@@ -143,6 +143,7 @@ private:
       doubled = shown(shown(doubled, where), where);
       probe.sums.push_back({labelsOf(doubled, false), labelsOf(doubled->operands[0], false)});
       probe.sums.back()[0].isScaled = sum->scales;
+      probe.sums.back()[0].isScaledAsDouble = sum->scales && node->type == Type::F64;
       return withOperands(node, operands);
     }
     for (Expr &operand : operands)
@@ -196,18 +197,21 @@ private:
     const std::optional<Product> product = productIn(scaled);
     const std::optional<std::array<Expr, 2>> factors = product ? asProduct(product->node) : std::nullopt;
     if (!product) return fail("nvcc scales a product here that only some paths or trips bring to it", node, where);
-    if (product->node->type != Type::F32) return node;
+    if (product->node->type != Type::F32 && !factors)
+      return fail("nvcc narrows a function that it scales", node, where);
     if (product->isMagnitude) return fail("nvcc scales a product's magnitude before it rounds that", node, where);
     if (product->declaration) fusedDeclarations.insert(*product->declaration);
+    const std::array<Expr, 2> own = *asProduct(node);
+    const Expr scale = narrowed(Type::F32, own[own[0] == scaled ? 1 : 0]);
     if (!factors) {
-      const std::array<Expr, 2> own = *asProduct(node);
-      const Expr &scale = own[own[0] == scaled ? 1 : 0];
       const Expr value = fusedCall({.product = rounded(product->node), .addend = scale, .scales = true});
-      return product->isNegated ? unary(Op::Neg, value) : value;
+      return cast(node->type, product->isNegated ? unary(Op::Neg, value) : value);
     }
+    const Expr first = narrowed(Type::F32, (*factors)[0]), second = narrowed(Type::F32, (*factors)[1]);
+    const Expr open = call(Type::F32, kOpenProduct, {product->isNegated ? unary(Op::Neg, first) : first, second});
+    if (node->type != Type::F32) return cast(node->type, open * scale);
     std::vector<Expr> operands = node->operands;
-    operands[operands[0] == scaled ? 0 : 1] = call(
-        Type::F32, kOpenProduct, {product->isNegated ? unary(Op::Neg, (*factors)[0]) : (*factors)[0], (*factors)[1]});
+    operands[operands[0] == scaled ? 0 : 1] = open;
     return withOperands(node, operands);
   }
 

@@ -35,7 +35,8 @@ std::optional<Sum> asSum(const Expr &node) {
     if (node->op == Op::Mul && numberIn(operands[factor]) == 2)
       return Sum{{operands[1 - factor], operands[1 - factor]}};
   for (const size_t factor : {1, 0}) {
-    const bool mayScale = node->type == Type::F32 && (node->op == Op::Mul || (node->op == Op::Div && factor == 1));
+    // One of doubles counts, since the compiler may narrow it.
+    const bool mayScale = node->op == Op::Mul || (node->op == Op::Div && factor == 1);
     if (mayScale && machine::isScale(std::abs(numberIn(operands[factor]).value_or(0))))
       return Sum{.terms = {operands[1 - factor], operands[1 - factor]}, .scales = true};
   }

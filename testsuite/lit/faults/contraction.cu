@@ -41,6 +41,20 @@ __global__ void library(PARAMETERS) { AT; out[i] = __logf(x) + c; }
 // CHECK: open_product(a, x)
 __global__ void scaled(PARAMETERS) { AT; out[i] = a * x * 0.5f; }
 
+// nvcc narrows these to floats first, but not one that goes on in doubles.
+// CHECK-LABEL: scaled_as_double_fast(const
+// CHECK: open_product(a, x), 0.5f
+// CHECK: open_product(b, x), 0.25f
+// CHECK: fused_scale(expf(
+// CHECK: __fmul_rn(c, x)
+// CHECK: open_product(x, x), 0.5f
+__global__ void scaled_as_double(PARAMETERS) {
+  AT;
+  out[i] = a * x * 0.5, out[i + n] = b * x / 4.0, out[i + 2 * n] = 0.5 * expf(x), out[i + 3 * n] = c * x * 0.5 + 0.1;
+  const float square = (double)x * x;
+  out[i + 4 * n] = square * 0.5f;
+}
+
 // CHECK-LABEL: doubled_fast(const
 // CHECK: __fmul_rn(a, x)
 __global__ void doubled(PARAMETERS) { AT; out[i] = a * x * 2.0f; }
@@ -155,6 +169,7 @@ void run_widened(PARAMETERS) { widened<<<n, 256>>>(in, out, a, b, c, n); }
 void run_alone(PARAMETERS) { alone<<<n, 256>>>(in, out, a, b, c, n); }
 void run_library(PARAMETERS) { library<<<n, 256>>>(in, out, a, b, c, n); }
 void run_scaled(PARAMETERS) { scaled<<<n, 256>>>(in, out, a, b, c, n); }
+void run_scaled_as_double(PARAMETERS) { scaled_as_double<<<n, 256>>>(in, out, a, b, c, n); }
 void run_doubled(PARAMETERS) { doubled<<<n, 256>>>(in, out, a, b, c, n); }
 void run_halves(PARAMETERS) { halves<<<n, 256>>>(in, out, a, b, c, n); }
 void run_trips(PARAMETERS) { trips<<<n, 256>>>(in, out, a, b, c, n); }
