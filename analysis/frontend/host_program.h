@@ -177,6 +177,10 @@ struct HeldLoop {
   bool needsBraces = false;
   /// In the order of the text.
   std::vector<Mark> marks;
+  /// Whether the queue keeps its memory beyond the loop. It then frees it here, where the program has just waited for
+  /// the whole device, or else at the end of `main`.
+  bool keepsMemory = false;
+  std::optional<size_t> waitedAt;
   /// All that may run while the queue takes launches, in any function.
   std::vector<SiteRef> sites;
   std::vector<Move> moves;

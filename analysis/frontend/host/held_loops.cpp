@@ -4,6 +4,7 @@
 
 #include "analysis/frontend/host/platform_calls.h"
 #include "analysis/frontend/host/pointers.h"
+#include "analysis/frontend/host/releases.h"
 #include "analysis/frontend/host/watch.h"
 #include "analysis/ir/walk.h"
 #include "support/text.h"
@@ -64,6 +65,7 @@ public:
     result_.span = *span;
     result_.needsBraces = !block;
     result_.helpersAt = index.placeBefore(loop);
+    if (block) placeRelease(*block);
     survey(lower(index, loop));
     read(loop, false);
     const auto isSafe = [&](const HeldLoop::Mark &mark) {
@@ -79,6 +81,10 @@ public:
     if (gathers_ && (!other.gathers_ || other.result_.marks != result_.marks || other.result_.moves != result_.moves)) {
       gathers_ = false;
       obstacle = {"the instantiations of its template differ in what could see the launches", result_.location};
+    }
+    if (other.result_.keepsMemory != result_.keepsMemory || other.result_.waitedAt != result_.waitedAt) {
+      result_.keepsMemory = false;
+      result_.waitedAt.reset();
     }
     llvm::append_range(result_.sites, other.result_.sites);
     llvm::append_range(result_.copiesBack, other.result_.copiesBack);
@@ -122,6 +128,13 @@ private:
       depth += line.starts_with("if") ? 1 : line.starts_with("endif") ? -1 : 0;
     }
     return depth == 0;
+  }
+
+  void placeRelease(const clang::CompoundStmt &block) {
+    const Stmt *last = releaseAfter(index_, loop_, block);
+    const std::optional<Span> span = last && last != &block ? index_.wholeSpanOf(*last, kShared) : std::nullopt;
+    if (span && isWhole({result_.span.begin, span->end})) result_.waitedAt = span->end;
+    result_.keepsMemory = last == &block || result_.waitedAt;
   }
 
   void survey(const Node &loop) {

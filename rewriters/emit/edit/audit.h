@@ -101,7 +101,9 @@ struct warpsmith_unqueued {
   void resume() {}
   void will_wait() {}
   void pause() {}
+  void leave() {}
   void finish() {}
+  void has_waited() {}
 };
 
 template <typename base>
@@ -115,7 +117,7 @@ struct warpsmith_timed : base {
   explicit warpsmith_timed(int number) : number(number) {}
   template <typename runner_t, typename... more_t>
   warpsmith_timed(int number, runner_t first, more_t... more) : base(pick<runner_t>({first, more...})), number(number) {}
-  ~warpsmith_timed() { finish(); }
+  ~warpsmith_timed() { leave(); }
 
   template <typename runner_t>
   static runner_t pick(std::initializer_list<runner_t> all) { return all.begin()[way() < (int)all.size() ? way() : 0]; }
@@ -135,7 +137,12 @@ struct warpsmith_timed : base {
     if (is_running) lap(1);
   }
   void finish() {
+    if (!is_running) lap(-1);
     base::finish();
+    leave();
+  }
+  void leave() {
+    base::leave();
     if (is_running) lap(1);
     FILE *file = ms > 0 && getenv("WARPSMITH_AUDIT") ? fopen(getenv("WARPSMITH_AUDIT"), "a") : NULL;
     if (file) fprintf(file, "loop %d %lld %lld\n", number, (long long)(ms * 1e6), (long long)(allocating * 1e6)), fclose(file);

@@ -129,7 +129,9 @@ std::vector<Replacement> LoopLauncher::closings() const {
     if (mark.span.begin != mark.span.end && source_->text[mark.span.begin] != '{')
       edits.push_back({{mark.span.end, mark.span.end}, " }"});
   const std::string gap = naming_->tracesLines ? " " : breakBefore(source_->text, loop.span.begin);
-  edits.push_back({{loop.span.end, loop.span.end}, concat(gap, queue_, ".finish();", loop.needsBraces ? " }" : "")});
+  edits.push_back({{loop.span.end, loop.span.end},
+                   concat(gap, queue_, loop.keepsMemory ? ".leave();" : ".finish();", loop.needsBraces ? " }" : "")});
+  if (loop.waitedAt) edits.push_back({{*loop.waitedAt, *loop.waitedAt}, concat(" ", queue_, ".has_waited();")});
   return edits;
 }
 

@@ -83,12 +83,22 @@ public:
     known_count = 0;
   }
 
-  void finish() {
+  // Ends the loop, but keeps any scratch memory: a process's first cudaFreeAsync takes milliseconds.
+  void leave() {
     pause();
-    release();
+    if (owned.graph) release();
     __builtin_free(launches_);
     launches_ = nullptr;
   }
+
+  void finish() {
+    leave();
+    release();
+  }
+
+  // The program has just waited for the whole device, so cudaFree adds no wait.
+  template <int = 0>
+  void has_waited() { release(true); }
 
   // Room for a launch, or null if it has to be made at once.
   queued_launch *add(bool may_wait, cudaStream_t on) {
@@ -113,14 +123,11 @@ public:
     return cudaGetDevice(&owned.device) == cudaSuccess;
   }
 
-  // The first cudaMallocAsync takes milliseconds. cudaMalloc must not spoil a graph that another thread is recording.
+  // The first cudaMallocAsync takes milliseconds.
   template <int = 0>
   bool get_scratch(size_t bytes) {
     if (owned.scratch) return bytes <= owned.scratch_bytes;
-    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    cudaThreadExchangeStreamCaptureMode(&mode);
-    if (quietly([&] { return cudaMalloc(&owned.scratch, bytes); })) owned.scratch_bytes = bytes;
-    cudaThreadExchangeStreamCaptureMode(&mode);
+    if (beside_captures([&] { return cudaMalloc(&owned.scratch, bytes); })) owned.scratch_bytes = bytes;
     return owned.scratch_bytes > 0;
   }
 
@@ -148,6 +155,16 @@ public:
   } owned = {};
 
 private:
+  // Makes a call that would otherwise spoil a graph that another thread is recording.
+  template <typename call_t>
+  static bool beside_captures(call_t call) {
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    const bool is_done = quietly(call);
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    return is_done;
+  }
+
   void run(size_t kept) {
     current() = nullptr;
     size_t done = 0;
@@ -162,14 +179,15 @@ private:
     current() = this;
   }
 
-  void release() {
+  void release(bool may_wait = false) {
     int device = 0;
     if ((owned.scratch || owned.graph) && cudaGetDevice(&device) == cudaSuccess) {
       if (device != owned.device) cudaSetDevice(owned.device);
       unsigned long long number = 0;
       if (cudaStreamGetId(stream, &number) == cudaSuccess && number == owned.stream_number) {
         // cudaFree would wait for all that the program has queued.
-        if (owned.scratch && !quietly([&] { return cudaFreeAsync(owned.scratch, stream); })) cudaFree(owned.scratch);
+        if (owned.scratch && (may_wait || !quietly([&] { return cudaFreeAsync(owned.scratch, stream); })))
+          beside_captures([&] { return cudaFree(owned.scratch); });
         if (owned.ready) cudaGraphExecDestroy(owned.ready);
         if (owned.graph) cudaGraphDestroy(owned.graph);
       }

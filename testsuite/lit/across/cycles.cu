@@ -127,6 +127,7 @@ int main(int argc, char **) {
   for (int t = 0; t < 9; t++) { LAUNCH(tilts); trades<<<1, kSide>>>(b, kSide); std::swap(a, b); }
   for (int t = 0; t < 9; t++) walks<<<1, kSide>>>(a + t * kSide, a + (t + 1) * kSide, kSide, t);
   show(a), show(b);
+  cudaDeviceSynchronize();
   printf("%zu allocations, %zu graphs\n", cpuRunnerAllocations(), cpuRunnerGraphsAlive());
   fprintf(stderr, "%zu\n", cpuRunnerGraphReplays());
 }

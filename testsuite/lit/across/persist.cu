@@ -111,5 +111,6 @@ int main(int argc, char **) {
   for (int y = 1; y < 9; y++) TABLE(spins);
   for (int y = 1; y < 9; y++) { TABLE(wide); narrow<<<2, 32>>>(a, b, kSide, y); }
   show(a);
+  cudaDeviceSynchronize();
   printf("%zu allocations\n", cpuRunnerAllocations());
 }
