@@ -13,6 +13,9 @@
 namespace warpsmith::tool {
 namespace {
 
+/// The machine code of so many is read while the program runs. Of more, only those that it launches are read.
+constexpr size_t kMostKernelsToReadAhead = 24;
+
 template <typename Work>
 auto inBackground(Console &console, const char *phaseName, const Work &work) {
   return std::async(std::launch::async, [&console, phaseName, work] {
@@ -87,6 +90,18 @@ void recordProgram(Session &session, const std::filesystem::path &program) {
   session.runTime = BudgetClock::now() - start;
 }
 
+/// With a GPU they are left alone anyway, and a library's templates can give hundreds of them.
+void passOverUnlaunched(Session &session) {
+  for (frontend::KernelSource &kernel : session.source.kernels) {
+    const auto isOwn = [&](const runtime::CapturedKernel &one) {
+      return frontend::sameKernel(kernel.symbol, one.name);
+    };
+    if (session.source.kernels.size() > kMostKernelsToReadAhead &&
+        std::ranges::none_of(session.capture->kernels, isOwn))
+      kernel.unpinnable = {"there is no launch to verify it on: the captured run did not launch it", kernel.location};
+  }
+}
+
 void gatherEvidence(Session &session, const Services &services) {
   const Options &options = session.options;
   const bool wantsGpu = !options.noGpu && (options.runArguments || session.capture || !options.launches.empty());
@@ -117,18 +132,25 @@ void gatherEvidence(Session &session, const Services &services) {
   // If both compilers reject the file, nvcc's error is the one that the user knows.
   session.deviceCode = compiled.get();
   session.source = parsed.get();
+  const bool runsProgram = session.gpu && options.runArguments && options.launches.empty();
+  const bool runsFirst = runsProgram && session.source.kernels.size() > kMostKernelsToReadAhead;
+  if (runsFirst) {
+    built.get();
+    recordProgram(session, program);
+  }
+  if (session.gpu && session.capture) passOverUnlaunched(session);
   // Nothing else touches the kernels until the program has run.
   const auto pinned =
       inBackground(session.console, "read the machine code", [&] {
         readMachineCode(session.source, toolchain, session.deviceCode, session.scratch.path() / "contraction");
       }).share();
-  if (!options.launches.empty() || !session.gpu || !options.runArguments) pinned.get();
+  if (!runsProgram || runsFirst) pinned.get();
   if (!options.launches.empty())
     session.capture =
         captureFromSpecs(session.source, options.launches, session.gpu ? session.scratch.path() / "inputs" : "");
   if (session.source.kernels.empty()) return;
   noteEvidence(session, wantsGpu, gpuFailure);
-  if (!session.gpu || !options.runArguments) return;
+  if (!session.gpu || !options.runArguments || runsFirst) return;
   built.get();
   recordProgram(session, program);
   pinned.get();
