@@ -145,10 +145,7 @@ void completeChainJob(const Session &session, ChainJob &job) {
 }
 
 void buildPlain(Builder &builder, Job &job) {
-  job.original = {.file = builder.compilePlain(*job.kernel), .name = kCandidateName};
-  for (const ir::Var &global : globalsOf(*job.kernel))
-    if (const runtime::Allocation *variable = capturedVariable(*job.launches.front().captured, global))
-      job.original.globals[rewrite::candidateGlobalName(global)] = variable->symbol;
+  job.original = plainCode(builder, *job.kernel, *job.launches.front().captured);
 }
 
 void ChainJob::drop(const Reason &reason) {

@@ -1,6 +1,7 @@
 // References are kept by their probe's label, so each is computed once for all candidates.
 #include "tool/measure/replay.h"
 
+#include "rewriters/emit/print/print_cuda.h"
 #include "support/text.h"
 #include "tool/measure/launches.h"
 
@@ -24,6 +25,14 @@ std::string describe(const runtime::CaseResult &result) {
 
 Probe makeProbe(std::string_view launch, ir::Sample sample, runtime::Data data) {
   return {concat(launch, ", ", nameOf(data)), std::move(sample), data};
+}
+
+runtime::Code plainCode(Builder &builder, const ir::Kernel &kernel, const runtime::CapturedLaunch &captured) {
+  runtime::Code code{.file = builder.compilePlain(kernel), .name = kCandidateName};
+  for (const ir::Var &global : globalsOf(kernel))
+    if (const runtime::Allocation *variable = capturedVariable(captured, global))
+      code.globals[rewrite::candidateGlobalName(global)] = variable->symbol;
+  return code;
 }
 
 Replay::Replay(Gpu &gpu, Console &console, const runtime::Capture &capture, const runtime::CapturedLaunch &captured,

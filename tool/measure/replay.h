@@ -18,6 +18,9 @@ struct Probe {
 
 Probe makeProbe(std::string_view launch, ir::Sample sample, runtime::Data data);
 
+/// The kernel as it is, which takes the original's arguments. Throws Error if it does not compile.
+runtime::Code plainCode(Builder &builder, const ir::Kernel &kernel, const runtime::CapturedLaunch &captured);
+
 /// A Gpu holds one launch at a time, so a Replay is valid until the next is made.
 class Replay {
 public:

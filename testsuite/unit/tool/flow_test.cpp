@@ -265,6 +265,25 @@ TEST_F(Flow, CandidatesThatAreWrongOnlyOnSpecialValuesAreDroppedAndReported) {
   EXPECT_THAT(console.warnings(), Contains(Field(&Reason::text, HasSubstr("special values: a scripted difference"))));
 }
 
+TEST_F(Flow, ADerivedLaunchOnWhichTheOriginalsBlocksRaceJudgesNothing) {
+  // Only its plain builds have the original's grid and arguments: first the backward one, and then the forward one.
+  std::vector<std::filesystem::path> plain;
+  bool isForwardRight = true;
+  script.isWrong = [&](const runtime::Launch &launch, const runtime::Case &on) {
+    if (on.data != runtime::Data::Scrambled || on.reference.arguments.at(2).bytes != argument(2047).bytes) return false;
+    if (launch.grid != on.reference.grid || launch.arguments != on.reference.arguments) return true;
+    if (std::ranges::count(plain, launch.code.file) == 0) plain.push_back(launch.code.file);
+    return !isForwardRight || launch.code.file == plain.front();
+  };
+  options.allowed = {rewrite::Rewrite::Coarsen};
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_NE(output, kSource);
+  EXPECT_THAT(kernel.failures, IsEmpty());
+  EXPECT_THAT(kernel.verifiedOn, Not(Contains(HasSubstr("width=2047"))));
+  isForwardRight = false;
+  EXPECT_THAT(optimizeFor({1}).failures, Not(IsEmpty()));
+}
+
 TEST_F(Flow, SlowerCandidatesLose) {
   script.candidateCost = 1000;
   const KernelReport kernel = optimizeFor({1});
