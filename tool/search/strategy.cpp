@@ -46,12 +46,22 @@ public:
   std::optional<SearchResult> run(const std::vector<Schedule> &seeds) {
     measure(seeds);
     climb();
+    if (!ranking_.empty() && !mayWin(ranking_.front()) && !bench_.outOfTime())
+      measure(bench_.blockShapes(ranking_.front()));
+    // Verifying costs more than all else, and would change nothing.
+    if (!ranking_.empty() && !mayWin(ranking_.front()))
+      return SearchResult{ranking_.front(), {limits_.originalMs}, {ranking_.front().ms}, false};
     std::vector<Trial> finalists = chooseFinalists();
     if (!bench_.outOfTime()) shapeBlocks(finalists);
     return decide(finalists);
   }
 
 private:
+  /// With room for the noise of a single timing.
+  bool mayWin(const Trial &trial) const {
+    return trial.forced > 0 || trial.ms < limits_.originalMs * (1 - kLeastGain / 2);
+  }
+
   void measure(const std::vector<Schedule> &schedules) {
     std::vector<Schedule> fresh;
     for (const Schedule &schedule : schedules) {

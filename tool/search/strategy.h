@@ -49,6 +49,8 @@ struct SearchLimits {
   size_t finalists = 3;
   /// The roofline's time, at which there is nothing left to climb for.
   double floorMs = 0;
+  /// What a candidate has to beat to be worth verifying.
+  double originalMs = std::numeric_limits<double>::infinity();
 };
 
 struct SearchResult {

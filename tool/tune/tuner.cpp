@@ -16,8 +16,8 @@ namespace {
 constexpr double kShortestMs = 0.004;
 /// Of its kernel's time, for a launch other than the first to get a search.
 constexpr double kLeastLaunchShare = 0.02;
-/// Of DRAM's nominal rate. A plain copy gets only a few points more.
-constexpr double kReachableBandwidth = 0.88;
+/// Of DRAM's nominal rate, and of a launch's time. A plain copy gets only a few points more.
+constexpr double kReachableBandwidth = 0.85, kReachableFloor = 0.82;
 constexpr SearchLimits kFullSearch{.rounds = 4, .climbers = 2, .finalists = 3};
 constexpr SearchLimits kShortSearch{.rounds = 2, .climbers = 1, .finalists = 2};
 
@@ -117,8 +117,8 @@ private:
   bool isAtRoofline(const Workplace &place, double originalMs, double floorMs) const {
     const std::optional<model::Counters> &counters = job_.report.before.counters;
     return job_.choices.empty() && &place.launch == job_.launches.data() && counters &&
-           counters->dram >= 100 * kReachableBandwidth && floorMs >= originalMs * kReachableBandwidth &&
-           floorMs <= originalMs && job_.report.uncoalesced.empty();
+           counters->dram >= 100 * kReachableBandwidth && floorMs >= originalMs * kReachableFloor &&
+           floorMs <= originalMs;
   }
 
   bool deservesSearch(const ObservedLaunch &launch) const {
@@ -205,6 +205,7 @@ private:
     if (originalMs < kShortestMs && !forcing())
       return setback(concat("its launches are too small to gain: ", significant(originalMs), " ms"));
     limits.floorMs = place.replay.isWarm() ? 0 : floorMilliseconds(session_, *job_.kernel, target.sample);
+    limits.originalMs = originalMs;
     if (!forcing() && isAtRoofline(place, originalMs, limits.floorMs))
       return setback(concat("it is at its roofline: its bytes alone take ", significant(limits.floorMs), " of its ",
                             significant(originalMs), " ms"));

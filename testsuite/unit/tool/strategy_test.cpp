@@ -22,7 +22,7 @@ public:
   std::set<Key> wrong;
   std::set<int> forcedTiles;
   Lap original{1.0, 0.01};
-  size_t roundsInBudget = 100;
+  size_t roundsInBudget = 100, verified = 0;
   std::vector<Key> measured;
 
   std::vector<Schedule> neighbours(const Trial &trial) override {
@@ -41,7 +41,7 @@ public:
     }
     return trials;
   }
-  bool verifyThoroughly(const Trial &trial) override { return !wrong.contains(measured[trial.id]); }
+  bool verifyThoroughly(const Trial &trial) override { return ++verified, !wrong.contains(measured[trial.id]); }
   std::vector<Lap> race(const std::vector<Trial> &trials) override {
     std::vector<Lap> laps = {original};
     for (const Trial &trial : trials) laps.push_back({raceTimes.emplace(measured[trial.id], trial.ms).first->second});
@@ -89,6 +89,13 @@ TEST_F(Search, TheRaceOverrulesALuckyTiming) {
 TEST_F(Search, StopsClimbingAtTheRoofline) {
   EXPECT_EQ(winner({.floorMs = 0.54}), Key(2, 128));
   EXPECT_EQ(measured.size(), 2U);
+}
+
+TEST_F(Search, VerifiesNothingUnlessSomeBlockShapeIsFaster) {
+  times[{8, 256}] = 0.27;
+  EXPECT_EQ(winner({.originalMs = 0.2}), Key());
+  EXPECT_EQ(verified, 0U);
+  EXPECT_EQ(winner({.originalMs = 0.29}), Key(4, 256));
 }
 
 TEST_F(Search, KeepsTheBestSoFarWhenTimeRunsOut) {
