@@ -57,7 +57,12 @@ bool synchronizes(const Stmt &stmt) {
   return stmt.as<Effect>() && !isEffect(stmt, EffectKind::Atomic);
 }
 
-bool isBarrier(const Stmt &stmt) { return stmt.as<Effect>() && stmt.as<Effect>()->name == "__syncthreads"; }
+bool isBarrier(const Stmt &stmt) {
+  const auto *effect = stmt.as<Effect>();
+  // Cooperative groups spell it the second way.
+  return effect && (effect->name == "__syncthreads" ||
+                    (effect->name == "__barrier_sync" && integerValue(effect->arguments.at(0)) == 0));
+}
 
 bool holdsBarrier(const Stmt &stmt) {
   return isBarrier(stmt) ||

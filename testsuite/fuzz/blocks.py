@@ -40,7 +40,9 @@ class BlockKernel:
 
     def source(self) -> str:
         frame = self.frame
-        return definition(self.number, [frame.kind] * 4, "int", "int", self.lines, frame.pooled * ELEMENT_BYTES)
+        text = definition(self.number, [frame.kind] * 4, "int", "int", self.lines, frame.pooled * ELEMENT_BYTES)
+        # That is what a block of cooperative groups waits with.
+        return text.replace(BARRIER, "__barrier_sync(0);") if self.number % 4 == 3 else text
 
     def launches(self, count: int) -> list[str]:
         """The first is the sample."""

@@ -62,7 +62,8 @@ TEST(Unstage, ATransposeJoinsEachThreadAxisWithTheOtherBlockAxis) {
 }
 
 TEST(Unstage, ForwardsTablesAndDropsIdleBarriers) {
-  for (const auto &[name, outcome] : {std::pair{"stages_a_table", "entries"}, {"waits_for_nothing", "barriers"}}) {
+  for (const auto &[name, outcome] :
+       {std::pair{"stages_a_table", "entries"}, {"waits_for_nothing", "barriers"}, {"waits_by_number", "barriers"}}) {
     const Rewritten kernel(name, line(), unstagedAnd({}, {4, 1, 1}));
     EXPECT_EQ(kernel.outcome(Unstage), outcome);
     EXPECT_EQ(kernel.outcome(Vectorize), "16 bytes");
@@ -128,6 +129,7 @@ TEST(Unstage, SaysWhyNot) {
                                           {"meets_on_some_trips", "may not all reach a barrier"},
                                           {"merged_with_a_break", "does not count its trips"},
                                           {"merged_with_shuffles", "exchange values by __shfl_down_sync"},
+                                          {"waits_at_another_barrier", "no shared memory and no barrier"},
                                           {"counts_in_shared", "exchange values by atomicAdd"},
                                           {"reads_ahead_of_its_stores", "not known which thread fills which cell"},
                                           {"steps_in_shared", "may hold what an earlier trip left"}})

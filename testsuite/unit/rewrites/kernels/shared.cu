@@ -167,6 +167,20 @@ __global__ void stages_a_table(const uchar *in, const float *table, float *out, 
   for (int i = GLOBAL_X; i < n; i += gridDim.x * blockDim.x) out[i] = entries[in[i]];
 }
 
+// As cooperative groups do.
+__global__ void waits_by_number(const float *in, float *out, int n) {
+  int i = GLOBAL_X;
+  float value = i < n ? in[i] : 0;
+  __barrier_sync(0);
+  if (i < n) out[i] = value * 2;
+}
+
+__global__ void waits_at_another_barrier(const float *in, float *out, int n) {
+  float value = in[GLOBAL_X];
+  __barrier_sync(1);
+  out[GLOBAL_X] = value * 2;
+}
+
 __global__ void waits_for_nothing(const float *in, float *out, int n) {
   int i = GLOBAL_X;
   float value = i < n ? in[i] : 0;
