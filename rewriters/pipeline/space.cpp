@@ -5,6 +5,7 @@
 #include "rewriters/pipeline/knobs.h"
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -46,6 +47,21 @@ std::vector<Tile> likelyTiles(int axes, int step, const SpaceOptions &options) {
   if (axes > 2) tiles.insert(tiles.end(), {{first, 1, 2}, {first, 1, 4}, {first, 2, 2}, {first, 2, 4}});
   tiles.push_back({1, 1, 1});
   return tiles;
+}
+
+/// A tile that leaves the GPU short of threads is seldom best, and slow to time. The climb can still reach it.
+void putFullGridsFirst(std::vector<Tile> &tiles, const Variant &probe, const SpaceOptions &options) {
+  if (options.threadsToFill == 0 || !options.forced.empty()) return;
+  const int64_t points = std::accumulate(probe.threads.begin(), probe.threads.end(), int64_t{1}, std::multiplies());
+  const auto leaves = [&](const Tile &tile, int64_t threads) {
+    const int lanes = tile[0] * tile[1] * tile[2];
+    return lanes == 1 || points / lanes >= threads;
+  };
+  constexpr int kFarShort = 4, kSmallTile = 4;
+  std::erase_if(tiles, [&](const Tile &tile) {
+    return tile[0] * tile[1] * tile[2] > kSmallTile && !leaves(tile, options.threadsToFill / kFarShort);
+  });
+  std::ranges::stable_partition(tiles, [&](const Tile &tile) { return leaves(tile, options.threadsToFill); });
 }
 
 bool isOffered(Rewrite rewrite, const SpaceOptions &options) {
@@ -273,9 +289,11 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
   // Other set-up work is too small to be worth fewer blocks.
   if (!probe.applied.contains(Rewrite::Lut) && !probe.applied.contains(Rewrite::Privatize)) base.repeat = 2;
 
+  std::vector<Tile> tiles;
+  if (!probe.keepsGeometry) tiles = likelyTiles(probe.tileAxes, probe.narrowestStep, options);
+  putFullGridsFirst(tiles, probe, options);
   std::vector<Schedule> seeds;
-  for (const Tile &tile :
-       probe.keepsGeometry ? std::vector<Tile>() : likelyTiles(probe.tileAxes, probe.narrowestStep, options)) {
+  for (const Tile &tile : tiles) {
     Schedule seed = base;
     seed.tile = tile;
     // Windows are loaded ahead of all stores anyway, so the promise would only cost a check.

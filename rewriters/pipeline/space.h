@@ -12,6 +12,8 @@ struct SpaceOptions {
   bool anyAlignment = false;
   /// Instructions are what limits the kernel, so large tiles that share them are worth their registers.
   bool computeBound = false;
+  /// About how many threads keep the GPU busy; 0 if the launch's size is not to matter.
+  int64_t threadsToFill = 0;
   /// Copied into every schedule.
   int64_t sharedPerMultiprocessor = 0;
   int architecture = 0;

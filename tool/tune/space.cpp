@@ -8,9 +8,11 @@
 namespace warpsmith::tool {
 
 rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job) {
+  constexpr int64_t kBusyThreads = 256;
   rewrite::SpaceOptions space{.allowed = session.options.allowed,
                               .forced = session.options.forced,
                               .computeBound = job.report.before.classification.bound == model::Bound::Compute,
+                              .threadsToFill = session.gpu ? session.device.multiprocessors * kBusyThreads : 0,
                               .sharedPerMultiprocessor = session.device.sharedKibibytes * int64_t{1024},
                               .architecture = session.device.architecture,
                               .numerics = session.options.numerics};
