@@ -279,20 +279,20 @@ double costOf(const JoinedSteps &joined, int multiprocessors) {
 
 } // namespace
 
-std::vector<JoinedSteps> joinCycle(const Cycle &cycle, const JoinOptions &options, int multiprocessors,
-                                   int64_t sharedBytes) {
+std::vector<JoinedSteps> joinCycle(const Cycle &cycle, const JoinOptions &options, const Chip &chip) {
   const Joiner joiner(cycle, options);
   std::vector<JoinedSteps> all;
   std::string reason = "a tile of its cells does not fit a multiprocessor";
   for (const TileShape &shape : joiner.shapes()) {
     try {
-      if (JoinedSteps joined = joiner.join(shape); joined.sharedBytes <= sharedBytes) all.push_back(std::move(joined));
+      if (JoinedSteps joined = joiner.join(shape); joined.sharedBytes <= chip.sharedBytes)
+        all.push_back(std::move(joined));
     } catch (const Refusal &refusal) {
       reason = refusal.what();
     }
   }
   if (all.empty()) throw Refusal(reason);
-  std::ranges::stable_sort(all, {}, [&](const JoinedSteps &joined) { return costOf(joined, multiprocessors); });
+  std::ranges::stable_sort(all, {}, [&](const JoinedSteps &joined) { return costOf(joined, chip.multiprocessors); });
   all.resize(std::min(all.size(), kShapesToTime));
   return all;
 }

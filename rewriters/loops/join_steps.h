@@ -49,8 +49,7 @@ struct JoinedSteps {
 };
 
 /// One for each shape that is worth timing on this chip, the likeliest first. Throws Refusal if there is none.
-std::vector<JoinedSteps> joinCycle(const Cycle &cycle, const JoinOptions &options, int multiprocessors,
-                                   int64_t sharedBytes);
+std::vector<JoinedSteps> joinCycle(const Cycle &cycle, const JoinOptions &options, const Chip &chip);
 
 /// Throws Refusal.
 JoinedSteps joinCycle(const Cycle &cycle, const JoinOptions &options, const TileShape &shape);

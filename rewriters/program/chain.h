@@ -38,9 +38,18 @@ struct GeneratedLaunch {
   std::array<ir::Expr, 3> grid, block;
   /// Whether it takes the last stage's dynamic shared memory.
   bool passesSharedBytes = false;
+  /// Otherwise, what it asks for itself. That may be more than CUDA gives unasked.
+  int64_t ownSharedBytes = 0;
   /// The stages that it stands for, counted within the chain; `end` is excluded.
   size_t begin = 0, end = 0;
   std::map<Rewrite, std::string> applied;
+};
+
+/// What the shapes of tiles are chosen for.
+struct Chip {
+  int multiprocessors = 1;
+  /// The most that a block can have.
+  int64_t sharedBytes = 0;
 };
 
 /// The shape of a kernel that takes several steps of a stencil; see march.h.

@@ -14,6 +14,8 @@ using namespace ir;
 /// Of a tile's points, those that it must own.
 constexpr double kLeastOwned = 0.4;
 constexpr int kLargestBlock = 1024;
+/// Up to this many threads, a tile's rows are whole warps.
+constexpr int kWidestWholeRow = 64;
 
 int64_t tunedExtent(const Program &work, const Stencil::Side &side) {
   return work.plan.onSample(side.end - side.begin).value();
@@ -35,18 +37,22 @@ Expr roundedUp(const Expr &count, const Expr &each) { return (count + each - 1) 
 
 } // namespace
 
-std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, int mostSteps, int multiprocessors) {
+std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, int mostSteps, const Chip &chip) {
   const bool isFlat = stencil.isFlat();
   std::vector<March> shapes;
   const auto add = [&](March march) {
-    // The same number of tiles, each no taller than it need be.
-    const int64_t extent = tunedExtent(work, stencil.sides[1]), owned = pointsOwned(stencil, march, 1);
-    if (owned < 1 || pointsOwned(stencil, march, 0) < 1) return;
-    const int64_t tiles = (extent + owned - 1) / owned, spare = owned - (extent + tiles - 1) / tiles;
-    const double share =
-        static_cast<double>(owned * pointsOwned(stencil, march, 0)) / (pointsInTile(march, 0) * pointsInTile(march, 1));
-    if (!isFlat) march.threads[1] -= static_cast<int>(spare / march.rows);
-    if (march.steps > mostSteps || share < kLeastOwned || !fitsShared(stencil, march, 1)) return;
+    const std::array owned{pointsOwned(stencil, march, 0), pointsOwned(stencil, march, 1)};
+    if (owned[0] < 1 || owned[1] < 1) return;
+    const double share = static_cast<double>(owned[0] * owned[1]) / (pointsInTile(march, 0) * pointsInTile(march, 1));
+    // The same number of tiles, each no larger than it need be.
+    const auto spareAlong = [&](size_t side) {
+      const int64_t extent = tunedExtent(work, stencil.sides.at(side)), each = owned.at(side);
+      const int64_t tiles = (extent + each - 1) / each;
+      return static_cast<int>(each - (extent + tiles - 1) / tiles);
+    };
+    if (!isFlat) march.threads[1] -= spareAlong(1) / march.rows;
+    if (march.threads[0] > kWidestWholeRow) march.threads[0] -= spareAlong(0);
+    if (march.steps > mostSteps || share < kLeastOwned || sharedBytesOf(stencil, march) > chip.sharedBytes) return;
     if (std::ranges::count(shapes, march) == 0) shapes.push_back(march);
   };
   // A flat tile's rows lie side by side, and an odd number of them spreads a warp over the banks.
@@ -55,11 +61,15 @@ std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, in
       for (const int threads : isFlat ? std::vector{64, 128} : std::vector{256, 128, 512})
         for (const int lanes : isFlat ? std::vector{1} : std::vector{32, 64})
           add({.steps = steps, .threads = {lanes, threads / lanes}, .rows = rows});
+  // Tiles of which a multiprocessor holds only one overlap the least.
+  if (!isFlat)
+    for (const auto &[lanes, threads, rows] : {std::tuple(128, 6, 6), {128, 4, 8}, {128, 8, 4}, {64, 10, 6}})
+      add({.threads = {lanes, threads}, .rows = rows});
   // Those that differ only in their blocks have the same code, so all the code is asked for first.
   std::vector<March> marches;
   for (const int resident : {1024, 512, 768, 1536}) {
     for (March march : shapes) {
-      march.blocks = resident / (march.threads[0] * march.threads[1]) * multiprocessors;
+      march.blocks = resident / (march.threads[0] * march.threads[1]) * chip.multiprocessors;
       if (march.blocks > 0 && std::ranges::count(marches, march) == 0) marches.push_back(march);
     }
   }
@@ -70,7 +80,7 @@ GeneratedLaunch generateMarch(Program &work, const Stencil &stencil, const March
                               const std::set<std::string> &macros) {
   const int threads = march.threads[0] * march.threads[1];
   if (march.steps % 2 == 0 || threads > kLargestBlock || (stencil.isFlat() && march.threads[0] != 1) ||
-      pointsOwned(stencil, march, 0) < 1 || pointsOwned(stencil, march, 1) < 1 || !fitsShared(stencil, march, 1))
+      pointsOwned(stencil, march, 0) < 1 || pointsOwned(stencil, march, 1) < 1)
     throw Refusal("the tile does not suit its reach");
   if (!march.takesAnySize) requireEnoughWork(work, stencil, march);
 
@@ -95,6 +105,7 @@ GeneratedLaunch generateMarch(Program &work, const Stencil &stencil, const March
       .grid = grid,
       .block = {integer(Type::U32, march.threads[0]), integer(Type::U32, march.threads[1]), integer(Type::U32, 1)}};
   completeLaunch(work, launch, macros);
+  launch.sample.sharedBytes = launch.ownSharedBytes = dynamicSharedBytesOf(stencil, march);
   return launch;
 }
 

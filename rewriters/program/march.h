@@ -8,7 +8,7 @@
 namespace warpsmith::rewrite {
 
 /// Shapes that are worth timing, the likeliest first. None takes more than `mostSteps` steps.
-std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, int mostSteps, int multiprocessors);
+std::vector<March> likelyMarches(const Program &work, const Stencil &stencil, int mostSteps, const Chip &chip);
 
 /// Throws Refusal if the shape does not suit the stencil.
 GeneratedLaunch generateMarch(Program &work, const Stencil &stencil, const March &march,

@@ -81,7 +81,6 @@ public:
     trip.push_back(barrier());
     trip.push_back(unrolled("level", 1, march_.steps + 1, [&](const Int &level) { return step(level); }));
     trip.push_back(storeResults());
-    if (!alternates()) trip.push_back(barrier());
     // The first trip only fetches.
     const Int begin = first_ - (march_.steps * stencil_.sides[2].before + 1), end = last_ + march_.steps * lag_;
     const Var start = makeLocal("group", Type::I32);
@@ -184,8 +183,6 @@ private:
   int windowRows() const { return march_.rows + stencil_.sides[1].halo(); }
   int windowLanes() const { return 1 + stencil_.sides[0].halo(); }
   int windowPlanes() const { return lag_ - oldest_ + 1; }
-  /// With two copies in shared memory, one barrier a trip is enough.
-  bool alternates() const { return fitsShared(stencil_, march_, 2); }
 
   /// The compiler keeps only the cells of the window that taps read.
   void declareStorage() {
@@ -193,10 +190,11 @@ private:
         zeroed("window", stencil_.type, int64_t{march_.steps + 2} * windowPlanes() * windowRows() * windowLanes());
     ahead_ = zeroed("ahead", stencil_.type, march_.rows);
     if (stencil_.hull) fixed_ = zeroed("fixed", stencil_.type, march_.rows);
-    tile_ = makeVariable({.name = "tile",
-                          .type = stencil_.type,
-                          .storage = Storage::Shared,
-                          .count = int64_t{alternates() ? 2 : 1} * elementsExchanged(stencil_, march_)});
+    tile_ = makeVariable(
+        {.name = "tile",
+         .type = stencil_.type,
+         .storage = Storage::Shared,
+         .count = dynamicSharedBytesOf(stencil_, march_) > 0 ? 0 : 2 * elementsExchanged(stencil_, march_)});
     place_ = named("place", (inTile(1) + stencil_.sides[1].before) * pointsInTile(march_, 0) + inTile(0) +
                                 stencil_.sides[0].before);
   }
@@ -209,8 +207,7 @@ private:
   }
 
   Expr inShared(const Int &level, const Int &row, const Int &lane = 0) const {
-    const Int copy = alternates() ? Int(turn_ & 1) : Int(0);
-    return elementOf(tile_, place_ + copy * elementsExchanged(stencil_, march_) +
+    return elementOf(tile_, place_ + Int(turn_ & 1) * elementsExchanged(stencil_, march_) +
                                 (level * pointsInTile(march_, 1) + row) * pointsInTile(march_, 0) + lane);
   }
 
@@ -291,13 +288,13 @@ private:
     }));
     if (!stencil_.hull) return code;
     const Var inside = makeLocal("inside", Type::I32);
+    // A branch around these would make the thread wait for its other loads.
     const Stmt reads = eachRow([&](const Int &row) {
       const Stmt keep = stored(elementOf(fixed_, row), read(stencil_.target, row, trailing));
       return Block{Stmt{If{negate(isSet(ir::ref(inside), row)), {keep}, {}}}};
     });
     append(code, {Stmt{Declare{trailing, nearestRead(2, next - lag_).expr}},
-                  Stmt{Declare{inside, select(isInBox(2, trailing), elementOf(computed_, 0), asInt(0))}},
-                  Stmt{If{ne(inside, (1 << march_.rows) - 1), {reads}, {}}}});
+                  Stmt{Declare{inside, select(isInBox(2, trailing), elementOf(computed_, 0), asInt(0))}}, reads});
     return code;
   }
 
@@ -390,8 +387,13 @@ int pointsOwned(const Stencil &stencil, const March &march, size_t side) {
   return pointsInTile(march, side) - march.steps * stencil.sides.at(side).halo();
 }
 
-bool fitsShared(const Stencil &stencil, const March &march, int copies) {
-  return int64_t{copies} * elementsExchanged(stencil, march) * sizeOf(stencil.type) <= Target().largestShared;
+int64_t sharedBytesOf(const Stencil &stencil, const March &march) {
+  return int64_t{2} * elementsExchanged(stencil, march) * sizeOf(stencil.type);
+}
+
+int64_t dynamicSharedBytesOf(const Stencil &stencil, const March &march) {
+  const int64_t bytes = sharedBytesOf(stencil, march);
+  return bytes > Target().largestShared ? bytes : 0;
 }
 
 Block marchingKernel(Program &work, const Stencil &stencil, const March &march, const Var &depth) {

@@ -28,8 +28,8 @@ public:
     requireDisjointBuffers(nest, source, target);
   }
 
-  std::vector<March> marches(int mostSteps, int multiprocessors) const {
-    return likelyMarches(work_, stencil_, mostSteps, multiprocessors);
+  std::vector<March> marches(int mostSteps, const Chip &chip) const {
+    return likelyMarches(work_, stencil_, mostSteps, chip);
   }
 
   Chain join(const March &march) {
@@ -89,9 +89,9 @@ private:
 } // namespace
 
 std::variant<std::vector<March>, Reason> marchesFor(const frontend::LaunchSequence &loop, const Stage &stage,
-                                                    const ChainOptions &options, int mostSteps, int multiprocessors) {
+                                                    const ChainOptions &options, int mostSteps, const Chip &chip) {
   try {
-    std::vector<March> marches = StepJoiner(loop, stage, options).marches(mostSteps, multiprocessors);
+    std::vector<March> marches = StepJoiner(loop, stage, options).marches(mostSteps, chip);
     if (marches.empty()) return Reason{"it reads too far for overlapping tiles to pay"};
     return marches;
   } catch (const Refusal &refusal) {

@@ -11,7 +11,7 @@ namespace warpsmith::rewrite {
 
 /// The shapes that are worth timing, the likeliest first, or why there are none. `stage` is the loop's first launch.
 std::variant<std::vector<March>, Reason> marchesFor(const frontend::LaunchSequence &loop, const Stage &stage,
-                                                    const ChainOptions &options, int mostSteps, int multiprocessors);
+                                                    const ChainOptions &options, int mostSteps, const Chip &chip);
 
 /// A chain of that one stage, whose launch takes `march.steps` steps.
 Chaining makeSteps(const frontend::LaunchSequence &loop, const Stage &stage, const March &march,

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -11,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 
@@ -42,6 +45,18 @@ def run_batches(options: argparse.Namespace, size: int, check: Callable[[range],
     for what in sorted({"findings", *tally}):
         print(f"{tally[what]:6} {what}")
     return tally
+
+
+def edit_plan(plan: Path, part: str, edit: Callable[[dict[str, Any]], None]) -> None:
+    """Change each of its "loops" or "chains", and give it the checksum to match."""
+    content = json.loads(plan.read_text())
+    for source in content["sources"]:
+        for entry in source.get(part, []):
+            edit(entry)
+        del source["checksum"]
+        text = json.dumps(source, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+        source["checksum"] = hashlib.sha256(text.encode()).hexdigest()[:16]
+    plan.write_text(json.dumps(content))
 
 
 def call(command: list[str | Path], **variables: str) -> subprocess.CompletedProcess[str]:

@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import argparse
-import hashlib
 import json
 import math
 import random
@@ -12,8 +11,9 @@ import re
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from batches import call, fresh_folder, parser_for, run_batches
+from batches import call, edit_plan, fresh_folder, parser_for, run_batches
 from lattices import Simulation
 from networks import Network
 from sequences import PRELUDE
@@ -43,21 +43,13 @@ def program(numbers: range, kind: str) -> str:
     return f"{PRELUDE}\n{scenes}\n\nint main(int, char **argv) {{\n{calls}}}\n"
 
 
-def reshape(plan: Path, seed: int) -> None:
-    """Give each tile a random shape with as many cells or more. On grids this small, the model takes the smallest."""
-    rng, content = random.Random(seed), json.loads(plan.read_text())
-    for source in content["sources"]:
-        for loop in source.get("loops", []):
-            sides = [threads * cells for threads, cells in zip(loop["threads"], loop["cells"], strict=True)]
-            for axis in rng.sample(range(3), 3):
-                cells = rng.choice([1, 2, 3, 4, 8])
-                if sides[axis] > 1 and math.prod(loop["cells"]) // loop["cells"][axis] * cells <= MOST_CELLS:
-                    loop["cells"][axis] = max(cells, loop["cells"][axis])
-                    loop["threads"][axis] = -(-sides[axis] // loop["cells"][axis])
-        del source["checksum"]
-        text = json.dumps(source, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-        source["checksum"] = hashlib.sha256(text.encode()).hexdigest()[:16]
-    plan.write_text(json.dumps(content))
+def reshape(loop: dict[str, Any], rng: random.Random) -> None:
+    """Give its tile a random shape with as many cells or more. On grids this small, the model takes the smallest."""
+    threads, own = loop["threads"], loop["cells"]
+    for axis in rng.sample(range(3), 3):
+        side, cells = threads[axis] * own[axis], rng.choice([1, 2, 3, 4, 8])
+        if side > 1 and cells > own[axis] and math.prod(own) // own[axis] * cells <= MOST_CELLS:
+            threads[axis], own[axis] = -(-side // cells), cells
 
 
 def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
@@ -74,7 +66,8 @@ def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
     files: list[str | Path] = ["-o", output, "--report", report, "--plan", plan]
     messages = call([tools / "warpsmith", "optimize", source, *files, *wishes, "--", *flags]).stderr
     if options.kind == "lattices":
-        reshape(plan, numbers[0])
+        rng = random.Random(numbers[0])
+        edit_plan(plan, "loops", lambda loop: reshape(loop, rng))
         messages += call([tools / "warpsmith", "apply", plan, source, "-o", output, "--", *flags]).stderr
     findings = [line for line in messages.splitlines() if "warning:" in line]
     tally: Counter[str] = Counter(loops=len(numbers))

@@ -9,8 +9,9 @@ import random
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from batches import call, fresh_folder, parser_for, run_batches
+from batches import call, edit_plan, fresh_folder, parser_for, run_batches
 from stages import KINDS, POINTWISE, Stage, StageWriter
 from time_loops import TimeLoop
 
@@ -127,6 +128,12 @@ class Scene:
         return "\n".join([*lines, "}"])
 
 
+def enlarge(chain: dict[str, Any], rng: random.Random) -> None:
+    """Give some volumes a tile whose shared memory has to be asked for. Only a measurement would choose it."""
+    if "march" in chain and chain["march"]["threads"][0] > 1 and rng.random() < 0.5:
+        chain["march"] |= {"threads": [rng.choice([70, 102]), 5], "rows": 6, "blocks": 2}
+
+
 def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
     kind: type[Scene | TimeLoop] = TimeLoop if options.loops else Scene
     tools, folder = options.build / "bin", fresh_folder(options, "loops" if options.loops else "sequences", numbers)
@@ -138,10 +145,15 @@ def check(numbers: range, options: argparse.Namespace) -> Counter[str]:
     call([folder / "original", *CAPTURED.split()], CPU_RUNNER_CAPTURE=str(folder / "capture"))
     rewrites = SCHEDULES[numbers[0] // BATCH % len(SCHEDULES)] if kind is Scene else "fuse-kernels,specialize"
     wishes: list[str | Path] = ["--no-gpu", "--capture", folder / "capture", "--only", rewrites, "--force", rewrites]
-    done = call(
-        [tools / "warpsmith", "optimize", source, "-o", output, *wishes, "--report", report, "--", "-fmad=false"]
-    )
-    findings = [line for line in done.stderr.splitlines() if "warning:" in line]
+    plan = folder / "plan.json"
+    files: list[str | Path] = ["-o", output, "--report", report, "--plan", plan]
+    flags = ["-arch=sm_90", "-fmad=false"]
+    messages = call([tools / "warpsmith", "optimize", source, *files, *wishes, "--", *flags]).stderr
+    if options.loops:
+        rng = random.Random(numbers[0])
+        edit_plan(plan, "chains", lambda chain: enlarge(chain, rng))
+        messages += call([tools / "warpsmith", "apply", plan, source, "-o", output, "--", *flags]).stderr
+    findings = [line for line in messages.splitlines() if "warning:" in line]
     call([tools / "cpu-nvcc", output, "-o", folder / "output"])
     log = folder / "kernels.log"
     log.write_text("")

@@ -1,6 +1,5 @@
 #include "tool/host/chain_jobs.h"
 
-#include "rewriters/emit/print/print_cuda.h"
 #include "rewriters/pipeline/passes.h"
 #include "support/text.h"
 #include "tool/host/step_jobs.h"
@@ -133,6 +132,11 @@ void chainSequence(Session &session, std::vector<Job> &jobs, const frontend::Lau
 }
 
 } // namespace
+
+rewrite::Chip chipOf(const Session &session) {
+  // The driver keeps a kibibyte of each block's for itself.
+  return {session.device.multiprocessors, int64_t{session.device.sharedKibibytes - 1} << 10};
+}
 
 Job *jobOf(const Session &session, std::vector<Job> &jobs, const frontend::SiteRef &site) {
   const auto job = std::ranges::find(jobs, &session.source.kernels.at(site.kernel), &Job::source);

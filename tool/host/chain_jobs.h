@@ -43,6 +43,8 @@ std::list<ChainJob> findChains(Session &session, std::vector<Job> &jobs, Builder
 /// Chains of at most half as many launches, for each of `chains` that has failed since the last call.
 std::list<ChainJob> splitFailedChains(Session &session, std::vector<Job> &jobs, std::list<ChainJob> &chains);
 
+rewrite::Chip chipOf(const Session &session);
+
 /// Null if --kernel leaves it out.
 Job *jobOf(const Session &session, std::vector<Job> &jobs, const frontend::SiteRef &site);
 

@@ -110,10 +110,7 @@ private:
       options.leastLaunches =
           std::clamp(static_cast<int>(kEnoughMsToJoin / std::max(job_.report.msPerLaunch.value_or(0), kLaunchMs)),
                      kFewestToJoin, kEnoughToJoin);
-    // The driver keeps a kibibyte of each block's for itself.
-    const int64_t sharedBytes = int64_t{session_.device.sharedKibibytes - 1} << 10;
-    for (rewrite::JoinedSteps &joined :
-         rewrite::joinCycle(cycle, options, session_.device.multiprocessors, sharedBytes))
+    for (rewrite::JoinedSteps &joined : rewrite::joinCycle(cycle, options, chipOf(session_)))
       job_.edit.ways.emplace_back(std::move(joined));
   }
 

@@ -37,7 +37,7 @@ public:
     // The loop's own trips are not captured, and are at most these.
     const uint64_t launches = stages_.captured.empty() ? UINT64_MAX : stages_.captured.front().count;
     const int mostSteps = static_cast<int>(std::clamp<uint64_t>(launches - 1, kFewestSteps, kMostSteps));
-    auto found = rewrite::marchesFor(loop_, stages_.stages[0], options_, mostSteps, session_.device.multiprocessors);
+    auto found = rewrite::marchesFor(loop_, stages_.stages[0], options_, mostSteps, chipOf(session_));
     if (const auto *reason = std::get_if<Reason>(&found)) return *reason;
     if (!isForced_) {
       if (launches <= kFewestSteps) return Reason{"the loop makes too few steps to join"};

@@ -145,7 +145,8 @@ private:
         planned.march ? rewrite::makeSteps(*place.first, stages.at(0), *planned.march, options).chain
                       : rewrite::makeChain(*place.first, place.second, stages, options).chain;
     const auto hasKey = [&](const rewrite::GeneratedLaunch &launch, const PlannedKernel &kernel) {
-      return keyOf({.lifted = launch.kernel}, toolchain) == kernel.key;
+      // A march has no variants that rest on its code, which a later release may write otherwise.
+      return (planned.march && kernel.variants.empty()) || keyOf({.lifted = launch.kernel}, toolchain) == kernel.key;
     };
     return chain && chain->stages.size() == stages.size() &&
                    std::ranges::equal(chain->launches, planned.kernels, hasKey)

@@ -71,6 +71,7 @@ bool ChainLauncher::waitsUpTo(size_t stage) const {
 std::set<std::string> ChainLauncher::helpers() const {
   std::set<std::string> names{kHeldLaunch, kAcceptsBlock};
   if (edit_->chain->stepping) names.insert(kSameBits);
+  if (edit_->chain->launches.front().ownSharedBytes > 0) names.insert(kAllowsShared);
   if (waitsUpTo(links_.size() - 1)) names.insert(kIsCapturing);
   if (waitsUpTo(links_.size() - 1) && links_.back().launch->settling == frontend::Settling::ByCopy)
     names.insert(kCopiesWaitFor);

@@ -11,10 +11,11 @@ inline constexpr const char *kTextureFor = "texture_for";
 /// What `__dp4a` is spelled as.
 inline constexpr const char *kDotBytes = "dot_bytes";
 /// What chains and the rewrites of transfers use.
-inline constexpr const char *kHeldLaunch = "held_launch", *kSameBits = "same_bits", *kCopiesWaitFor = "copies_wait_for",
-                            *kNotedMalloc = "noted_malloc", *kNotedCalloc = "noted_calloc", *kNote = "note",
-                            *kNotedScope = "noted_scope", *kPinNoted = "pin_noted", *kUnpin = "unpin",
-                            *kCopyPipeline = "copy_pipeline", *kMayPutOff = "may_put_off";
+inline constexpr const char *kAllowsShared = "allows_shared", *kHeldLaunch = "held_launch", *kSameBits = "same_bits",
+                            *kCopiesWaitFor = "copies_wait_for", *kNotedMalloc = "noted_malloc",
+                            *kNotedCalloc = "noted_calloc", *kNote = "note", *kNotedScope = "noted_scope",
+                            *kPinNoted = "pin_noted", *kUnpin = "unpin", *kCopyPipeline = "copy_pipeline",
+                            *kMayPutOff = "may_put_off";
 
 struct Helper {
   const char *name;

@@ -55,6 +55,11 @@ static bool quietly(call_t call) {
   return false;
 }
 )"},
+      {kAllowsShared, {"quietly"}, R"(
+static inline bool allows_shared(const void *kernel, int bytes) {
+  return quietly([&] { return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes); });
+}
+)"},
       {"is_pinned", {}, R"(
 static inline bool is_pinned(const void *address) {
   cudaPointerAttributes found;

@@ -231,6 +231,10 @@ std::string printGuardedChain(const Chain &chain, const ChainNames &names, const
     failures.push_back(concat(names.streams[stage], " != ", names.streams[0]));
   failures.push_back(
       concat(names.sharedBytes.back(), " > ", chain.launches.back().passesSharedBytes ? kMostSharedBytesPassed : 0));
+  for (const GeneratedLaunch &launch : chain.launches)
+    if (launch.ownSharedBytes > 0)
+      failures.push_back(concat("!", naming.helperNamespace, "::", kAllowsShared, "((const void *)", launch.kernel.name,
+                                ", ", launch.ownSharedBytes, ")"));
   std::string text = printer.steps(chain.host, failures, "the launches can be made as one");
   for (size_t i = 0; i < chain.launches.size(); ++i) {
     const GeneratedLaunch &launch = chain.launches[i];
@@ -240,7 +244,8 @@ std::string printGuardedChain(const Chain &chain, const ChainNames &names, const
           printer.argument(launch.kernel, launch.kernel.parameters[arguments.size()], variable, ir::ref(variable)));
     const std::string grid = printer.dimensions(launch.grid, text), block = printer.dimensions(launch.block, text);
     const std::string configuration = concat(
-        grid, ", ", block, ", ", launch.passesSharedBytes ? names.sharedBytes.back() : "0", ", ", names.streams[0]);
+        grid, ", ", block, ", ", launch.passesSharedBytes ? names.sharedBytes.back() : concat(launch.ownSharedBytes),
+        ", ", names.streams[0]);
     text += names.launchers[i].empty() ? concat(launch.kernel.name, "<<<", configuration, ">>>(")
                                        : concat(names.launchers[i], "(", configuration, ", ");
     text += join(arguments, ", ") + ");\n";

@@ -335,7 +335,7 @@ struct values_of {
   __device__ item_t operator[](int step) const { return item[step]; }
 };
 )"},
-      {kTiledPasses, {kLaunchQueue}, R"(
+      {kTiledPasses, {kLaunchQueue, kAllowsShared}, R"(
 // One launch of a kernel that takes overlapping tiles through several cycles of a loop.
 struct tiled_pass {
   dim3 grid;
@@ -380,7 +380,7 @@ struct tiled_passes {
     if (cycles < 2 || !queue.may_own()) return 0;
     queue.has_given_up = !(quietly([&] { return cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, queue.owned.device); }) &&
                            best_cycles(processors) > 0 &&
-                           quietly([&] { return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes); }) &&
+                           allows_shared(kernel, shared_bytes) &&
                            queue.get_scratch((size_t)copy_bytes * copies));
     if (queue.has_given_up) return 0;
     const int each = best_cycles(processors);
