@@ -3,6 +3,7 @@
 #include "analysis/structure/dead_code.h"
 #include "rewriters/analyses/phases.h"
 #include "rewriters/core/block_code.h"
+#include "rewriters/loops/copied_cells.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "rewriters/program/bind_stage.h"
 #include "rewriters/program/edge_cases.h"
@@ -87,6 +88,13 @@ public:
     for (Nest &nest : nests)
       if (nest.axes.size() == plane->axes.size()) alignWithCells(work_, nest);
     for (Nest &nest : nests) matchRanks(work_, nest, *plane);
+    const Nest *launched = nullptr;
+    for (size_t at = 0; at < nests.size(); ++at) {
+      if (cycle[at].kernel != Step::kCopy)
+        launched = &nests[at];
+      else if (launched && launched->axes.size() == plane->axes.size())
+        spreadOverCells(work_, nests[at], *launched);
+    }
     for (Nest &nest : nests) {
       exposeCells(nest, written);
       // A launch with fewer axes is split into edges, each with its own range.

@@ -245,9 +245,9 @@ class Simulation:
         loop = self.loop(self.step())
         element = f"(int)sizeof({self.type})"
         pitch = {"padded": "w + 3", "bytes": f"(w + 5) * {element}"}.get(self.layout, "w")
-        elements = {"padded": "(h * d - 1) * pitch + w", "bytes": "(h * d - 1) * (w + 5) + w"}.get(
-            self.layout, self.size
-        )
+        row = {"padded": "pitch", "bytes": "(w + 5)"}.get(self.layout, "w")
+        # The last row has its padding only if that is copied.
+        elements = f"h * d * {row}" if self.scheme == "copy" else f"(h * d - 1) * {row} + w"
         geometry = "block(16, 8), grid((w + 15) / 16, (h + 7) / 8)"
         if self.is_volume:
             geometry = "block(16, 2, 2), grid((w + 15) / 16, (h + 1) / 2, (d + 1) / 2)"

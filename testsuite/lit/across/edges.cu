@@ -9,7 +9,7 @@
 // RUN: env CPU_RUNNER_STRICT=1 %t.joined 32 16 | diff - %t.expected
 // RUN: %t.original 45 23 > %t.expected
 // RUN: rm -f %t.ran && env CPU_RUNNER_STRICT=1 CPU_RUNNER_LOG=%t.ran %t.joined 45 23 | diff - %t.expected
-// RUN: grep _steps %t.ran | sort -u | count 7
+// RUN: grep _steps %t.ran | sort -u | count 9
 //
 // Recurrences stay within blocks likewise.
 // RUN: %warpsmith optimize %s -o %t.cu --no-gpu --capture %t.capture --only persist --force persist -- -arch=sm_90 -fmad=false
@@ -71,6 +71,19 @@ __global__ void columns(const int *in, int *out, int w, int h) {
   for (int y = 0; y < h - 1; y++) out[y * w + x] = (in[y * w + x - 1] + 2 * in[(y + 1) * w + x]) % 97;
 }
 
+struct Pair {
+  int level, flow;
+};
+__global__ void pairs(const Pair *in, Pair *out, int w, int h) {
+  int x = X, y = Y;
+  if (x < w && y < h) out[y * w + x] = {in[y * w + (x + 1) % w].flow, (in[y * w + x].level + 3) % 97};
+}
+
+__global__ void padded(const int *in, int *out, int w, int h, int pitch) {
+  int x = X, y = Y;
+  if (x > 0 && x < w && y < h - 1) out[y * pitch + x] = (in[y * pitch + x - 1] + 2 * in[(y + 1) * pitch + x]) % 97;
+}
+
 __global__ void hops(const int *in, int *out, int n) {
   int i = X;
   if (i < n) out[i] = in[(i + 1) % n] + 1;
@@ -121,6 +134,13 @@ int main(int, char **argv) {
   show(a), show(b);
   for (int t = 0; t < 9; t++) { columns<<<1, 32>>>(a, b, 8, n / 8); std::swap(a, b); }
   show(a), show(b);
+  for (int t = 0; t < 9; t++) { padded<<<grid, block>>>(a, b, w - 3, h, w); cudaMemcpy(a, b, n * sizeof(int), cudaMemcpyDeviceToDevice); }
+  show(a), show(b);
+  Pair *now, *next;
+  cudaMalloc(&now, n * sizeof(Pair)), cudaMalloc(&next, n * sizeof(Pair));
+  cudaMemcpy(now, both, n * sizeof(Pair), cudaMemcpyDeviceToDevice);
+  for (int t = 0; t < 9; t++) { pairs<<<grid, block>>>(now, next, w, h); cudaMemcpy(now, next, n * sizeof(Pair), cudaMemcpyDeviceToDevice); }
+  show(&now->level), show(&next->level + n);
   for (int t = 0; t < 9; t++) turns<<<blocks, 64>>>(both, n, t & 1);
   show(both), show(both + n);
   for (int t = 0; t < 9; t++) { hops<<<blocks, 64>>>(a, b, n); trades<<<1, 1>>>(b, n); std::swap(a, b); }
