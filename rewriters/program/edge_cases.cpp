@@ -83,7 +83,7 @@ public:
       replaceLoads(body_, buffer, [&](const LoadSite &site) {
         Prover prover(known_, kAssumesNothing);
         for (const Expr &condition : site.conditions) prover.learn(condition);
-        return byCases(site.load, prover);
+        return site.isTarget ? respelled(site.load, prover) : byCases(site.load, prover);
       });
   }
 

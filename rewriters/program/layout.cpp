@@ -85,7 +85,8 @@ public:
       const auto *loop = stmt.as<While>();
       if (loop && mentions(loop->condition, {buffer_}))
         throw Refusal(concat("a loop's condition reads ", buffer_->name), stmt.location);
-      for (Expr *slot : expressionsOf(stmt)) *slot = visit(*slot, {nullptr, conditions, {}, &result});
+      const Expr target = targetOf(stmt);
+      for (Expr *slot : expressionsOf(stmt)) *slot = visit(*slot, {nullptr, conditions, {}, &result, *slot == target});
       const auto *branch = stmt.as<If>();
       for (Block *inner : blocksOf(stmt)) {
         std::vector<Expr> inside = conditions;
@@ -103,6 +104,7 @@ private:
     std::vector<Expr> operands;
     for (const Expr &operand : node->operands) {
       LoadSite inner = site;
+      inner.isTarget = false;
       if (isLazy(node) && !operands.empty()) {
         const bool needsTruth = node->op == Op::LogicalAnd || (node->op == Op::Select && operands.size() == 1);
         inner.conditions.push_back(needsTruth ? operands[0] : negate(operands[0]));

@@ -49,6 +49,8 @@ struct LoadSite {
   std::vector<ir::Expr> conditions, withinStatement;
   /// The statements of its block that come before it, which may be added to.
   ir::Block *before;
+  /// Whether it is the place that its statement writes, which has to stay a place.
+  bool isTarget = false;
 };
 
 /// Replaces each load of the buffer, in the order of execution. Throws Refusal for one in a loop's condition.

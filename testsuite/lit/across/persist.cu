@@ -62,6 +62,8 @@ ROWS(updates) { INDEX, at = y * w + i; a[at] += a[at - w] + b[at]; }
 ROWS(fills) { INDEX; a[y * w + i] = b[i] + y; }
 // CHECK-DAG: scatters as a recurrence: {{.*}}persist.cu:[[@LINE+1]]:{{.*}} this is not known to fill a line of a
 ROWS(scatters) { INDEX; a[y * w + i * 5 % w] = a[(y - 1) * w + i] + b[i]; }
+// CHECK-DAG: chooses as a recurrence: {{.*}} this is not known to fill a line of a
+ROWS(chooses) { INDEX; a[y * w + i] = b[i]; a[(y - 1) * w + (i < y ? y - 1 - i : i)] = 1; }
 // CHECK-DAG: no persist at {{.*}}persist.cu:[[@LINE+1]]:{{.*}} the threads of a block may not all reach a barrier
 ROWS(leaves) { INDEX; __shared__ unsigned row[kSide]; if (i >= w - y) return; row[i] = b[i]; __syncthreads(); a[i] += row[0]; }
 // CHECK-DAG: no persist at {{.*}}persist.cu:[[@LINE+1]]:{{.*}} this loop may wait for another thread
@@ -107,6 +109,7 @@ int main(int argc, char **) {
   show(a);
   for (int y = 1; y < 9; y++) TABLE(fills);
   for (int y = 1; y < 9; y++) TABLE(scatters);
+  for (int y = 1; y < 9; y++) TABLE(chooses);
   for (int y = 1; y < 9; y++) TABLE(leaves);
   for (int y = 1; y < 9; y++) TABLE(spins);
   for (int y = 1; y < 9; y++) { TABLE(wide); narrow<<<2, 32>>>(a, b, kSide, y); }
