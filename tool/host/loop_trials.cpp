@@ -108,7 +108,7 @@ private:
       if (way >= loop.edit.ways.size()) continue;
       const rewrite::Way &tried = loop.edit.ways[way];
       const std::string fault = failure.empty() ? faultOf(audit, rewriteOf(tried) != rewrite::Rewrite::Graph) : failure;
-      const LoopTime time = audit.loops[number];
+      LoopTime time = audit.loops[number];
       session_.console.log(concat("  the loop at ", loop.report.location.text(), ", ", describe(tried), ": ",
                                   describe(Times{baseline_.loops[number].ms, time.ms}), ", ",
                                   significant(time.allocatingMs), " ms of them for scratch memory; ",
@@ -121,8 +121,11 @@ private:
       const auto best = best_.find(number);
       const bool areTiles = best != best_.end() && rewriteOf(tried) == rewrite::Rewrite::JoinSteps &&
                             rewriteOf(loop.edit.ways[best->second.way]) == rewrite::Rewrite::JoinSteps;
-      const auto cost = [&](const LoopTime &one) { return one.ms - (areTiles ? one.allocatingMs : 0); };
-      if (best == best_.end() || cost(time) < cost(best->second.time)) best_[number] = {way, time};
+      if (areTiles) {
+        const double least = std::min(time.allocatingMs, best->second.time.allocatingMs);
+        for (LoopTime *one : {&time, &best->second.time}) *one = {one->ms - one->allocatingMs + least, least};
+      }
+      if (best == best_.end() || time.ms < best->second.time.ms) best_[number] = {way, time};
       if (time.ms > 0) noteSpeedup(loop, rewriteOf(tried), baseline_.loops[number].ms / time.ms);
     }
   }
