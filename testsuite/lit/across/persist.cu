@@ -62,7 +62,7 @@ ROWS(updates) { INDEX, at = y * w + i; a[at] += a[at - w] + b[at]; }
 ROWS(fills) { INDEX; a[y * w + i] = b[i] + y; }
 // CHECK-DAG: scatters as a recurrence: {{.*}}persist.cu:[[@LINE+1]]:{{.*}} this is not known to fill a line of a
 ROWS(scatters) { INDEX; a[y * w + i * 5 % w] = a[(y - 1) * w + i] + b[i]; }
-// CHECK-DAG: chooses as a recurrence: {{.*}} this is not known to fill a line of a
+// CHECK-DAG: chooses as a recurrence: {{.*}} this is not known to fill the same line as the first store
 ROWS(chooses) { INDEX; a[y * w + i] = b[i]; a[(y - 1) * w + (i < y ? y - 1 - i : i)] = 1; }
 // CHECK-DAG: no persist at {{.*}}persist.cu:[[@LINE+1]]:{{.*}} the threads of a block may not all reach a barrier
 ROWS(leaves) { INDEX; __shared__ unsigned row[kSide]; if (i >= w - y) return; row[i] = b[i]; __syncthreads(); a[i] += row[0]; }
