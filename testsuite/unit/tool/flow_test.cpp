@@ -1,6 +1,7 @@
 // The measured flow from end to end, with the real compilers and a scripted GPU.
 #include "tool/flow/flow.h"
 
+#include "support/text.h"
 #include "testsuite/unit/tool/fake_gpu.h"
 
 #include <cstring>
@@ -71,7 +72,8 @@ protected:
     const Report report =
         optimize(options, {console, pool, [&](const auto &) { return makeFakeGpu(script, symbols); }});
     output = readFile(options.output);
-    return report.kernels.at(0);
+    kernels = report.kernels;
+    return kernels.at(0);
   }
 
   void TearDown() override {
@@ -90,6 +92,7 @@ protected:
   std::ostringstream log;
   Console console{log, 0, true};
   std::string output;
+  std::vector<KernelReport> kernels;
 };
 
 bool isEmitted(const runtime::Launch &launch) { return launch.code.kind == runtime::Code::Kind::Library; }
@@ -282,6 +285,28 @@ TEST_F(Flow, ADerivedLaunchOnWhichTheOriginalsBlocksRaceJudgesNothing) {
   EXPECT_THAT(kernel.verifiedOn, Not(Contains(HasSubstr("width=2047"))));
   isForwardRight = false;
   EXPECT_THAT(optimizeFor({1}).failures, Not(IsEmpty()));
+}
+
+TEST_F(Flow, ADerivedLaunchThatRacedOnceIsLeftOutOfTheFinalCheck) {
+  const auto isOdd = [](const runtime::Case &on) {
+    return on.data == runtime::Data::Scrambled && on.reference.arguments.at(2).bytes == argument(2047).bytes;
+  };
+  int references = 0;
+  script.races = [&](const runtime::Case &on) { return isOdd(on) && references++ == 0; };
+  options.allowed = {rewrite::Rewrite::Coarsen};
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_NE(output, kSource);
+  EXPECT_EQ(references, 1);
+  EXPECT_THAT(kernel.verifiedOn, Not(Contains(HasSubstr("width=2047"))));
+}
+
+TEST_F(Flow, OfManyKernelsOnlyThoseThatRanHaveTheirMachineCodeRead) {
+  std::string source = kSource;
+  for (int number = 0; number < 25; ++number)
+    source += concat("__global__ void idle", number, "(float *p) { p[threadIdx.x] = p[32] * p[33] + p[34]; }\n");
+  writeFileAtomically(options.source, source);
+  EXPECT_EQ(optimizeFor({1}).variants.size(), 1U);
+  EXPECT_THAT(kernels.back().leftAlone.value_or(Reason()).text, HasSubstr("the captured run did not launch it"));
 }
 
 TEST_F(Flow, SlowerCandidatesLose) {
