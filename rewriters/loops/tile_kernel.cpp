@@ -118,7 +118,7 @@ private:
 
   /// In the lattice, of one of the thread's cells.
   Expr positionOf(const Point &cell, size_t axis) const {
-    const Expr at = behind(origins_.at(axis), cell.at(axis));
+    Expr at = behind(origins_.at(axis), cell.at(axis));
     if (!lattice_.wraps.at(axis) || own_.side(axis) == 1) return at;
     return select(lt(at, asIntExpr(lattice_.box.end.at(axis))), at, at - asIntExpr(extentOf(axis)));
   }
