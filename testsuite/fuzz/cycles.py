@@ -23,7 +23,8 @@ from tables import Table
 # A capture keeps the order of only so many launches.
 BATCH = 8
 LEAST_SHARE_JOINED = 0.6
-MOST_CELLS = 32
+# A plan's fields for a thread's part of a tile, and how many cells that may have.
+OWN_CELLS, MOST_CELLS = ("columns", "rows", "planes"), 32
 # Width, height, steps, and a mode: 1 cuts the grids short, and 2 moves sources to an edge and leaves loops early.
 CAPTURED = "40 20 7 0"
 OTHERS = ["67 45 14 0", "5 6 20 0", "33 9 11 1", "35 18 13 2"]
@@ -45,11 +46,12 @@ def program(numbers: range, kind: str) -> str:
 
 def reshape(loop: dict[str, Any], rng: random.Random) -> None:
     """Give its tile a random shape with as many cells or more. On grids this small, the model takes the smallest."""
-    threads, own = loop["threads"], loop["cells"]
+    threads, own = loop["threads"], [loop[name] for name in OWN_CELLS]
     for axis in rng.sample(range(3), 3):
         side, cells = threads[axis] * own[axis], rng.choice([1, 2, 3, 4, 8])
         if side > 1 and cells > own[axis] and math.prod(own) // own[axis] * cells <= MOST_CELLS:
             threads[axis], own[axis] = -(-side // cells), cells
+    loop.update(zip(OWN_CELLS, own, strict=True))
 
 
 def check(numbers: range, options: argparse.Namespace) -> Counter[str]:

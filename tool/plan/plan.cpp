@@ -153,10 +153,19 @@ Json jsonOf(const PlannedLoop &loop) {
           {"device", loop.device},
           {"cycle", jsonOf(loop.cycle)},
           {"threads", loop.shape.threads},
-          {"cells", loop.shape.own},
+          {"columns", loop.shape.own[0]},
+          {"rows", loop.shape.own[1]},
+          {"planes", loop.shape.own[2]},
           {"least_launches", loop.leastLaunches},
           {"rewrites", jsonOf(loop.rewrites)},
           {"pinned", loop.isPinned}};
+}
+
+/// An axis that is not given has one thread and one cell.
+rewrite::TileShape shapeFrom(const Json &json) {
+  const Json &threads = json.at("threads");
+  return {{threads.at(0), threads.at(1), threads.size() > 2 ? threads.at(2).get<int>() : 1},
+          {json.value("columns", 1), json.at("rows"), json.value("planes", 1)}};
 }
 
 PlannedLoop loopFrom(const Json &json) {
@@ -167,7 +176,7 @@ PlannedLoop loopFrom(const Json &json) {
           json.at("device"),
           named<PlannedLoop::Way>(kWayNames, json.at("way")),
           stagesFrom(json.at("cycle")),
-          {json.at("threads"), json.at("cells")},
+          shapeFrom(json),
           json.at("least_launches"),
           rewritesFrom(json.at("rewrites")),
           json.at("pinned")};
