@@ -1,7 +1,5 @@
 #include "rewriters/loops/tile_shape.h"
 
-#include "rewriters/core/block_code.h"
-
 namespace warpsmith::rewrite {
 
 using namespace ir;
@@ -33,20 +31,6 @@ Patch Patch::around(const Patch &other) const {
     both.end.at(axis) = std::max(end.at(axis), other.end.at(axis));
   }
   return both;
-}
-
-Expr asSmall(const Polynomial &value) {
-  Expr sum;
-  for (const bool isAdded : {true, false}) {
-    for (const auto &[atoms, factor] : value.terms()) {
-      if ((factor > 0) != isAdded) continue;
-      const int64_t size = std::abs(factor);
-      const Expr term = atoms.empty() ? asInt(size) : size == 1 ? atoms[0] : atoms[0] * size;
-      sum = !isAdded ? sum - term : sum ? sum + term : term;
-    }
-    if (!sum) sum = asInt(0);
-  }
-  return sum;
 }
 
 } // namespace warpsmith::rewrite

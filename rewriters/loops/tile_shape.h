@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rewriters/loops/lattice.h"
+#include "rewriters/program/int_expr.h"
 
 namespace warpsmith::rewrite {
 
@@ -30,6 +31,6 @@ struct Patch {
 };
 
 /// For sums of counters and ranks, which an int holds.
-ir::Expr asSmall(const Polynomial &value);
+inline ir::Expr asSmall(const Polynomial &value) { return Int::sumOf(value).expr; }
 
 } // namespace warpsmith::rewrite

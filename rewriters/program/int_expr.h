@@ -17,11 +17,13 @@ struct Int {
   friend Int operator+(const Int &a, const Int &b) { return sumOf(a.terms() + b.terms()); }
   friend Int operator-(const Int &a, const Int &b) { return sumOf(a.terms() - b.terms()); }
 
+  /// For a value that an int holds.
+  static Int sumOf(const facts::Polynomial &value);
+
   ir::Expr expr;
 
 private:
   facts::Polynomial terms() const { return facts::Facts({}, {}).residueOf(expr); }
-  static Int sumOf(const facts::Polynomial &value);
 };
 
 } // namespace warpsmith::rewrite

@@ -5,6 +5,7 @@
 #include "runtime/capture/record.h"
 #include "support/text.h"
 #include "tool/session/contraction.h"
+#include "tool/session/job.h"
 #include "tool/session/launch_spec.h"
 #include "tool/session/paths.h"
 
@@ -92,14 +93,9 @@ void recordProgram(Session &session, const std::filesystem::path &program) {
 
 /// With a GPU they are left alone anyway, and a library's templates can give hundreds of them.
 void passOverUnlaunched(Session &session) {
-  for (frontend::KernelSource &kernel : session.source.kernels) {
-    const auto isOwn = [&](const runtime::CapturedKernel &one) {
-      return frontend::sameKernel(kernel.symbol, one.name);
-    };
-    if (session.source.kernels.size() > kMostKernelsToReadAhead &&
-        std::ranges::none_of(session.capture->kernels, isOwn))
+  for (frontend::KernelSource &kernel : session.source.kernels)
+    if (!capturedKernel(session, kernel))
       kernel.unpinnable = {"there is no launch to verify it on: the captured run did not launch it", kernel.location};
-  }
 }
 
 void gatherEvidence(Session &session, const Services &services) {
@@ -133,12 +129,13 @@ void gatherEvidence(Session &session, const Services &services) {
   session.deviceCode = compiled.get();
   session.source = parsed.get();
   const bool runsProgram = session.gpu && options.runArguments && options.launches.empty();
-  const bool runsFirst = runsProgram && session.source.kernels.size() > kMostKernelsToReadAhead;
+  const bool hasManyKernels = session.source.kernels.size() > kMostKernelsToReadAhead;
+  const bool runsFirst = runsProgram && hasManyKernels;
   if (runsFirst) {
     built.get();
     recordProgram(session, program);
   }
-  if (session.gpu && session.capture) passOverUnlaunched(session);
+  if (hasManyKernels && session.gpu && session.capture) passOverUnlaunched(session);
   // Nothing else touches the kernels until the program has run.
   const auto pinned =
       inBackground(session.console, "read the machine code", [&] {
