@@ -34,8 +34,17 @@ bool isTolerated(const Mismatch &mismatch, const Baseline &baseline, const Toler
   if (!isFloat(use.element))
     return !tolerance.exact && use.fromFloats && use.element != Element::Opaque && largest <= 1;
   if (tolerance.exact && !use.floatAtomics) return false;
-  return isFinite(largest) &&
-         largest <= std::max(tolerance.relative * baseline.magnitude, noiseMargin * baseline.noise);
+  const double noise = std::max(baseline.noise, tolerance.exact ? 0 : baseline.roundingNoise);
+  return isFinite(largest) && largest <= std::max(tolerance.relative * baseline.magnitude, noiseMargin * noise);
+}
+
+bool isRoundingNoise(const Baseline &baseline, const Mismatch &moved, double largestInput) {
+  // A threshold also turns a last bit into a large change, but in few elements, and of values that are not small.
+  constexpr double leastChange = 0.25, largestRemainder = 1e-3;
+  const double change = valueOf(Element::F64, moved.largestDistance);
+  return isFloat(baseline.use.element) && baseline.elementsWritten > 0 && isFinite(change) &&
+         moved.elements * 4 >= baseline.elementsWritten && change >= leastChange * baseline.magnitude &&
+         std::max(baseline.magnitude, change) <= largestRemainder * largestInput;
 }
 
 Difference describeMismatch(const Layout &layout, const Region &region, const Mismatch &mismatch,

@@ -14,7 +14,14 @@ struct Baseline {
   double magnitude = 0;
   /// The largest finite distance between two of its runs.
   double noise = 0;
+  std::uint64_t elementsWritten = 0;
+  /// If those are all rounding noise, how far they move with the last bits of the input; otherwise 0.
+  double roundingNoise = 0;
 };
+
+/// Whether what was written is only what is left when larger values cancel. `moved` is what became of it when the last
+/// bits of inputs up to `largestInput` were changed.
+bool isRoundingNoise(const Baseline &baseline, const Mismatch &moved, double largestInput);
 
 /// Relative to the magnitude for floats, and absolute for integers.
 double errorOf(const Mismatch &mismatch, const Baseline &baseline);

@@ -106,6 +106,10 @@ void Gpu::scramble(CUdeviceptr address, std::uint64_t size, Element element, boo
   launch("scramble", size / sizeOf(element), address, size, element, special, seed);
 }
 
+void Gpu::nudge(CUdeviceptr address, std::uint64_t size, Element element, std::uint64_t seed) const {
+  launch("nudge", size / sizeOf(element), address, size, element, seed);
+}
+
 void Gpu::compare(const DeviceBuffer &first, const DeviceBuffer &second, std::uint64_t begin, std::uint64_t end,
                   Element element, CUdeviceptr result) const {
   launch("compare", (end - begin) / 16, first.address(), second.address(), begin, end, element, result);

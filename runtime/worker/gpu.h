@@ -56,6 +56,8 @@ public:
   void download(void *to, CUdeviceptr from, std::uint64_t size) const;
 
   void scramble(CUdeviceptr address, std::uint64_t size, Element element, bool special, std::uint64_t seed) const;
+  /// Moves floats by a unit in their last place, or not, as the seed decides.
+  void nudge(CUdeviceptr address, std::uint64_t size, Element element, std::uint64_t seed) const;
   /// Adds the differences between two buffers, from offset `begin` to `end`, to the Mismatch at `result`.
   void compare(const DeviceBuffer &first, const DeviceBuffer &second, std::uint64_t begin, std::uint64_t end,
                Element element, CUdeviceptr result) const;

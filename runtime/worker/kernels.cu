@@ -47,6 +47,16 @@ extern "C" __global__ void scramble(uint64_t address, uint64_t bytes, Element el
     store(address + index * size, size, scrambled(element, special, seed, index));
 }
 
+/// Flips the last bit of about half of the floats that are finite and not zero.
+extern "C" __global__ void nudge(uint64_t address, uint64_t bytes, Element element, uint64_t seed) {
+  const unsigned size = sizeOf(element);
+  for (uint64_t index = firstIndex(); index < bytes / size; index += indexStride()) {
+    const uint64_t bits = load(address + index * size, size);
+    const double value = valueOf(element, bits);
+    if (isFinite(value) && value != 0) store(address + index * size, size, bits ^ (mix(seed + index) & 1));
+  }
+}
+
 /// Compares the bytes from `begin` to `end` of two blocks, which are aligned to 16 bytes and padded to a multiple.
 extern "C" __global__ void compare(uint64_t first, uint64_t second, uint64_t begin, uint64_t end, Element element,
                                    Mismatch *result) {

@@ -1,6 +1,8 @@
 #include "runtime/worker/reference.h"
 
 #include <algorithm>
+#include <llvm/ADT/STLExtras.h>
+#include <utility>
 
 namespace warpsmith::runtime {
 
@@ -37,7 +39,9 @@ void Reference::recordResult(const BoundLaunch &launch, Milliseconds limit) {
     // Such a write may as well land in memory that only one of two builds has.
     if (data_ != Data::Captured && written.elements > 0 && arena_.layout().regions()[baselines_.size()].isGuard)
       result_.failure = "it writes outside its buffers";
-    baselines_.push_back({uses_[baselines_.size()], valueOf(Element::F64, written.largestMagnitude)});
+    baselines_.push_back({.use = uses_[baselines_.size()],
+                          .magnitude = valueOf(Element::F64, written.largestMagnitude),
+                          .elementsWritten = written.elements});
     result_.writes |= written.elements > 0;
   }
   gpu_.copy(expected_.address(), arena_.working().address(), arena_.layout().size());
@@ -61,6 +65,29 @@ void Reference::measureNoise(const BoundLaunch &launch, Milliseconds limit) {
   }
 }
 
+bool Reference::findRoundingNoise(const BoundLaunch &launch, Milliseconds limit) {
+  if (data_ != Data::Captured || std::exchange(wasNudged_, true)) return false;
+  // A single sum may come out the same by chance.
+  constexpr std::uint64_t kNudges = 3;
+  bool found = false;
+  for (std::uint64_t seed = 0; seed < kNudges; ++seed) {
+    arena_.prepare(arena_.working(), data_, uses_);
+    for (const auto &[use, region] : llvm::zip(uses_, arena_.layout().regions()))
+      if (isFloat(use.element) && use.scramble && !use.writeOnly)
+        gpu_.nudge(arena_.working().address() + region.offset, region.size, use.element, mix(seed + region.offset));
+    double largestInput = 0;
+    for (const auto &[use, nudged] : llvm::zip(uses_, arena_.compare(arena_.pristine(), uses_)))
+      if (!use.writeOnly) largestInput = std::max(largestInput, valueOf(Element::F64, nudged.largestMagnitude));
+    launch.run(limit);
+    for (const auto &[baseline, moved] : llvm::zip(baselines_, arena_.compare(expected_, uses_))) {
+      if (!isRoundingNoise(baseline, moved, largestInput)) continue;
+      baseline.roundingNoise = std::max(baseline.roundingNoise, valueOf(Element::F64, moved.largestDistance));
+      found = true;
+    }
+  }
+  return found;
+}
+
 Difference Reference::differenceIn(size_t region, const Mismatch &mismatch) const {
   const Region &where = arena_.layout().regions()[region];
   const auto firstElementOf = [&](const DeviceBuffer &buffer) {
@@ -82,7 +109,8 @@ Verdict Reference::verify(const BoundLaunch &candidate, const Tolerance &toleran
     verdict.identical &= mismatch.elements == 0;
     if (!isTolerated(mismatch, baselines_[index], tolerance))
       verdict.differences.push_back(differenceIn(index, mismatch));
-    else if (isFloat(uses_[index].element) && !uses_[index].unobserved)
+    else if (isFloat(uses_[index].element) && !uses_[index].unobserved &&
+             (tolerance.exact || baselines_[index].roundingNoise == 0))
       verdict.largestError = std::max(verdict.largestError, errorOf(mismatch, baselines_[index]));
   }
   return verdict;

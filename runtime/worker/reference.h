@@ -15,6 +15,10 @@ public:
   /// A bound on the time of one run.
   Milliseconds duration() const { return duration_; }
 
+  /// Runs `launch`, the definition's, on captured data with other last bits. Returns whether that shows results to be
+  /// rounding noise, which a tolerance then allows for. Only the first call does anything.
+  bool findRoundingNoise(const BoundLaunch &launch, Milliseconds limit);
+
   Verdict verify(const BoundLaunch &candidate, const Tolerance &tolerance, Milliseconds limit) const;
 
 private:
@@ -31,6 +35,7 @@ private:
   DeviceBuffer expected_;
   CaseResult result_;
   Milliseconds duration_{};
+  bool wasNudged_ = false;
 };
 
 } // namespace warpsmith::runtime

@@ -31,12 +31,12 @@ const Arena &Server::arena() const {
 Milliseconds Server::referenceLimit() const { return usual_ > 0ms ? 5s + 30 * usual_ : 30s; }
 Milliseconds Server::candidateLimit() const { return usual_ > 0ms ? 1s + 30 * usual_ : 30s; }
 
-const Reference &Server::referenceFor(const CaseRequest &request) {
+Reference &Server::referenceFor(const CaseRequest &request) {
   if (const auto known = references_.find(request.id); known != references_.end()) return known->second;
   const BoundLaunch launch = bind(request.definition.reference);
   for (;;) {
     try {
-      const Reference &reference =
+      Reference &reference =
           references_.try_emplace(request.id, gpu_, arena(), request.definition, launch, referenceLimit())
               .first->second;
       usual_ = std::max(usual_, reference.duration());
@@ -61,8 +61,13 @@ std::monostate Server::serve(const LoadRequest &request) {
 CaseResult Server::serve(const CaseRequest &request) { return referenceFor(request).result(); }
 
 Verdict Server::serve(const VerifyRequest &request) {
-  const Reference &reference = referenceFor(request.against);
-  return reference.verify(bind(request.candidate), request.tolerance, candidateLimit());
+  Reference &reference = referenceFor(request.against);
+  const auto verify = [&] { return reference.verify(bind(request.candidate), request.tolerance, candidateLimit()); };
+  Verdict verdict = verify();
+  if (!verdict.differences.empty() && !request.tolerance.exact &&
+      reference.findRoundingNoise(bind(request.against.definition.reference), referenceLimit()))
+    return verify();
+  return verdict;
 }
 
 std::vector<Timing> Server::serve(const TimeRequest &request) {

@@ -22,7 +22,7 @@ private:
 
   const Arena &arena() const;
   BoundLaunch bind(const Launch &launch) { return {gpu_, arena(), loader_, launch}; }
-  const Reference &referenceFor(const CaseRequest &request);
+  Reference &referenceFor(const CaseRequest &request);
   /// How long a run may take before it counts as hung.
   Milliseconds referenceLimit() const;
   Milliseconds candidateLimit() const;

@@ -207,6 +207,21 @@ TEST_F(OnGpu, AllowsForFloatAtomicsButNotForOtherDisagreement) {
   EXPECT_THAT(replayer->verify(stamps.id, original).failure, HasSubstr("disagrees with itself"));
 }
 
+TEST_F(OnGpu, HoldsNoToleranceAgainstRoundingNoise) {
+  load("plain", "cancel");
+  const unsigned id = define(
+      Data::Captured, {{original.arguments[0].addressAt(0), Element::F32, true},
+                       {.address = original.arguments[1].addressAt(0), .element = Element::F32, .writeOnly = true}});
+  const auto storing = [&](const std::string &value) {
+    return compiled(R"(extern "C" __global__ void candidate(float *, float *out) { out[threadIdx.x] = )" + value +
+                    "; }");
+  };
+  const Tolerance loose{.exact = false, .relative = 1e-5};
+  EXPECT_EQ(replayer->verify(id, storing("0"), loose).text(), "");
+  EXPECT_FALSE(replayer->verify(id, storing("1e-5f"), loose).passed());
+  EXPECT_FALSE(replayer->verify(id, storing("0")).passed());
+}
+
 TEST_F(OnGpu, TimesLaunches) {
   load("plain", "filter");
   Launch invalid = original;

@@ -106,6 +106,22 @@ TEST(Judge, FollowsTheNumerics) {
   EXPECT_FALSE(isTolerated(offBy(1), {{.element = Element::U8}}, loose));
 }
 
+TEST(Judge, AllowsForResultsThatAreAllRoundingNoise) {
+  Baseline residue{.use = {.element = Element::F32}, .magnitude = 2e-7, .elementsWritten = 4};
+  EXPECT_TRUE(isRoundingNoise(residue, offBy(1e-7), 1));
+  EXPECT_FALSE(isRoundingNoise(residue, offBy(1e-13), 1)) << "small, but steady";
+  EXPECT_FALSE(isRoundingNoise(residue, offBy(1e-7), 1e-6)) << "as large as its input";
+  EXPECT_FALSE(isRoundingNoise(residue, offBy(HUGE_VAL), 1));
+  residue.elementsWritten = 1000;
+  EXPECT_FALSE(isRoundingNoise(residue, offBy(1e-7), 1)) << "a threshold that one element crosses";
+
+  residue.roundingNoise = 1e-7;
+  EXPECT_TRUE(isTolerated(offBy(2e-7), residue, {.exact = false}));
+  EXPECT_FALSE(isTolerated(offBy(1e-5), residue, {.exact = false}));
+  residue.use.floatAtomics = true;
+  EXPECT_FALSE(isTolerated(offBy(2e-7), residue, {}));
+}
+
 TEST(Judge, SaysWhereAndHowMuch) {
   const Layout layout({{base, 512}});
   EXPECT_EQ(
