@@ -4,6 +4,8 @@
 #include "analysis/model/dependences.h"
 #include "analysis/structure/swap_loops.h"
 
+#include <algorithm>
+
 namespace warpsmith::model {
 namespace {
 
@@ -54,14 +56,18 @@ std::vector<BufferRole> bufferRoles(Kernel kernel) {
   for (const auto &[variable, types] : uses.types)
     if (variable->storage == Storage::Device || variable->storage == Storage::Constant) variables.push_back(variable);
 
+  // What a block sums in shared memory may reach any of its results.
+  const bool sumsInShared =
+      std::ranges::any_of(uses.floatAtomics, [](const Var &memory) { return memory->storage == Storage::Shared; });
   std::vector<BufferRole> roles;
   for (const Var &variable : variables) {
     const std::set<Type> &types = uses.types[variable];
     Type element = types.size() == 1 ? *types.begin() : Type::U8;
     if (types.empty() && variable->type != Type::Void) element = variable->type;
-    roles.push_back({variable, element, uses.read.contains(variable), written.contains(variable),
-                     uses.floatAtomics.contains(variable), dependences.steering().contains(variable),
-                     types.size() > 1});
+    roles.push_back(
+        {variable, element, uses.read.contains(variable), written.contains(variable),
+         uses.floatAtomics.contains(variable) || (sumsInShared && written.contains(variable) && isFloat(element)),
+         dependences.steering().contains(variable), types.size() > 1});
     // Nothing is known of what is done through its address.
     if (uses.addressed.contains(variable)) roles.back() = {variable, variable->type, true, true, false, true, true};
   }

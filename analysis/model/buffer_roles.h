@@ -13,6 +13,7 @@ struct BufferRole {
   /// An atomic both reads and writes.
   bool read = false;
   bool written = false;
+  /// Whether the order of float atomics shows in it.
   bool floatAtomics = false;
   /// Its contents can reach an address or a loop's trip count, so arbitrary contents may fault or hang the kernel.
   bool feedsAddresses = false;

@@ -28,6 +28,8 @@ public:
         return fault;
       if (std::optional<Fault> fault = time(replay, i)) return fault;
     }
+    // Where the launcher is seen to reach the original rightly, it is the original that varies, as with unset locals.
+    if (faultOfOriginal_ && !hasFallenBack_) return faultOfOriginal_;
     const Times mean{total_.beforeMs / launches_, total_.afterMs / launches_};
     const bool mustGain = std::ranges::none_of(job_.choices, [&](const Choice &choice) { return isForced(choice); });
     if (mustGain && mean.afterMs >= mean.beforeMs)
@@ -101,6 +103,11 @@ private:
     const runtime::Verdict verdict = replay.verify(probe, launch, session_.tolerance());
     session_.console.log(
         concat("  ", probe.label, " by ", nameOf(path), ": ", verdict.passed() ? "ok" : verdict.failure));
+    if (!path && verdict.passed()) hasFallenBack_ = true;
+    if (!path && !verdict.passed()) {
+      faultOfOriginal_ = Fault{path, verdict.failure};
+      return std::nullopt;
+    }
     if (!verdict.passed()) return Fault{path, verdict.failure};
     if (path && std::ranges::count(verifiedOn_, probe.label) == 0) verifiedOn_.push_back(probe.label);
     largestError_ = std::max(largestError_, verdict.largestError);
@@ -139,6 +146,9 @@ private:
   double launches_ = 0;
   std::vector<std::string> verifiedOn_;
   double largestError_ = 0;
+  /// Whether a launch that took the original gave its result, and one that did not.
+  bool hasFallenBack_ = false;
+  std::optional<Fault> faultOfOriginal_;
 };
 
 } // namespace
