@@ -1,6 +1,7 @@
 #include "rewriters/analyses/trips.h"
 
 #include "rewriters/analyses/alias.h"
+#include "rewriters/analyses/early_exits.h"
 #include "rewriters/analyses/reductions.h"
 #include "rewriters/analyses/sum_order.h"
 
@@ -52,7 +53,7 @@ bool keepToColumns(const Facts &known, const std::vector<Expr> &accesses, const 
 bool areApartAlong(Program &program, const Var &memory, const LoopAxis &loop, const VarSet &varying) {
   const std::vector<Expr> accesses = accessesTo(memory, program.nest.body);
   if (accesses.empty()) return true;
-  const Facts known = program.facts();
+  const Facts known(withAllTrips(program.nest.body), program.context());
   return known.assuming(program.plan.requiring(known, kIndependentTrips), [&] {
     Polynomial anchor;
     const Polynomial firstOffset = known.offsetOf(accesses.front());
@@ -101,7 +102,10 @@ public:
     }
     if (second.isInLoop && counters[0] == counters[1]) return true;
     return isNoTrip(counters[0]) || (second.isInLoop && isNoTrip(counters[1])) ||
-           std::ranges::any_of(gaps, [&](const Polynomial &gap) { return isPositive(gap) || isPositive(-gap); });
+           std::ranges::any_of(gaps, [&](const Polynomial &gap) { return isPositive(gap) || isPositive(-gap); }) ||
+           std::ranges::any_of(gaps, [&](const Polynomial &gap) {
+             return known_.holdsNonNegative(gap - 1) || known_.holdsNonNegative(-gap - 1);
+           });
   }
 
 private:
@@ -184,7 +188,10 @@ bool tripsMeetNowhere(Program &program, const Var &memory, const For &loop) {
   const auto areApartInRows = [&](const std::vector<Polynomial> &indices, const Polynomial &length) {
     std::vector<Element> elements;
     for (size_t i = 0; i < indices.size(); ++i) {
-      const Polynomial row = rowOf(indices[i], length), column = indices[i] - row * length;
+      Polynomial row = rowOf(indices[i], length);
+      // A column that counts back from the row's end has lent that length to the row.
+      if (length != 1 && known.provesNonNegative(row * length - indices[i] - 1)) row = row - 1;
+      const Polynomial column = indices[i] - row * length;
       if (!known.holdsNonNegative(column) || !known.holdsNonNegative(length - 1 - column)) return false;
       const auto writesIt = [&](const Stmt &stmt) { return targetOf(stmt) && same(targetOf(stmt), ordered[i]); };
       elements.push_back({{row, column}, i < inLoop, anyStmt(i < inLoop ? loop.body : others, writesIt)});

@@ -41,7 +41,17 @@ Stmt sharedOut(const Var &counter, int64_t begin, int64_t end, Block body) {
 
 Stmt barrier() { return {Effect{.kind = EffectKind::Barrier, .name = "__syncthreads"}}; }
 
-Stmt warpBarrier() { return {Effect{.kind = EffectKind::Warp, .name = "__syncwarp"}}; }
+Stmt warpBarrier(const Expr &mask) {
+  Effect wait{.kind = EffectKind::Warp, .name = "__syncwarp"};
+  if (mask) wait.arguments = {mask};
+  return {std::move(wait)};
+}
+
+Expr maskOfSharers(const Nest &nest) {
+  const int lanes = nest.lanesPerPoint();
+  if (lanes == kWarpSize) return nullptr;
+  return integer(Type::U32, (int64_t{1} << lanes) - 1) << (nest.indexAt(Level::Block) * lanes & (kWarpSize - 1));
+}
 
 Stmt shuffle(const char *name, const Var &result, const Expr &value, const Expr &distance, const Expr &mask) {
   return {Effect{EffectKind::Warp, name, result, nullptr, {mask ? mask : integer(Type::U32, -1), value, distance}}};
@@ -52,11 +62,11 @@ Stmt vote(const char *name, const Var &result, const Expr &condition, const Expr
   return {Effect{EffectKind::Warp, name, result, nullptr, {lanes, cast(Type::I32, condition)}}};
 }
 
-Stmt acrossWarp(const Var &partial, const Combiner &combine) {
+Stmt acrossWarp(const Var &partial, const Combiner &combine, int lanes, const Expr &mask) {
   const Var round = makeLocal("round", Type::I32), other = makeLocal("other", partial->type);
   const Expr distance = integer(Type::I32, 1) << round;
-  return {countedLoop(round, std::countr_zero<unsigned>(kWarpSize),
-                      {shuffle("__shfl_xor_sync", other, ref(partial), distance),
+  return {countedLoop(round, std::countr_zero<unsigned>(lanes),
+                      {shuffle("__shfl_xor_sync", other, ref(partial), distance, mask),
                        Stmt{Assign{partial, combine(ref(partial), ref(other))}}})};
 }
 

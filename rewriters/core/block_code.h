@@ -23,7 +23,11 @@ ir::Stmt sharedOut(const ir::Var &counter, int64_t begin, int64_t end, ir::Block
 inline ir::Expr asInt(int64_t value) { return ir::integer(ir::Type::I32, value); }
 
 ir::Stmt barrier();
-ir::Stmt warpBarrier();
+/// Among the lanes of `mask`, or else among all.
+ir::Stmt warpBarrier(const ir::Expr &mask = nullptr);
+
+/// The lanes that run the same point of a spread nest as this one; null if that is the whole warp.
+ir::Expr maskOfSharers(const Nest &nest);
 
 /// Declares `result` by a shuffle, such as "__shfl_up_sync", among the lanes of `mask`, or else among all.
 ir::Stmt shuffle(const char *name, const ir::Var &result, const ir::Expr &value, const ir::Expr &distance,
@@ -34,8 +38,10 @@ ir::Stmt vote(const char *name, const ir::Var &result, const ir::Expr &condition
 
 using Combiner = std::function<ir::Expr(const ir::Expr &, const ir::Expr &)>;
 
-/// Leaves the combination of the whole warp's values in each lane's `partial`.
-ir::Stmt acrossWarp(const ir::Var &partial, const Combiner &combine);
+/// Leaves the combination of the whole warp's values in each lane's `partial`; or that of each
+/// aligned group of `lanes`, which `mask` names.
+ir::Stmt acrossWarp(const ir::Var &partial, const Combiner &combine, int lanes = kWarpSize,
+                    const ir::Expr &mask = nullptr);
 
 /// With room for each array's alignment.
 int64_t staticSharedBytes(const ir::Block &body);

@@ -12,6 +12,7 @@ namespace warpsmith::rewrite {
 enum class Finding : uint8_t {
   LongLoop,     ///< Schedule::unroll makes a difference.
   LoadingLoop,  ///< Schedule::loadsAhead does.
+  RaggedLoop,   ///< A loop's trips come from data, so that Schedule::sharers may even them out.
   Tables,       ///< Schedule::tableHome does.
   StagingPays,  ///< `tile` staged a matrix product's operands or a transposed access, where it is known to win.
   TiledProduct, ///< Schedule::asProduct took effect.

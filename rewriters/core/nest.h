@@ -97,7 +97,7 @@ struct Nest {
   std::optional<Reason> obstacle;
   /// Set by a pass that has made the body a whole kernel for this launch.
   std::optional<Geometry> geometry;
-  /// By their indices: the teams' ranks, a lane and its warp, and the counters of loops over a thread's points.
+  /// By their indices: the teams' ranks, a lane and its group, and the counters of loops over a thread's points.
   ir::VarMap<InnerAxis> inner;
   /// The body as it was before anything was assumed about the interior.
   std::optional<ir::Block> border;
@@ -131,8 +131,9 @@ struct Nest {
   /// Whether it counts a thread's points.
   bool isLane(const ir::Var &counter) const;
   bool hasFixedBlock() const { return indexAt(Level::Block) != nullptr; }
-  /// Whether a whole warp runs each point.
+  /// Whether several lanes of a warp run each point, and how many.
   bool isSpread() const { return indexAt(Level::Warp) != nullptr; }
+  int lanesPerPoint() const { return isSpread() ? inner.at(indexAt(Level::Warp)).extent : 1; }
   bool isTiled() const;
   /// Whether the interior is smaller than the domain.
   bool isNarrowed() const;

@@ -31,8 +31,10 @@ struct Schedule {
   std::array<int, 3> tile{1, 1, 1};
   /// Iterations per trip of loops that are too long to unroll whole.
   int unroll = 4;
-  /// Have `unroll` take loops of any step, and let the compiler spend registers on starting a strip's loads together.
+  /// Have `unroll` take loops of any step, and spend registers on starting a strip's loads before its work.
   bool loadsAhead = false;
+  /// If not 0, `parallel-reduce` gives each point so many lanes, and shares out long loops whatever they read.
+  int sharers = 0;
   /// Tiles that a thread takes in turn, where a block has set-up work to spread over them; or threads that it merges.
   int repeat = 1;
   /// Assume nothing about the alignment or length of rows, so that the candidate serves odd sizes too.

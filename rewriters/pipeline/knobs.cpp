@@ -33,6 +33,13 @@ std::vector<Schedule> aheadSteps(const Variant &variant, bool /*hasRoom*/) {
   return {toggled};
 }
 
+std::vector<Schedule> sharerSteps(const Variant &variant, bool /*hasRoom*/) {
+  std::vector<Schedule> steps;
+  for (const int lanes : {variant.schedule.sharers * 2, variant.schedule.sharers / 2})
+    if (lanes >= 2 && lanes <= kWarpSize) steps.emplace_back(variant.schedule).sharers = lanes;
+  return steps;
+}
+
 std::vector<Schedule> repeatSteps(const Variant &variant, bool /*hasRoom*/) {
   if (!variant.hasSetUp) return {};
   std::vector<Schedule> steps;
@@ -70,6 +77,7 @@ std::span<const KnobEntry> allKnobs() {
       {Knob::Tile, "tile", &Schedule::tile, tileSteps},
       {Knob::Unroll, "unroll", &Schedule::unroll, unrollSteps},
       {Knob::LoadsAhead, "loads_ahead", &Schedule::loadsAhead, aheadSteps},
+      {Knob::Sharers, "sharers", &Schedule::sharers, sharerSteps},
       {Knob::Repeat, "repeat", &Schedule::repeat, repeatSteps},
       {Knob::Block, "block", &Schedule::block, fixedBlockSteps},
       {Knob::TableHome, "table_home", &Schedule::tableHome, homeSteps},

@@ -30,7 +30,7 @@ enum class Need : uint8_t {
 };
 
 /// A field of Schedule that the search varies; see knobs.h.
-enum class Knob : uint8_t { Tile, Unroll, LoadsAhead, Repeat, Block, TableHome };
+enum class Knob : uint8_t { Tile, Unroll, LoadsAhead, Sharers, Repeat, Block, TableHome };
 
 struct Pass {
   std::string_view name;

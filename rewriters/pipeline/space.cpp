@@ -49,10 +49,15 @@ std::vector<Tile> likelyTiles(int axes, int step, const SpaceOptions &options) {
   return tiles;
 }
 
+int64_t threadsOf(const Variant &variant) {
+  const std::vector<int64_t> &sides = variant.threads;
+  return std::max<int64_t>(std::accumulate(sides.begin(), sides.end(), int64_t{1}, std::multiplies()), 1);
+}
+
 /// A tile that leaves the GPU short of threads is seldom best, and slow to time. The climb can still reach it.
 void putFullGridsFirst(std::vector<Tile> &tiles, const Variant &probe, const SpaceOptions &options) {
   if (options.threadsToFill == 0 || !options.forced.empty()) return;
-  const int64_t points = std::accumulate(probe.threads.begin(), probe.threads.end(), int64_t{1}, std::multiplies());
+  const int64_t points = threadsOf(probe);
   const auto leaves = [&](const Tile &tile, int64_t threads) {
     const int lanes = tile[0] * tile[1] * tile[2];
     return lanes == 1 || points / lanes >= threads;
@@ -175,6 +180,32 @@ SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
   return group;
 }
 
+/// For a launch that leaves the GPU short of threads, or whose loops differ in length.
+SeedGroup sharerSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                      const SpaceOptions &options) {
+  if (probe.keepsGeometry || !isOffered(Rewrite::ParallelReduce, options)) return {};
+  // A thread that waits for each trip's result needs more company than one that streams.
+  constexpr int64_t kCompany = 4;
+  const int64_t wanted = options.threadsToFill * kCompany / threadsOf(probe);
+  base = favouring(Rewrite::ParallelReduce, base, options);
+  base.sharers = static_cast<int>(std::bit_floor<uint64_t>(std::clamp<int64_t>(wanted, 4, kWarpSize)));
+  base.block = {128, 1, 1};
+  const Variant first = applySchedule(kernel, sample, base);
+  if (!first.applied.contains(Rewrite::ParallelReduce) ||
+      (wanted < 2 && !first.findings.contains(Finding::RaggedLoop) &&
+       !options.forced.contains(Rewrite::ParallelReduce)))
+    return {};
+  SeedGroup group;
+  for (const int lanes : {base.sharers, base.sharers == 4 ? 8 : base.sharers / 4}) {
+    for (const int unroll : {2, 8}) {
+      base.sharers = lanes;
+      base.unroll = unroll;
+      addNew(group.schedules, base, options);
+    }
+  }
+  return group;
+}
+
 SeedGroup rowSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
                    const SpaceOptions &options) {
   if (probe.keepsGeometry || !isOffered(Rewrite::StageRows, options)) return {};
@@ -245,10 +276,12 @@ SeedGroup gatherSeeds(const ir::Kernel &kernel, const ir::Sample & /*sample*/, S
 
 SeedGroup aheadSeeds(const ir::Kernel & /*kernel*/, const ir::Sample & /*sample*/, Schedule base, const Variant &probe,
                      const SpaceOptions &options) {
-  if (!probe.findings.contains(Finding::LoadingLoop) || probe.tileAxes > 1) return {};
+  if (!probe.findings.contains(Finding::LoadingLoop) ||
+      (probe.tileAxes > 1 && threadsOf(probe) >= options.threadsToFill))
+    return {};
   SeedGroup group;
   base.loadsAhead = true;
-  for (const int trips : {4, 16, 64}) {
+  for (const int trips : {4, 16, 32}) {
     base.unroll = trips;
     addNew(group.schedules, base, options);
   }
@@ -305,7 +338,7 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
   for (const auto &seedsOf :
-       {productSeeds, tileSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds, gatherSeeds, aheadSeeds}) {
+       {productSeeds, tileSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds, gatherSeeds, aheadSeeds, sharerSeeds}) {
     const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }
@@ -373,7 +406,9 @@ std::vector<Schedule> blockSchedules(const Variant &variant, const SpaceOptions 
   const int64_t narrowest = std::min<int64_t>({128 / std::min<int64_t>(rowBytes, 16), 32, threads[0]});
   // Each block ends with atomics of its own, so larger ones make fewer.
   const bool gathers = variant.hasSetUp && variant.applied.contains(Rewrite::Privatize) && threads.size() == 1;
-  for (int size = 64; size <= kMostThreadsPerBlock * (gathers ? 4 : 1); size *= 2) {
+  // Few threads reach more multiprocessors in blocks of one warp.
+  for (int size = threadsOf(variant) < options.threadsToFill ? kWarpSize : 64;
+       size <= kMostThreadsPerBlock * (gathers ? 4 : 1); size *= 2) {
     for (int x = size; x >= narrowest; x /= 2) {
       for (int z = 1; z * x <= size && z <= (threads.size() > 2 ? 8 : 1); z *= 2) {
         Schedule schedule = variant.schedule;

@@ -65,6 +65,7 @@ Schedule randomSchedule(std::mt19937_64 &random) {
     for (const Rewrite rewrite : mainPassOf(Rewrite::StageRows).displaces) schedule.rewrites.erase(rewrite);
   }
   schedule.loadsAhead = pick({0, 1}) != 0;
+  schedule.sharers = pick({0, 0, 2, 4, 8, 16, 32});
   return schedule;
 }
 

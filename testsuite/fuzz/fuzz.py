@@ -19,6 +19,7 @@ from kernel import Kernel, program
 from launches import launches
 from products import ProductKernel
 from rows import RowKernel
+from walks import WalkKernel
 
 HERE = Path(__file__).resolve().parent
 HEADERS = ("harness.h", "launch.h")
@@ -32,6 +33,7 @@ SPECIAL: dict[str, type[BlockKernel | ProductKernel | RowKernel]] = {
     "blocks": BlockKernel,
     "products": ProductKernel,
     "rows": RowKernel,
+    "walks": WalkKernel,
 }
 
 

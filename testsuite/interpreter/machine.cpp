@@ -293,15 +293,18 @@ private:
       Thread &thread = threads_[rank];
       const size_t lane = rank % 32, mask = thread.value(effect.arguments[0]).bits,
                    distance = thread.value(effect.arguments[2]).bits;
+      const auto comesAlong = [&](size_t other) {
+        return isActive(other) && threads_[other].value(effect.arguments[0]).bits == static_cast<int64_t>(mask);
+      };
       for (size_t other = 0; other < 32; ++other)
-        if ((mask >> other & 1) != isActive(rank - lane + other)) throw Error("a shuffle's mask is not its lanes");
+        if ((mask >> other & 1) != comesAlong(rank - lane + other)) throw Error("a shuffle's mask is not its lanes");
       const size_t source = effect.name == "__shfl_sync"       ? distance
                             : effect.name == "__shfl_xor_sync" ? lane ^ distance
                             : effect.name == "__shfl_up_sync"  ? lane - distance
                                                                : lane + distance;
       const size_t partner = source < 32 ? rank - lane + source : rank;
       thread.scalars[effect.result->id] =
-          isActive(partner) ? threads_[partner].value(effect.arguments[1]) : Scalar{effect.result->type, 0x7b7b7b};
+          comesAlong(partner) ? threads_[partner].value(effect.arguments[1]) : Scalar{effect.result->type, 0x7b7b7b};
     }
   }
 

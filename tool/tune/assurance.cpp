@@ -37,6 +37,7 @@ std::variant<int64_t, std::string> assuredFrom(const Session &session, const Job
     if (variant.applied.contains(unsure))
       return concat("only a measurement can tell whether ", rewrite::nameOf(unsure), " pays");
   if (variant.schedule.asProduct) return "only a measurement can tell whether tile pays";
+  if (variant.schedule.sharers > 0) return "only a measurement can tell how many lanes should share a loop";
   if (variant.schedule.loadsAhead) return "only a measurement can tell whether loading ahead pays";
   const std::array<int, 3> &tile = variant.schedule.tile;
   const int64_t lanes = variant.applied.contains(rewrite::Rewrite::Coarsen) ? tile[0] * tile[1] * tile[2] : 1;

@@ -63,7 +63,7 @@ bool cacheRow(Program &program, const Var &buffer) {
   const auto capacity =
       static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(program.plan.onSample(*length).value_or(0), 1)));
   const Var row = allocateShared(trial, buffer->name + "_row", buffer->type,
-                                 capacity * (threadsPerBlock(program) / kWarpSize), kRowBudget);
+                                 capacity * (threadsPerBlock(program) / program.nest.lanesPerPoint()), kRowBudget);
   if (!row || !trial.plan.requireNonNegative(capacity - *length, "a row fits in shared memory")) return false;
   for (const Var &other : mentionedIn(program.nest.body))
     if (other != buffer && !makeDisjoint(trial, buffer, other)) return false;

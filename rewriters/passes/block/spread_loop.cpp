@@ -3,6 +3,7 @@
 #include "rewriters/analyses/access.h"
 #include "rewriters/analyses/alias.h"
 #include "rewriters/analyses/best_term.h"
+#include "rewriters/analyses/data_flow.h"
 #include "rewriters/analyses/reductions.h"
 #include "rewriters/passes/block/unroll.h"
 #include "support/text.h"
@@ -30,21 +31,34 @@ class LoopSpreader {
 public:
   LoopSpreader(Program &program, const Facts &known, For loop)
       : program_(program), known_(known), loop_(std::move(loop)), local_(declaredIn(loop_.body)),
-        steps_(std::clamp(program.schedule.unroll, 1, kMostStepsPerChunk)) {}
+        steps_(std::clamp(program.schedule.unroll, 1, kMostStepsPerChunk)), lanes_(program.nest.lanesPerPoint()),
+        mask_(maskOfSharers(program.nest)) {}
 
   std::variant<Block, std::string> spread() {
     if (std::string obstacle = memoryObstacle(); !obstacle.empty()) return obstacle;
     findCarried();
     const bool onlyFolds = !ordered_.empty() && !anyNode(loop_.body, isGlobalAccess) &&
                            std::ranges::none_of(changedIn(loop_.body), isMemory);
-    if (onlyFolds) return inStrips(loop_);
-    if (std::string obstacle = separateOrdered(); !obstacle.empty()) return obstacle;
+    const bool isAnyLoop = program_.schedule.sharers > 0;
+    if (onlyFolds && !isAnyLoop) return inStrips(loop_);
+    if (std::ranges::any_of(ordered_, isMemory)) return "what it stores depends on earlier trips";
+    if (std::string obstacle = separateOrdered(loop_.body, parallel_, serial_, {}); !obstacle.empty()) return obstacle;
+    if (isAnyLoop && !anyNode(parallel_, isGlobalAccess) &&
+        unrolledSize(parallel_, known_) <= 2 * unrolledSize(serial_, known_))
+      return "most of its work must stay in order";
     chunksAreFull_ = requireFullChunks();
     return assemble();
   }
 
 private:
   Expr number(int64_t value) const { return integer(loop_.counter->type, value); }
+
+  bool passesElement(const Polynomial &stride, int size) {
+    const auto holds = [&](const Polynomial &slack) {
+      return Facts::isUniform(slack) && program_.plan.requireNonNegative(slack, "the loop's trips are independent");
+    };
+    return holds(stride - size) || holds(-stride - size);
+  }
 
   /// Trips are independent if each has its own element of whatever is written.
   std::string memoryObstacle() {
@@ -58,9 +72,9 @@ private:
           memory->storage == Storage::Private || anyNode(loop_.body, [&](const Expr &node) {
             if (node->op != Op::Load || node->variable != memory) return false;
             const Polynomial offset = known_.offsetOf(node), start = offset.replaced(ir::ref(loop_.counter), 0);
-            const int64_t stride = offset.coefficientOf(ir::ref(loop_.counter)).value_or(0).asConstant().value_or(0);
+            const Polynomial stride = offset.coefficientOf(ir::ref(loop_.counter)).value_or(0);
             if (!own) own = offset;
-            return offset != *own || std::abs(stride) < sizeOf(node->type) || start.mentions(changing) ||
+            return offset != *own || !passesElement(stride, sizeOf(node->type)) || start.mentions(changing) ||
                    start.mentions({loop_.counter}) || std::ranges::any_of(start.atoms(), hasLoad);
           });
       if (strays) return concat("its trips may meet in ", memory->name);
@@ -84,18 +98,38 @@ private:
       else
         ordered_.insert(variable);
     }
-    // Whatever is set along with an ordered variable, or from one, has to keep step with it.
+    for (const BestTerm &search : searches) searched_.insert(search.kept.begin(), search.kept.end());
     for (size_t before = 0; before != ordered_.size();) {
       before = ordered_.size();
-      for (const Stmt &stmt : loop_.body) {
-        if (!touchesAny(stmt, ordered_)) continue;
-        ordered_.merge(changedIn({stmt}));
-        ordered_.merge(declaredIn({stmt}));
-      }
+      spreadOrder(loop_.body);
     }
     std::erase_if(reductions_, [&](const auto &entry) { return ordered_.contains(entry.first); });
     for (const BestTerm &search : searches)
       if (!ordered_.contains(search.best)) shareOut(search);
+  }
+
+  /// Whether it is a branch whose way no earlier trip decides, so that each side can be split as the body is.
+  bool isDivisible(const Stmt &stmt) const {
+    const auto *branch = stmt.as<If>();
+    const VarSet changed = changedIn(loop_.body);
+    const auto isCarried = [&](const Expr &node) {
+      const Var &variable = node->variable;
+      return variable && (ordered_.contains(variable) || (changed.contains(variable) && !local_.contains(variable)));
+    };
+    return branch && !anyNode(branch->condition, isCarried) && !touchesAny(stmt, searched_);
+  }
+
+  /// Whatever is set along with an ordered variable, or from one, has to keep step with it.
+  void spreadOrder(const Block &block) {
+    for (const Stmt &stmt : block) {
+      if (!touchesAny(stmt, ordered_)) continue;
+      if (isDivisible(stmt)) {
+        for (const Block *side : blocksOf(stmt)) spreadOrder(*side);
+        continue;
+      }
+      ordered_.merge(changedIn({stmt}));
+      ordered_.merge(declaredIn({stmt}));
+    }
   }
 
   /// Each lane searches its own trips. The trip that wins among theirs tells which lane has what is to be kept.
@@ -112,42 +146,61 @@ private:
                              both(eq(other, leading), search.takesLast ? gt(otherTrip, trip) : lt(otherTrip, trip)));
     after_.push_back(Stmt{Declare{leading, ir::ref(search.best)}});
     after_.push_back(Stmt{countedLoop(
-        round, std::countr_zero<unsigned>(kWarpSize),
-        {shuffle("__shfl_xor_sync", other, ir::ref(leading), distance),
-         shuffle("__shfl_xor_sync", otherTrip, ir::ref(trip), distance),
+        round, std::countr_zero<unsigned>(lanes_),
+        {shuffle("__shfl_xor_sync", other, ir::ref(leading), distance, mask_),
+         shuffle("__shfl_xor_sync", otherTrip, ir::ref(trip), distance, mask_),
          Stmt{If{wins, {Stmt{Assign{leading, ir::ref(other)}}, Stmt{Assign{trip, ir::ref(otherTrip)}}}, {}}}})});
+    Expr winningLane = cast(Type::I32, trip % lanes_);
+    if (mask_) winningLane = winningLane + (program_.nest.indexAt(Level::Block) * lanes_ & (kWarpSize - 1));
     for (const Var &variable : search.kept) {
       const Var winner = makeLocal("winning_" + variable->name, variable->type);
-      after_.push_back(shuffle("__shfl_sync", winner, ir::ref(variable), cast(Type::I32, trip % kWarpSize)));
+      after_.push_back(shuffle("__shfl_sync", winner, ir::ref(variable), winningLane, mask_));
       after_.push_back(Stmt{Assign{variable, ir::ref(winner)}});
     }
   }
 
-  /// Splits the body. What an ordered statement needs of the others passes through shared memory.
-  std::string separateOrdered() {
-    if (std::ranges::any_of(ordered_, isMemory)) return "what it stores depends on earlier trips";
-    bool fits = true;
-    const auto pass = [&](const Expr &term) -> Expr {
-      const int64_t perWarp = steps_ * kWarpSize, warps = threadsPerBlock(program_) / kWarpSize;
-      const Var terms = allocateShared(program_, "terms", term->type, warps * perWarp, program_.target.largestShared);
-      fits = fits && terms;
-      if (!terms) return term;
-      const auto at = [&](const Var &slot) {
-        const Expr start = program_.nest.indexAt(Level::Block) * perWarp;
-        return load(term->type, terms, start + slot, sizeOf(term->type));
-      };
-      parallel_.push_back(Stmt{Store{at(slot_), term}});
-      return at(orderedSlot_);
+  /// Terms that are in shared memory already, and their places there.
+  using Passed = std::map<Expr, Expr, ByStructure>;
+
+  /// Has the lane of each trip store the term, and returns where the ordered code finds it.
+  Expr pass(const Expr &term, Block &parallel, Passed &passed) {
+    if (const auto found = passed.find(term); found != passed.end()) return found->second;
+    // The groups of one warp read the same slot together, so each starts in another bank.
+    const int64_t perGroup = steps_ * lanes_ + (mask_ ? std::max(lanes_, 4) : 0);
+    const Var terms = allocateShared(program_, "terms", term->type, threadsPerBlock(program_) / lanes_ * perGroup,
+                                     program_.target.largestShared);
+    termsFit_ = termsFit_ && terms;
+    if (!terms) return term;
+    const auto at = [&](const Var &slot) {
+      return load(term->type, terms, program_.nest.indexAt(Level::Block) * perGroup + slot, sizeOf(term->type));
     };
+    parallel.push_back(Stmt{Store{at(slot_), term}});
+    if (!mentions(term, changedIn(loop_.body))) passed[term] = at(orderedSlot_);
+    return at(orderedSlot_);
+  }
+
+  /// Splits a block. What an ordered statement needs of the others passes through shared memory.
+  std::string separateOrdered(const Block &block, Block &parallel, Block &serial, Passed passed) {
     const auto isOwn = [&](const Expr &node) {
       return node->variable && local_.contains(node->variable) && !ordered_.contains(node->variable);
     };
     const auto asTerm = [&](const Expr &part) {
-      return !mentions(part, ordered_) && (hasLoad(part) || anyNode(part, isOwn)) ? pass(part) : nullptr;
+      const bool isWork = hasLoad(part) || anyNode(part, isOwn) || anyNode(part, isCostly);
+      return isWork && !mentions(part, ordered_) ? pass(part, parallel, passed) : nullptr;
     };
-    for (Stmt stmt : loop_.body) {
+    for (Stmt stmt : block) {
       if (!touchesAny(stmt, ordered_)) {
-        parallel_.push_back(std::move(stmt));
+        parallel.push_back(std::move(stmt));
+        continue;
+      }
+      if (isDivisible(stmt)) {
+        const If &branch = *stmt.as<If>();
+        If early{branch.condition}, late{replaceEager(branch.condition, asTerm)};
+        std::string obstacle = separateOrdered(branch.then, early.then, late.then, passed);
+        if (obstacle.empty()) obstacle = separateOrdered(branch.otherwise, early.otherwise, late.otherwise, passed);
+        if (!obstacle.empty()) return obstacle;
+        parallel.push_back(Stmt{std::move(early), stmt.location});
+        serial.push_back(Stmt{std::move(late), stmt.location});
         continue;
       }
       if (!stmt.as<For>() && !stmt.as<While>())
@@ -160,18 +213,20 @@ private:
       const auto isLoop = [](const Stmt &inner) { return inner.as<For>() != nullptr; };
       if (anyNode(alone, readsWritten) || anyStmt(alone, isLoop))
         return "an update whose order matters holds a loop, or reads what the trips store";
-      transform(alone, [&](const Expr &node) { return node->op == Op::Variable && isOwn(node) ? pass(node) : node; });
-      if (!fits) break;
+      transform(alone, [&](const Expr &node) {
+        return node->op == Op::Variable && isOwn(node) ? pass(node, parallel, passed) : node;
+      });
+      if (!termsFit_) break;
       if (anyNode(alone, isOwn)) return "an update whose order matters reads a trip's own array";
-      append(serial_, std::move(alone));
+      append(serial, std::move(alone));
     }
-    return fits ? "" : "its terms do not fit in shared memory";
+    return termsFit_ ? "" : "its terms do not fit in shared memory";
   }
 
   /// A test on each step is a branch, which keeps the compiler from overlapping the steps.
   bool requireFullChunks() {
     const Polynomial trips = known_.valueOf(loop_.end) - known_.valueOf(loop_.begin);
-    const int64_t length = int64_t{steps_} * kWarpSize;
+    const int64_t length = int64_t{steps_} * lanes_;
     if (const auto fixed = trips.asConstant()) return *fixed % length == 0;
     if (program_.schedule.anyAlignment || !Facts::isUniform(trips)) return false;
     const Expr leftOver = hostExpr(trips) % length;
@@ -182,7 +237,7 @@ private:
 
   /// A loop over a lane's trips in the chunk. `body` may name `slot_`, `step_` and the counter.
   Stmt overSteps(Block body) const {
-    const Expr slot = step_ * kWarpSize + program_.nest.indexAt(Level::Warp);
+    const Expr slot = step_ * lanes_ + program_.nest.indexAt(Level::Warp);
     body.insert(body.begin(), counterAt(slot_));
     if (!chunksAreFull_) body = {Stmt{If{lt(slot_, count_), std::move(body), {}}}};
     body.insert(body.begin(), Stmt{Declare{slot_, slot}});
@@ -222,7 +277,7 @@ private:
 
   Block inStrips(For loop) const {
     loop.unrolling = Unrolling::CompilersChoice;
-    For strips = cutIntoStrips(loop, kOrderedStrip, known_);
+    For strips = cutIntoStrips(loop, std::min(kOrderedStrip, steps_ * lanes_), known_);
     return {Stmt{std::move(strips)}, Stmt{std::move(loop)}};
   }
 
@@ -233,20 +288,20 @@ private:
       letSumWrap(parallel_, variable);
       if (reduction.neutral)
         before.push_back(Stmt{Assign{variable, select(isFirstLane, ir::ref(variable), reduction.neutral)}});
-      after.push_back(acrossWarp(variable, reduction.combine));
+      after.push_back(acrossWarp(variable, reduction.combine, lanes_, mask_));
     }
     const Var chunk = makeLocal("chunk", loop_.counter->type);
-    const Expr length = number(steps_ * kWarpSize), trips = loop_.end - loop_.begin;
+    const Expr length = number(steps_ * lanes_), trips = loop_.end - loop_.begin;
     Block body{Stmt{Declare{start_, loop_.begin + chunk * length}},
                Stmt{Declare{count_, cast(Type::I32, chunksAreFull_ ? length : least(loop_.end - start_, length))}}};
     append(body, loadAhead());
     body.push_back(overSteps(std::move(parallel_)));
     if (!serial_.empty()) {
       serial_.insert(serial_.begin(), counterAt(orderedSlot_));
-      body.push_back(warpBarrier());
+      body.push_back(warpBarrier(mask_));
       append(body, inStrips({orderedSlot_, integer(Type::I32, 0), ir::ref(count_), integer(Type::I32, 1),
                              duplicate(serial_)}));
-      body.push_back(warpBarrier());
+      body.push_back(warpBarrier(mask_));
     }
     const Expr chunks = (trips - number(1)) / length + number(1);
     before.push_back(Stmt{For{chunk, number(0), chunks, number(1), std::move(body), Unrolling::Never}});
@@ -260,9 +315,12 @@ private:
   VarSet local_;
   /// The trips that each lane makes in a chunk.
   int steps_;
-  bool chunksAreFull_ = false;
+  int lanes_;
+  /// Null for a whole warp.
+  Expr mask_;
+  bool chunksAreFull_ = false, termsFit_ = true;
   VarMap<Reduction> reductions_;
-  VarSet ordered_;
+  VarSet ordered_, searched_;
   Block before_, parallel_, serial_, after_;
   Var start_ = makeLocal("chunk_start", loop_.counter->type), count_ = makeLocal("chunk_trips", Type::I32);
   Var step_ = makeLocal("step", Type::I32), slot_ = makeLocal("slot", Type::I32),

@@ -1,5 +1,6 @@
 #include "rewriters/passes/block/unroll.h"
 
+#include "rewriters/passes/block/load_ahead.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "support/text.h"
 
@@ -82,9 +83,42 @@ bool skipsTaps(const For &loop, const Facts &known, const VarSet &counters) {
   });
 }
 
+/// Gives the parts of a trip, for the variable that numbers the trips of a strip.
+using Splitter = std::function<SplitTrip(const Var &)>;
+
+/// `counter` declares the loop's counter from `step`.
+Block stripOf(SplitTrip trip, const Stmt &counter, const Var &step, int length) {
+  Block strip = std::move(trip.arrays);
+  if (strip.empty()) trip.loads.clear();
+  for (Block *part : {&trip.loads, &trip.work}) {
+    if (part->empty()) continue;
+    part->insert(part->begin(), counter);
+    append(strip, duplicate({Stmt{countedLoop(step, length, std::move(*part))}}));
+  }
+  return strip;
+}
+
+For cutIntoStrips(For &loop, int length, const Facts &known, const Splitter &split) {
+  const Type type = loop.counter->type;
+  const Expr factor = integer(type, length);
+  const bool ordered =
+      integerValue(loop.begin) == 0 || known.provesNonNegative(known.valueOf(loop.end) - known.valueOf(loop.begin));
+  const Expr span = (ordered ? loop.end : greatest(loop.end, loop.begin)) - loop.begin;
+  const Expr strips = span / factor;
+  const auto startOf = [&](const Expr &strip) { return loop.begin + strip * factor; };
+
+  const Var strip = makeLocal(loop.counter->name + "_strip", type),
+            step = makeLocal(loop.counter->name + "_step", type);
+  Block body = stripOf(split(step), Stmt{Declare{loop.counter, startOf(ref(strip)) + step}}, step, length);
+  For whole{strip, integer(type, 0), strips, integer(type, 1), std::move(body), Unrolling::Never};
+  loop.begin = startOf(strips);
+  loop.unrolling = Unrolling::Never;
+  return whole;
+}
+
 /// As cutIntoStrips, for any step. The arithmetic is unsigned, so that the loop goes on from a value that its counter
 /// would have had, even if that wraps.
-Block cutIntoStridedStrips(For &loop, int length) {
+Block cutIntoStridedStrips(For &loop, int length, const Splitter &split) {
   const Type type = loop.counter->type, plain = sizeOf(type) == 8 ? Type::U64 : Type::U32;
   const std::string &name = loop.counter->name;
   const Var strips = makeLocal(name + "_strips", plain), strip = makeLocal(name + "_strip", plain),
@@ -92,14 +126,9 @@ Block cutIntoStridedStrips(For &loop, int length) {
   const Expr begin = cast(plain, loop.begin), stride = cast(plain, loop.step), one = integer(plain, 1);
   const Expr trips = (cast(plain, loop.end) - begin - one) / greatest(stride, one) + one;
   const auto counterAt = [&](const Expr &trip) { return cast(type, begin + trip * stride); };
-  Block body = loop.body;
-  body.insert(body.begin(), Stmt{Declare{loop.counter, counterAt(strip * length + cast(plain, ref(step)))}});
+  const Stmt counter{Declare{loop.counter, counterAt(strip * length + cast(plain, ref(step)))}};
   Block code{Stmt{Declare{strips, select(lt(loop.begin, loop.end), trips / length, integer(plain, 0))}},
-             Stmt{For{strip,
-                      integer(plain, 0),
-                      ref(strips),
-                      one,
-                      {Stmt{countedLoop(step, length, duplicate(body))}},
+             Stmt{For{strip, integer(plain, 0), ref(strips), one, stripOf(split(step), counter, step, length),
                       Unrolling::Never}}};
   loop.begin = counterAt(strips * length);
   return code;
@@ -120,16 +149,21 @@ public:
       VarSet inside = fixed;
       if (isFixed) inside.insert(loop->counter);
       for (Block *inner : blocksOf(stmt)) visit(*inner, inside);
-      if (loop && loop->unrolling == Unrolling::CompilersChoice && isStraight(loop->body)) {
+      if (loop && makesOneTripAtMost(*loop)) {
+        Block trip{Stmt{Declare{loop->counter, loop->begin}}};
+        append(trip, std::move(loop->body));
+        stmt.node = If{lt(loop->begin, loop->end), std::move(trip), {}};
+      } else if (loop && loop->unrolling == Unrolling::CompilersChoice && isStraight(loop->body)) {
         const int64_t trips = mostTrips(*loop, known_), size = unrolledSize(loop->body, known_);
         if (isFixed && trips <= kMostTripsWhole && trips * size <= kLargestUnrolled) {
           loop->unrolling = Unrolling::Full;
           changedAny = true;
         } else if (suitsStrips(*loop, trips, size)) {
-          result.push_back(Stmt{cutIntoStrips(*loop, program_.schedule.unroll, known_), stmt.location});
+          result.push_back(
+              Stmt{cutIntoStrips(*loop, program_.schedule.unroll, known_, splitterOf(*loop)), stmt.location});
           noteStrips();
         } else if (suitsStridedStrips(*loop, trips, size)) {
-          append(result, cutIntoStridedStrips(*loop, program_.schedule.unroll));
+          append(result, cutIntoStridedStrips(*loop, program_.schedule.unroll, splitterOf(*loop)));
           noteStrips();
         }
       }
@@ -153,9 +187,25 @@ private:
     });
   }
 
-  static bool onlyAccessesMemory(const For &loop) {
-    return anyNode(loop.body, isGlobalAccess) &&
-           !anyStmt(loop.body, [](const Stmt &stmt) { return stmt.as<Effect>(); });
+  /// Loads pass an atomic only if they are moved ahead of it.
+  static bool onlyAccessesMemory(const For &loop, bool allowsAtomics) {
+    return anyNode(loop.body, isGlobalAccess) && !anyStmt(loop.body, [&](const Stmt &stmt) {
+             return stmt.as<Effect>() && !(allowsAtomics && stmt.as<Effect>()->kind == EffectKind::Atomic);
+           });
+  }
+
+  Splitter splitterOf(const For &loop) const {
+    return [this, &loop](const Var &step) {
+      const Schedule &schedule = program_.schedule;
+      return schedule.loadsAhead ? splitOffLoads(program_, known_, loop, step, schedule.unroll)
+                                 : SplitTrip{.work = loop.body};
+    };
+  }
+
+  /// As when a warp strides over a short row.
+  bool makesOneTripAtMost(const For &loop) const {
+    return !tripsOf(loop) &&
+           known_.provesNonNegative(known_.valueOf(loop.begin) + known_.valueOf(loop.step) - known_.valueOf(loop.end));
   }
 
   bool fillsStrip(int64_t trips, int64_t size) const {
@@ -165,13 +215,13 @@ private:
   }
 
   bool suitsStrips(const For &loop, int64_t trips, int64_t size) const {
-    if (integerValue(loop.step) != 1 || !onlyAccessesMemory(loop)) return false;
+    if (integerValue(loop.step) != 1 || !onlyAccessesMemory(loop, false)) return false;
     program_.log.report(Finding::LongLoop);
     return fillsStrip(trips, size);
   }
 
   bool suitsStridedStrips(const For &loop, int64_t trips, int64_t size) const {
-    return onlyAccessesMemory(loop) && fillsStrip(trips, size) && program_.schedule.loadsAhead;
+    return onlyAccessesMemory(loop, true) && fillsStrip(trips, size) && program_.schedule.loadsAhead;
   }
 
   void noteStrips() {
@@ -199,24 +249,7 @@ Block writtenOut(const For &loop, int64_t trips) {
 }
 
 For cutIntoStrips(For &loop, int length, const Facts &known) {
-  const Type type = loop.counter->type;
-  const Expr factor = integer(type, length);
-  const bool ordered =
-      integerValue(loop.begin) == 0 || known.provesNonNegative(known.valueOf(loop.end) - known.valueOf(loop.begin));
-  const Expr span = (ordered ? loop.end : greatest(loop.end, loop.begin)) - loop.begin;
-  const Expr strips = span / factor;
-  const auto startOf = [&](const Expr &strip) { return loop.begin + strip * factor; };
-
-  const Var strip = makeLocal(loop.counter->name + "_strip", type),
-            step = makeLocal(loop.counter->name + "_step", type);
-  Block body = loop.body;
-  body.insert(body.begin(), Stmt{Declare{loop.counter, startOf(ref(strip)) + step}});
-  For whole{
-      strip,           integer(type, 0), strips, integer(type, 1), {Stmt{countedLoop(step, length, duplicate(body))}},
-      Unrolling::Never};
-  loop.begin = startOf(strips);
-  loop.unrolling = Unrolling::Never;
-  return whole;
+  return cutIntoStrips(loop, length, known, [&](const Var &) { return SplitTrip{.work = loop.body}; });
 }
 
 int64_t unrolledSize(const Block &block, const Facts &known) {
@@ -266,8 +299,11 @@ void expandIrregularLoops(Program &program) {
 void unroll(Program &program) {
   const Facts known = program.facts();
   Unroller unroller(program, known);
-  unroller.visit(program.nest.body, {});
+  // The checks for overlap need the body whole.
+  Block body = program.nest.body;
+  unroller.visit(body, {});
   if (!unroller.changedAny) return program.log.decline(Rewrite::Unroll, "no counted loop is small enough to unroll");
+  program.nest.body = std::move(body);
   program.log.note(Rewrite::Unroll);
   simplify(program);
 }

@@ -125,7 +125,7 @@ private:
       threads_.back() = threads_.back() * tiles_[position].count;
     }
     if (program_.nest.isSpread()) {
-      threads_[0] = threads_[0] * kWarpSize;
+      threads_[0] = threads_[0] * program_.nest.lanesPerPoint();
       if (!program_.plan.requireNonNegative(kLongestAxis - threads_[0], "positions fit an int")) return false;
     }
     for (const Polynomial &threads : threads_) geometry_.threads.push_back(program_.plan.onSample(threads).value_or(1));
@@ -182,8 +182,8 @@ private:
   }
 
   Block declareWarp() const {
-    const auto part = [](Op op) {
-      return cast(Type::I32, binary(op, builtin(Op::ThreadIdx, 0), unsignedConstant(kWarpSize)));
+    const auto part = [&](Op op) {
+      return cast(Type::I32, binary(op, builtin(Op::ThreadIdx, 0), unsignedConstant(program_.nest.lanesPerPoint())));
     };
     return {Stmt{Declare{program_.nest.indexAt(Level::Warp), part(Op::Rem)}},
             Stmt{Declare{program_.nest.indexAt(Level::Block), part(Op::Div)}}};
@@ -215,7 +215,7 @@ private:
       Expr rest = ir::ref(position);
       if (dimension == 0 && program_.nest.isSpread()) {
         append(code, declareWarp());
-        rest = rest / kWarpSize;
+        rest = rest / program_.nest.lanesPerPoint();
       }
       if (hasTeams()) append(code, declareTeam(static_cast<int>(dimension)));
       // What is known about an origin must also hold for the threads that only help.

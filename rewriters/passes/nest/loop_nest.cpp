@@ -4,6 +4,7 @@
 #include "rewriters/passes/nest/grid_stride.h"
 #include "rewriters/passes/nest/guards.h"
 #include "rewriters/passes/nest/merge_indices.h"
+#include "rewriters/passes/nest/scratch_arrays.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "support/text.h"
 
@@ -98,6 +99,7 @@ std::optional<Reason> liftToLoopNest(Program &program) {
       return Reason{"the launch has more threads than an int counts", where};
   if (!lifted.nest.hasAxes()) return Reason{"the launch has one thread", where};
   simplify(lifted);
+  sinkScratchArrays(lifted);
   parallelizeGridStrideLoops(lifted);
   if (!absorbGuards(lifted)) return Reason{"no thread of the launch passes the kernel's guard", where};
   program = std::move(lifted);
