@@ -102,11 +102,13 @@ bool readSome(int file, int milliseconds, std::string &output) {
   return true;
 }
 
+thread_local std::stop_token stopOfThread;
+
 void collect(pid_t child, int file, const Command &command, Outcome &outcome) {
   const Clock::time_point start = Clock::now();
   while (!outcome.timedOut && !hasEnded(child, WNOHANG)) {
     if (!readSome(file, 50, outcome.output)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    outcome.timedOut = command.timeout && Clock::now() - start > *command.timeout;
+    outcome.timedOut = stopOfThread.stop_requested() || (command.timeout && Clock::now() - start > *command.timeout);
   }
   killGroup(child);
   // Bounded, since a process that left the group may keep writing.
@@ -155,6 +157,8 @@ Outcome reap(pid_t child) {
   llvm::sys::RetryAfterSignal(-1, waitpid, child, &status, 0);
   return WIFSIGNALED(status) ? Outcome{.signal = WTERMSIG(status)} : Outcome{.exitCode = WEXITSTATUS(status)};
 }
+
+void stopCommandsOn(std::stop_token stop) { stopOfThread = std::move(stop); }
 
 Outcome run(const Command &command) {
   Pipe output;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <sys/types.h>
 #include <vector>
@@ -44,6 +45,9 @@ struct Startup {
 pid_t start(const Command &command, const Startup &startup);
 /// Waits for a child to end.
 Outcome reap(pid_t child);
+
+/// Once a stop is requested, the commands that this thread runs are killed as if their time had run out.
+void stopCommandsOn(std::stop_token stop);
 
 /// Runs the command to its end. Throws Error if it cannot be started. Thread-safe.
 Outcome run(const Command &command);

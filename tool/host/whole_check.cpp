@@ -2,6 +2,7 @@
 
 #include "analysis/model/buffer_roles.h"
 #include "rewriters/emit/edit/audit.h"
+#include "support/process.h"
 #include "support/text.h"
 #include "tool/report/summary.h"
 
@@ -62,7 +63,11 @@ std::shared_future<std::filesystem::path> WholeCheck::programWith(rewrite::Edits
   for (rewrite::ChainEdit &edit : edits.chains) edit.headline.clear();
   edits.transfers.audit = rewrite::TransferEdits::Audit::Blocking;
   const auto [entry, isNew] = programs_.try_emplace(rewrite::editSource(session_.source, edits).text);
-  if (isNew) entry->second = std::async(std::launch::async, build_, entry->first, concat("whole-", programs_.size()));
+  const auto build = [this](const std::string &text, const std::string &name) {
+    stopCommandsOn(done_.get_token());
+    return build_(text, name);
+  };
+  if (isNew) entry->second = std::async(std::launch::async, build, entry->first, concat("whole-", programs_.size()));
   return entry->second;
 }
 

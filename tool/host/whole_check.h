@@ -19,6 +19,8 @@ public:
   };
 
   WholeCheck(const Session &session, ProgramBuilder build);
+  /// Gives up the builds that were started in vain.
+  ~WholeCheck() { done_.request_stop(); }
 
   /// Starts the builds that `run` will need if the edits stay so, and a run of the original.
   void anticipate(const rewrite::Edits &edits);
@@ -35,6 +37,7 @@ private:
   const Session &session_;
   ProgramBuilder build_;
   ProgramRunner runner_;
+  std::stop_source done_;
   /// By their texts.
   std::map<std::string, std::shared_future<std::filesystem::path>> programs_;
   std::vector<Run> originals_;

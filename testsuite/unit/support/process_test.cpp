@@ -49,6 +49,16 @@ TEST(Process, AMissingProgramIsAnError) {
 
 TEST(Process, AHangIsEnded) { EXPECT_TRUE(run({.arguments = {"sleep", "600"}, .timeout = 50ms}).timedOut); }
 
+TEST(Process, AThreadCanBeToldToGiveUp) {
+  Outcome outcome;
+  std::jthread([&](std::stop_token stop) {
+    stopCommandsOn(std::move(stop));
+    outcome = run({{"sleep", "600"}});
+  });
+  EXPECT_TRUE(outcome.timedOut);
+  EXPECT_TRUE(run({{"true"}}).succeeded());
+}
+
 TEST(Process, DescendantsNeitherHoldItUpNorOutliveIt) {
   const Outcome outcome = run({{"sh", "-c", "sleep 600 & echo $!"}});
   EXPECT_TRUE(outcome.succeeded());
