@@ -84,6 +84,20 @@ std::string describeRoles(const ir::Kernel &kernel) {
   return text;
 }
 
+TEST(BufferRoles, ASumInSharedMemoryMayShowInAnyFloatThatIsWritten) {
+  const auto kernels = parseKernels(R"(__global__ void total(const float *in, float *out, int *done) {
+  __shared__ float sum;
+  if (threadIdx.x == 0) sum = 0;
+  __syncthreads();
+  atomicAdd(&sum, in[threadIdx.x]);
+  __syncthreads();
+  if (threadIdx.x == 0) *out = sum, *done = 1;
+})");
+  std::vector<bool> varies;
+  for (const BufferRole &role : bufferRoles(kernels.at("total"))) varies.push_back(role.floatAtomics);
+  EXPECT_EQ(varies, std::vector({false, true, false}));
+}
+
 TEST(BufferRoles, FollowDataToAddressesAndTripCounts) {
   const auto kernels = parseKernels(R"(#define X (blockIdx.x * blockDim.x + threadIdx.x)
 __constant__ float weights[256];

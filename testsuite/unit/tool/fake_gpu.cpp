@@ -149,9 +149,10 @@ public:
 
   Verdict verify(unsigned caseId, const Launch &candidate, const Tolerance &) override {
     const Case &definition = cases_.at(caseId);
-    if (originals_.contains(run(candidate).at(0).kernel)) return {};
-    if (!script_.isWrong || !script_.isWrong(candidate, definition))
-      return {.largestError = script_.roundsOtherwise ? 1e-7 : 0};
+    const bool isOriginal = originals_.contains(run(candidate).at(0).kernel);
+    if (isOriginal ? !script_.differsByOriginal(definition)
+                   : !script_.isWrong || !script_.isWrong(candidate, definition))
+      return {.largestError = script_.roundsOtherwise && !isOriginal ? 1e-7 : 0};
     return {.differences = {{.text = "a scripted difference"}}};
   }
 

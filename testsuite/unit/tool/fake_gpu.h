@@ -18,6 +18,8 @@ struct Script {
   std::function<bool(const runtime::Launch &, const runtime::Case &)> isWrong;
   /// Whether the original disagrees with itself in this case.
   std::function<bool(const runtime::Case &)> races = [](const auto &) { return false; };
+  /// Whether the result is another when a launcher falls back to the original.
+  std::function<bool(const runtime::Case &)> differsByOriginal = [](const auto &) { return false; };
   /// Whether rewritten code is off within the tolerance, as float atomics allow, and whether runs of the original are.
   bool roundsOtherwise = false, originalVaries = false;
   /// A rewritten kernel's time for a thread, over the original's: in a candidate's cubin, and in the emitted file.

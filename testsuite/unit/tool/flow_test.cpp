@@ -207,6 +207,18 @@ TEST_F(Flow, NothingIsWrittenIfTheFinalCheckCannotBeMade) {
   EXPECT_FALSE(std::filesystem::exists(options.output));
 }
 
+TEST_F(Flow, AnOriginalThatVariesOnOneLaunchCostsNoVariant) {
+  script.differsByOriginal = [](const auto &on) { return on.reference.arguments.at(4).bytes == argument(0).bytes; };
+  EXPECT_THAT(optimizeFor({1}).variants, Not(IsEmpty()));
+  EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: on "));
+}
+
+TEST_F(Flow, ALauncherThatNeverReachesTheOriginalRightlyIsDropped) {
+  script.differsByOriginal = [](const auto &) { return true; };
+  EXPECT_THAT(optimizeFor({1}).variants, IsEmpty());
+  EXPECT_EQ(output, kSource);
+}
+
 TEST_F(Flow, AKernelStaysIfEveryCandidateIsWrong) {
   script.isWrong = [](const runtime::Launch &, const runtime::Case &) { return true; };
   EXPECT_THAT(optimizeFor({1}).leftAlone->text, HasSubstr("every candidate failed"));
