@@ -18,6 +18,9 @@ constexpr int kLongestStrip = 128;
 constexpr int kMostTurns = 128;
 /// Trips of a strip times points of a tile. More takes the compiler many seconds, and then spills.
 constexpr int kLargestStrip = 1024;
+/// A launch with this many times fewer threads than fill the GPU is far short of them.
+constexpr int kFarShort = 4;
+
 void addNew(std::vector<Schedule> &schedules, Schedule schedule, const SpaceOptions &options) {
   const Tile &tile = schedule.tile;
   const int lanes = tile[0] * tile[1] * tile[2];
@@ -62,9 +65,10 @@ void putFullGridsFirst(std::vector<Tile> &tiles, const Variant &probe, const Spa
     const int lanes = tile[0] * tile[1] * tile[2];
     return lanes == 1 || points / lanes >= threads;
   };
-  constexpr int kFarShort = 4, kSmallTile = 4;
+  // Along several axes, even a small tile shares loads.
+  const int smallTile = probe.tileAxes > 1 ? 4 : 1;
   std::erase_if(tiles, [&](const Tile &tile) {
-    return tile[0] * tile[1] * tile[2] > kSmallTile && !leaves(tile, options.threadsToFill / kFarShort);
+    return tile[0] * tile[1] * tile[2] > smallTile && !leaves(tile, options.threadsToFill / kFarShort);
   });
   std::ranges::stable_partition(tiles, [&](const Tile &tile) { return leaves(tile, options.threadsToFill); });
 }
@@ -108,7 +112,8 @@ SeedGroup tileSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
     addNew(group.schedules, base, options);
   };
   if (probe.tileAxes == 1) {
-    add({hasLongLoop ? 8 : 4, 1, 1}, {128, 1, 1}, 32);
+    if (threadsOf(probe) >= options.threadsToFill || !options.forced.empty())
+      add({hasLongLoop ? 8 : 4, 1, 1}, {128, 1, 1}, 32);
     add({1, 1, 1}, {64, 1, 1}, 32);
   } else if (hasLongLoop) {
     add({8, 8, 1}, {16, 16, 1}, 16);
@@ -183,7 +188,8 @@ SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule
 /// For a launch that leaves the GPU short of threads, or whose loops differ in length.
 SeedGroup sharerSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
                       const SpaceOptions &options) {
-  if (probe.keepsGeometry || !isOffered(Rewrite::ParallelReduce, options)) return {};
+  const bool isForced = options.forced.contains(Rewrite::ParallelReduce);
+  if (!isForced && (probe.keepsGeometry || !options.allowed.contains(Rewrite::ParallelReduce))) return {};
   // A thread that waits for each trip's result needs more company than one that streams.
   constexpr int64_t kCompany = 4;
   const int64_t wanted = options.threadsToFill * kCompany / threadsOf(probe);
@@ -192,10 +198,9 @@ SeedGroup sharerSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedu
   base.block = {128, 1, 1};
   const Variant first = applySchedule(kernel, sample, base);
   if (!first.applied.contains(Rewrite::ParallelReduce) ||
-      (wanted < 2 && !first.findings.contains(Finding::RaggedLoop) &&
-       !options.forced.contains(Rewrite::ParallelReduce)))
+      (wanted < 2 && !first.findings.contains(Finding::RaggedLoop) && !isForced))
     return {};
-  SeedGroup group;
+  SeedGroup group{.leads = options.forced.empty() && threadsOf(probe) < options.threadsToFill};
   for (const int lanes : {base.sharers, base.sharers == 4 ? 8 : base.sharers / 4}) {
     for (const int unroll : {2, 8}) {
       base.sharers = lanes;
@@ -321,6 +326,8 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
 
   // Other set-up work is too small to be worth fewer blocks.
   if (!probe.applied.contains(Rewrite::Lut) && !probe.applied.contains(Rewrite::Privatize)) base.repeat = 2;
+
+  if (!probe.keepsGeometry && threadsOf(probe) < options.threadsToFill / kFarShort) base.block = {kWarpSize, 1, 1};
 
   std::vector<Tile> tiles;
   if (!probe.keepsGeometry) tiles = likelyTiles(probe.tileAxes, probe.narrowestStep, options);

@@ -21,9 +21,9 @@ class WalkKernel:
         self.types = [self.kind, "unsigned", self.kind, "float"]
         self.layout = dice.pick("({k}) * pitch + i", "i * h + ({k})", "(size_t)(h - 1 - ({k})) * pitch + i")
 
-    def cell(self, counter: str = "k") -> str:
+    def cell(self) -> str:
         shift = self.dice.pick("", "", "", " - 1", " + 1", " + 2", " - 3", " + r", " - r")
-        return f"out[{self.layout.format(k=counter + shift)}]"
+        return f"out[{self.layout.format(k="k" + shift)}]"
 
     def term(self) -> str:
         own = self.layout.format(k="k")
@@ -46,7 +46,7 @@ class WalkKernel:
                 f"total = total / 2 + {self.cell()};",
                 f"{self.cell()} = total;",
                 f"{self.cell()} += {self.term()};",
-                f"for (int j = 0; j < 2; ++j) {dice.pick('total += ' + self.cell('k + j * 0'), self.cell() + ' += j')};",
+                f"for (int j = 0; j < 2; ++j) {dice.pick('total += ' + self.cell(), self.cell() + ' += j')};",
                 f"atomicAdd(&counts[b[k] % {BINS}], 1);",
             ]
         if depth == 2 or dice.chance(0.7):

@@ -155,7 +155,8 @@ public:
         stmt.node = If{lt(loop->begin, loop->end), std::move(trip), {}};
       } else if (loop && loop->unrolling == Unrolling::CompilersChoice && isStraight(loop->body)) {
         const int64_t trips = mostTrips(*loop, known_), size = unrolledSize(loop->body, known_);
-        if (isFixed && trips <= kMostTripsWhole && trips * size <= kLargestUnrolled) {
+        if (isFixed && !holdsBackLoads(*loop, trips, size) && trips <= kMostTripsWhole &&
+            trips * size <= kLargestUnrolled) {
           loop->unrolling = Unrolling::Full;
           changedAny = true;
         } else if (suitsStrips(*loop, trips, size)) {
@@ -222,6 +223,13 @@ private:
 
   bool suitsStridedStrips(const For &loop, int64_t trips, int64_t size) const {
     return onlyAccessesMemory(loop, true) && fillsStrip(trips, size) && program_.schedule.loadsAhead;
+  }
+
+  /// Unrolling it whole would leave its loads behind their branches and atomics.
+  bool holdsBackLoads(const For &loop, int64_t trips, int64_t size) const {
+    constexpr int64_t kFewestTrips = 8;
+    const auto holdsBack = [](const Stmt &stmt) { return stmt.as<If>() || stmt.as<Effect>(); };
+    return trips >= kFewestTrips && anyStmt(loop.body, holdsBack) && suitsStridedStrips(loop, trips, size);
   }
 
   void noteStrips() {

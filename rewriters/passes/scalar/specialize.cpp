@@ -5,6 +5,7 @@
 
 #include "rewriters/analyses/phases.h"
 #include <algorithm>
+#include <llvm/Support/MathExtras.h>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -66,11 +67,14 @@ private:
   }
 
   void noteLimit(const Expr &comparison) {
-    int64_t threads = INT64_MAX;
+    std::set<int> dimensions;
     forEachNode(known_.expand(comparison), [&](const Expr &node) {
-      if (isThreadIndex(node))
-        threads = std::min(threads, int64_t{sample_.grid.at(node->dimension)} * sample_.block.at(node->dimension));
+      if (isThreadIndex(node)) dimensions.insert(node->dimension);
     });
+    int64_t threads = dimensions.empty() ? INT64_MAX : 1;
+    for (const int dimension : dimensions)
+      threads = llvm::SaturatingMultiply<uint32_t>(
+          threads, llvm::SaturatingMultiply(sample_.grid.at(dimension), sample_.block.at(dimension)));
     VarSet compared;
     collect(comparison, compared);
     for (const Var &variable : compared) {

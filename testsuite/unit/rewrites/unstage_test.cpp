@@ -130,13 +130,50 @@ TEST(Unstage, SaysWhyNot) {
                                           {"merged_with_a_break", "does not count its trips"},
                                           {"merged_with_shuffles", "exchange values by __shfl_down_sync"},
                                           {"waits_at_another_barrier", "no shared memory and no barrier"},
-                                          {"counts_in_shared", "exchange values by atomicAdd"},
+                                          {"unsent_with_tickets", "exchange values by atomicAdd"},
                                           {"reads_ahead_of_its_stores", "not known which thread fills which cell"},
                                           {"steps_in_shared", "may hold what an earlier trip left"}})
     EXPECT_THAT(Rewritten(name, line(), kUnstage).outcome(Unstage), HasSubstr(reason)) << name;
   EXPECT_THAT(Rewritten("flips_a_tile", squares().pointing("out", "in"), kUnstage).outcome(Unstage),
               HasSubstr("a barrier matters if out overlaps in"));
   EXPECT_THAT(Rewritten("stages_a_sum", line(), kUnstage).declinedAt(Unstage), HasSubstr("tile[TX] = sum"));
+}
+
+const Schedule kSendSums{.rewrites = {Unstage, Coarsen, Privatize, BlockSize}, .tile = {4, 1, 1}, .repeat = 2};
+
+/// Its buffers are small enough for a copy in shared memory.
+Launch counting(int64_t n) {
+  Launch launch = line(n);
+  launch.allocationBytes = 1 << 14;
+  return launch;
+}
+
+TEST(Unstage, SendsABlocksSumsOnForPrivatizeToGather) {
+  for (const std::string &name : kernelsStartingWith("sent_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, counting(4096), kSendSums);
+    EXPECT_EQ(kernel.outcome(Unstage), "sums in sums");
+    EXPECT_EQ(kernel.outcome(Privatize), "out");
+    EXPECT_EQ(kernel.compareOn(counting(1500)), kSame);
+    EXPECT_FALSE(kernel.accepts(counting(4096).on({32, 1, 1}, {128, 1, 1})));
+  }
+  EXPECT_FALSE(Rewritten("sent_as_two_floats", counting(4096), kSendSums).accepts(counting(500)));
+  EXPECT_THAT(Rewritten("sent_cell_by_cell", counting(4096), {.rewrites = {Unstage}}).outcome(Unstage),
+              StartsWith("declined"));
+}
+
+TEST(Unstage, SaysWhyABlockKeepsItsSums) {
+  for (const auto &[name, reason] :
+       std::map<std::string, std::string>{{"counts_in_shared", "not just added to global memory"},
+                                          {"unsent_twice_over", "each cell by one thread"},
+                                          {"unsent_above_a_limit", "not just added to global memory"},
+                                          {"unsent_from_one", "more before its sums"},
+                                          {"unsent_with_a_look", "for more than sums"},
+                                          {"unsent_if_negative", "sent one by one"},
+                                          {"unsent_for_each_block", "too few blocks"}})
+    EXPECT_THAT(Rewritten(name, counting(4096), kSendSums).outcome(Unstage), HasSubstr(reason)) << name;
+  EXPECT_THAT(Rewritten("sent_in_a_loop", counting(4096).pointing("out", "in"), kSendSums).outcome(Unstage),
+              HasSubstr("out may overlap in"));
 }
 
 } // namespace

@@ -50,3 +50,37 @@ __global__ void runs_of_lanes_behind_a_barrier(const uchar *in, int *out, int n)
 }
 ATOMIC(own_cell, int, atomicAdd(&out[2 * i + 1], in[i]))
 ATOMIC(fenced_bins, int, atomicAdd(&out[in[i]], 1); __threadfence())
+
+// Sums that a block gathers in shared memory before it adds them to global memory.
+#define BY_HAND(name, cell_t, clearing, summing, ...)                                                                  \
+  __global__ void name(const int *keys, const cell_t *in, cell_t *out, int n, int r) {                                 \
+    __shared__ cell_t sums[512];                                                                                       \
+    const int t = threadIdx.x, i = GLOBAL_X;                                                                           \
+    clearing;                                                                                                          \
+    __syncthreads();                                                                                                   \
+    summing;                                                                                                           \
+    __syncthreads();                                                                                                   \
+    __VA_ARGS__;                                                                                                       \
+  }
+#define CLEAR_ALL for (int k = t; k < 512; k += blockDim.x) sums[k] = 0
+#define COUNT_KEY if (i < n) atomicAdd(&sums[keys[i] & 63], 1)
+BY_HAND(sent_cell_by_cell, unsigned, sums[t] = 0, COUNT_KEY, atomicAdd(&out[t], sums[t]))
+BY_HAND(sent_in_part, int, if (t < 64) sums[t] = 0, COUNT_KEY, if (t >= 3 && t < 40 && sums[t] > 0) atomicAdd(out + t - 3, sums[t]))
+BY_HAND(sent_in_a_loop, int, CLEAR_ALL,
+        for (int k = i; k < n; k += gridDim.x * blockDim.x) atomicAdd(&sums[keys[k] & 511], in[k]),
+        for (int k = t; k < 300; k += blockDim.x) {
+          const int total = sums[k];
+          if (total) atomicAdd(&out[k], total);
+        })
+BY_HAND(sent_by_the_last_thread, unsigned, if (t == 0) sums[0] = 0, if (i < n) atomicAdd(sums, in[i]),
+        if (t == blockDim.x - 1) atomicAdd(out, sums[0]))
+BY_HAND(sent_as_two_floats, float, CLEAR_ALL, if (i < n) (atomicAdd(&sums[0], in[i]), atomicAdd(&sums[1], 1.0f)),
+        if (!t) (atomicAdd(&out[0], sums[0]), atomicAdd(&out[1], sums[1])))
+BY_HAND(unsent_with_a_look, int, CLEAR_ALL, atomicAdd(&sums[0], sums[1] + 1), atomicAdd(&out[t], sums[t]))
+BY_HAND(unsent_twice_over, int, CLEAR_ALL, COUNT_KEY, atomicAdd(&out[t], sums[t / 2]))
+BY_HAND(unsent_above_a_limit, int, CLEAR_ALL, COUNT_KEY, if (sums[t] > 2) atomicAdd(&out[t], sums[t]))
+BY_HAND(unsent_from_one, int, sums[t] = 1, COUNT_KEY, atomicAdd(&out[t], sums[t]))
+BY_HAND(unsent_with_tickets, int, CLEAR_ALL, out[256 + i] = atomicAdd(&sums[0], 1), atomicAdd(&out[t], sums[t]))
+BY_HAND(unsent_if_negative, int, CLEAR_ALL, atomicAdd(&sums[keys[i] & 63], in[i]),
+        if (sums[t] > 0) atomicAdd(&out[t], sums[t]))
+BY_HAND(unsent_for_each_block, float, CLEAR_ALL, atomicAdd(sums, in[i]), if (t == 0) atomicAdd(&out[blockIdx.x], sums[0]))
