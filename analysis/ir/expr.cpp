@@ -164,7 +164,8 @@ bool isLazy(const Expr &node) {
 }
 
 bool isHelperCall(const Node &node) {
-  return isPairedCall(node) || isDividingCall(node) || node.name == kOpenProduct || node.name == kAtRunTime;
+  return isPairedCall(node) || isDividingCall(node) || node.name == kDivideDoubles || node.name == kOpenProduct ||
+         node.name == kAtRunTime;
 }
 
 bool isPairedCall(const Node &node) { return node.name == kPairedSine || node.name == kPairedCosine; }

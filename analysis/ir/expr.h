@@ -120,6 +120,8 @@ inline constexpr const char *kPairedSine = "paired_sine", *kPairedCosine = "pair
 /// Calls that divide floats by way of the divisor's reciprocal. Their names say which dividends they take.
 inline constexpr const char *kDivideWhole = "divide_whole", *kDivideNegative = "divide_negative",
                             *kDivideAny = "divide_any";
+/// The same for any two doubles.
+inline constexpr const char *kDivideDoubles = "divide_doubles";
 
 /// The functions by which the output adds to a library function's last product, or scales it, without rounding that.
 inline constexpr const char *kFusedSum = "fused_sum", *kFusedScale = "fused_scale";

@@ -36,6 +36,7 @@ Instructions floatWork(Type type, double instructions, double special) {
 Instructions priceOfCall(const Node &call) {
   if (!isFloat(call.type)) return {.integer = 1};
   if (isDividingCall(call)) return {.fp32 = 4};
+  if (call.name == kDivideDoubles) return floatWork(call.type, 7, 0);
   const bool approximate = call.name.starts_with("__");
   const std::string_view name = isPairedCall(call) ? "sin" : std::string_view(call.name).substr(approximate ? 2 : 0);
   const auto *function = std::ranges::find_if(kFunctions, [&](const Function &f) { return name.starts_with(f.stem); });

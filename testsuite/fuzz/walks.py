@@ -23,7 +23,7 @@ class WalkKernel:
 
     def cell(self) -> str:
         shift = self.dice.pick("", "", "", " - 1", " + 1", " + 2", " - 3", " + r", " - r")
-        return f"out[{self.layout.format(k="k" + shift)}]"
+        return f"out[{self.layout.format(k='k' + shift)}]"
 
     def term(self) -> str:
         own = self.layout.format(k="k")

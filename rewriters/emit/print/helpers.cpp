@@ -186,6 +186,21 @@ __device__ __forceinline__ float divide_any(float dividend, float divisor) {
   return corrected_quotient(fminf(fmaxf(rough, -3.40282347e38f), 3.40282347e38f), dividend, divisor);
 }
 )"},
+    {ir::kDivideDoubles, {}, R"(
+static __device__ __noinline__ double divide_in_full(double dividend, double divisor) { return dividend / divisor; }
+
+// Correctly rounded. The compiler shares the reciprocal among the calls with one divisor; a NaN stands in for that of a
+// huge or tiny one.
+__device__ __forceinline__ double divide_doubles(double dividend, double divisor) {
+  const bool is_moderate = fabs(divisor) > 1e-30 && fabs(divisor) < 1e30;
+  const double reciprocal = __dmul_rn(1.0 / divisor, __longlong_as_double(is_moderate ? 0x3ffll << 52 : -1ll));
+  const double rough = __dmul_rn(dividend, reciprocal);
+  const double quotient = __fma_rn(__fma_rn(-rough, divisor, dividend), reciprocal, rough);
+  // The upper half, read as a float, is the quickest to compare; this stands for 1e-200.
+  if (fabsf(__int_as_float(__double2hiint(quotient))) > 2e-25f) return quotient;
+  return dividend == 0 && is_moderate ? rough : divide_in_full(dividend, divisor);
+}
+)"},
     {kDotBytes, {}, R"(
 // __dp4a, which architectures before sm_61 lack.
 template <typename word_t>

@@ -29,14 +29,7 @@ public:
 
   /// Nothing if the tiles do not fit.
   std::optional<Block> write() {
-    for (const auto *places : {&streams_.loads, &streams_.stores}) {
-      for (const Expr &place : *places) {
-        const int64_t count = int64_t{cellsOfWarp_} * threadsPerBlock(program_) / kWarpSize;
-        tiles_[place] = allocateShared(program_, place->variable->name + "_rows", place->type, count,
-                                       program_.target.largestShared);
-        if (!tiles_[place]) return std::nullopt;
-      }
-    }
+    if (!allocateTiles()) return std::nullopt;
     const Var present = makeLocal("present", Type::U32), isStaged = makeLocal("is_staged", Type::Bool);
     const Stmt staged{If{ir::ref(isStaged), streams_.sharesRange ? windows() : rounds(), duplicate({Stmt{loop_}})}};
     Block code{Stmt{Declare{begin_, loop_.begin}}, Stmt{Declare{end_, loop_.end}},
@@ -72,8 +65,31 @@ private:
     return cast(Type::I32, least(cast(natural, to) - cast(natural, from), most));
   }
 
+  /// Few lanes of a warp have trips in one window, so each load of theirs counts, and one brings both of a pair.
+  bool isPair() const {
+    const std::vector<Expr> &loads = streams_.loads;
+    return streams_.sharesRange && loads.size() == 2 && streams_.stores.empty() && loads[0]->type == loads[1]->type;
+  }
+
+  bool allocateTiles() {
+    const int64_t count = int64_t{cellsOfWarp_} * threadsPerBlock(program_) / kWarpSize;
+    const auto allocate = [&](const std::string &name, Type type, int64_t cells) {
+      return allocateShared(program_, name, type, cells, program_.target.largestShared);
+    };
+    const Var pairs = isPair() ? allocate("row_pairs", streams_.loads[0]->type, 2 * count) : nullptr;
+    for (const auto *places : {&streams_.loads, &streams_.stores}) {
+      for (const Expr &place : *places) {
+        tiles_[place] = isPair() ? pairs : allocate(place->variable->name + "_rows", place->type, count);
+        if (!tiles_[place]) return false;
+      }
+    }
+    return true;
+  }
+
   Expr inTile(const Expr &place, const Expr &cell) const {
-    return load(place->type, tiles_.at(place), warp_ * cellsOfWarp_ + cell, sizeOf(place->type));
+    Expr index = warp_ * cellsOfWarp_ + cell;
+    if (isPair()) index = index * 2 + (same(place, streams_.loads[0]) ? 0 : 1);
+    return load(place->type, tiles_.at(place), index, sizeOf(place->type));
   }
 
   /// Each stream's loads are all made before the next stream needs them.

@@ -263,6 +263,4 @@ void sendSharedSums(Program &program) {
   program = std::move(*fixed);
 }
 
-bool hasPrivatized(const Program &program) { return !program.nest.epilogue.empty(); }
-
 } // namespace warpsmith::rewrite

@@ -8,6 +8,4 @@ namespace warpsmith::rewrite {
 
 void sendSharedSums(Program &program);
 
-bool hasPrivatized(const Program &program);
-
 } // namespace warpsmith::rewrite

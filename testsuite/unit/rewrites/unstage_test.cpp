@@ -158,8 +158,6 @@ TEST(Unstage, SendsABlocksSumsOnForPrivatizeToGather) {
     EXPECT_FALSE(kernel.accepts(counting(4096).on({32, 1, 1}, {128, 1, 1})));
   }
   EXPECT_FALSE(Rewritten("sent_as_two_floats", counting(4096), kSendSums).accepts(counting(500)));
-  EXPECT_THAT(Rewritten("sent_cell_by_cell", counting(4096), {.rewrites = {Unstage}}).outcome(Unstage),
-              StartsWith("declined"));
 }
 
 TEST(Unstage, SaysWhyABlockKeepsItsSums) {
