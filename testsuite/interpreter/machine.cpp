@@ -66,6 +66,7 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   }
   const double x = arguments.front().asDouble(), y = arguments.back().asDouble();
   if (is("fmin") || is("fmax")) return Scalar::ofFloat(call.type, is("fmin") ? std::fmin(x, y) : std::fmax(x, y));
+  if (is(kDivideDoubles)) return Scalar::ofFloat(call.type, x / y); // lit/passes/quotients.cu runs the helper itself
   if (is("divide_"))
     return Scalar::ofFloat(call.type, divideByReciprocal(call.name, static_cast<float>(x), static_cast<float>(y)));
   if (is("pow")) return Scalar::ofFloat(call.type, std::pow(x, y));

@@ -135,6 +135,16 @@ TEST(Strength, LeavesAFloatDivisionThatCouldChange) {
       applySchedule(approximate, sampleOf(approximate, line()), {.rewrites = {Strength}}).applied.contains(Strength));
 }
 
+TEST(Strength, SharesAReciprocalAmongDivisionsOfDoubles) {
+  for (const std::string &name : kernelsStartingWith("one_divisor_")) {
+    const Rewritten kernel(name, line(), {.rewrites = {Strength}});
+    EXPECT_EQ(kernel.outcome(Strength), "shared reciprocal") << name;
+    EXPECT_EQ(kernel.compareOn(line(700)), kSame) << name;
+  }
+  for (const std::string &name : kernelsStartingWith("own_divisor_"))
+    EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Strength}}).code(), Not(HasSubstr("divide_doubles"))) << name;
+}
+
 TEST(Strength, TakesAMeanOfBytesInOneProduct) {
   for (const std::string &name : kernelsStartingWith("paired_")) {
     const Rewritten kernel(name, line(), {.rewrites = {Strength}});

@@ -17,6 +17,10 @@ TEST(StageRows, KeepsEachThreadsOrderOnRowsOfAnyLength) {
   }
 }
 
+TEST(StageRows, KeepsTwoStreamsOfOneRangeInPairs) {
+  EXPECT_THAT(Rewritten("walked_sparse", walking(), kStagedRows).code(), HasSubstr("row_pairs["));
+}
+
 TEST(StageRows, StagesStoresOnlyApartFromWhatIsRead) {
   const Rewritten kernel("walked_scan", walking(), kStagedRows);
   EXPECT_EQ(kernel.outcome(StageRows), "in out by 8");
