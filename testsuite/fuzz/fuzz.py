@@ -29,7 +29,7 @@ TIME_LIMIT_S = 240
 # A run in which fewer launches than this reach a generated kernel has shown too little.
 WRONG_RUNS = "kernels whose output ran wrongly"
 LEAST_SHARE_GENERATED = 0.3
-SPECIAL: dict[str, type[BlockKernel | ProductKernel | RowKernel]] = {
+SPECIAL: dict[str, type[BlockKernel | ProductKernel | RowKernel | WalkKernel]] = {
     "blocks": BlockKernel,
     "products": ProductKernel,
     "rows": RowKernel,

@@ -51,10 +51,12 @@ TEST(Process, AHangIsEnded) { EXPECT_TRUE(run({.arguments = {"sleep", "600"}, .t
 
 TEST(Process, AThreadCanBeToldToGiveUp) {
   Outcome outcome;
-  std::jthread([&](std::stop_token stop) {
+  std::jthread waiting([&](std::stop_token stop) {
     stopCommandsOn(std::move(stop));
     outcome = run({{"sleep", "600"}});
   });
+  waiting.request_stop();
+  waiting.join();
   EXPECT_TRUE(outcome.timedOut);
   EXPECT_TRUE(run({{"true"}}).succeeded());
 }
