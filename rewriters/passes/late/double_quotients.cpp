@@ -15,7 +15,8 @@ class QuotientSharer {
 public:
   explicit QuotientSharer(const Block &body) : formulas_(body) {
     forEachNode(body, [&](const Expr &node) {
-      if (isCandidate(node)) ++dividends_[node->operands[1]][node->operands[0]];
+      if (isCandidate(node)) dividends_[node->operands[1]].insert(node->operands[0]);
+      if (node->op == Op::Call && isCostly(node) && !calls_.insert(node).second) repeatedCalls_.insert(node);
     });
   }
 
@@ -42,10 +43,7 @@ private:
                    : std::abs(dividend.value_or(0)) != 1;
   }
 
-  bool isShared(const Expr &quotient, const std::optional<VarSet> &perTrip) const {
-    const Expr &divisor = quotient->operands[1];
-    // The compiler takes equal quotients once, with all that follows from them, but not through the helper's branch.
-    if (dividends_.at(divisor).at(quotient->operands[0]) > 1) return false;
+  bool isShared(const Expr &divisor, const std::optional<VarSet> &perTrip) const {
     const Expr formula = formulas_.spelledOut(divisor);
     if (constantOf(formula)) return true;
     if (hasLoad(divisor)) return false;
@@ -53,19 +51,21 @@ private:
   }
 
   Expr visit(const Expr &node, const std::optional<VarSet> &perTrip, bool isNarrowed) {
-    if (asFusedCall(node)) return node;
+    // The compiler makes equal calls once, but would not see through the helper's branch that they are equal.
+    if (asFusedCall(node) || repeatedCalls_.contains(node)) return node;
     std::vector<Expr> operands = node->operands;
     for (Expr &operand : operands) operand = visit(operand, perTrip, node->op == Op::Cast && node->type == Type::F32);
     // That may be done in floats.
     const bool isOfFloats = isNarrowed && !operands.empty() && isWidenedFloat(operands[0]);
-    if (!isCandidate(node) || isOfFloats || !isShared(node, perTrip)) return withOperands(node, std::move(operands));
+    if (!isCandidate(node) || isOfFloats || !isShared(node->operands[1], perTrip))
+      return withOperands(node, std::move(operands));
     sharedAny = true;
     return call(Type::F64, kDivideDoubles, std::move(operands));
   }
 
   Formulas formulas_;
-  /// For each divisor, how often each dividend is written.
-  std::map<Expr, std::map<Expr, int, ByStructure>, ByStructure> dividends_;
+  std::map<Expr, std::set<Expr, ByStructure>, ByStructure> dividends_;
+  std::set<Expr, ByStructure> calls_, repeatedCalls_;
 };
 
 } // namespace
