@@ -127,6 +127,12 @@ std::optional<double> constantOf(const Expr &expr) {
   return value ? std::optional(value->asDouble()) : std::nullopt;
 }
 
+VarSet setIn(const Block &block) {
+  VarSet set = changedIn(block);
+  set.merge(declaredIn(block));
+  return set;
+}
+
 std::set<Expr, ByStructure> inputsOf(const Expr &expr) {
   const bool isInput = expr->op == Op::Load || isBuiltin(expr->op) ||
                        (expr->op == Op::Variable && expr->variable->storage != Storage::Parameter);

@@ -44,6 +44,9 @@ bool isMultiply(const ir::Expr &node);
 /// The value of an expression that is made of constants.
 std::optional<double> constantOf(const ir::Expr &expr);
 
+/// The variables that a block changes or declares.
+ir::VarSet setIn(const ir::Block &block);
+
 /// What an expression depends on besides constants and arguments: variables, loads and built-ins.
 std::set<ir::Expr, ir::ByStructure> inputsOf(const ir::Expr &expr);
 

@@ -3,6 +3,7 @@
 #include "analysis/facts/interval.h"
 #include "analysis/ir/evaluate.h"
 #include "analysis/ir/walk.h"
+#include "rewriters/analyses/data_flow.h"
 
 #include <bitset>
 
@@ -79,9 +80,7 @@ private:
 class Explorer {
 public:
   Explorer(const Block &code, const Var &array) : array_(array), count_(std::min<int64_t>(array->count, kMostSorted)) {
-    VarSet variables = declaredIn(code);
-    variables.merge(changedIn(code));
-    for (const Var &variable : variables)
+    for (const Var &variable : setIn(code))
       if (!isMemory(variable)) slots_.emplace(variable, count_ + slots_.size());
   }
 

@@ -1,6 +1,7 @@
 #include "rewriters/analyses/stretch.h"
 
 #include "analysis/structure/motion.h"
+#include "rewriters/analyses/data_flow.h"
 
 #include <algorithm>
 #include <ranges>
@@ -98,8 +99,7 @@ bool Stretch::grow() {
 bool Stretch::leavesScalars() const {
   const auto &[block, begin] = path_.back();
   const Block inside(block->begin() + static_cast<ptrdiff_t>(begin), block->begin() + static_cast<ptrdiff_t>(end_));
-  VarSet set = declaredIn(inside);
-  set.merge(changedIn(inside));
+  const VarSet set = setIn(inside);
   const auto usesOf = [](const Var &variable, const Block &code) {
     int uses = 0;
     forEachStmt(code, [&](const Stmt &stmt) {

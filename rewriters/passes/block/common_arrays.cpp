@@ -19,12 +19,6 @@ bool meet(const VarSet &first, const VarSet &second) {
   return std::ranges::any_of(first, [&](const Var &variable) { return second.contains(variable); });
 }
 
-VarSet setIn(const Block &block) {
-  VarSet set = changedIn(block);
-  set.merge(declaredIn(block));
-  return set;
-}
-
 class ArraySharer {
 public:
   ArraySharer(Program &program, const Facts &known, Var array)

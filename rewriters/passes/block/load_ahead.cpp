@@ -1,6 +1,7 @@
 #include "rewriters/passes/block/load_ahead.h"
 
 #include "rewriters/analyses/alias.h"
+#include "rewriters/analyses/data_flow.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -17,10 +18,8 @@ class TripSplitter {
 public:
   TripSplitter(Program &program, const Facts &known, const For &loop, const Var &step, int length)
       : program_(program), known_(known), loop_(loop), length_(length), changed_(changedIn(loop.body)),
-        local_(declaredIn(loop.body)), slot_(cast(Type::I32, ir::ref(step))), slots_(length), moving_{loop.counter} {
-    late_ = changed_;
-    late_.insert(local_.begin(), local_.end());
-  }
+        local_(declaredIn(loop.body)), slot_(cast(Type::I32, ir::ref(step))), slots_(length), late_(setIn(loop.body)),
+        moving_{loop.counter} {}
 
   SplitTrip split() {
     SplitTrip trip{.work = loop_.body};

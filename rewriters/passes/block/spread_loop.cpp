@@ -127,8 +127,7 @@ private:
         for (const Block *side : blocksOf(stmt)) spreadOrder(*side);
         continue;
       }
-      ordered_.merge(changedIn({stmt}));
-      ordered_.merge(declaredIn({stmt}));
+      ordered_.merge(setIn({stmt}));
     }
   }
 

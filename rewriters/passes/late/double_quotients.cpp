@@ -27,7 +27,7 @@ public:
     for (Stmt &stmt : block) {
       for (Expr *slot : expressionsOf(stmt)) *slot = visit(*slot, perTrip, false);
       std::optional<VarSet> inside = perTrip;
-      if (stmt.as<For>() || stmt.as<While>()) (inside = changedIn({stmt}))->merge(declaredIn({stmt}));
+      if (stmt.as<For>() || stmt.as<While>()) inside = setIn({stmt});
       for (Block *inner : blocksOf(stmt)) visit(*inner, inside);
     }
   }
