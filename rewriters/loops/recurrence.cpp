@@ -3,6 +3,7 @@
 // stored to its cell, and otherwise reads an element that the pass does not write.
 #include "rewriters/loops/recurrence.h"
 
+#include "rewriters/analyses/data_flow.h"
 #include "rewriters/analyses/prover.h"
 #include "rewriters/core/block_code.h"
 #include "rewriters/program/edge_cases.h"
@@ -16,9 +17,9 @@ namespace {
 
 using namespace ir;
 
-constexpr int kLineThreads = 256, kMostLineSteps = 96, kFarthestPosition = 2;
+constexpr int kFewestLineThreads = 192, kMostLineThreads = 256, kMostLineSteps = 96, kFarthestPosition = 2;
 /// Shared memory has the line that is being filled, and those before it.
-constexpr int kLines = 4, kLineCells = kLineThreads + 2 * kFarthestPosition;
+constexpr int kLines = 4, kLineCells = kMostLineThreads + 2 * kFarthestPosition;
 constexpr size_t kMostTables = 4;
 
 /// How many positions on, and how many steps back.
@@ -31,12 +32,34 @@ Block withEdgesSpelledOut(Program &work) {
   return line.body;
 }
 
+/// For the loads whose places follow from the point alone. A prefetch cannot fault, so it needs none of their guards.
+Block prefetchesFor(const Block &body, const Facts &known) {
+  const VarSet inner = declaredIn(body);
+  std::set<Expr, ByStructure> addresses;
+  const auto note = [&](const Expr &node) {
+    const Expr index = isGlobalAccess(node) ? known.expand(node->operands[0]) : nullptr;
+    if (index && known.isStable(index) && !mentions(index, inner) && !anyNode(index, isPartial))
+      addresses.insert(node->variable + cast(Type::U64, cast(Type::I64, index) * node->unit));
+  };
+  forEachStmt(body, [&](const Stmt &stmt) {
+    for (const Expr &value : valuesReadBy(stmt)) forEachNode(value, note);
+  });
+  Block prefetches;
+  for (const Expr &address : addresses)
+    prefetches.push_back(Stmt{Effect{.kind = EffectKind::Opaque,
+                                     .name = kPrefetch,
+                                     .arguments = {address},
+                                     .code = concat("$w::", kPrefetch, "($0);")}});
+  return prefetches;
+}
+
 class RecurrenceWriter {
 public:
   explicit RecurrenceWriter(const std::vector<Step> &samples)
       : table_(BlockSteps::Form::Recurrence, samples), body_(withEdgesSpelledOut(table_.work)),
         known_(table_.work.facts()), assumer_(table_.work.plan.requiring(known_, "an index does not wrap")) {
     if (table_.written.size() > kMostTables) throw Refusal("it fills too many tables", table_.work.original->location);
+    prefetches_ = prefetchesFor(body_, known_);
     replaceStores(body_, {});
     chooseOnward(samples.front().stage.sample);
     for (auto &[buffer, own] : tables_)
@@ -46,8 +69,15 @@ public:
 
   BlockSteps write(const ChainOptions &options) {
     const int overlap = margins_[0] + margins_[1];
-    const int most = table_.readFromTables(body_, ir::ref(step_), 12,
-                                           std::min(kMostLineSteps, kLineThreads / 2 / std::max(overlap, 1)));
+    // A step is as slow as its block is wide, and at least half of a block's threads own their cells.
+    const int threads = std::clamp(2 * kMostLineSteps * overlap, kFewestLineThreads, kMostLineThreads);
+    const auto statements = std::ssize(body_);
+    body_.push_back(Stmt{If{boolean(true), std::move(prefetches_), {}}});
+    const int allowed = std::min(kMostLineSteps, threads / 2 / std::max(overlap, 1)) / kLines * kLines;
+    const int most = table_.readFromTables(body_, ir::ref(step_), 12, allowed);
+    prefetches_.assign(body_.begin(), body_.end() - statements - 1);
+    append(prefetches_, body_.back().as<If>()->then);
+    body_.pop_back();
     const auto planned = [&](const char *name) {
       return load(Type::I32, table_.planned(name, Type::I32, most), ir::ref(step_), 4);
     };
@@ -63,21 +93,30 @@ public:
     }
     append(code, recalled_);
     // Further out, a thread would lack its neighbours' values.
-    const Expr isSound = both(ge(rank_, step_ * margins_[0]), lt(rank_, kLineThreads - step_ * margins_[1]));
-    const Expr isPoint = both(ge(index, planned("begins")), lt(index, planned("ends")));
-    append(code, {Stmt{Declare{index, cast(Type::I32, builtin(Op::BlockIdx, 0)) * owned + place + planned("firsts")}},
-                  Stmt{If{both(isSound, isPoint), body_, {}}}});
+    const Expr isSound = both(ge(rank_, step_ * margins_[0]), lt(rank_, threads - step_ * margins_[1]));
+    const Expr begin = planned("begins"), end = planned("ends"), isPoint = both(ge(index, begin), lt(index, end));
+    const Expr own = cast(Type::I32, builtin(Op::BlockIdx, 0)) * owned + place + planned("firsts");
+    append(code, {Stmt{Declare{index, own}}, Stmt{If{both(isSound, isPoint), body_, {}}}});
+    const Var round = makeLocal("round", Type::I32), line = makeLocal("line", Type::I32);
     append(code, std::move(published));
     code.push_back(barrier());
     Block kernel{Stmt{Declare{rank_, cast(Type::I32, builtin(Op::ThreadIdx, 0))}},
-                 Stmt{Declare{owned, kLineThreads - (steps - 1) * overlap}},
+                 Stmt{Declare{owned, threads - (steps - 1) * overlap}},
                  Stmt{Declare{place, rank_ - (steps - 1) * margins_[0]}},
                  Stmt{Declare{isOwner_, both(ge(place, 0), lt(place, owned))}},
                  sharedOut(cell, 0, int64_t{kLines} * kLineCells, std::move(cleared)),
-                 barrier(),
-                 Stmt{For{step_, asInt(0), ir::ref(steps), asInt(1), std::move(code), Unrolling::Never}}};
+                 prefetchEdges(steps, own, begin, end, threads),
+                 barrier()};
+    // The tables give no points to the steps that fill up the last round. A test would keep nvcc from reading ahead.
+    code.insert(code.begin(), Stmt{Declare{step_, round * kLines + line}});
+    kernel.push_back(Stmt{For{round,
+                              asInt(0),
+                              (steps + (kLines - 1)) / kLines,
+                              asInt(1),
+                              {Stmt{countedLoop(line, kLines, std::move(code))}},
+                              Unrolling::Never}});
     const Span &domain = table_.axis().domain;
-    return table_.finish(std::move(kernel), kLineThreads, {kLineThreads, overlap, kLines - 1, beyond_[0] + beyond_[1]},
+    return table_.finish(std::move(kernel), threads, {threads, overlap, kLines - 1, beyond_[0] + beyond_[1]},
                          {hostExpr(written_.replaced(ir::ref(index), 0)), hostExpr(across_), hostExpr(onward_),
                           hostExpr(domain.begin), hostExpr(domain.end)},
                          options);
@@ -91,6 +130,18 @@ private:
     Var values, stored;
     std::map<Reach, std::pair<Var, Var>> recalled;
   };
+
+  /// Each step would otherwise wait for memory at the table's edge, or at a new line of an input. A thread takes its
+  /// own point in the first step and in the last, and the two ends of one step.
+  Stmt prefetchEdges(const Var &steps, const Expr &own, const Expr &begin, const Expr &end, int threads) const {
+    const Var turn = makeLocal("turn", Type::I32), first = makeLocal("first", Type::I32), &index = table_.axis().index;
+    const Expr step = select(eq(turn, 0), asInt(0), select(eq(turn, 1), steps - 1, least(rank_, steps - 1)));
+    const Expr isInBlock = both(ge(index, greatest(begin, first)), lt(index, least(end, first + threads)));
+    const Block code{Stmt{Declare{step_, step}}, Stmt{Declare{first, own - rank_}},
+                     Stmt{Declare{index, select(lt(turn, 2), first + rank_, select(eq(turn, 2), begin, end - 1))}},
+                     Stmt{If{isInBlock, prefetches_, {}}}};
+    return {countedLoop(turn, 4, duplicate(code))};
+  }
 
   [[noreturn]] static void refuse(const std::string &what, const Expr &access) {
     throw Refusal(concat("this is not known to ", what, " ", access->variable->name),
@@ -253,7 +304,7 @@ private:
   Polynomial written_, across_, onward_;
   /// Before and after: the positions that a step spoils at a block's ends, and those that it reads beyond its line.
   std::array<int, 2> margins_{}, beyond_{};
-  Block recalled_;
+  Block recalled_, prefetches_;
   Var rank_ = makeLocal("rank", Type::I32), step_ = makeLocal("step", Type::I32),
       isOwner_ = makeLocal("is_owner", Type::Bool);
 };

@@ -7,6 +7,9 @@
 
 namespace warpsmith::rewrite {
 
+/// The name of the Opaque effect, a helper of the output, that brings an address into the cache.
+inline constexpr const char *kPrefetch = "prefetch";
+
 struct BlockSteps {
   enum class Form : uint8_t { Butterflies, Recurrence };
 

@@ -262,6 +262,8 @@ Report optimize(const Options &options, const Services &services) {
   if (!emitted.edits.isEmpty() && !options.isPart) emitted.text = outputToKeep(session, emitted.edits);
   writeFileAtomically(options.output, emitted.text);
   noteWhatIsLeftToDo(session, jobs, emitted.text);
+  session.console.log(concat("waited ", decimal(Seconds(runtime::GpuTurn::timeWaited()).count(), 2),
+                             " s for other processes' turns on the GPU"));
   report.outputText = std::move(emitted.text);
   return conclude(session, jobs, chains, std::move(report));
 }

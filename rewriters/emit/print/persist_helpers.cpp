@@ -1,6 +1,7 @@
 #include "rewriters/emit/print/persist_helpers.h"
 
 #include "rewriters/emit/print/queue_helpers.h"
+#include "rewriters/loops/step_table.h"
 
 namespace warpsmith::rewrite {
 
@@ -58,6 +59,13 @@ struct butterfly_pass {
     block = dim3(1u << (tile_bits - slots));
   }
 };
+)"},
+      {kPrefetch, {}, R"(
+static __device__ __forceinline__ void prefetch(unsigned long long address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.L1 [%0];" : : "l"(address));
+#endif
+}
 )"},
       {kRecurrencePass, {kValuesOf}, R"(
 // Steps that each fill a line of a table. A point's element is start + point * across, and the line moves `onward` with
