@@ -5,6 +5,7 @@
 #include "support/text.h"
 #include "tool/measure/launches.h"
 #include "tool/report/summary.h"
+#include "tool/tune/races.h"
 #include "tool/tune/space.h"
 
 #include <algorithm>
@@ -23,7 +24,9 @@ public:
       if (!job_.launches[i].obstacle.empty()) continue;
       Replay &replay = replayOf(session_, job_, job_.launches[i]);
       for (const Probe &probe : probesFor(i, replay))
-        if (std::optional<Fault> fault = verify(replay, probe)) return fault;
+        if (std::optional<Fault> fault = verify(replay, probe);
+            fault && !dropIfRacy(session_, job_, job_.launches[i], probe))
+          return fault;
       if (std::optional<Fault> fault = job_.launches[i].isPart ? verify(replay, wholeOf(i)) : std::nullopt)
         return fault;
       if (std::optional<Fault> fault = time(replay, i)) return fault;

@@ -1,7 +1,6 @@
 // The order of the steps: gather evidence, classify, choose variants, emit and check, report.
 #include "tool/flow/flow.h"
 
-#include "analysis/frontend/nvcc_flags.h"
 #include "tool/flow/conclude.h"
 #include "tool/flow/emit.h"
 #include "tool/flow/write_plan.h"
@@ -40,15 +39,6 @@ void measureAndClassify(Session &session, Job &job, bool withCounters) {
   if (!session.gpu) return;
   if (withCounters) session.console.progress("classifying " + job.source->displayName);
   attempt(session, job, "classify", [&] { classifyOnGpu(session, job, withCounters); });
-}
-
-Builder makeBuilder(const Session &session) {
-  const frontend::Toolchain &toolchain = session.toolchain;
-  Command nvcc{frontend::hostCompilerFlags(toolchain.commonFlags), frontend::withoutAmbientFlags()};
-  nvcc.arguments.insert(nvcc.arguments.begin(), toolchain.nvcc.path);
-  return {session.pool, toolchain.nvcc.root,
-          session.gpuRunsCubins() ? toolchain.architecture : session.gpu->device().arch, toolchain.nvrtcOptions,
-          session.options.rawCubin.empty() ? std::optional(nvcc) : std::nullopt};
 }
 
 /// Another instantiation of the same template that has a variant, or null.

@@ -1,6 +1,7 @@
 // Clang, two runs of nvcc and the worker each take a second or more, so they start together.
 #include "tool/session/session.h"
 
+#include "analysis/frontend/nvcc_flags.h"
 #include "analysis/frontend/parse.h"
 #include "runtime/capture/record.h"
 #include "support/text.h"
@@ -170,6 +171,15 @@ bool Session::buildsForTensorCores() const { return capabilityOf(toolchain.archi
 
 bool Session::gpuRunsCubins() const {
   return gpu && capabilityOf(gpu->device().arch) == capabilityOf(toolchain.architecture);
+}
+
+Builder makeBuilder(const Session &session) {
+  const frontend::Toolchain &toolchain = session.toolchain;
+  Command nvcc{frontend::hostCompilerFlags(toolchain.commonFlags), frontend::withoutAmbientFlags()};
+  nvcc.arguments.insert(nvcc.arguments.begin(), toolchain.nvcc.path);
+  return {session.pool, toolchain.nvcc.root,
+          session.gpuRunsCubins() ? toolchain.architecture : session.gpu->device().arch, toolchain.nvrtcOptions,
+          session.options.rawCubin.empty() ? std::optional(nvcc) : std::nullopt};
 }
 
 } // namespace warpsmith::tool

@@ -51,4 +51,7 @@ struct Session {
   runtime::Tolerance tolerance() const { return {options.numerics == Numerics::Exact, options.tolerance}; }
 };
 
+/// For a session with a GPU.
+Builder makeBuilder(const Session &session);
+
 } // namespace warpsmith::tool

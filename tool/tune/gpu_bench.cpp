@@ -1,12 +1,10 @@
 // Every candidate gets one line in the verbose log, whatever becomes of it.
 #include "tool/tune/gpu_bench.h"
 
-#include "analysis/ir/algebra.h"
-#include "analysis/ir/walk.h"
 #include "rewriters/pipeline/passes.h"
-#include "tool/measure/launches.h"
 #include "tool/report/numbers.h"
 #include "tool/report/summary.h"
+#include "tool/tune/races.h"
 #include "tool/tune/space.h"
 
 #include <ranges>
@@ -180,32 +178,13 @@ bool GpuBench::verifyThoroughly(const Trial &trial) {
     }
     if (const runtime::Verdict verdict = place_.replay.verify(probe, *launch, place_.session.tolerance());
         !verdict.passed()) {
-      if (dropIfRacy(probe)) continue;
+      if (dropIfRacy(place_.session, place_.job, place_.launch, probe)) continue;
       fail(candidate, verdict.failure);
       return false;
     }
     ++passed;
   }
   log(candidate, concat("passed on ", counted(passed, "probe")));
-  return true;
-}
-
-bool GpuBench::dropIfRacy(const Probe &probe) {
-  std::vector<Probe> &derived = place_.launch.derived.value();
-  const auto own = std::ranges::find(derived, probe.label, &Probe::label);
-  if (own == derived.end()) return false;
-  const auto passes = [&](const ir::Kernel &kernel) {
-    const runtime::CapturedLaunch &captured = place_.replay.captured();
-    const runtime::Launch launch = launchOf(plainCode(place_.builder, kernel, captured), captured, probe.sample);
-    return place_.replay.verify(probe, launch, place_.session.tolerance()).passed();
-  };
-  ir::Kernel backwards = *place_.job.kernel;
-  ir::transform(backwards.body, [](const ir::Expr &node) {
-    return node->op == ir::Op::BlockIdx ? ir::builtin(ir::Op::GridDim, node->dimension) - 1 - node : node;
-  });
-  if (passes(backwards) || !passes(*place_.job.kernel)) return false;
-  place_.session.console.log(concat("  the original's blocks race on ", probe.label));
-  derived.erase(own);
   return true;
 }
 

@@ -37,8 +37,6 @@ private:
   /// Why the candidate is not worth running, or nothing.
   std::string whySkip(const Candidate &candidate);
   Trial accept(Candidate candidate, double ms);
-  /// Drops a derived launch if the kernel passes on it as it is, and fails with its blocks in the opposite order.
-  bool dropIfRacy(const Probe &probe);
   void fail(const Candidate &candidate, const std::string &reason);
   void log(const Candidate &candidate, std::string_view verdict) const;
 

@@ -280,23 +280,46 @@ TEST_F(Flow, CandidatesThatAreWrongOnlyOnSpecialValuesAreDroppedAndReported) {
   EXPECT_THAT(console.warnings(), Contains(Field(&Reason::text, HasSubstr("special values: a scripted difference"))));
 }
 
-TEST_F(Flow, ADerivedLaunchOnWhichTheOriginalsBlocksRaceJudgesNothing) {
-  // Only its plain builds have the original's grid and arguments: first the backward one, and then the forward one.
+class RacyFlow : public Flow {
+protected:
+  RacyFlow() {
+    options.allowed = {rewrite::Rewrite::Coarsen};
+    script.isWrong = [this](const runtime::Launch &launch, const runtime::Case &on) {
+      const bool isOdd =
+          on.data == runtime::Data::Scrambled && on.reference.arguments.at(2).bytes == argument(2047).bytes;
+      if (isEmitted(launch)) return isOdd;
+      if (launch.grid != on.reference.grid || launch.arguments != on.reference.arguments) return isOdd && showsInSearch;
+      if (std::ranges::count(plain, launch.code.file) == 0) plain.push_back(launch.code.file);
+      return failing < plain.size() && launch.code.file == plain[failing] && (isOdd || failsEverywhere);
+    };
+  }
+
+  /// Only plain builds have the original's grid and arguments: as it is, with its blocks backwards, and with its warps
+  /// in either order. The one with the number `failing` gives another result at the odd size.
   std::vector<std::filesystem::path> plain;
-  bool isForwardRight = true;
-  script.isWrong = [&](const runtime::Launch &launch, const runtime::Case &on) {
-    if (on.data != runtime::Data::Scrambled || on.reference.arguments.at(2).bytes != argument(2047).bytes) return false;
-    if (launch.grid != on.reference.grid || launch.arguments != on.reference.arguments) return true;
-    if (std::ranges::count(plain, launch.code.file) == 0) plain.push_back(launch.code.file);
-    return !isForwardRight || launch.code.file == plain.front();
-  };
-  options.allowed = {rewrite::Rewrite::Coarsen};
-  const KernelReport kernel = optimizeFor({1});
-  EXPECT_NE(output, kSource);
-  EXPECT_THAT(kernel.failures, IsEmpty());
-  EXPECT_THAT(kernel.verifiedOn, Not(Contains(HasSubstr("width=2047"))));
-  isForwardRight = false;
-  EXPECT_THAT(optimizeFor({1}).failures, Not(IsEmpty()));
+  size_t failing = 1;
+  bool showsInSearch = true, failsEverywhere = false;
+};
+
+TEST_F(RacyFlow, ADerivedLaunchThatDependsOnTheOrderOfThreadsJudgesNothing) {
+  for (const auto &[order, isEarly] : {std::pair{1, true}, {2, true}, {3, false}}) {
+    plain.clear();
+    failing = order;
+    showsInSearch = isEarly;
+    const KernelReport kernel = optimizeFor({1});
+    EXPECT_NE(output, kSource) << order;
+    EXPECT_THAT(kernel.failures, IsEmpty());
+    EXPECT_THAT(kernel.verifiedOn, Not(Contains(HasSubstr("width=2047"))));
+  }
+}
+
+TEST_F(RacyFlow, NoOtherFailureIsExcused) {
+  for (const auto &[order, isEverywhere] : {std::pair{0, false}, {4, false}, {2, true}}) {
+    plain.clear();
+    failing = order;
+    failsEverywhere = isEverywhere;
+    EXPECT_THAT(optimizeFor({1}).failures, Not(IsEmpty())) << order;
+  }
 }
 
 TEST_F(Flow, ADerivedLaunchThatRacedOnceIsLeftOutOfTheFinalCheck) {
