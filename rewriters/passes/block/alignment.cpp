@@ -138,10 +138,21 @@ Polynomial byTrips(Polynomial anchor, const Program &program) {
   return anchor;
 }
 
+/// A sum that may wrap does so by far more than any access is wide.
+Polynomial ignoringWraps(Polynomial anchor, const Program &program) {
+  std::optional<Facts> known;
+  for (const Expr &atom : anchor.atoms()) {
+    if (atom->operands.empty() || sizeOf(atom->type) < 4) continue;
+    if (!known) known.emplace(program.nest.body, program.context());
+    anchor = anchor.replaced(atom, known->residueOf(atom));
+  }
+  return anchor;
+}
+
 } // namespace
 
 Alignment align(Program &program, const Var &buffer, const Window &window, int widest) {
-  const Polynomial anchor = byTrips(window.anchor, program);
+  const Polynomial anchor = byTrips(ignoringWraps(window.anchor, program), program);
   // Nothing narrower than a word is worth a precondition.
   for (int width = widest; width > sizeOf(window.type) && width >= 4; width /= 2) {
     Program trial = program;

@@ -51,3 +51,20 @@ __global__ void copy_pairs(const float *in, float *out, int n) {
   out[2 * i] = in[2 * i];
   out[2 * i + 1] = in[2 * i + 1];
 }
+
+__global__ void wrapping_quads_cast(const float *in, float *out, int n, int r) {
+  __shared__ float sums[1024];
+  const float4 v = *(const float4 *)(in + blockIdx.x * r + threadIdx.x * 4);
+  sums[threadIdx.x] = v.x + v.y + v.z + v.w;
+  __syncthreads();
+  out[blockIdx.x * blockDim.x + threadIdx.x] = sums[blockDim.x - 1 - threadIdx.x];
+}
+
+__global__ void wrapping_quads_named(const float *in, float *out, int n, int r) {
+  __shared__ float sums[1024];
+  const unsigned first = blockIdx.x * r + threadIdx.x * 4;
+  const float4 v = reinterpret_cast<const float4 *>(&in[first])[0];
+  sums[threadIdx.x] = v.x + v.y + v.z + v.w;
+  __syncthreads();
+  out[blockIdx.x * blockDim.x + threadIdx.x] = sums[blockDim.x - 1 - threadIdx.x];
+}
