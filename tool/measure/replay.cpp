@@ -61,7 +61,11 @@ void Replay::matchCache() {
   const double cold = gpu_.time(launch).medianMs;
   gpu_.keepCacheWarm(true);
   const double warm = gpu_.time(launch).medianMs;
-  isWarm_ = warm > 0 && cold > warm * kLeastRatio && inProgram + kEventsMs < (cold + warm) / 2;
+  // The cache may matter only once a rewrite has taken other work away. A launch that fits it then counts as warm.
+  uint64_t bytes = 0;
+  for (const runtime::Allocation &allocation : captured_.allocations) bytes += allocation.size;
+  isWarm_ = warm > 0 && (cold > warm * kLeastRatio ? inProgram + kEventsMs < (cold + warm) / 2
+                                                   : bytes <= gpu_.device().l2Bytes / 2);
   gpu_.keepCacheWarm(isWarm_);
   console_.log(concat("  timed with a ", isWarm_ ? "warm" : "cold", " cache: ", inProgram, " ms in the program, ", warm,
                       " warm, ", cold, " cold"));

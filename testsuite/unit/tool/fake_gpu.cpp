@@ -196,7 +196,7 @@ private:
   std::set<std::string> originals_;
   /// Its memory is so slow that the seeds reach the roofline, which keeps searches short.
   DeviceInfo device_{
-      "Fake GPU", "sm_90", 13000, 132, 2048, 50 << 20, uint64_t{80} << 30, 1.7e9, script_.dramBytesPerSecond};
+      "Fake GPU", "sm_90", 13000, 132, 2048, script_.l2Bytes, uint64_t{80} << 30, 1.7e9, script_.dramBytesPerSecond};
   std::vector<Case> cases_;
 };
 

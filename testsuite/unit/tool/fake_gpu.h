@@ -27,6 +27,7 @@ struct Script {
   double emittedCost = 0.3;
   /// What a warm cache makes of any time.
   double warmShare = 1;
+  uint64_t l2Bytes = 50 << 20;
   /// How busy the counters find DRAM under the original, and what it can move.
   double dramPercent = 10, dramBytesPerSecond = 1e11;
   /// If set, a further factor on a candidate's cost.

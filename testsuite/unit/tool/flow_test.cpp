@@ -187,6 +187,15 @@ TEST_F(Flow, ALaunchIsTimedWithTheCacheThatItHadInTheProgram) {
   EXPECT_NEAR(optimizeFor({1}, 1, 0.11).times->beforeMs, 0.213, 0.001);
 }
 
+TEST_F(Flow, ALaunchThatIsIndifferentToTheCacheIsWarmIfItFits) {
+  script.l2Bytes = 20 << 20;
+  optimizeFor({1}, 9, 0.19);
+  EXPECT_THAT(log.str(), Not(HasSubstr("timed with a warm cache")));
+  script.l2Bytes *= 2;
+  optimizeFor({1}, 9, 0.19);
+  EXPECT_THAT(log.str(), HasSubstr("timed with a warm cache"));
+}
+
 TEST_F(Flow, AModulePassesTheFinalCheckWithoutItsHostAndItsInitializers) {
   std::string module = kSource;
   module.replace(module.find("int main"), std::strlen("int main"),
