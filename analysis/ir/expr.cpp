@@ -165,7 +165,7 @@ bool isLazy(const Expr &node) {
 
 bool isHelperCall(const Node &node) {
   return isPairedCall(node) || isDividingCall(node) || node.name == kDivideDoubles || node.name == kOpenProduct ||
-         node.name == kAtRunTime;
+         node.name == kAtRunTime || node.name == kWholePower || node.name == kSaturate;
 }
 
 bool isPairedCall(const Node &node) { return node.name == kPairedSine || node.name == kPairedCosine; }

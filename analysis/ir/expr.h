@@ -122,6 +122,10 @@ inline constexpr const char *kDivideWhole = "divide_whole", *kDivideNegative = "
                             *kDivideAny = "divide_any";
 /// The same for any two doubles.
 inline constexpr const char *kDivideDoubles = "divide_doubles";
+/// `powf` with a constant whole exponent of 2 or more.
+inline constexpr const char *kWholePower = "power_without_branches";
+/// A float's whole part, held to the range of a U8. A NaN gives 0.
+inline constexpr const char *kSaturate = "saturated_byte";
 
 /// The functions by which the output adds to a library function's last product, or scales it, without rounding that.
 inline constexpr const char *kFusedSum = "fused_sum", *kFusedScale = "fused_scale";

@@ -44,6 +44,7 @@ CASES = [
     Case("folded_calls", holds="at_run_time"),
     Case("angles", "--no-gpu --force strength", holds="&cosine"),
     Case("../../lit/passes/quotients", "--no-gpu --force strength", holds="divide_doubles"),
+    Case("../../lit/passes/shorter_calls", "--no-gpu --force strength", holds="power_without_branches"),
     Case("queued_loops", "--run once --budget 1 --force join-steps", holds="blend_steps"),
     Case("queued_loops", "--no-gpu --force graph", holds="replay_as_graph"),
     Case("queued_loops", "--run once --budget 1 --force persist", holds="_resident"),

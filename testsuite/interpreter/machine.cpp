@@ -69,6 +69,7 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   if (is(kDivideDoubles)) return Scalar::ofFloat(call.type, x / y); // lit/passes/quotients.cu runs the helper itself
   if (is("divide_"))
     return Scalar::ofFloat(call.type, divideByReciprocal(call.name, static_cast<float>(x), static_cast<float>(y)));
+  if (is(kSaturate)) return whole(static_cast<int64_t>(std::fmin(std::fmax(x, 0), UINT8_MAX)));
   if (is("pow")) return Scalar::ofFloat(call.type, std::pow(x, y));
   // These two keep the narrower domains that they have on a GPU.
   if (is("__powf")) return Scalar::ofFloat(call.type, std::exp2(y * std::log2(x)));

@@ -186,6 +186,31 @@ __device__ __forceinline__ float divide_any(float dividend, float divisor) {
   return corrected_quotient(fminf(fmaxf(rough, -3.40282347e38f), 3.40282347e38f), dividend, divisor);
 }
 )"},
+    {ir::kWholePower, {}, R"(
+// The bits of powf. Beyond these limits the power is zero or infinite anyway, and within them it has no special case.
+__device__ __forceinline__ float power_without_branches(float base, float exponent) {
+  const float size = fminf(fmaxf(fabsf(base), 1e-30f), 1e30f);
+#ifdef __CUDA_ARCH__
+  __builtin_assume(fabsf(size) <= __int_as_float(0x7f800000));
+  __builtin_assume(fabsf(size) != __int_as_float(0x7f800000));
+  __builtin_assume(size != 0.0f);
+  __builtin_assume(!(size < 0.0f));
+#endif
+  const float power = powf(size, exponent);
+  return base != base ? base + exponent : (int)exponent % 2 == 0 ? power : copysignf(power, base);
+}
+)"},
+    {ir::kSaturate, {}, R"(
+__device__ __forceinline__ unsigned char saturated_byte(float value) {
+#ifdef __CUDA_ARCH__
+  unsigned byte;
+  asm("cvt.rzi.sat.u8.f32 %0, %1;" : "=r"(byte) : "f"(value));
+  return (unsigned char)byte;
+#else
+  return (unsigned char)fminf(fmaxf(value, 0.0f), 255.0f);
+#endif
+}
+)"},
     {ir::kDivideDoubles, {}, R"(
 static __device__ __noinline__ double divide_in_full(double dividend, double divisor) { return dividend / divisor; }
 

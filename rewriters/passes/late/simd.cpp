@@ -1,6 +1,7 @@
 #include "rewriters/passes/late/simd.h"
 
 #include "analysis/ir/half.h"
+#include "rewriters/analyses/reductions.h"
 #include "rewriters/passes/block/coarsen.h"
 #include "rewriters/passes/scalar/simplify.h"
 
@@ -204,6 +205,8 @@ private:
       const auto valueIn = [&](bool second) {
         return cast(Type::U32, forLane(Stmt{Assign{loop_.counter, expr}}, second).as<Assign>()->value);
       };
+      // Taking bytes apart keeps the integer pipe busy, and a multiply-add goes to another.
+      if (known_.rangeOf(expr).fits(Type::U8)) return valueIn(false) + valueIn(true) * (kLargestHalf + 1);
       return call(Type::U32, "__byte_perm", {valueIn(false), valueIn(true), integer(Type::U32, 0x5410)});
     }
     if (expr->op == Op::Cast) return pairOf(expr->operands[0], trips);
@@ -217,13 +220,49 @@ private:
                 {pairOf(expr->operands[0], trips), pairOf(expr->operands[1], trips)});
   }
 
+  /// The pairs that an unrolled loop only folds terms into, and that `before` leaves at a value which no term passes.
+  VarSet neutralPairsOf(const For &loop, const Block &before) const {
+    VarSet neutral;
+    for (const Stmt &stmt : loop.body) {
+      const std::optional<Update> update = stmt.as<Assign>() ? asUpdate(stmt) : std::nullopt;
+      if (loop.unrolling != Unrolling::Full || !update || update->form != Update::Form::Plain) continue;
+      const Var &variable = update->place->variable;
+      if (!pairs_.contains(variable) || !isOnlyUpdated(loop.body, variable)) continue;
+      const Var &pair = pairs_.at(variable);
+      const auto declaration = std::ranges::find(before, pair, declaredBy);
+      if (declaration == before.end() || changedIn(before).contains(pair)) continue;
+      const Expr &start = declaration->as<Declare>()->value;
+      const std::optional<int64_t> both = start ? integerValue(start) : std::nullopt, most = ceilingOf(update->term);
+      if (!both || !most) continue;
+      if (update->op == Op::Min ? (*both & kLargestHalf) >= *most : update->op == Op::Max && *both == 0)
+        neutral.insert(pair);
+    }
+    return neutral;
+  }
+
+  /// The compiler does not see through packed operations, and would spend one on the neutral value.
+  static void startFromFirstTerms(For &loop, const VarSet &neutral) {
+    for (Stmt &stmt : loop.body) {
+      auto *assign = stmt.as<Assign>();
+      if (!assign || !neutral.contains(assign->variable) || assign->value->operands.size() != 2) continue;
+      const std::vector<Expr> &operands = assign->value->operands;
+      for (const size_t side : {0, 1})
+        if (same(operands[side], ir::ref(assign->variable))) {
+          assign->value = select(eq(loop.counter, loop.begin), operands[1 - side], assign->value);
+          break;
+        }
+    }
+  }
+
   Block lockstep(const Block &block, int64_t trips) {
     Block result;
     for (Stmt stmt : block) {
       const auto [variable, value] = settingOf(stmt);
       if (runsInLockstep(stmt)) {
         For &loop = *stmt.as<For>();
+        const VarSet neutral = neutralPairsOf(loop, result);
         loop.body = lockstep(loop.body, std::min(trips * tripsOf(loop).value_or(kFewestOperations), kLargestHalf));
+        startFromFirstTerms(loop, neutral);
       } else if (!variable || !pairs_.contains(variable)) {
         result.push_back(forLane(stmt, false));
         stmt = forLane(std::move(stmt), true);

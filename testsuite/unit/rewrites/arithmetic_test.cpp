@@ -145,6 +145,28 @@ TEST(Strength, SharesAReciprocalAmongDivisionsOfDoubles) {
     EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Strength}}).code(), Not(HasSubstr("divide_doubles"))) << name;
 }
 
+TEST(Strength, ShortensWholePowersAndSaturations) {
+  std::vector<float> inputs{-0.F, 1e-45F, 3e38F, -3e38F, INFINITY, -INFINITY, NAN};
+  for (int i = 0; i < 693; ++i) inputs.push_back(static_cast<float>(i - 345) / 173);
+  for (const auto &[stem, outcome] : {std::pair{"power_of_order_", "whole power"}, {"saturated_", "saturation"}}) {
+    for (const std::string &name : kernelsStartingWith(stem)) {
+      const Rewritten kernel(name, line(), {.rewrites = {Strength}});
+      EXPECT_EQ(kernel.outcome(Strength), outcome) << name;
+      EXPECT_EQ(kernel.compareOn(line(700).holding("in", inputs), 1e-300), kSame) << name;
+    }
+  }
+}
+
+TEST(Strength, LeavesOtherPowersAndClamps) {
+  for (const char *stem : {"other_power_", "unsaturated_"})
+    for (const std::string &name : kernelsStartingWith(stem))
+      EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Strength}}).outcome(Strength), StartsWith("declined")) << name;
+  ir::Kernel approximate = kernelNamed("power_of_order_square");
+  approximate.dividesExactly = false;
+  EXPECT_FALSE(
+      applySchedule(approximate, sampleOf(approximate, line()), {.rewrites = {Strength}}).applied.contains(Strength));
+}
+
 TEST(Strength, TakesAMeanOfBytesInOneProduct) {
   for (const std::string &name : kernelsStartingWith("paired_")) {
     const Rewritten kernel(name, line(), {.rewrites = {Strength}});

@@ -2,6 +2,8 @@
 #include "analysis/ir/walk.h"
 #include "testsuite/unit/rewrites/rewritten.h"
 
+#include <llvm/ADT/StringRef.h>
+
 namespace warpsmith::rewrite::test {
 namespace {
 
@@ -182,6 +184,15 @@ TEST(Vectorize, ALoadUnderAConditionUsesAWindowThatHoldsIt) {
               Not(testing::ContainsRegex("[^&]in\\[")));
 }
 
+TEST(Vectorize, AnIndexThatMayWrapKeepsItsAlignment) {
+  for (const std::string &name : kernelsStartingWith("wrapping_quads_")) {
+    const Rewritten kernel(name, line().with("r", 8), vectors({1, 1, 1}));
+    EXPECT_EQ(kernel.outcome(Vectorize), "16 bytes") << name;
+    EXPECT_EQ(kernel.compareOn(line(512).with("r", 12)), kSame) << name;
+    EXPECT_FALSE(kernel.accepts(line().with("r", 6))) << name;
+  }
+}
+
 TEST(Vectorize, SaysWhyNot) {
   EXPECT_THAT(Rewritten("line_usual", line(), vectors({1, 1, 1})).outcome(Vectorize),
               HasSubstr("no thread reads or writes adjacent elements"));
@@ -197,6 +208,15 @@ TEST(Simd, PacksTwoLanesOfMinimaAndMaxima) {
     EXPECT_EQ(kernel.outcome(Simd), "");
     EXPECT_THAT(kernel.interior(), testing::ContainsRegex("__v(min|max)u2"));
     EXPECT_EQ(kernel.compareOn(image(32, 6)), kSame);
+  }
+}
+
+TEST(Simd, SpendsNoOperationOnANeutralStart) {
+  for (const auto &[name, starts] :
+       {std::pair{"window_minimum", 2}, {"window_maximum_by_if", 2}, {"capped_minimum", 1}, {"raised_maximum", 1}}) {
+    const Rewritten kernel(name, image(), everything({4, 1, 1}));
+    EXPECT_EQ(llvm::StringRef(kernel.interior()).count(" == 0 ?"), starts) << name;
+    EXPECT_EQ(kernel.compareOn(image(32, 6)), kSame) << name;
   }
 }
 
