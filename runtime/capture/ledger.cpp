@@ -3,15 +3,21 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace warpsmith::runtime {
 namespace {
 
-double threadsOf(const CapturedLaunch &launch) {
-  double threads = 1;
+/// Twice the threads, and eight times, on the same buffers.
+constexpr double kOverLargest = 1.41, kOverSmallest = 2.82;
+
+/// Threads that loop do more as their buffers grow, so it is the geometric mean of both.
+double sizeOf(const CapturedLaunch &launch) {
+  double threads = 1, bytes = 1;
   for (size_t axis = 0; axis < 3; ++axis) threads *= static_cast<double>(launch.grid[axis]) * launch.block[axis];
-  return threads;
+  for (const Allocation &allocation : launch.allocations) bytes += static_cast<double>(allocation.size);
+  return std::sqrt(threads * bytes);
 }
 
 } // namespace
@@ -37,10 +43,10 @@ size_t Ledger::indexOf(const std::string &kernel) {
 bool Ledger::makeRoom(Kernel &kernel, const CapturedLaunch &launch, bool provisional) const {
   if (kernel.kept.size() < std::max(launchesPerKernel_, 1U)) return true;
   if (provisional) return false;
-  const auto worth = [](const auto &entry) { return entry.second.provisional ? 0 : threadsOf(entry.second.launch); };
+  const auto worth = [](const auto &entry) { return entry.second.provisional ? 0 : entry.second.size; };
   const auto [least, most] = std::ranges::minmax_element(kernel.kept, {}, worth);
   // Only for a clear gain, or a grid that grows by a block at a time would be snapshotted at every step.
-  if (threadsOf(launch) < std::min(2 * worth(*most), 8 * worth(*least))) return false;
+  if (sizeOf(launch) < std::min(kOverLargest * worth(*most), kOverSmallest * worth(*least))) return false;
   kernel.kept.erase(least);
   return true;
 }
@@ -58,7 +64,7 @@ bool Ledger::admit(const std::string &kernel, CallId call, const CapturedLaunch 
   }
   if (!makeRoom(owner, launch, provisional)) return false;
   admitted.serial = ++lastSerial_;
-  owner.kept[admitted.serial] = {launch, std::move(key), provisional};
+  owner.kept[admitted.serial] = {launch, std::move(key), sizeOf(launch), provisional};
   return true;
 }
 

@@ -35,6 +35,7 @@ private:
   struct Kept {
     CapturedLaunch launch;
     std::string key;
+    double size = 0;
     bool provisional = false;
   };
 

@@ -55,6 +55,7 @@ private:
       edit.kernel = job->source;
       for (const Choice &choice : job->choices) {
         edit.variants.push_back(choice.variant());
+        noteSaving(edit, choice.tunedOn.sample, choice.times);
         edit.headlines.push_back(
             headlineOf(job->source->displayName, choice.variant(), choice.times, session_.device.name));
       }

@@ -14,6 +14,8 @@ namespace {
 
 /// One run of each side has to show it.
 constexpr double kLeastSpeedup = 1.15, kLeastGainMs = 0.05;
+/// A graph is tried last, and wins a near tie: it runs the user's own kernels, and leaves the GPU free between them.
+constexpr double kGraphsAllowance = 1.1;
 
 struct LoopTime {
   double ms = 0, allocatingMs = 0;
@@ -125,7 +127,8 @@ private:
         const double least = std::min(time.allocatingMs, best->second.time.allocatingMs);
         for (LoopTime *one : {&time, &best->second.time}) *one = {one->ms - one->allocatingMs + least, least};
       }
-      if (best == best_.end() || time.ms < best->second.time.ms) best_[number] = {way, time};
+      const double allowance = rewriteOf(tried) == rewrite::Rewrite::Graph ? kGraphsAllowance : 1;
+      if (best == best_.end() || time.ms < best->second.time.ms * allowance) best_[number] = {way, time};
       if (time.ms > 0) noteSpeedup(loop, rewriteOf(tried), baseline_.loops[number].ms / time.ms);
     }
   }

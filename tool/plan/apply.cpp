@@ -244,6 +244,7 @@ private:
                              kernel.fusesAlikeOn.empty() ? "" : "; its multiply-adds follow this build's machine code",
                              entry.times ? "; tuning again would verify it" : ""),
                       kernel.location);
+      noteSaving(edit, sampleOf(entry.launch, *kernel.ir()), entry.times);
       edit.headlines.push_back(
           headlineOf(kernel.displayName, variant, isAsTuned ? entry.times : std::nullopt, planned.device));
     }

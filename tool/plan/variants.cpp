@@ -7,6 +7,7 @@
 #include "tool/search/builder.h"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 namespace warpsmith::tool {
@@ -93,6 +94,16 @@ rewrite::Variant variantOf(const PlannedVariant &planned, const ir::Kernel &kern
 
 std::string codeDigestOf(const rewrite::Variant &variant) {
   return runtime::digest(rewrite::printKernel(variant, "kernel", {})).substr(0, 16);
+}
+
+void noteSaving(rewrite::KernelEdit &edit, const ir::Sample &sample, const std::optional<Times> &times) {
+  // About what a graph saves on a launch and the wait after it.
+  constexpr double kLaunchMs = 0.01;
+  if (!times || times->beforeMs - times->afterMs < kLaunchMs) return;
+  double threads = kLaunchMs / (times->beforeMs - times->afterMs);
+  for (size_t axis = 0; axis < 3; ++axis) threads *= static_cast<double>(sample.grid[axis]) * sample.block[axis];
+  const uint64_t from = std::bit_floor(static_cast<uint64_t>(threads) | 1);
+  edit.outrunsGraphFrom = edit.outrunsGraphFrom == 0 ? from : std::min(edit.outrunsGraphFrom, from);
 }
 
 std::string headlineOf(const std::string &kernelName, const rewrite::Variant &variant,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/frontend/source_file.h"
+#include "rewriters/emit/edit/edit_source.h"
 #include "rewriters/pipeline/variant.h"
 #include "tool/plan/plan.h"
 
@@ -26,6 +27,9 @@ rewrite::Variant variantOf(const PlannedVariant &planned, const ir::Kernel &kern
 
 /// What PlannedVariant::code holds.
 std::string codeDigestOf(const rewrite::Variant &variant);
+
+/// Tells the edit what one of its variants saved on the launch that it was made for.
+void noteSaving(rewrite::KernelEdit &edit, const ir::Sample &sample, const std::optional<Times> &times);
 
 /// The comment above a variant in the output.
 std::string headlineOf(const std::string &kernelName, const rewrite::Variant &variant,

@@ -38,6 +38,8 @@ struct Choice {
   std::optional<Times> times;
   /// Whether it is there for the values of arguments that the other choices turn away.
   bool isGeneral = false;
+  /// The size of the largest captured launch on which it is slower.
+  int64_t largestLoss = 0;
 
   const rewrite::Variant &variant() const { return candidate.variant; }
 };

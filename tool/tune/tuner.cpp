@@ -261,7 +261,9 @@ private:
     if (forcedIn(choice.variant(), session_.options) > 0) return;
     const std::optional<Rung> rung = timeRung(place, choice.candidate, place.launch.probe(runtime::Data::Captured));
     if (!rung || rung->size >= rewrite::launchSize(choice.variant(), choice.tunedOn.sample)) return;
-    if (rung->rewritten.ms > rung->original.ms) choice.smallestLaunch = std::max(choice.smallestLaunch, rung->size + 1);
+    if (rung->rewritten.ms > rung->original.ms) choice.largestLoss = std::max(choice.largestLoss, rung->size);
+    if (beats(rung->rewritten, rung->original)) choice.smallestLaunch = std::min(choice.smallestLaunch, rung->size);
+    if (choice.largestLoss > 0) choice.smallestLaunch = std::max(choice.smallestLaunch, choice.largestLoss + 1);
   }
 
   Session &session_;

@@ -17,6 +17,8 @@ struct KernelEdit {
   std::vector<Variant> variants;
   /// A one-line comment for each variant, without the slashes.
   std::vector<std::string> headlines;
+  /// From so many threads on, a variant saves more than a graph of the original would; 0 if none is known to.
+  uint64_t outrunsGraphFrom = 0;
 };
 
 struct ChainEdit {

@@ -55,6 +55,8 @@ std::string printQueuing(const Launcher &launcher, const Naming &naming) {
   for (const auto &[member, value] :
        {std::pair("grid", names.grid), {"block", names.block}, {"shared", names.sharedBytes}})
     text += concat("warpsmith_launch->", member, " = ", value, ";\n");
+  if (const uint64_t threads = launcher.edit->outrunsGraphFrom; threads > 0)
+    text += concat("warpsmith_launch->is_tuned = warpsmith_launch->threads() >= ", threads, "ull;\n");
   for (const Parameter &parameter : launcher.signature.parameters())
     text += concat(space, "keep(warpsmith_launch->as<", launcher.recordName, ">().", parameter.name, ", ",
                    parameter.name, ");\n");

@@ -20,8 +20,11 @@ struct queued_launch {
   const void *(*use)(const queued_launch &, cudaStream_t, void **);
   size_t shared;
   dim3 grid, block;
+  // Whether its launcher has a faster kernel, which a graph would pass over.
+  bool is_tuned;
   alignas(16) unsigned char arguments[208];
 
+  unsigned long long threads() const { return 1ull * grid.x * grid.y * grid.z * block.x * block.y * block.z; }
   bool has_shape_of(const queued_launch &other) const { return __builtin_memcmp(this, &other, arguments - (const unsigned char *)this) == 0; }
 
   template <typename record_t>
@@ -304,6 +307,8 @@ template <size_t longest, size_t least>
 static size_t replay_as_graph(launch_queue &queue, const queued_launch *launches, size_t count) {
   launch_queue::owned_t &owned = queue.owned;
   if (count < (owned.ready ? owned.node_count : longest) || (!owned.ready && queue.added < least) || !queue.may_own()) return 0;
+  for (size_t at = 0; at < (owned.ready ? owned.node_count : longest); ++at)
+    if (launches[at].is_tuned) return 0;
   bool is_good = true;
   if (!owned.ready) {
     // With whole rounds of the loop, the fewest nodes change from one replay to the next.

@@ -120,6 +120,16 @@ TEST(Ledger, KeepsLargeLaunchesOfASweepWithFewSnapshots) {
   EXPECT_EQ(kernel.totalMs, 1000);
 }
 
+TEST(Ledger, KeepsLaunchesOnLargerBuffersThoughTheirGridStays) {
+  Ledger ledger(4);
+  for (CallId width = 1; width <= 100; ++width) {
+    CapturedLaunch launch = launchOf(64, static_cast<int>(width));
+    launch.allocations = {{.address = 1 << 20, .size = uint64_t{width} << 20}};
+    ledger.admit("k", width, launch, false);
+  }
+  EXPECT_GT(ledger.kernels().at(0).launches.back().allocations.at(0).size, 50U << 20);
+}
+
 TEST(Ledger, AProvisionalLaunchGivesWay) {
   Ledger ledger(1);
   EXPECT_TRUE(ledger.admit("k", 1, launchOf(9), true));

@@ -65,6 +65,12 @@ protected:
            .allocations = {{in, bytes, "image"}, {out, bytes, "image"}},
            .count = count,
            .totalMs = ms * static_cast<double>(count)});
+    if (smallHeight > 0) {
+      runtime::CapturedLaunch &small = kernel.launches.emplace_back(runtime::CapturedLaunch(kernel.launches.front()));
+      small.grid[1] = smallHeight / 16;
+      small.arguments[3] = argument(smallHeight);
+      small.totalMs /= 100;
+    }
     runtime::Capture capture{.folder = folder.path()};
     for (const std::string &symbol : symbols) capture.kernels.emplace_back(kernel).name = symbol;
     runtime::writeCapture(capture);
@@ -86,7 +92,8 @@ protected:
                   .capture = folder.path(),
                   .allowed = {Rewrite::Specialize},
                   .budget = std::chrono::hours(1)};
-  uint32_t height = 1024;
+  /// The second is that of a further launch, if there is one.
+  uint32_t height = 1024, smallHeight = 0;
   std::set<std::string> symbols{"_Z5smearPKfPfiii"};
   Script script;
   std::ostringstream log;
@@ -109,6 +116,14 @@ TEST_F(Flow, EachRadiusGetsAVariantThatPassesTheFinalCheck) {
   EXPECT_THAT(console.warnings(), IsEmpty());
   EXPECT_THAT(output, HasSubstr("// warpsmith: smear, 0.213 -> "));
   EXPECT_THAT(log.str(), HasSubstr("only radius=0, scrambled data by the original: ok"));
+}
+
+TEST_F(Flow, ASmallCapturedLaunchOverrulesTheLadder) {
+  options.allowed = {Rewrite::Coarsen};
+  constexpr int64_t kNarrowWin = 2048L * 16;
+  EXPECT_GT(optimizeFor({1}).variants.at(0).smallestLaunch, kNarrowWin);
+  smallHeight = 16;
+  EXPECT_EQ(optimizeFor({1}).variants.at(0).smallestLaunch, kNarrowWin);
 }
 
 TEST_F(Flow, SumsMayBeRoundedOtherwiseOnlyIfTheOriginalVaries) {

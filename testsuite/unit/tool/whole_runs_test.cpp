@@ -1,11 +1,14 @@
 // The checks of rewritten programs by whole runs, with programs built for the CPU runner.
 #include "support/process.h"
 #include "support/text.h"
+#include "tool/flow/flow.h"
 #include "tool/host/loop_trials.h"
 #include "tool/host/transfers.h"
 #include "tool/host/whole_check.h"
+#include "tool/plan/apply.h"
 
 #include <gmock/gmock.h>
+#include <llvm/ADT/StringRef.h>
 
 namespace warpsmith::tool {
 namespace {
@@ -44,6 +47,63 @@ TEST(WholeRuns, PassThePipelineAndCatchOneThatDoesNotWait) {
   unsetenv("CPU_RUNNER_ORDER");
   const auto idle = [](const std::string &, const std::string &) { return std::filesystem::path("true"); };
   EXPECT_THAT(checkByWholeRuns(session, edits, idle, report), testing::HasSubstr("downloads nothing"));
+}
+
+constexpr const char *kHeavyAndLight = R"(#include <cstdio>
+#include <vector>
+__global__ void heavy(unsigned *data, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) data[i] = data[i] * 3 + i;
+}
+__global__ void light(unsigned *data, int step) { atomicAdd(data + threadIdx.x, step); }
+int main() {
+  const int n = 1 << 15;
+  unsigned *data, total = 0;
+  cudaMalloc(&data, n * sizeof *data);
+  cudaMemset(data, 0, n * sizeof *data);
+  for (int round = 0; round < 6; round++) {
+    heavy<<<n / 256, 256>>>(data, n);
+    for (int step = 0; step < 100; step++) light<<<1, 32>>>(data, step);
+  }
+  std::vector<unsigned> h(n);
+  cudaMemcpy(h.data(), data, n * sizeof *data, cudaMemcpyDeviceToHost);
+  for (unsigned value : h) total = total * 31 + value;
+  printf("%u\n", total);
+}
+)";
+
+TEST(WholeRuns, AGraphLeavesOutALaunchOnWhichAVariantSavesMuch) {
+  const TemporaryFolder folder;
+  const rewrite::RewriteSet rewrites{rewrite::Rewrite::Graph, rewrite::Rewrite::Coarsen};
+  const Options options{.source = folder.path() / "loop.cu",
+                        .output = folder.path() / "loop.opt.cu",
+                        .plan = folder.path() / "plan.json",
+                        .noGpu = true,
+                        .allowed = rewrites,
+                        .forced = rewrites};
+  writeFileAtomically(options.source, kHeavyAndLight);
+  std::ostringstream log;
+  Console console(log, 0, false);
+  WorkPool pool(1);
+  optimize(options, {console, pool});
+  const auto runOf = [&](const std::string &text) {
+    const std::filesystem::path source = folder.path() / "run.cu", program = folder.path() / "run",
+                                launches = folder.path() / "launches";
+    writeFileAtomically(source, text);
+    writeFileAtomically(launches, "");
+    EXPECT_TRUE(warpsmith::run({{WARPSMITH_CPU_NVCC, source, "-o", program}}).succeeded());
+    const std::string result = warpsmith::run({{program}, {{"CPU_RUNNER_LOG", launches}}}).output;
+    return std::pair(result, readFile(launches));
+  };
+  const std::string expected = runOf(kHeavyAndLight).first;
+  for (const auto &[afterMs, direct] : {std::pair{1.999, 0U}, {1.0, 6U}}) {
+    Plan plan = readPlan(options.plan);
+    plan.sources.at(0).kernels.at(0).variants.at(0).times = Times{2, afterMs};
+    const auto [result, launches] = runOf(applyPlan(plan, {options.source}, console).text);
+    EXPECT_EQ(result, expected);
+    EXPECT_EQ(llvm::StringRef(launches).count("heavy_fast"), direct);
+    EXPECT_GT(llvm::StringRef(launches).count("_Z5light"), 400U) << "the graph's nodes";
+  }
 }
 
 TEST(WholeRuns, KeepALoopThatIsRightAndDropOneThatIsNot) {
