@@ -35,7 +35,7 @@ struct If {
   Block otherwise;
 };
 
-enum class Unrolling : uint8_t { CompilersChoice, Full, Never };
+enum class Unrolling : uint8_t { CompilersChoice, Full, Never, InFours };
 
 /// `for (counter = begin; counter < end; counter += step)`. The three expressions have the counter's type (32 bits or
 /// more), hold no Load and do not change in the loop. The body neither assigns the counter nor breaks.

@@ -73,7 +73,7 @@ public:
     const int threads = std::clamp(2 * kMostLineSteps * overlap, kFewestLineThreads, kMostLineThreads);
     const auto statements = std::ssize(body_);
     body_.push_back(Stmt{If{boolean(true), std::move(prefetches_), {}}});
-    const int allowed = std::min(kMostLineSteps, threads / 2 / std::max(overlap, 1)) / kLines * kLines;
+    const int allowed = std::min(kMostLineSteps, threads / 2 / std::max(overlap, 1));
     const int most = table_.readFromTables(body_, ir::ref(step_), 12, allowed);
     prefetches_.assign(body_.begin(), body_.end() - statements - 1);
     append(prefetches_, body_.back().as<If>()->then);
@@ -97,7 +97,6 @@ public:
     const Expr begin = planned("begins"), end = planned("ends"), isPoint = both(ge(index, begin), lt(index, end));
     const Expr own = cast(Type::I32, builtin(Op::BlockIdx, 0)) * owned + place + planned("firsts");
     append(code, {Stmt{Declare{index, own}}, Stmt{If{both(isSound, isPoint), body_, {}}}});
-    const Var round = makeLocal("round", Type::I32), line = makeLocal("line", Type::I32);
     append(code, std::move(published));
     code.push_back(barrier());
     Block kernel{Stmt{Declare{rank_, cast(Type::I32, builtin(Op::ThreadIdx, 0))}},
@@ -107,14 +106,7 @@ public:
                  sharedOut(cell, 0, int64_t{kLines} * kLineCells, std::move(cleared)),
                  prefetchEdges(steps, own, begin, end, threads),
                  barrier()};
-    // The tables give no points to the steps that fill up the last round. A test would keep nvcc from reading ahead.
-    code.insert(code.begin(), Stmt{Declare{step_, round * kLines + line}});
-    kernel.push_back(Stmt{For{round,
-                              asInt(0),
-                              (steps + (kLines - 1)) / kLines,
-                              asInt(1),
-                              {Stmt{countedLoop(line, kLines, std::move(code))}},
-                              Unrolling::Never}});
+    kernel.push_back(Stmt{For{step_, asInt(0), ir::ref(steps), asInt(1), std::move(code), Unrolling::InFours}});
     const Span &domain = table_.axis().domain;
     return table_.finish(std::move(kernel), threads, {threads, overlap, kLines - 1, beyond_[0] + beyond_[1]},
                          {hostExpr(written_.replaced(ir::ref(index), 0)), hostExpr(across_), hostExpr(onward_),

@@ -16,8 +16,8 @@ using namespace std::chrono_literals;
 
 /// Beyond what the original spills.
 constexpr unsigned kMostSpillBytes = 256;
-/// With more, a larger tile would spill.
-constexpr unsigned kMostRegistersToGrow = 160;
+/// With more, a multiprocessor holds under twelve warps, and a larger tile would spill.
+constexpr unsigned kMostRegistersToGrow = 168;
 /// Every compile gets this long before its round moves on without it.
 constexpr auto kPatience = 1500ms;
 /// How far past its deadline a search waits for its first candidate.

@@ -273,7 +273,10 @@ private:
 
   void print(const For &loop) {
     if (loop.unrolling != Unrolling::CompilersChoice)
-      out_ << (loop.unrolling == Unrolling::Full ? "#pragma unroll\n" : "#pragma unroll 1\n");
+      out_ << "#pragma unroll"
+           << (loop.unrolling == Unrolling::Full    ? "\n"
+               : loop.unrolling == Unrolling::Never ? " 1\n"
+                                                    : " 4\n");
     const size_t scope = names_.openScope();
     const std::string counter = names_.declare(loop.counter);
     const std::string step =
