@@ -77,6 +77,8 @@ struct Instance {
   Choices exact = 0;
   /// The terms whose product has a factor of 1, so that whatever is fused there is another product.
   Choices vanished = 0;
+  /// Those whose product has a factor that is 1 on some paths.
+  Choices mayVanish = 0;
   bool isMatched = false;
   /// The instructions that it is the likest for.
   int claims = 0;
@@ -163,6 +165,9 @@ private:
     // A register that holds 1 here may hold other values elsewhere, but then the product is seen to be its factor.
     const bool hasUnit = is(a, 1) || is(b, 1) || (product.kind != Kind::Choice && (&product == &a || &product == &b));
     if (hasUnit) instance.vanished |= fusing(term);
+    for (const int side : {0, 1})
+      if (llvm::any_of(probe_.alternativesOf(factors.at(side)), [&](const Ref &one) { return is(probe_[one], 1); }))
+        instance.mayVanish |= fusing(term);
     const bool isFolded = a.kind == Kind::Constant && b.kind == Kind::Constant && product.kind == Kind::Constant;
     if (hasUnit || is(a, 0) || is(b, 0) || (isFolded && std::fma(a.constant, b.constant, -product.constant) == 0))
       instance.exact |= fusing(term);
@@ -216,13 +221,22 @@ private:
       const std::array terms{sum.terms.at(isMirrored ? 1 : 0), sum.terms.at(isMirrored ? 0 : 1)};
       const auto isEqual = [&](int term) { return likeness_.areEqual(instance.terms.at(term), terms.at(term)); };
       if ((instance.isFma && (isMirrored || !sum.isFma)) || (onlyEqual && !(isEqual(0) && isEqual(1)))) continue;
-      const double likeness = likeness_.ofTerms(instance.terms, terms);
+      // Estimates cannot tell a sine from its cosine, or two small random numbers apart.
+      constexpr double kSameShapes = 0.05;
+      const auto hasShape = [&](int term) {
+        return probe_[instance.terms.at(term)].shape == original_[terms.at(term)].shape && isEqual(term);
+      };
+      const double likeness = likeness_.ofTerms(instance.terms, terms) + (hasShape(0) && hasShape(1) ? kSameShapes : 0);
       // Less than this is chance: a sine and a cosine differ only in integers, which likeness does not follow.
       constexpr double kTie = 0.002;
       if (likeness < 0 || (!matches.empty() && likeness < matches[0].likeness - kTie)) continue;
       const bool isBest = matches.empty() || likeness > matches[0].likeness;
       if (isBest) std::erase_if(matches, [&](const Match &match) { return match.likeness < likeness - kTie; });
       Choices own = isMirrored ? mirrored(choices) : choices;
+      // Where the compiler has made a copy of the code for a factor of 1, no product is left to round.
+      for (const int term : {0, 1})
+        if (own == kUnfused && (instance.mayVanish & fusing(term)) != 0 && !original_.mayBeProduct(terms.at(term)))
+          own |= fusing(term);
       // Of two products that are the same, either may be the one.
       if ((own & 3) != 0 && original_.areSame(terms[0], terms[1])) own |= 3;
       matches.insert(isBest ? matches.begin() : matches.end(), {likeness, &instance, own, sum.type});
@@ -255,7 +269,7 @@ private:
       if ((choices & (kUnfused | instance.exact)) != 0) choices |= kUnfused | instance.exact;
       allowed_[*instance.sum] &= choices;
       ir::Type &type = types_[*instance.sum];
-      if (match.choices == kUnfused) continue;
+      if ((match.choices & kUnfused) != 0) continue;
       if (type != ir::Type::Void && type != match.type) allowed_[*instance.sum] = 0;
       type = match.type;
     }

@@ -99,7 +99,9 @@ private:
   Ref make(Value value, uint64_t detail = 0) {
     std::vector<uint64_t> shapes;
     for (const Ref &operand : value.operands) shapes.push_back(shapeOf(operand));
-    if (value.kind != Kind::Other || value.name == "min" || value.name == "max") std::ranges::sort(shapes);
+    // One test may choose a sine and, the other way round, a cosine.
+    const bool isOrdered = value.kind == Kind::Other || value.kind == Kind::Choice;
+    if (!isOrdered || value.name == "min" || value.name == "max") std::ranges::sort(shapes);
     value.shape = mix(mix(static_cast<uint64_t>(value.kind), llvm::xxh3_64bits(value.name)), detail);
     for (const uint64_t shape : shapes) value.shape = mix(value.shape, shape);
     value.line = line_;

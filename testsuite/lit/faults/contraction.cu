@@ -33,6 +33,38 @@ __global__ void widened(PARAMETERS) { AT; out[i] = x * 0.1 + c; }
 // CHECK: __fmul_rn(a, x)
 __global__ void alone(PARAMETERS) { AT; out[i] = a * x; }
 
+// CHECK-LABEL: optional_weight_fast(const
+// CHECK: __fmaf_rn(
+__global__ void optional_weight(PARAMETERS, const float *weights) {
+  AT;
+  float total = x;
+  for (int k = 0; k < n; k++) total -= in[i + k] * (weights ? weights[k] : 1.0f);
+  out[i] = total;
+}
+
+// CHECK-LABEL: turned_fast(const
+// CHECK: __fmaf_rn(
+__global__ void turned(PARAMETERS) {
+  AT;
+  float sine, cosine, along = 0, across = 0;
+  for (int k = 0; k < n; k++) {
+    sincosf(x * in[k], &sine, &cosine);
+    along += a * cosine;
+    across += a * sine;
+  }
+  sincosf(x * b, &sine, &cosine);
+  out[i] = cosine * along + sine * across;
+}
+
+// CHECK-LABEL: scattered_fast(const
+// CHECK: __fmaf_rn(
+__global__ void scattered(PARAMETERS) {
+  AT;
+  const unsigned first = i * 69069u + 1, second = first * 69069u + 1;
+  const float u = first * 2.3e-10f - 0.5f, v = second * 2.3e-10f - 0.5f;
+  out[i] = x / (u * u + v * v);
+}
+
 // CHECK-LABEL: library_fast(const
 // CHECK: fused_sum(__logf(
 __global__ void library(PARAMETERS) { AT; out[i] = __logf(x) + c; }
