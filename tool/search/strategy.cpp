@@ -13,7 +13,7 @@ constexpr double kLeastGain = 0.03;
 constexpr double kLeastGainMs = 0.001;
 /// A round that gains less than this has found nothing new.
 constexpr double kLeastProgress = 0.02;
-constexpr double kNearFloor = 1.05;
+constexpr double kNearFloor = 1.05, kSameTime = 0.9;
 /// For building, verifying and timing a kernel's seeds.
 constexpr double kFirstCandidatesSeconds = 3;
 /// Kernels slower than the best by more than this factor are past saving by a block shape.
@@ -160,6 +160,8 @@ int64_t smallestWorthwhileLaunch(const Rung &tuned, std::vector<Rung> smaller) {
     if (!beats(rung.rewritten, rung.original)) return breakEven(rung, lastWin);
     lastWin = rung;
   }
+  // Where fewer threads take as long, the launch waits for its slowest thread, and a still smaller one will too.
+  if (!smaller.empty() && lastWin.original.ms >= tuned.original.ms * kSameTime) return 1;
   return std::min(smaller.empty() ? tuned.size / 2 : lastWin.size, kAssumedSmallestLaunch);
 }
 

@@ -145,6 +145,12 @@ TEST(SmallestLaunch, AWinBelowALossDoesNotCount) {
   EXPECT_GT(smallestWorthwhileLaunch(tuned, {{100, {0.02}, {0.01}}, {10'000, {0.02}, {0.03}}}), 10'000);
 }
 
+TEST(SmallestLaunch, HasNoLimitWhereTheTimeDoesNotShrinkWithIt) {
+  const Rung tuned{4000, {0.0152}, {0.007}};
+  EXPECT_EQ(smallestWorthwhileLaunch(tuned, {{2600, {0.0151}, {0.007}}}), 1);
+  EXPECT_EQ(smallestWorthwhileLaunch(tuned, {{2600, {0.011}, {0.007}}}), 2600);
+}
+
 TEST(SmallestLaunch, NeverTurnsAwayALaunchThatWon) {
   const Rung tuned{1000, {0.3}, {0.1}};
   EXPECT_EQ(smallestWorthwhileLaunch(tuned, {{600, {0.1}, {5.0}}}), 1000);
