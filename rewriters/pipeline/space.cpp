@@ -327,7 +327,8 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
   // Other set-up work is too small to be worth fewer blocks.
   if (!probe.applied.contains(Rewrite::Lut) && !probe.applied.contains(Rewrite::Privatize)) base.repeat = 2;
 
-  if (!probe.keepsGeometry && threadsOf(probe) < options.threadsToFill / kFarShort) base.block = {kWarpSize, 1, 1};
+  const bool isFarShort = !probe.keepsGeometry && threadsOf(probe) < options.threadsToFill / kFarShort;
+  if (isFarShort) base.block = {kWarpSize, 1, 1};
 
   std::vector<Tile> tiles;
   if (!probe.keepsGeometry) tiles = likelyTiles(probe.tileAxes, probe.narrowestStep, options);
@@ -350,6 +351,12 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }
   if (isOffered(Rewrite::Texture, options)) seeds.push_back(favouring(Rewrite::Texture, base, options));
+  // In case a thread's arrays are too many for its registers: more multiprocessors have more cache for them.
+  if (isFarShort && base.has(Rewrite::BlockSize) && probe.applied.contains(Rewrite::Promote)) {
+    Schedule spread = base;
+    spread.rewrites = {Rewrite::BlockSize};
+    addNew(seeds, spread, options);
+  }
   // In case reshaping the launch is itself what loses.
   std::erase_if(base.rewrites, [](Rewrite rewrite) { return mainPassOf(rewrite).wantsAxes(); });
   addNew(seeds, base, options);
