@@ -213,6 +213,19 @@ TEST(Separate, SumsSmallWholeFloatsAsInts) {
   }
 }
 
+TEST(Separate, SlidesLongSumsFromLaneToLane) {
+  for (const bool slides : {true, false}) {
+    for (const std::string &name : kernelsStartingWith(slides ? "sliding_" : "unslid_")) {
+      for (const std::array<int, 3> tile : {std::array{4, 1, 1}, {8, 2, 1}}) {
+        const Rewritten kernel(name, image(), everything(tile));
+        EXPECT_EQ(kernel.outcome(Separate).ends_with("sliding"), slides) << name << ": " << kernel.outcome(Separate);
+        EXPECT_EQ(kernel.compareOn(image(48, 7)), kSame) << name;
+      }
+    }
+  }
+  EXPECT_THAT(Rewritten("window_sum", image(), everything({4, 1, 1})).outcome(Separate), Not(HasSubstr("sliding")));
+}
+
 TEST(Separate, DeclinesWhereTheOrderMatters) {
   for (const std::string &name : kernelsStartingWith("ordered_"))
     EXPECT_THAT(Rewritten(name, image(), {.rewrites = {Unroll, Separate}}).outcome(Separate),

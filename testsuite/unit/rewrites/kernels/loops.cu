@@ -132,6 +132,35 @@ __global__ void chases(const int *in, int *out, int n) {
   out[i] = at;
 }
 
+// Each of these runs over nine neighbours in each of `rows` rows.
+#define WIDE(name, T, rows, ...)                                                                                       \
+  __global__ void name(const uchar *in, T *out, int w, int h) {                                                        \
+    PIXEL(x, y);                                                                                                       \
+    const uchar *at = in + y * w + x + 8;                                                                              \
+    T total = 3, other = 0, centre = at[0];                                                                            \
+    for (int dy = 0; dy < rows; dy++)                                                                                  \
+      for (int dx = 0; dx < 9; dx++) {                                                                                 \
+        __VA_ARGS__;                                                                                                   \
+      }                                                                                                                \
+    out[y * w + x] = total + other * 7;                                                                                \
+  }
+WIDE(sliding_row, int, 1, total += at[dx])
+WIDE(sliding_rows, unsigned, 3, total = at[dy * w + dx] + total)
+WIDE(sliding_box, int, 9, total += in[(y + dy) * w + x + dx])
+WIDE(sliding_backwards, int, 2, total += at[dy * w - dx])
+WIDE(sliding_moments, unsigned, 3, int place = dy * w + dx; unsigned v = at[place]; total += v; other += v * v * 99991)
+WIDE(sliding_count, int, 2, if (at[dy * w + dx] > 100) total++)
+WIDE(sliding_differences, int, 1, total += abs(at[dx] - at[dx + 1]))
+WIDE(unslid_weighted, int, 2, total += dx * at[dy * w + dx])
+WIDE(unslid_by_centre, int, 2, total += abs(at[dy * w + dx] - centre))
+WIDE(unslid_centre_again, int, 2, total += abs(at[dy * w + dx] - at[0]))
+WIDE(unslid_strided, int, 2, total += at[dy * w + 2 * dx])
+WIDE(unslid_both_ways, int, 1, total += at[dx] * at[-dx])
+WIDE(unslid_by_place, int, 2, total += at[dy * w + dx] ^ x)
+WIDE(unslid_floats, float, 2, total += at[dy * w + dx] * 0.3f)
+WIDE(unslid_maximum, int, 2, total = max(total, (int)at[dy * w + dx]))
+WIDE(unslid_running, int, 1, total += at[dx]; other += total)
+
 // Each window_ kernel folds 3 x 3 bytes into `total`.
 #define FOLD(name, T, start, ...)                                                                                      \
   __global__ void name(const uchar *in, T *out, int w, int h) {                                                        \
