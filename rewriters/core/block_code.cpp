@@ -39,6 +39,10 @@ Stmt sharedOut(const Var &counter, int64_t begin, int64_t end, Block body) {
   return {For{counter, rankInBlock() + begin, asInt(end), threadsInBlock(), std::move(body), Unrolling::Never}};
 }
 
+Stmt assignmentTo(const Expr &place, const Expr &value) {
+  return place->op == Op::Load ? Stmt{Store{place, value}} : Stmt{Assign{place->variable, value}};
+}
+
 Stmt barrier() { return {Effect{.kind = EffectKind::Barrier, .name = "__syncthreads"}}; }
 
 Stmt warpBarrier(const Expr &mask) {

@@ -22,6 +22,9 @@ ir::Stmt sharedOut(const ir::Var &counter, int64_t begin, int64_t end, ir::Block
 
 inline ir::Expr asInt(int64_t value) { return ir::integer(ir::Type::I32, value); }
 
+/// `place` is a Variable or a Load.
+ir::Stmt assignmentTo(const ir::Expr &place, const ir::Expr &value);
+
 ir::Stmt barrier();
 /// Among the lanes of `mask`, or else among all.
 ir::Stmt warpBarrier(const ir::Expr &mask = nullptr);

@@ -2,6 +2,7 @@
 #include "rewriters/passes/scalar/simplify.h"
 
 #include "rewriters/analyses/reductions.h"
+#include "rewriters/core/block_code.h"
 #include <algorithm>
 
 namespace warpsmith::rewrite {
@@ -64,7 +65,7 @@ std::optional<For> inGroupsOfFour(const For &loop, const Facts &known) {
     }
     operands.push_back(cast(lanes, product->place));
     const Expr sum = cast(product->place->type, call(lanes, "__dp4a", std::move(operands)));
-    after.push_back(stmt.as<Store>() ? Stmt{Store{product->place, sum}} : Stmt{Assign{product->place->variable, sum}});
+    after.push_back(assignmentTo(product->place, sum));
   }
   if (after.empty()) return std::nullopt;
   before.push_back(Stmt{countedLoop(byte, 4, duplicate(body))});

@@ -2,6 +2,7 @@
 
 #include "rewriters/analyses/data_flow.h"
 #include "rewriters/analyses/reductions.h"
+#include "rewriters/core/block_code.h"
 #include "rewriters/passes/scalar/simplify.h"
 
 #include <algorithm>
@@ -16,10 +17,6 @@ constexpr int64_t kShortestWindow = 7;
 
 bool isWrittenOut(const For &loop) {
   return loop.unrolling == Unrolling::Full && tripsOf(loop) > 0 && integerValue(loop.step) == 1;
-}
-
-Stmt setting(const Expr &place, const Expr &value) {
-  return place->op == Op::Load ? Stmt{Store{place, value}} : Stmt{Assign{place->variable, value}};
 }
 
 /// Slides the windows that every lane of one loop passes through.
@@ -70,7 +67,7 @@ private:
 
   /// By how many trips the window's terms move on from one lane to the next: 1, -1, or 0 if they do neither.
   int directionOf(const For &window, VarSet alike) const {
-    if (*tripsOf(window) < kShortestWindow) return 0;
+    if (*tripsOf(window) < kShortestWindow || changedIn(window.body).empty()) return 0;
     std::vector<Expr> values;
     for (const Stmt &stmt : window.body) {
       const auto *declare = stmt.as<Declare>();
@@ -85,7 +82,7 @@ private:
     }
     for (const int direction : {1, -1}) {
       const auto moves = [&](const Expr &value) { return movesOn(known_.expand(value), window, direction, alike); };
-      if (!changedIn(window.body).empty() && std::ranges::all_of(values, moves)) return direction;
+      if (std::ranges::all_of(values, moves)) return direction;
     }
     return 0;
   }
@@ -116,7 +113,7 @@ private:
                      : makeVariable({.name = name, .type = Type::U32, .storage = Storage::Private, .count = slots});
       const Expr place = places[total] = slots == 1 ? ir::ref(sums) : load(Type::U32, sums, slot, sizeOf(Type::U32));
       carried.push_back(Stmt{Declare{sums, slots == 1 ? integer(Type::U32, 0) : nullptr}});
-      cleared.push_back(setting(place, integer(Type::U32, 0)));
+      cleared.push_back(assignmentTo(place, integer(Type::U32, 0)));
       added.push_back(Stmt{Assign{total, cast(total->type, cast(Type::U32, ir::ref(total)) + place)}});
     }
     const auto tripWith = [&](Op op) {
@@ -125,7 +122,7 @@ private:
         const std::optional<Update> sum = asSum(stmt, window);
         if (!sum) continue;
         const Expr &place = places.at(sum->place->variable);
-        stmt = setting(place, binary(op, place, cast(Type::U32, sum->term)));
+        stmt = assignmentTo(place, binary(op, place, cast(Type::U32, sum->term)));
       }
       return body;
     };

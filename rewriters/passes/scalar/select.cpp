@@ -1,6 +1,7 @@
 #include "rewriters/passes/scalar/select.h"
 
 #include "rewriters/analyses/data_flow.h"
+#include "rewriters/core/block_code.h"
 #include "rewriters/passes/scalar/simplify.h"
 
 #include <algorithm>
@@ -65,10 +66,7 @@ private:
   VarMap<Expr> saved_;
 };
 
-Stmt moveTo(const Expr &place, const Var &source) {
-  const Expr value = cast(place->type, ref(source));
-  return place->op == Op::Load ? Stmt{Store{place, value}} : Stmt{Assign{place->variable, value}};
-}
+Stmt moveTo(const Expr &place, const Var &source) { return assignmentTo(place, cast(place->type, ref(source))); }
 
 std::optional<Block> asMinMax(const If &branch, const Facts &known) {
   const std::optional<Ordering> test = asOrdering(branch.condition);
