@@ -15,6 +15,7 @@ enum class Finding : uint8_t {
   RaggedLoop,   ///< A loop's trips come from data, so that Schedule::sharers may even them out.
   Tables,       ///< Schedule::tableHome does.
   StagingPays,  ///< `tile` staged a matrix product's operands or a transposed access, where it is known to win.
+  SharedValues, ///< `tile` staged values that neighbouring points would each compute.
   TiledProduct, ///< Schedule::asProduct took effect.
   PlainCopies,  ///< A product stages an operand unchanged, which `prefetch` does without registers.
 };

@@ -170,6 +170,23 @@ SeedGroup productSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Sched
   return group;
 }
 
+/// Small tiles, since a place may hold several values.
+SeedGroup valueSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
+                     const SpaceOptions &options) {
+  if (probe.keepsGeometry || !isOffered(Rewrite::Tile, options)) return {};
+  base = favouring(Rewrite::Tile, base, options);
+  // The trips of a strip would each need values of their own.
+  base.unroll = 1;
+  const std::vector<Tile> lines{{1, 1, 1}, {4, 1, 1}}, planes{{1, 4, 1}, {1, 8, 1}, {2, 4, 1}, {4, 4, 1}};
+  SeedGroup group{.leads = options.forced.contains(Rewrite::Tile)};
+  for (const Tile &tile : probe.tileAxes == 1 ? lines : planes) {
+    base.tile = isOffered(Rewrite::Coarsen, options) ? tile : Tile{1, 1, 1};
+    if (!applySchedule(kernel, sample, base).findings.contains(Finding::SharedValues)) break;
+    addNew(group.schedules, base, options);
+  }
+  return group;
+}
+
 SeedGroup warpSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedule base, const Variant &probe,
                     const SpaceOptions &options) {
   if (probe.keepsGeometry || !isOffered(Rewrite::ParallelReduce, options)) return {};
@@ -346,7 +363,7 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
   for (const auto &seedsOf :
-       {productSeeds, tileSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds, gatherSeeds, aheadSeeds, sharerSeeds}) {
+       {productSeeds, tileSeeds, valueSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds, gatherSeeds, aheadSeeds, sharerSeeds}) {
     const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }

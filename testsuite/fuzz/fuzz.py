@@ -20,6 +20,7 @@ from launches import launches
 from products import ProductKernel
 from rows import RowKernel
 from walks import WalkKernel
+from windows import WindowKernel
 
 HERE = Path(__file__).resolve().parent
 HEADERS = ("harness.h", "launch.h")
@@ -29,11 +30,12 @@ TIME_LIMIT_S = 240
 # A run in which fewer launches than this reach a generated kernel has shown too little.
 WRONG_RUNS = "kernels whose output ran wrongly"
 LEAST_SHARE_GENERATED = 0.3
-SPECIAL: dict[str, type[BlockKernel | ProductKernel | RowKernel | WalkKernel]] = {
+SPECIAL: dict[str, type[BlockKernel | ProductKernel | RowKernel | WalkKernel | WindowKernel]] = {
     "blocks": BlockKernel,
     "products": ProductKernel,
     "rows": RowKernel,
     "walks": WalkKernel,
+    "windows": WindowKernel,
 }
 
 
@@ -115,6 +117,7 @@ class Batch:
         for number, outcome, detail in outcomes:
             if outcome == "kept":
                 self.tally.schedules[int(number)] = detail
+                self.tally.counts["kernels with a tile of values"] += bool(re.search(r"tile\([^)]*\d values? ", detail))
             elif outcome == "skipped":
                 self.tally.counts[f"kernels skipped: {detail}"] += 1
                 del self.kernels[int(number)]

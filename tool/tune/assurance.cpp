@@ -36,7 +36,8 @@ std::variant<int64_t, std::string> assuredFrom(const Session &session, const Job
   for (const rewrite::Rewrite unsure : {Unstage, Pad, Prefetch, MergeThreads, MergeBlocks, Tensor, StageRows, Gather})
     if (variant.applied.contains(unsure))
       return concat("only a measurement can tell whether ", rewrite::nameOf(unsure), " pays");
-  if (variant.schedule.asProduct) return "only a measurement can tell whether tile pays";
+  if (variant.schedule.asProduct || variant.findings.contains(rewrite::Finding::SharedValues))
+    return "only a measurement can tell whether tile pays";
   if (variant.schedule.sharers > 0) return "only a measurement can tell how many lanes should share a loop";
   if (variant.schedule.loadsAhead) return "only a measurement can tell whether loading ahead pays";
   const std::array<int, 3> &tile = variant.schedule.tile;

@@ -5,6 +5,7 @@
 #include "rewriters/passes/block/alignment.h"
 #include "rewriters/passes/block/block_shape.h"
 #include "rewriters/passes/block/shared_tile.h"
+#include "rewriters/passes/block/value_tiles.h"
 #include "rewriters/passes/scalar/simplify.h"
 #include "support/text.h"
 
@@ -60,7 +61,7 @@ public:
       for (const Footprint &stored : footprintsOf(body, true, {}, program_, known_))
         align(program_, stored.buffer, stored.window, kWidestAccess);
     const Expr onlyCopy = integer(Type::I32, 0);
-    Block fetches, commits;
+    Block fetches, commits = valuesFor(body, {}, onlyCopy, 1);
     for (const SharedTile &tile : tilesFor(body, {}, nullptr, onlyCopy)) {
       append(fetches, {tile.declareRegisters(), tile.fetch(known_, nullptr, 0)});
       commits.push_back(tile.commit(known_, onlyCopy));
@@ -94,6 +95,13 @@ private:
   /// Whether the next trip's footprint can be had by changing the counter in its polynomial.
   static bool advancesWith(const Footprint &footprint, const For &loop) {
     return !footprint.window.anchor.replaced(ir::ref(loop.counter), 0).mentions({loop.counter});
+  }
+
+  /// The code that fills tiles of values. They come first: the loads that they alone needed are then gone.
+  Block valuesFor(Block &block, const VarSet &common, const Expr &copy, int copies) {
+    ValueTiles tiles = stageValues(block, common, copy, copies, program_, known_);
+    notes.insert(notes.end(), tiles.notes.begin(), tiles.notes.end());
+    return std::move(tiles.fills);
   }
 
   /// Points the block's loads at their tiles.
@@ -157,26 +165,29 @@ private:
     common.insert(loop.counter);
     const Var copy = makeLocal("copy", Type::I32);
     const size_t stagedBefore = notes.size();
+    const Block fills = valuesFor(loop.body, common, ir::ref(copy), 2);
     const std::vector<SharedTile> tiles = tilesFor(loop.body, common, &loop, ir::ref(copy));
+    const bool fillsTiles = !fills.empty() || !tiles.empty();
     Block work = stageLoops(std::move(loop.body), common);
     if (notes.size() == stagedBefore) return {};
 
     const Expr counter = ir::ref(loop.counter), one = integer(counter->type, 1);
     Block result, first, next;
     loop.body = {Stmt{Declare{copy, cast(Type::I32, counter & one)}}};
+    append(loop.body, fills);
     for (const SharedTile &tile : tiles) {
       result.push_back(tile.declareRegisters());
       first.push_back(tile.fetch(known_, loop.counter, known_.valueOf(loop.begin)));
       loop.body.push_back(tile.commit(known_, ir::ref(copy)));
       next.push_back(tile.fetch(known_, loop.counter, Polynomial::of(counter) + 1));
     }
-    if (!tiles.empty()) loop.body.push_back(barrier());
+    if (fillsTiles) loop.body.push_back(barrier());
     loop.body.push_back(Stmt{If{lt(counter + one, loop.end), std::move(next), {}}});
     append(loop.body, std::move(work));
     loop.unrolling = Unrolling::Never;
     result.push_back(Stmt{If{lt(loop.begin, loop.end), std::move(first), {}}});
     result.push_back(Stmt{std::move(loop)});
-    if (isNested && !tiles.empty()) result.push_back(barrier());
+    if (isNested && fillsTiles) result.push_back(barrier());
     return result;
   }
 

@@ -85,6 +85,37 @@ TEST(Tile, FollowsALongWindowAndWhatAllThreadsWalk) {
   }
 }
 
+TEST(Tile, ComputesOnceWhatNeighboursWouldEachCompute) {
+  for (const std::string &name : kernelsStartingWith("alike_")) {
+    for (const std::array<int, 3> tile : {std::array{1, 1, 1}, {1, 4, 1}, {4, 2, 1}}) {
+      SCOPED_TRACE(name);
+      const Rewritten kernel(name, image(), tiled(tile));
+      EXPECT_THAT(kernel.outcome(Tile), StartsWith("1 value "));
+      EXPECT_EQ(kernel.compareOn(image(48, 19)), kSame);
+    }
+  }
+}
+
+TEST(Tile, SharesValuesOnEachTripOfALoop) {
+  Schedule schedule = tiled({1, 2, 1});
+  schedule.unroll = 1;
+  const Rewritten kernel("best_disparity", image(), schedule);
+  EXPECT_THAT(kernel.outcome(Tile), StartsWith("1 value 10x10"));
+  EXPECT_EQ(kernel.compareOn(image(21, 14).with("n", 19)), kSame);
+}
+
+TEST(Tile, SharesNoValueThatIsUnsafeOrCheap) {
+  for (const std::string &name : kernelsStartingWith("unlike_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, image(), tiled({1, 1, 1}));
+    EXPECT_FALSE(kernel.variant.findings.contains(Finding::SharedValues));
+    EXPECT_EQ(kernel.compareOn(image(48, 19)), kSame);
+  }
+  EXPECT_FALSE(Rewritten("alike_root", image(), tiled({1, 1, 1})).accepts(image().pointing("out", "in", 64)));
+  EXPECT_THAT(Rewritten("alike_root", image(), tiled({4, 4, 1}, {32, 32, 1})).outcome(Tile),
+              HasSubstr("too many for shared memory"));
+}
+
 TEST(Tile, FillsThroughATexture) {
   Launch launch = image();
   launch.allocationBytes = 1 << 22;

@@ -124,3 +124,104 @@ __global__ void levels_by_data(const uchar *in, uchar *out, int n) {
   const uchar levels[8] = {3, 40, 70, 99, 160, 200, 230, 250};
   out[i] = levels[in[i] >> 5];
 }
+
+// Each alike_ kernel applies one function to every element of a window.
+#define WINDOW(name, T) __global__ void name(const T *in, float *out, int w, int h, int r)
+WINDOW(alike_root, float) {
+  PIXEL(x, y);
+  float sum = 0;
+  for (int dy = -r; dy <= r; dy++)
+    for (int dx = -r; dx <= r; dx++) sum += sqrtf(fabsf(in[clampTo(y + dy, 0, h - 1) * w + clampTo(x + dx, 0, w - 1)]));
+  out[y * w + x] = sum;
+}
+WINDOW(alike_luminance, uchar3) {
+  PIXEL(x, y);
+  int darkest = 255;
+  for (int row = max(y - r, 0); row <= min(y + r, h - 1); row++) {
+    for (int column = max(x - r, 0); column <= min(x + r, w - 1); column++) {
+      uchar3 p = in[column + w * row];
+      int grey = (77 * p.x + 150 * p.y + 29 * p.z) >> 8;
+      if (grey < darkest) darkest = grey;
+    }
+  }
+  out[y * w + x] = darkest;
+}
+WINDOW(alike_slope_backwards, float) {
+  PIXEL(x, y);
+  if (x < 2 || y < 2 || x >= w - 3 || y >= h - 3) return;
+  float sum = 0;
+  for (int i = -2; i <= 2; i++) {
+    for (int j = -2; j <= 2; j++) {
+      const float *p = in + (y - j) * w + x - i;
+      sum += (i + 3) * (fabsf(p[1] - p[0]) + fabsf(p[w] - p[0]));
+    }
+  }
+  out[y * w + x] = sum;
+}
+__device__ inline int greyAt(const uchar *in, int at) { return (in[3 * at] + 2 * in[3 * at + 1] + in[3 * at + 2]) / 4; }
+WINDOW(alike_written_out, uchar) {
+  PIXEL(x, y);
+  if (x < 1 || y < 1 || x >= w - 1 || y >= h - 1) return;
+  const int at = y * w + x;
+  int most = greyAt(in, at);
+  most = max(max(max(most, greyAt(in, at - w - 1)), greyAt(in, at - w)), greyAt(in, at - w + 1));
+  most = max(max(most, greyAt(in, at - 1)), greyAt(in, at + 1));
+  out[at] = max(max(max(most, greyAt(in, at + w - 1)), greyAt(in, at + w)), greyAt(in, at + w + 1));
+}
+__global__ void best_disparity(const uchar3 *left, const uchar3 *right, int *out, int w, int h, int n) {
+  PIXEL(x, y);
+  if (x + 2 >= w || y + 2 >= h) return;
+  int least = 1 << 30;
+  for (int shift = 0; shift < n; shift++) {
+    int cost = 0;
+    for (int dy = 0; dy < 3; dy++) {
+      for (int dx = 0; dx < 3; dx++) {
+        uchar3 a = left[(y + dy) * w + x + dx], b = right[(y + dy) * w + x + dx + shift];
+        cost += abs(a.x - b.x) + abs(a.y - b.y) + abs(a.z - b.z);
+      }
+    }
+    least = min(least, cost * 1024 + shift);
+  }
+  out[y * w + x] = least;
+}
+WINDOW(unlike_at_the_corners, uchar) {
+  PIXEL(x, y);
+  if (x < 1 || y < 1 || x >= w - 1 || y >= h - 1) return;
+  const int at = y * w + x;
+  out[at] = max(max(max(max(greyAt(in, at), greyAt(in, at - 1)), greyAt(in, at + 1)), greyAt(in, at - w)),
+                greyAt(in, at + w));
+}
+WINDOW(unlike_by_the_centre, float) {
+  PIXEL(x, y);
+  float sum = 0;
+  for (int dx = 0; dx < 9; dx++) sum += sqrtf(fabsf(in[y * w + x + dx] - in[y * w + x]));
+  out[y * w + x] = sum;
+}
+WINDOW(unlike_under_a_test, float) {
+  PIXEL(x, y);
+  float sum = 0;
+  for (int dx = 0; dx < 9; dx++)
+    if (sum < 20) sum += sqrtf(fabsf(in[y * w + x + dx]));
+  out[y * w + x] = sum;
+}
+WINDOW(unlike_by_a_guarded_division, int) {
+  PIXEL(x, y);
+  int sum = 0;
+  for (int dx = 0; dx < 9; dx++) {
+    const int value = in[y * w + x + dx];
+    if (value != 0) sum += (1000 / value + 3) * 7 % 11;
+  }
+  out[y * w + x] = sum;
+}
+WINDOW(unlike_with_gaps, float) {
+  PIXEL(x, y);
+  float sum = 0;
+  for (int dx = 0; dx < 18; dx += 2) sum += sqrtf(fabsf(in[y * w + x + dx]));
+  out[y * w + x] = sum;
+}
+WINDOW(unlike_in_being_cheap, float) {
+  PIXEL(x, y);
+  float sum = 0;
+  for (int dx = 0; dx < 9; dx++) sum += fabsf(in[y * w + x + dx]);
+  out[y * w + x] = sum;
+}

@@ -1,0 +1,212 @@
+#include "rewriters/analyses/point_values.h"
+
+#include "rewriters/analyses/data_flow.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace warpsmith::rewrite {
+namespace {
+
+using namespace ir;
+
+constexpr int kLargestFormula = 400;
+constexpr int64_t kMostPlaces = 4096;
+
+/// Where a load reads: as the thread at `place` from this one would without the loops around it.
+struct Reach {
+  std::vector<Polynomial> place;
+  Place low, high;
+
+  bool movesWith(const Reach &other) const {
+    return std::ranges::equal(place, other.place, [](const Polynomial &a, const Polynomial &b) {
+      return (a - b).asConstant().has_value();
+    });
+  }
+};
+
+struct Function {
+  /// Null if the expression depends on anything but loads that move together, and what all threads agree on.
+  Expr formula;
+  /// That of its first load.
+  std::optional<Reach> reach;
+  int size = 1;
+};
+
+int64_t floorOf(int64_t value, int64_t divisor) {
+  return value / divisor - (value % divisor != 0 && (value < 0) != (divisor < 0) ? 1 : 0);
+}
+
+/// How many strides the offset holds, going by the stride's last term. Any answer is right; a good one gives the taps of
+/// a window that is written out one formula. Rows are rounded, since a tap lies to either side of its row's start.
+int64_t stridesIn(const Polynomial &offset, const Polynomial &stride, bool isRow) {
+  if (stride == 0) return 0;
+  const auto &[monomial, coefficient] = *stride.terms().rbegin();
+  const auto found = offset.terms().find(monomial);
+  return found == offset.terms().end() ? 0 : floorOf(found->second + (isRow ? coefficient / 2 : 0), coefficient);
+}
+
+std::set<Place> placesIn(const Place &low, const Place &high) {
+  std::set<Place> places{{}};
+  for (size_t axis = 0; axis < low.size(); ++axis) {
+    std::set<Place> longer;
+    for (Place place : places)
+      for (place.push_back(low[axis]); place.back() <= high[axis]; ++place.back()) longer.insert(place);
+    places = std::move(longer);
+  }
+  return places;
+}
+
+int64_t countOf(const Place &low, const Place &high) {
+  int64_t count = 1;
+  for (size_t axis = 0; axis < low.size(); ++axis) count *= std::min(high[axis] - low[axis] + 1, kMostPlaces + 1);
+  return count;
+}
+
+class Finder {
+public:
+  Finder(Block &block, VarSet common, const Program &program, const Facts &known)
+      : known_(known), formulas_(program.nest.body), common_(std::move(common)) {
+    for (const Axis &axis : program.nest.axes) {
+      if (axis.team)
+        origins_.push_back(ir::ref(axis.origin));
+      else
+        common_.insert(axis.origin);
+    }
+    Program unstreamed = program;
+    unstreamed.nest.streamed.clear();
+    for (const Access &access : accessesOf(block, 0, block.size(), unstreamed, known)) {
+      const bool isPlain = access.isRegular && !access.writes && access.buffer()->storage == Storage::Buffer;
+      const auto [entry, isNew] = reaches_.try_emplace({access.stmt, access.node});
+      // A statement may have one node in two places, of which only one is sure to be evaluated.
+      if (isPlain && isNew) entry->second = reachOf(access);
+    }
+    editEachStmt(block, [&](Stmt &stmt) { visit(stmt); });
+  }
+
+  /// Those that are evaluated all over their boxes. At any other place, a load could be out of bounds.
+  std::vector<PointValue> values() {
+    std::erase_if(values_, [&](const PointValue &value) {
+      return std::ssize(places_.at(value.formula)) != countOf(value.low, value.high);
+    });
+    return values_;
+  }
+
+private:
+  std::optional<Reach> reachOf(const Access &access) const {
+    Reach reach;
+    Polynomial rest = access.offset;
+    for (const Expr &origin : origins_ | std::views::reverse) {
+      const Polynomial stride = rest.coefficientOf(origin).value_or(0);
+      Polynomial place;
+      int64_t low = 0, high = 0;
+      for (const Repeat &repeat : access.repeats) {
+        const Polynomial move = rest.coefficientOf(ir::ref(repeat.counter)).value_or(0);
+        const int64_t sign = stride == 0 ? 0 : move == stride ? 1 : move == -stride ? -1 : 0;
+        if (sign == 0 || std::abs(repeat.step) != 1) continue;
+        const int64_t first = sign * repeat.first, last = first + sign * repeat.step * (repeat.trips - 1);
+        place = place + Polynomial::of(repeat.counter) * sign;
+        low += std::min(first, last);
+        high += std::max(first, last);
+        rest = rest - move * Polynomial::of(repeat.counter);
+      }
+      if (!isCommon(stride)) return std::nullopt;
+      const int64_t fixed = stridesIn(rest, stride, &origin != &origins_.front());
+      rest = rest - stride * (Polynomial::of(origin) + fixed);
+      reach.place.insert(reach.place.begin(), place + fixed);
+      reach.low.insert(reach.low.begin(), low + fixed);
+      reach.high.insert(reach.high.begin(), high + fixed);
+    }
+    return isCommon(rest) && countOf(reach.low, reach.high) <= kMostPlaces ? std::optional(reach) : std::nullopt;
+  }
+
+  bool isCommon(const Polynomial &value) const {
+    return std::ranges::all_of(value.atoms(), [&](const Expr &atom) { return followsFrom(common_, atom, known_); });
+  }
+
+  Function functionOf(const Expr &expr, Stmt &stmt) const {
+    if (expr->op == Op::Variable) {
+      if (const auto found = defined_.find(expr->variable); found != defined_.end()) return found->second;
+      const Expr spelled = formulas_.spelledOut(expr);
+      return followsFrom(common_, spelled, known_) ? Function{known_.expand(spelled)} : Function{};
+    }
+    if (expr->op == Op::Load) {
+      const auto found = reaches_.find({&stmt, expr});
+      return found != reaches_.end() && found->second ? Function{expr, found->second} : Function{};
+    }
+    // A value may be used under a condition, and is then computed without it.
+    if (isPartial(expr)) return {};
+    Function function;
+    std::vector<Expr> formulas;
+    for (const Expr &operand : expr->operands) {
+      const Function part = functionOf(operand, stmt);
+      if (!part.formula || (part.reach && function.reach && !part.reach->movesWith(*function.reach))) return {};
+      if (!function.reach) function.reach = part.reach;
+      function.size += part.size;
+      formulas.push_back(part.formula);
+    }
+    function.formula = withOperands(expr, std::move(formulas));
+    return function.size <= kLargestFormula ? function : Function{};
+  }
+
+  void visit(Stmt &stmt) {
+    const auto *declare = stmt.as<Declare>();
+    if (declare && declare->value && !known_.isAssigned(declare->variable)) {
+      if (const Function function = functionOf(declare->value, stmt); function.formula) {
+        defined_[declare->variable] = function;
+        return;
+      }
+    }
+    // A For's bounds may hold no load.
+    if (stmt.as<For>()) return;
+    for (const Expr &expr : valuesReadBy(stmt)) collect(expr, stmt);
+  }
+
+  void collect(const Expr &expr, Stmt &stmt) {
+    const Function function = functionOf(expr, stmt);
+    if (!function.formula)
+      for (const Expr &operand : expr->operands) collect(operand, stmt);
+    if (!function.reach) return;
+    const Reach &reach = *function.reach;
+    const auto toOrigin = [&](Polynomial offset) {
+      for (size_t axis = 0; axis < origins_.size(); ++axis)
+        offset = offset.replaced(origins_[axis], Polynomial::of(origins_[axis]) - reach.place[axis]);
+      return offset;
+    };
+    const Expr formula = withOffsets(function.formula, toOrigin, known_);
+    auto value = std::ranges::find_if(values_, [&](const PointValue &other) { return same(other.formula, formula); });
+    if (value == values_.end()) value = values_.insert(value, {formula, reach.low, reach.high});
+    for (size_t axis = 0; axis < origins_.size(); ++axis) {
+      value->low[axis] = std::min(value->low[axis], reach.low[axis]);
+      value->high[axis] = std::max(value->high[axis], reach.high[axis]);
+    }
+    value->uses.push_back({&stmt, expr, reach.place});
+    places_[formula].merge(placesIn(reach.low, reach.high));
+  }
+
+  const Facts &known_;
+  Formulas formulas_;
+  VarSet common_;
+  std::vector<Expr> origins_;
+  std::map<std::pair<Stmt *, Expr>, std::optional<Reach>> reaches_;
+  VarMap<Function> defined_;
+  std::vector<PointValue> values_;
+  std::map<Expr, std::set<Place>, ByStructure> places_;
+};
+
+} // namespace
+
+std::vector<PointValue> pointValuesOf(Block &block, VarSet common, const Program &program, const Facts &known) {
+  return Finder(block, std::move(common), program, known).values();
+}
+
+Expr withOffsets(const Expr &formula, const std::function<Polynomial(const Polynomial &)> &change, const Facts &known) {
+  return transform(formula, [&](const Expr &node) {
+    if (node->op != Op::Load) return node;
+    const Polynomial offset = change(known.offsetOf(node));
+    const int unit = offset.content() % node->unit == 0 ? node->unit : 1;
+    return load(node->type, node->variable, known.toExpr(offset.quotient(unit)), unit);
+  });
+}
+
+} // namespace warpsmith::rewrite
