@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -17,14 +18,29 @@ class Failure(Exception):
     pass
 
 
-def call(command: list[str], timeout: float = 300) -> str:
+def call(
+    command: list[str], timeout: float = 300, folder: Path | None = None, variables: dict[str, str] | None = None
+) -> str:
+    """Return what it printed, errors last."""
+    name = Path(command[0]).name
     try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=timeout)
-    except (subprocess.TimeoutExpired, OSError) as error:
-        raise Failure(str(error)[-300:]) from error
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env=os.environ | (variables or {}),
+            timeout=timeout,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    except subprocess.TimeoutExpired as error:
+        raise Failure(f"{name} took over {timeout:.0f} s") from error
+    except OSError as error:
+        raise Failure(str(error)) from error
     if done.returncode != 0:
-        raise Failure(f"{Path(command[0]).name} exited {done.returncode}: {(done.stdout + done.stderr).strip()[-300:]}")
-    return done.stdout
+        raise Failure(f"{name} exited {done.returncode}: {(done.stdout + done.stderr).strip()[-300:]}")
+    return done.stdout + done.stderr
 
 
 def difference(expected: Path, actual: Path, kind: str, exact: bool) -> str | None:
