@@ -18,5 +18,18 @@ TEST(Seeds, TilesThatLeaveTheGpuShortOfThreadsComeLastOrNotAtAll) {
   EXPECT_THAT(tilesFor(1 << 16), testing::ElementsAre(2, 1, 4, 8));
 }
 
+TEST(Seeds, FewThreadsWithArraysAreAlsoTriedInSmallerBlocksAlone) {
+  const auto hasThatSeed = [](int64_t points) {
+    const ir::Kernel &kernel = kernelNamed("swap_bubble");
+    const SpaceOptions options{.allowed = {Promote, BlockSize}, .threadsToFill = 32768};
+    return std::ranges::any_of(seedSchedules(kernel, sampleOf(kernel, line(points)), options),
+                               [](const Schedule &seed) {
+                                 return seed.rewrites == RewriteSet{BlockSize} && seed.block == std::array{32, 1, 1};
+                               });
+  };
+  EXPECT_TRUE(hasThatSeed(2048));
+  EXPECT_FALSE(hasThatSeed(1 << 20));
+}
+
 } // namespace
 } // namespace warpsmith::rewrite::test
