@@ -43,7 +43,9 @@ Kernel withWarpsInTurn(Kernel kernel, const Expr &place) {
 } // namespace
 
 bool dropIfRacy(Session &session, const Job &job, ObservedLaunch &launch, const Probe &probe) {
-  if (!launch.derived || std::ranges::count(*launch.derived, probe.label, &Probe::label) == 0) return false;
+  if (!launch.derived || std::ranges::count(*launch.derived, probe.label, &Probe::label) == 0 ||
+      !launch.searchedForRaces.insert(probe.label).second)
+    return false;
   Builder builder = makeBuilder(session);
   Replay &replay = replayOf(session, job, launch);
   const auto passes = [&](const Kernel &kernel, const Probe &on) {
