@@ -163,6 +163,11 @@ facts::Assumer LaunchPlan::requiring(const Facts &known, const std::string &purp
   };
 }
 
+Polynomial LaunchPlan::unwrappedOffsetOf(const Expr &load, const Facts &known) {
+  return *known.assuming(requiring(known, "an index does not wrap"),
+                         [&] { return std::optional(known.offsetOf(load)); });
+}
+
 Polynomial LaunchPlan::define(const std::string &name, const Expr &value) {
   Polynomial plain = Facts({}, {}).valueOf(value);
   const std::vector<Expr> atoms = plain.atoms();

@@ -47,6 +47,8 @@ public:
   bool requireNonNegative(const Polynomial &uniform, const std::string &purpose);
   /// Makes polynomials non-negative over the whole interior by preconditions. `known` must outlive it.
   facts::Assumer requiring(const Facts &known, const std::string &purpose);
+  /// The byte offset of a Load, given preconditions that keep its index from wrapping.
+  Polynomial unwrappedOffsetOf(const ir::Expr &load, const Facts &known);
   /// Has the launcher compute a long long. Constants and plain variables come back as they are.
   Polynomial define(const std::string &name, const ir::Expr &value);
   /// Likewise, but always as a variable.

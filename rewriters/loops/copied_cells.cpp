@@ -18,8 +18,7 @@ std::vector<Polynomial> stridesIn(Program &work, const Nest &grid, const VarSet 
   std::vector<Polynomial> found;
   forEachStmt(grid.body, [&](const Stmt &stmt) {
     if (!found.empty() || !stmt.as<Store>() || !buffers.contains(targetOf(stmt)->variable)) return;
-    const Polynomial offset = *known.assuming(work.plan.requiring(known, "an index does not wrap"),
-                                              [&] { return std::optional(known.offsetOf(targetOf(stmt))); });
+    const Polynomial offset = work.plan.unwrappedOffsetOf(targetOf(stmt), known);
     for (const Axis &axis : grid.axes) found.push_back(offset.coefficientOf(ir::ref(axis.index)).value_or(0));
     const auto moves = [&](const Polynomial &stride) {
       return Facts::isUniform(stride) && work.plan.onSample(stride).value_or(0) > 0;

@@ -66,8 +66,7 @@ private:
     forEachStmt(edge.body, [&](const Stmt &stmt) { target = stmt.as<Store>() ? targetOf(stmt) : target; });
     if (!target) refuse(store);
     const Facts known = enter(work_, edge);
-    const Polynomial offset = *known.assuming(work_.plan.requiring(known, "an index does not wrap"),
-                                              [&] { return std::optional(known.offsetOf(target)); });
+    const Polynomial offset = work_.plan.unwrappedOffsetOf(target, known);
     const std::vector<Axis> threads = std::exchange(edge.axes, {});
     Polynomial start = offset;
     for (const Axis &line : threads) start = start.replaced(ir::ref(line.index), line.domain.begin);

@@ -84,8 +84,7 @@ private:
     const Expr target = targetOf(store);
     const Facts known = enter(work_, nest);
     Field field{target->variable, target->type};
-    field.base = *known.assuming(work_.plan.requiring(known, "an index does not wrap"),
-                                 [&] { return std::optional(known.offsetOf(target)); });
+    field.base = work_.plan.unwrappedOffsetOf(target, known);
     for (size_t axis = 0; axis < nest.axes.size(); ++axis) {
       const Expr index = ir::ref(sweep.index.at(axis));
       field.strides.at(axis) = field.base.coefficientOf(index).value_or(0);

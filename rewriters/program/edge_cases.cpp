@@ -44,8 +44,7 @@ std::vector<Polynomial> ceilingsOf(const Var &index, const Prover &prover) {
 std::optional<Cell> marginsOf(const Expr &target, Program &work, const Nest &nest) {
   constexpr int64_t kWidestMargin = 8;
   const Facts known = enter(work, nest);
-  Polynomial base = *known.assuming(work.plan.requiring(known, "an index does not wrap"),
-                                    [&] { return std::optional(known.offsetOf(target)); });
+  Polynomial base = work.plan.unwrappedOffsetOf(target, known);
   std::vector<Polynomial> strides;
   for (const Axis &axis : nest.axes) {
     strides.push_back(base.coefficientOf(ir::ref(axis.index)).value_or(0));

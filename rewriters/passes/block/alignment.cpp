@@ -120,39 +120,32 @@ private:
   std::vector<Polynomial> multiples_;
 };
 
-/// The anchor, in which the counter of a loop with longer steps stands for the number of its trip.
-Polynomial byTrips(Polynomial anchor, const Program &program) {
+/// The anchor as far as alignment goes. A sum that may wrap does so by far more than any access is wide, and the
+/// counter of a loop with longer steps stands for the number of its trip.
+Polynomial residueOfAnchor(Polynomial anchor, const Program &program) {
+  std::optional<Facts> known;
+  const auto residueOf = [&](const Expr &value) {
+    if (!known) known.emplace(program.nest.body, program.context());
+    return known->residueOf(value);
+  };
+  for (const Expr &atom : anchor.atoms())
+    if (!atom->operands.empty() && sizeOf(atom->type) >= 4) anchor = anchor.replaced(atom, residueOf(atom));
   std::vector<const For *> innerFirst;
   forEachStmt(program.nest.body, [&](const Stmt &stmt) {
     if (stmt.as<For>() && integerValue(stmt.as<For>()->step) != 1)
       innerFirst.insert(innerFirst.begin(), stmt.as<For>());
   });
-  std::optional<Facts> known;
-  for (const For *loop : innerFirst) {
-    if (!anchor.mentions({loop->counter})) continue;
-    if (!known) known.emplace(program.nest.body, program.context());
-    const Polynomial value =
-        known->residueOf(loop->begin) + known->residueOf(loop->step) * Polynomial::of(loop->counter);
-    anchor = anchor.replaced(ir::ref(loop->counter), value);
-  }
-  return anchor;
-}
-
-/// A sum that may wrap does so by far more than any access is wide.
-Polynomial ignoringWraps(Polynomial anchor, const Program &program) {
-  std::optional<Facts> known;
-  for (const Expr &atom : anchor.atoms()) {
-    if (atom->operands.empty() || sizeOf(atom->type) < 4) continue;
-    if (!known) known.emplace(program.nest.body, program.context());
-    anchor = anchor.replaced(atom, known->residueOf(atom));
-  }
+  for (const For *loop : innerFirst)
+    if (anchor.mentions({loop->counter}))
+      anchor = anchor.replaced(ir::ref(loop->counter),
+                               residueOf(loop->begin) + residueOf(loop->step) * Polynomial::of(loop->counter));
   return anchor;
 }
 
 } // namespace
 
 Alignment align(Program &program, const Var &buffer, const Window &window, int widest) {
-  const Polynomial anchor = byTrips(ignoringWraps(window.anchor, program), program);
+  const Polynomial anchor = residueOfAnchor(window.anchor, program);
   // Nothing narrower than a word is worth a precondition.
   for (int width = widest; width > sizeOf(window.type) && width >= 4; width /= 2) {
     Program trial = program;
