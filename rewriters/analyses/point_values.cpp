@@ -19,9 +19,8 @@ struct Reach {
   Place low, high;
 
   bool movesWith(const Reach &other) const {
-    return std::ranges::equal(place, other.place, [](const Polynomial &a, const Polynomial &b) {
-      return (a - b).asConstant().has_value();
-    });
+    return std::ranges::equal(
+        place, other.place, [](const Polynomial &a, const Polynomial &b) { return (a - b).asConstant().has_value(); });
   }
 };
 
@@ -37,8 +36,8 @@ int64_t floorOf(int64_t value, int64_t divisor) {
   return value / divisor - (value % divisor != 0 && (value < 0) != (divisor < 0) ? 1 : 0);
 }
 
-/// How many strides the offset holds, going by the stride's last term. Any answer is right; a good one gives the taps of
-/// a window that is written out one formula. Rows are rounded, since a tap lies to either side of its row's start.
+/// How many strides the offset holds, going by the stride's last term. Any answer is right; a good one gives the taps
+/// of a window that is written out one formula. Rows are rounded, since a tap lies to either side of its row's start.
 int64_t stridesIn(const Polynomial &offset, const Polynomial &stride, bool isRow) {
   if (stride == 0) return 0;
   const auto &[monomial, coefficient] = *stride.terms().rbegin();

@@ -362,8 +362,8 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
     addNew(seeds, seed, options);
   }
   if (seeds.empty() || options.forced.contains(Rewrite::Coarsen)) seeds.push_back(base);
-  for (const auto &seedsOf :
-       {productSeeds, tileSeeds, valueSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds, gatherSeeds, aheadSeeds, sharerSeeds}) {
+  for (const auto &seedsOf : {productSeeds, tileSeeds, valueSeeds, warpSeeds, rowSeeds, tensorSeeds, blockSeeds,
+                              gatherSeeds, aheadSeeds, sharerSeeds}) {
     const SeedGroup group = seedsOf(kernel, sample, base, probe, options);
     seeds.insert(group.leads ? seeds.begin() : seeds.end(), group.schedules.begin(), group.schedules.end());
   }

@@ -40,7 +40,8 @@ public:
   ValueTile(std::vector<PointValue> values, Program &program, const Facts &known)
       : values_(std::move(values)), low_(values_.front().low), program_(program), known_(known) {
     for (const PointValue &value : values_) count(value.formula, parts_);
-    std::ranges::copy_if(program.nest.axes, std::back_inserter(axes_), [](const Axis &axis) { return axis.team.has_value(); });
+    std::ranges::copy_if(program.nest.axes, std::back_inserter(axes_),
+                         [](const Axis &axis) { return axis.team.has_value(); });
     for (size_t axis = 0; axis < axes_.size(); ++axis) {
       sides_.push_back(values_.front().high[axis] - low_[axis] + 1);
       extents_.push_back(sides_[axis] + int64_t{axes_[axis].team->threads - 1} * axes_[axis].tile);
@@ -111,14 +112,14 @@ public:
       return Polynomial::of(variable);
     };
     const Polynomial rank = rankInTeams(program_.nest.axes) + Polynomial::of(turn) * threadsPerBlock(program_);
-    declare(number, least(cast(Type::I32, known.toExpr(rank)), places_ - 1));
+    declare(number, cast(Type::I32, known.toExpr(rank)));
     std::vector<Polynomial> place, source;
     int64_t below = 1;
     for (size_t axis = 0; axis < axes_.size(); ++axis) {
       const Team &team = *axes_[axis].team;
       const std::string &name = axes_[axis].index->name;
       const Var at = makeLocal(name + "_place", Type::I32);
-      place.push_back(declare(at, number / below % extents_[axis]));
+      place.push_back(declare(at, axis + 1 < axes_.size() ? number / below % extents_[axis] : number / below));
       const Expr last = (team.active - 1) * axes_[axis].tile + (sides_[axis] - 1);
       source.push_back(declare(makeLocal(name + "_needed", Type::I32), least(at, last)) + low_[axis] +
                        Polynomial::of(team.origin));
@@ -146,7 +147,7 @@ public:
       const Expr element = elementOf(value, place, copy, known);
       stores.push_back(Stmt{Store{element, cast(element->type, written(values_[value].formula))}});
     }
-    const Expr hasPlace = either(lt(turn, turns() - 1), lt(cast(Type::I32, known.toExpr(rank)), places_));
+    const Expr hasPlace = either(lt(turn, turns() - 1), lt(number, places_));
     loop.body.push_back(Stmt{If{hasPlace, std::move(stores), {}}});
     return {std::move(loop)};
   }
