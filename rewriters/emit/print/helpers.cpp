@@ -73,7 +73,15 @@ template <int count, typename item_t>
 __device__ __forceinline__ void unpack(item_t *to, const unsigned *words) {
   const int each = 4 / sizeof(item_t);
 #pragma unroll
-  for (int i = 0; i < count; ++i) to[i] = (item_t)(words[i / each] >> (i % each * 32 / each) & (0xffffffffu >> (32 - 32 / each)));
+  for (int i = 0; i < count; ++i) {
+    unsigned part = words[i / each] >> (i % each * 32 / each) & (0xffffffffu >> (32 - 32 / each));
+    if (each == 4 && i % 4 == 1) {
+      // One instruction, where a shift and a mask are two.
+      part = __byte_perm(words[i / 4], 0, 0x4441);
+      __builtin_assume(part <= 255);
+    }
+    to[i] = (item_t)part;
+  }
 }
 )"},
     {"pack", {}, R"(
