@@ -18,9 +18,17 @@ struct Reach {
   std::vector<Polynomial> place;
   Place low, high;
 
+  /// Whether it has places beyond those of the thread's own points.
+  bool isWindow = false;
+  std::optional<Repeat> layers;
+
+  /// Outside a window's loop, loads at two places are two taps, and what combines them is nobody else's.
   bool movesWith(const Reach &other) const {
-    return std::ranges::equal(
-        place, other.place, [](const Polynomial &a, const Polynomial &b) { return (a - b).asConstant().has_value(); });
+    const auto keepsItsDistance = [&](const Polynomial &a, const Polynomial &b) {
+      return isWindow ? (a - b).asConstant().has_value() : a == b;
+    };
+    return std::ranges::equal(place, other.place, keepsItsDistance) &&
+           (!layers || !other.layers || layers->counter == other.layers->counter);
   }
 };
 
@@ -65,7 +73,7 @@ int64_t countOf(const Place &low, const Place &high) {
 class Finder {
 public:
   Finder(Block &block, VarSet common, const Program &program, const Facts &known)
-      : known_(known), formulas_(program.nest.body), common_(std::move(common)) {
+      : nest_(program.nest), known_(known), formulas_(program.nest.body), common_(std::move(common)) {
     for (const Axis &axis : program.nest.axes) {
       if (axis.team)
         origins_.push_back(ir::ref(axis.origin));
@@ -86,7 +94,8 @@ public:
   /// Those that are evaluated all over their boxes. At any other place, a load could be out of bounds.
   std::vector<PointValue> values() {
     std::erase_if(values_, [&](const PointValue &value) {
-      return std::ssize(places_.at(value.formula)) != countOf(value.low, value.high);
+      return countOf(value.low, value.high) > kMostPlaces ||
+             !std::ranges::includes(places_.at(value.formula), placesIn(value.low, value.high));
     });
     return values_;
   }
@@ -95,6 +104,7 @@ private:
   std::optional<Reach> reachOf(const Access &access) const {
     Reach reach;
     Polynomial rest = access.offset;
+    const auto isCommon = [&](const Expr &atom) { return followsFrom(common_, atom, known_); };
     for (const Expr &origin : origins_ | std::views::reverse) {
       const Polynomial stride = rest.coefficientOf(origin).value_or(0);
       Polynomial place;
@@ -105,22 +115,25 @@ private:
         if (sign == 0 || std::abs(repeat.step) != 1) continue;
         const int64_t first = sign * repeat.first, last = first + sign * repeat.step * (repeat.trips - 1);
         place = place + Polynomial::of(repeat.counter) * sign;
+        reach.isWindow |= !nest_.isLane(repeat.counter);
         low += std::min(first, last);
         high += std::max(first, last);
         rest = rest - move * Polynomial::of(repeat.counter);
       }
-      if (!isCommon(stride)) return std::nullopt;
+      if (!std::ranges::all_of(stride.atoms(), isCommon)) return std::nullopt;
       const int64_t fixed = stridesIn(rest, stride, &origin != &origins_.front());
       rest = rest - stride * (Polynomial::of(origin) + fixed);
       reach.place.insert(reach.place.begin(), place + fixed);
       reach.low.insert(reach.low.begin(), low + fixed);
       reach.high.insert(reach.high.begin(), high + fixed);
     }
-    return isCommon(rest) && countOf(reach.low, reach.high) <= kMostPlaces ? std::optional(reach) : std::nullopt;
-  }
-
-  bool isCommon(const Polynomial &value) const {
-    return std::ranges::all_of(value.atoms(), [&](const Expr &atom) { return followsFrom(common_, atom, known_); });
+    for (const Repeat &repeat : access.repeats)
+      if (rest.hasAtom(ir::ref(repeat.counter))) reach.layers = repeat;
+    const auto isLayerOrCommon = [&](const Expr &atom) {
+      return (reach.layers && same(atom, ir::ref(reach.layers->counter))) || isCommon(atom);
+    };
+    const bool isShared = std::ranges::all_of(rest.atoms(), isLayerOrCommon);
+    return isShared && countOf(reach.low, reach.high) <= kMostPlaces ? std::optional(reach) : std::nullopt;
   }
 
   Function functionOf(const Expr &expr, Stmt &stmt) const {
@@ -141,6 +154,7 @@ private:
       const Function part = functionOf(operand, stmt);
       if (!part.formula || (part.reach && function.reach && !part.reach->movesWith(*function.reach))) return {};
       if (!function.reach) function.reach = part.reach;
+      if (part.reach && part.reach->layers) function.reach->layers = part.reach->layers;
       function.size += part.size;
       formulas.push_back(part.formula);
     }
@@ -174,15 +188,19 @@ private:
     };
     const Expr formula = withOffsets(function.formula, toOrigin, known_);
     auto value = std::ranges::find_if(values_, [&](const PointValue &other) { return same(other.formula, formula); });
-    if (value == values_.end()) value = values_.insert(value, {formula, reach.low, reach.high});
+    if (value == values_.end()) value = values_.insert(value, {formula, reach.low, reach.high, reach.layers});
     for (size_t axis = 0; axis < origins_.size(); ++axis) {
       value->low[axis] = std::min(value->low[axis], reach.low[axis]);
       value->high[axis] = std::max(value->high[axis], reach.high[axis]);
     }
     value->uses.push_back({&stmt, expr, reach.place});
-    places_[formula].merge(placesIn(reach.low, reach.high));
+    // A sum's first tap has its start value folded in, and still shows that its term is evaluated.
+    const std::set<Place> places = placesIn(reach.low, reach.high);
+    for (const Expr &part : formula->operands) places_[part].insert(places.begin(), places.end());
+    places_[formula].insert(places.begin(), places.end());
   }
 
+  const Nest &nest_;
   const Facts &known_;
   Formulas formulas_;
   VarSet common_;

@@ -14,6 +14,8 @@ struct PointValue {
   ir::Expr formula;
   /// A thread evaluates it at every place of this box, corners included.
   Place low, high;
+  /// A loop, as over a pixel's channels, on whose counter the formula depends too.
+  std::optional<Repeat> layers;
 
   struct Use {
     ir::Stmt *stmt;

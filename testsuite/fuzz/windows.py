@@ -22,12 +22,12 @@ class WindowKernel:
         self.border = dice.pick("padded", "padded", "clamped", "skipped")
         self.reach = {"x": dice.pick(0, 1, 1, 2, 3), "y": dice.pick(0, 1, 1, 2)}
         self.step = dice.pick(1, 1, 1, 1, 2) if self.border == "padded" else 1
-        self.is_turned, self.has_trips = dice.chance(0.15), dice.chance(0.3)
+        self.is_turned, self.has_trips, self.by_channel = dice.chance(0.15), dice.chance(0.3), dice.chance(0.3)
 
     def pad(self, axis: str) -> int:
         return 2 * self.reach[axis] if self.border == "padded" else 0
 
-    def element(self, buffer: str, at: dict[str, str], channel: int) -> str:
+    def element(self, buffer: str, at: dict[str, str], channel: int | str) -> str:
         sides = {axis: f"({extent} * {self.step} + {self.pad(axis)})" for axis, extent in ("xw", "yh")}
         slow, fast = "xy" if self.is_turned else "yx"
         plane = "trip" if self.has_trips and buffer == "b" else "z"
@@ -40,7 +40,8 @@ class WindowKernel:
             place = f"({axis} * {self.step} + {offsets[axis]} + {self.pad(axis) // 2})"
             at[axis] = f"min(max({place}, 0), {extent} - 1)" if self.border == "clamped" else place
             tests += [f"{place} >= 0 && {place} < {extent}"] * (self.border == "skipped")
-        loads = f"p = {self.element('a', at, 0)}, q = {self.element('a', at, self.channels - 1)}"
+        last = "channel" if self.by_channel else self.channels - 1
+        loads = f"p = {self.element('a', at, 0)}, q = {self.element('a', at, last)}"
         loads += f", o = {self.element('b', at, 0)}"
         weighted = update.replace("WEIGHT", f"({offsets['x']} - 2 * {offsets['y']})")
         return f"if ({' && '.join(tests) or 'true'}) {{ int {loads}; int v = {function}; {weighted} }}"
@@ -74,6 +75,9 @@ class WindowKernel:
                 window.append(f"for (int d{axis} = {-reach}; d{axis} <= {reach}; d{axis} += {stride})")
                 offsets[axis] = dice.pick(f"d{axis}", f"d{axis}", f"(-d{axis})")
             window.append(self.tap(offsets, function, update))
+        if self.by_channel:
+            first, step = dice.pick((0, 1), (0, 1), (1, 1), (0, 2))
+            window = [f"for (int channel = {first}; channel < {self.channels}; channel += {step}) {{", *window, "}"]
         lines = ["int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;"]
         lines += ["int z = blockIdx.z;", "if (x >= w || y >= h) return;", "unsigned sum = 0; int most = s;"]
         lines += ["for (int trip = 0; trip < pitch; ++trip) {", *window, "}"] if self.has_trips else window

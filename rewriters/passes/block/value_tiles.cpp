@@ -38,7 +38,8 @@ int workOf(const Expr &node) {
 class ValueTile {
 public:
   ValueTile(std::vector<PointValue> values, Program &program, const Facts &known)
-      : values_(std::move(values)), low_(values_.front().low), program_(program), known_(known) {
+      : values_(std::move(values)), low_(values_.front().low), layers_(values_.front().layers), program_(program),
+        known_(known) {
     for (const PointValue &value : values_) count(value.formula, parts_);
     std::ranges::copy_if(program.nest.axes, std::back_inserter(axes_),
                          [](const Axis &axis) { return axis.team.has_value(); });
@@ -79,9 +80,9 @@ public:
       const auto together = static_cast<size_t>(std::max(kWidestAccess / sizeOf(type) / axes_[0].tile, 1));
       for (size_t first = 0; first < members.size(); first += together) {
         const auto width = static_cast<int64_t>(std::min(together, members.size() - first));
-        const Var array =
-            allocateShared(trial, "values", type, pitches_.back() * width * copies, program_.target.largestShared);
-        if (!array || turns() > kMostTurns) return "a block's values are too many for shared memory";
+        const Var array = allocateShared(trial, "values", type, pitches_.back() * layerCount() * width * copies,
+                                         program_.target.largestShared);
+        if (!array || turns() * layerCount() > kMostTurns) return "a block's values are too many for shared memory";
         for (int64_t slot = 0; slot < width; ++slot) homes_[members[first + slot]] = {array, width, slot};
       }
     }
@@ -149,13 +150,15 @@ public:
     }
     const Expr hasPlace = either(lt(turn, turns() - 1), lt(number, places_));
     loop.body.push_back(Stmt{If{hasPlace, std::move(stores), {}}});
+    if (layers_) loop.body = inEachLayer(std::move(loop.body));
     return {std::move(loop)};
   }
 
   std::string describe() const {
     std::vector<std::string> sides;
     for (const int64_t extent : extents_) sides.push_back(concat(extent));
-    return concat(values_.size(), values_.size() == 1 ? " value " : " values ", join(sides, "x"));
+    const int64_t values = std::ssize(values_) * layerCount();
+    return concat(values, values == 1 ? " value " : " values ", join(sides, "x"));
   }
 
 private:
@@ -166,16 +169,29 @@ private:
 
   int64_t turns() const { return (places_ - 1) / threadsPerBlock(program_) + 1; }
 
+  int64_t layerCount() const { return layers_ ? layers_->trips : 1; }
+
+  Block inEachLayer(Block code) const {
+    const Var &counter = layers_->counter;
+    const auto number = [&](int64_t value) { return integer(counter->type, value); };
+    const int64_t end = layers_->first + layers_->trips * layers_->step;
+    return duplicate({Stmt{
+        For{counter, number(layers_->first), number(end), number(layers_->step), std::move(code), Unrolling::Full}}});
+  }
+
   Expr elementOf(size_t value, const std::vector<Polynomial> &place, const Expr &copy, const Facts &known) const {
     const auto &[array, width, slot] = homes_.at(value);
     Polynomial index = place[0];
     for (size_t axis = 1; axis < place.size(); ++axis) index = index + place[axis] * pitches_[axis - 1];
-    const Expr element = copy * (pitches_.back() * width) + cast(Type::I32, known.toExpr(index * width + slot));
+    const Expr trip = layers_ ? cast(Type::I32, (layers_->counter - layers_->first) / layers_->step) : asInt(0);
+    const Expr element =
+        (copy * layerCount() + trip) * (pitches_.back() * width) + cast(Type::I32, known.toExpr(index * width + slot));
     return load(array->type, array, element, sizeOf(array->type));
   }
 
   std::vector<PointValue> values_;
   Place low_;
+  std::optional<Repeat> layers_;
   Program &program_;
   const Facts &known_;
   Parts parts_;
@@ -190,9 +206,9 @@ private:
 
 ValueTiles stageValues(Block &block, const VarSet &common, const Expr &copy, int copies, Program &program,
                        const Facts &known) {
-  std::map<std::pair<Place, Place>, std::vector<PointValue>> byBox;
+  std::map<std::tuple<Place, Place, uint64_t>, std::vector<PointValue>> byBox;
   for (const PointValue &value : pointValuesOf(block, common, program, known))
-    byBox[{value.low, value.high}].push_back(value);
+    byBox[{value.low, value.high, value.layers ? value.layers->counter->id : 0}].push_back(value);
   ValueTiles tiles;
   std::map<Stmt *, std::map<Expr, Expr>> replacements;
   for (std::vector<PointValue> &values : std::views::values(byBox)) {

@@ -96,6 +96,12 @@ TEST(Tile, ComputesOnceWhatNeighboursWouldEachCompute) {
   }
 }
 
+TEST(Tile, SharesAValueForEachChannel) {
+  const Rewritten kernel("roots_by_channel", image(), tiled({1, 2, 1}));
+  EXPECT_THAT(kernel.outcome(Tile), StartsWith("3 values 12x12"));
+  EXPECT_EQ(kernel.compareOn(image(21, 14)), kSame);
+}
+
 TEST(Tile, SharesValuesOnEachTripOfALoop) {
   Schedule schedule = tiled({1, 2, 1});
   schedule.unroll = 1;

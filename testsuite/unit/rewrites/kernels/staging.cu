@@ -168,6 +168,23 @@ WINDOW(alike_written_out, uchar) {
   most = max(max(most, greyAt(in, at - 1)), greyAt(in, at + 1));
   out[at] = max(max(max(most, greyAt(in, at + w - 1)), greyAt(in, at + w)), greyAt(in, at + w + 1));
 }
+WINDOW(alike_in_one_loop, float) {
+  PIXEL(x, y);
+  if (x < 1 || y < 1 || x >= w - 1 || y >= h - 1) return;
+  float sum = 0;
+  for (int k = 0; k < 9; k++) sum += 1 / (fabsf(in[(y + k / 3 - 1) * w + x + k % 3 - 1]) + 1);
+  out[y * w + x] = sum;
+}
+__global__ void roots_by_channel(const float *in, float *out, int w, int h) {
+  PIXEL(x, y);
+  if (x < 2 || y < 2 || x >= w - 2 || y >= h - 2) return;
+  for (int channel = 0; channel < 3; channel++) {
+    float sum = 0;
+    for (int j = -2; j <= 2; j++)
+      for (int i = -2; i <= 2; i++) sum += sqrtf(fabsf(in[((y + j) * w + x + i) * 3 + channel]));
+    out[(y * w + x) * 3 + channel] = sum;
+  }
+}
 __global__ void best_disparity(const uchar3 *left, const uchar3 *right, int *out, int w, int h, int n) {
   PIXEL(x, y);
   if (x + 2 >= w || y + 2 >= h) return;
