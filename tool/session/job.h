@@ -20,8 +20,6 @@ struct ObservedLaunch {
   std::optional<std::vector<Probe>> derived;
   /// Whether `sample` has only the first blocks of a launch that takes too long to be searched on.
   bool isPart = false;
-  /// The labels of the derived launches that have been searched for a race.
-  std::set<std::string> searchedForRaces;
 
   Probe probe(runtime::Data data) const {
     return makeProbe(isPart ? "a part of the captured launch" : "the captured launch", sample, data);

@@ -14,6 +14,15 @@ namespace {
 using namespace ir;
 
 constexpr int kNanosecondsBetweenWarps = 200;
+/// Stands for a launch that fails.
+constexpr uint64_t kEveryElement = UINT64_MAX;
+
+uint64_t wrongElementsIn(const runtime::Verdict &verdict) {
+  if (verdict.differences.empty()) return verdict.passed() ? 0 : kEveryElement;
+  uint64_t elements = 0;
+  for (const runtime::Difference &difference : verdict.differences) elements += difference.elements;
+  return elements;
+}
 
 Kernel withBlocksBackwards(Kernel kernel) {
   transform(kernel.body, [](const Expr &node) {
@@ -43,23 +52,27 @@ Kernel withWarpsInTurn(Kernel kernel, const Expr &place) {
 } // namespace
 
 bool dropIfRacy(Session &session, const Job &job, ObservedLaunch &launch, const Probe &probe) {
-  if (!launch.derived || std::ranges::count(*launch.derived, probe.label, &Probe::label) == 0 ||
-      !launch.searchedForRaces.insert(probe.label).second)
-    return false;
+  if (!launch.derived || std::ranges::count(*launch.derived, probe.label, &Probe::label) == 0) return false;
   Builder builder = makeBuilder(session);
   Replay &replay = replayOf(session, job, launch);
-  const auto passes = [&](const Kernel &kernel, const Probe &on) {
+  const auto verdictOf = [&](const Kernel &kernel, const Probe &on) {
     const runtime::Code code = plainCode(builder, kernel, replay.captured());
-    return replay.verify(on, launchOf(code, replay.captured(), on.sample), session.tolerance()).passed();
+    return replay.verify(on, launchOf(code, replay.captured(), on.sample), session.tolerance());
   };
   const Kernel &kernel = *job.kernel;
   const Expr rank = rewrite::rankInBlock();
   const std::array reordered{withBlocksBackwards(kernel), withWarpsInTurn(kernel, rank),
                              withWarpsInTurn(kernel, rewrite::threadsInBlock() - 1 - rank)};
+  // Compiled afresh, even the usual order may come out otherwise. A fault of lifting would do so in every order alike.
+  const uint64_t usually = wrongElementsIn(verdictOf(kernel, probe));
   const auto showsRace = [&](const Kernel &other) {
-    return !passes(other, probe) && passes(other, launch.probe(runtime::Data::Captured));
+    return wrongElementsIn(verdictOf(other, probe)) != usually &&
+           verdictOf(other, launch.probe(runtime::Data::Captured)).passed();
   };
-  if (!passes(kernel, probe) || std::ranges::none_of(reordered, showsRace)) return false;
+  if (usually == kEveryElement || std::ranges::none_of(reordered, showsRace)) {
+    session.console.log(concat("  no race shows on ", probe.label, "; as lifted, ", usually, " elements differ"));
+    return false;
+  }
   session.console.log(concat("  the original's threads race on ", probe.label));
   std::erase_if(*launch.derived, [label = probe.label](const Probe &one) { return one.label == label; });
   return true;

@@ -153,7 +153,7 @@ public:
     if (isOriginal ? !script_.differsByOriginal(definition)
                    : !script_.isWrong || !script_.isWrong(candidate, definition))
       return {.largestError = script_.roundsOtherwise && !isOriginal ? 1e-7 : 0};
-    return {.differences = {{.text = "a scripted difference"}}};
+    return {.differences = {{.elements = script_.wrongElements(candidate), .text = "a scripted difference"}}};
   }
 
   void keepCacheWarm(bool isWarm) override { isWarm_ = isWarm; }

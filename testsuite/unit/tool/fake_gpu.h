@@ -16,6 +16,8 @@ inline constexpr const char *kFlagsForFakeGpu = "-Xcompiler -Xlinker,--require-d
 struct Script {
   /// Whether this code gives a wrong result in this case.
   std::function<bool(const runtime::Launch &, const runtime::Case &)> isWrong;
+  /// How many elements it then gets wrong.
+  std::function<uint64_t(const runtime::Launch &)> wrongElements = [](const auto &) { return 1; };
   /// Whether the original disagrees with itself in this case.
   std::function<bool(const runtime::Case &)> races = [](const auto &) { return false; };
   /// Whether the result is another when a launcher falls back to the original.

@@ -314,6 +314,7 @@ protected:
       if (isEmitted(launch)) return isOdd;
       if (launch.grid != on.reference.grid || launch.arguments != on.reference.arguments) return isOdd && showsInSearch;
       if (std::ranges::count(plain, launch.code.file) == 0) plain.push_back(launch.code.file);
+      if (allFail) return isOdd;
       return failing < plain.size() && launch.code.file == plain[failing] && (isOdd || failsEverywhere);
     };
   }
@@ -322,7 +323,7 @@ protected:
   /// in either order. The one with the number `failing` gives another result at the odd size.
   std::vector<std::filesystem::path> plain;
   size_t failing = 1;
-  bool showsInSearch = true, failsEverywhere = false;
+  bool showsInSearch = true, failsEverywhere = false, allFail = false;
 };
 
 TEST_F(RacyFlow, ADerivedLaunchThatDependsOnTheOrderOfThreadsJudgesNothing) {
@@ -337,8 +338,18 @@ TEST_F(RacyFlow, ADerivedLaunchThatDependsOnTheOrderOfThreadsJudgesNothing) {
   }
 }
 
+TEST_F(RacyFlow, WhereEveryOrderFailsTheyMustFailDifferently) {
+  allFail = true;
+  EXPECT_THAT(optimizeFor({1}).failures, Not(IsEmpty()));
+  plain.clear();
+  script.wrongElements = [this](const runtime::Launch &launch) {
+    return plain.size() > 1 && launch.code.file == plain[1] ? 9000 : 7;
+  };
+  EXPECT_THAT(optimizeFor({1}).failures, IsEmpty());
+}
+
 TEST_F(RacyFlow, NoOtherFailureIsExcused) {
-  for (const auto &[order, isEverywhere] : {std::pair{0, false}, {4, false}, {2, true}}) {
+  for (const auto &[order, isEverywhere] : {std::pair{4, false}, {2, true}}) {
     plain.clear();
     failing = order;
     failsEverywhere = isEverywhere;
