@@ -17,6 +17,8 @@ constexpr int64_t kMaxSteps = 200'000;
 constexpr double kAssumedTrips = 8;
 /// A loop whose end cannot be predicted is followed this far, which sees out any that halves or doubles.
 constexpr int64_t kMaxUnpredictedTrips = 72;
+/// One that data may have ended already is followed only for so many steps.
+constexpr int64_t kMaxDoubtfulSteps = 5'000;
 constexpr int64_t kMaxUnrolledTrips = 64;
 constexpr double kLoopSetup = 5;
 constexpr double kLoopStep = 3;
@@ -250,7 +252,9 @@ private:
     const bool wasCertain = state_.context.certain;
     std::vector<double> gaps;
     bool goesOn = true;
+    const int64_t lastStep = regions_.at(&stmt).breaks ? state_.steps() + kMaxDoubtfulSteps : kMaxSteps;
     for (int64_t ordinal = 0, tested = 0; goesOn && tested < kMaxUnpredictedTrips; ++tested) {
+      if (!state_.context.certain && state_.steps() > lastStep) break;
       if (const auto gap = gapOf(loop.condition)) gaps.push_back(*gap);
       const auto trips = predictTrips(gaps);
       if (trips) gaps.clear();

@@ -1,12 +1,37 @@
 #include "analysis/model/buffer_roles.h"
 #include "analysis/model/guess_sample.h"
 #include "analysis/model/races.h"
+#include "analysis/model/trace.h"
 #include "testsuite/unit/model/kernels.h"
 
+#include <algorithm>
 #include <gtest/gtest.h>
 
 namespace warpsmith::model {
 namespace {
+
+TEST(Trace, GivesUpOnALargeLoopThatDataMayHaveEnded) {
+  const auto kernels = parseKernels(R"(
+__device__ float step(float *a, float x) {
+  for (int i = 0; i < 4; i++) { x = x * x + i; x = x * x - i; x = x * x + 2; x = x / 3 - x * i; x = x * x + x * i; }
+  a[threadIdx.x] = x;
+  return x;
+}
+__global__ void untilData(float *a) {
+  for (float x = a[threadIdx.x];;)
+    if ((x = step(a, step(a, x))) > 9) break;
+}
+__global__ void untilZero(float *a, long long n) {
+  for (float x = a[threadIdx.x]; n > 0; n /= 2) x = step(a, step(a, x));
+})");
+  const auto tripsOf = [&](const char *name, const std::vector<double> &arguments) {
+    const ir::Kernel &kernel = kernels.at(name);
+    const Trace trace = Tracer(kernel).run(launchOf(kernel, {1, 1, 1}, {32, 1, 1}, arguments), {0, 0, 0});
+    return std::ranges::count(trace.accesses, AccessKind::Write, &Access::kind) / 2;
+  };
+  EXPECT_LT(tripsOf("untilData", {128}), 40);
+  EXPECT_EQ(tripsOf("untilZero", {128, 0x1p59}), 60);
+}
 
 TEST(Races, AreFoundWhereSeenAndNowhereElse) {
   const auto kernels = parseKernels(R"(#define X (blockIdx.x * blockDim.x + threadIdx.x)
