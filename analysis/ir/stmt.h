@@ -103,6 +103,8 @@ struct Transfer {
   bool aligned;
   /// If so, `registers` is shared memory, which one access fills by the time that the thread's next kAwaitCopies ends.
   bool isAsynchronous = false;
+  /// For a read of bytes in words: whether they are put into words again.
+  bool isRepacked = false;
 };
 
 struct Stmt {

@@ -15,6 +15,8 @@ add_test(NAME fuzz.walks COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR
                                  --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.windows COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 60 --kind windows
                                    --build ${PROJECT_BINARY_DIR})
+add_test(NAME fuzz.matches COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py 0 60 --kind matches
+                                   --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.sequences COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 60
                                      --build ${PROJECT_BINARY_DIR})
 add_test(NAME fuzz.loops COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/sequences.py 0 20 --loops
@@ -39,7 +41,7 @@ add_test(NAME fuzz.guarded-floats COMMAND Python3::Interpreter ${CMAKE_CURRENT_S
 add_test(NAME fuzz.finds-unfused COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/floats.py 1000 20 --plant
                                          --build ${PROJECT_BINARY_DIR})
 set_tests_properties(fuzz.slice fuzz.blocks fuzz.products fuzz.rows fuzz.walks fuzz.windows fuzz.sequences fuzz.loops fuzz.hosts
-                     fuzz.queues fuzz.cycles fuzz.finds-host-faults fuzz.floats fuzz.guarded-floats fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
+                     fuzz.matches fuzz.queues fuzz.cycles fuzz.finds-host-faults fuzz.floats fuzz.guarded-floats fuzz.finds-unfused PROPERTIES LABELS fuzz TIMEOUT 1200)
 
 # Each run stops at the first batch that shows its fault.
 foreach(fault short-halo no-alignment-check no-value-check no-overlap-check)

@@ -17,6 +17,7 @@ from blocks import BlockKernel
 from faults import FAULTS, plant
 from kernel import Kernel, program
 from launches import launches
+from matches import MatchKernel
 from products import ProductKernel
 from rows import RowKernel
 from walks import WalkKernel
@@ -30,8 +31,11 @@ TIME_LIMIT_S = 240
 # A run in which fewer launches than this reach a generated kernel has shown too little.
 WRONG_RUNS = "kernels whose output ran wrongly"
 LEAST_SHARE_GENERATED = 0.3
-SPECIAL: dict[str, type[BlockKernel | ProductKernel | RowKernel | WalkKernel | WindowKernel]] = {
+# Forms of rewrites that a kind of kernel is written for, and how a schedule's description shows them.
+FORMS = {"a tile of values": r"tile\([^)]*\d values? ", "packed comparisons": r"simd\([^)]*comparisons"}
+SPECIAL: dict[str, type[BlockKernel | MatchKernel | ProductKernel | RowKernel | WalkKernel | WindowKernel]] = {
     "blocks": BlockKernel,
+    "matches": MatchKernel,
     "products": ProductKernel,
     "rows": RowKernel,
     "walks": WalkKernel,
@@ -117,7 +121,7 @@ class Batch:
         for number, outcome, detail in outcomes:
             if outcome == "kept":
                 self.tally.schedules[int(number)] = detail
-                self.tally.counts["kernels with a tile of values"] += bool(re.search(r"tile\([^)]*\d values? ", detail))
+                self.tally.counts.update(f"kernels with {form}" for form, mark in FORMS.items() if re.search(mark, detail))
             elif outcome == "skipped":
                 self.tally.counts[f"kernels skipped: {detail}"] += 1
                 del self.kernels[int(number)]

@@ -44,6 +44,14 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   if (is("__mul24")) return whole((a << 40 >> 40) * (b << 40 >> 40));
   if (is("__vminu2")) return halves(std::ranges::min);
   if (is("__vmaxu2")) return halves(std::ranges::max);
+  const auto bytes = [&](auto combine) {
+    int64_t word = 0;
+    for (int shift = 0; shift < 32; shift += 8) word |= int64_t{combine(a >> shift & 0xff, b >> shift & 0xff)} << shift;
+    return whole(word);
+  };
+  if (is("__vseteq4")) return bytes(std::equal_to());
+  if (is("__vsetne4")) return bytes(std::not_equal_to());
+  if (is("__vabsdiffu4")) return bytes([](int64_t x, int64_t y) { return std::abs(x - y); });
   if (is("__byte_perm")) {
     int64_t picked = 0;
     for (int byte = 0; byte < 4; ++byte)

@@ -38,6 +38,15 @@ __global__ void lookUp(const unsigned char *buffer, const unsigned int *histo, s
   if (i < size) out[i] = histo[buffer[i]] * 2654435761u >> 20;
 }
 
+__global__ void mismatches(const char *cells, const char *next, int *differing, int rows) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= rows) return;
+  int count = 0;
+  for (int k = 0; k < 16; k++)
+    if (cells[row * 16 + k] != next[row * 16 + k]) count++;
+  differing[row] = count;
+}
+
 int main(int argc, char **argv) {
   Options options{argc, argv};
   Random random(options);
@@ -49,6 +58,7 @@ int main(int argc, char **argv) {
   unsigned char *image = upload(random.image(width, height, 1));
   int *changed = results.zeros<int>(1), *box = results.zeros<int>(3);
   unsigned int *histo = results.zeros<unsigned int>(256);
+  int *differing = results.zeros<int>(size / 16 + 1);
   short *looked = results.zeros<short>(size);
 
   Stopwatch watch;
@@ -58,6 +68,7 @@ int main(int argc, char **argv) {
     boundingBox<<<dim3((width + 31) / 32, (height + 31) / 32), dim3(32, 32)>>>(next, width, height, box);
     sharedHistogram<<<size / 2048 + 1, 256>>>(image, size, histo);
     lookUp<<<(size + 255) / 256, 256>>>(image, histo, looked, size);
+    mismatches<<<size / 16 / 64 + 1, 64>>>(cells, next, differing, size / 16);
     watch.stop();
   }
   watch.print();

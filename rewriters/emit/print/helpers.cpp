@@ -69,14 +69,14 @@ __device__ __forceinline__ void store_wide(item_t *to, const item_t *from) {
 )"},
     {"unpack", {}, R"(
 // Takes 8- or 16-bit elements out of 32-bit words.
-template <int count, typename item_t>
+template <int count, bool repacked, typename item_t>
 __device__ __forceinline__ void unpack(item_t *to, const unsigned *words) {
   const int each = 4 / sizeof(item_t);
 #pragma unroll
   for (int i = 0; i < count; ++i) {
     unsigned part = words[i / each] >> (i % each * 32 / each) & (0xffffffffu >> (32 - 32 / each));
-    if (each == 4 && i % 4 == 1) {
-      // One instruction, where a shift and a mask are two.
+    if (each == 4 && i % 4 == 1 && !repacked) {
+      // One instruction, where a shift and a mask are two. But those cancel if the word is put together again.
       part = __byte_perm(words[i / 4], 0, 0x4441);
       __builtin_assume(part <= 255);
     }
@@ -97,11 +97,11 @@ __device__ __forceinline__ void pack(unsigned *words, const item_t *from) {
 }
 )"},
     {"load_packed", {"load_wide", "unpack"}, R"(
-template <int count, int bytes, typename item_t>
+template <int count, int bytes, bool repacked = false, typename item_t>
 __device__ __forceinline__ void load_packed(item_t *to, const item_t *from) {
   unsigned words[count * sizeof(item_t) / 4];
   load_wide<count * sizeof(item_t) / 4, bytes>(words, (const unsigned *)from);
-  unpack<count>(to, words);
+  unpack<count, repacked>(to, words);
 }
 )"},
     {"store_packed", {"store_wide", "pack"}, R"(
@@ -114,7 +114,7 @@ __device__ __forceinline__ void store_packed(item_t *to, const item_t *from) {
 )"},
     {"load_shifted", {"load_wide", "unpack"}, R"(
 // Reads from any address through the aligned words around it.
-template <int count, int bytes, typename item_t>
+template <int count, int bytes, bool repacked = false, typename item_t>
 __device__ __forceinline__ void load_shifted(item_t *to, const item_t *from) {
   const int spanned = (count * sizeof(item_t) + 6) / 4;
   const unsigned lead = (unsigned long long)from % 4;
@@ -122,7 +122,7 @@ __device__ __forceinline__ void load_shifted(item_t *to, const item_t *from) {
   load_wide<spanned, bytes>(words, (const unsigned *)((const char *)from - lead));
 #pragma unroll
   for (int i = 0; i < spanned; ++i) words[i] = __funnelshift_r(words[i], words[i + 1], 8 * lead);
-  unpack<count>(to, words);
+  unpack<count, repacked>(to, words);
 }
 )"},
     {"store_shifted", {"store_wide", "pack"}, R"(

@@ -314,8 +314,8 @@ private:
   void print(const Transfer &transfer) {
     std::string to = expressions_.printAddress(transfer.registers), from = expressions_.printAddress(transfer.memory);
     if (transfer.toMemory) std::swap(to, from);
-    line(style_.naming.helperNamespace, "::", helperFor(transfer), "<", transfer.count, ", ", transfer.width, ">(", to,
-         ", ", from, ");");
+    line(style_.naming.helperNamespace, "::", helperFor(transfer), "<", transfer.count, ", ", transfer.width,
+         transfer.isRepacked ? ", true" : "", ">(", to, ", ", from, ");");
   }
 
   const Kernel &kernel_;

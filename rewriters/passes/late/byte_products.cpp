@@ -75,6 +75,13 @@ std::optional<For> inGroupsOfFour(const For &loop, const Facts &known) {
 
 } // namespace
 
+void keepWordsWhole(Block &body) {
+  editEachStmt(body, [](Stmt &stmt) {
+    if (auto *transfer = stmt.as<Transfer>())
+      transfer->isRepacked = !transfer->toMemory && sizeOf(transfer->memory->type) == 1 && transfer->width >= 4;
+  });
+}
+
 void packByteProducts(Program &program) {
   const Facts known = program.facts();
   bool packed = false;
@@ -86,6 +93,7 @@ void packByteProducts(Program &program) {
     packed = true;
   });
   if (!packed) return;
+  keepWordsWhole(program.nest.body);
   program.log.note(Rewrite::Simd, "dp4a");
   simplify(program);
 }

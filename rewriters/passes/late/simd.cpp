@@ -307,7 +307,8 @@ void packLanes(Program &program) {
   });
   if (!packed)
     return program.log.decline(
-        Rewrite::Simd, "no tile has a chain of minima, maxima or half arithmetic in 16 bits, and no loop sums bytes");
+        Rewrite::Simd,
+        "no tile has a chain of minima, maxima or half arithmetic in 16 bits, and no bytes are summed or compared");
   program.log.note(Rewrite::Simd);
   simplify(program);
 }

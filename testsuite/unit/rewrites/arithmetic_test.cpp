@@ -248,6 +248,22 @@ TEST(ByteProducts, TakeFourTripsAtATime) {
     EXPECT_THAT(Rewritten(name, line(), everything({1, 1, 1})).outcome(Simd), StartsWith("declined")) << name;
 }
 
+TEST(ByteComparisons, TakeFourPairsAtATime) {
+  for (const std::string &name : kernelsStartingWith("compared_")) {
+    for (const int width : {1, 2}) {
+      const Rewritten kernel(name, line(), everything({width, 1, 1}));
+      EXPECT_THAT(kernel.outcome(Simd), HasSubstr("comparisons")) << name;
+      EXPECT_THAT(kernel.code(), HasSubstr(", true>(")) << name;
+      EXPECT_EQ(kernel.compareOn(line(1301)), kSame) << name;
+    }
+  }
+  for (const std::string &name : kernelsStartingWith("uncompared_")) {
+    const Rewritten kernel(name, line(), everything({1, 1, 1}));
+    EXPECT_THAT(kernel.outcome(Simd), Not(HasSubstr("comparisons"))) << name;
+    EXPECT_EQ(kernel.compareOn(line(1301)), kSame) << name;
+  }
+}
+
 TEST(PairedSums, ShareARegister) {
   for (const std::string &name : kernelsStartingWith("paired_")) {
     for (const Schedule &schedule : {Schedule{.rewrites = {Simd}}, everything({2, 1, 1})}) {

@@ -63,7 +63,7 @@ TEST(Nest, ThreadsThatCooperateKeepTheirGeometry) {
        }) {
     SCOPED_TRACE(name);
     const Rewritten kernel(name, line(), everything({4, 1, 1}));
-    for (const Rewrite rewrite : {Coalesce, SplitBorder, Lut, Coarsen, Simd, Privatize, BlockSize})
+    for (const Rewrite rewrite : {Coalesce, SplitBorder, Lut, Coarsen, Privatize, BlockSize})
       EXPECT_THAT(kernel.outcome(rewrite), HasSubstr(reason));
     EXPECT_THAT(kernel.declinedAt(Coarsen), HasSubstr(source));
     EXPECT_EQ(kernel.launchOn(line(5000)).value().grid, line(5000).grid);

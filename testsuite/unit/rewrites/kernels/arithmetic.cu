@@ -136,6 +136,32 @@ POINT(unchosen_costly, float, if (v > 0) v = logf(v); out[i] = v)
 BYTES(bytes_unsigned, uchar, uchar, sum += in[i * 16 + k] * weights[k])
 BYTES(bytes_signed, signed char, signed char, sum = weights[k] * in[i + k] + sum)
 BYTES(bytes_summed, uchar, uchar, sum += in[i * 16 + k])
+BYTES(compared_unequal, uchar, uchar, sum += in[i * 16 + k] != weights[k])
+BYTES(compared_by_branch, signed char, signed char, if (weights[k] == in[i * 16 + k]) sum++)
+BYTES(compared_by_choice, uchar, uchar, sum = in[i * 16 + k] - weights[k] ? sum : 1 + sum)
+BYTES(compared_by_distance, uchar, uchar, sum += abs(in[i * 16 + k] - weights[k]))
+__global__ void compared_as_vectors(const char4 *in, const char4 *weights, int *out, int n) {
+  ELEMENT(i);
+  const char4 a = in[i], b = weights[i / 2];
+  char count = 0;
+  if (a.x ^ b.x) count++;
+  if (a.y ^ b.y) count++;
+  if (a.z ^ b.z) count++;
+  if (a.w ^ b.w) count++;
+  out[i] = count;
+}
+__global__ void compared_in_a_block(const uchar4 *in, const uchar4 *weights, int *out, int n) {
+  __shared__ int counts[256];
+  const uchar4 a = in[GLOBAL_X], b = weights[threadIdx.x];
+  counts[threadIdx.x] = (a.x == b.x) + (a.y == b.y) + n + (a.z == b.z) + (a.w == b.w);
+  __syncthreads();
+  out[GLOBAL_X] = counts[255 - threadIdx.x];
+}
+BYTES(uncompared_signs, uchar, signed char, sum += in[i * 16 + k] != weights[k])
+BYTES(uncompared_signed_distance, signed char, signed char, sum += abs(in[i * 16 + k] - weights[k]))
+BYTES(uncompared_wrapping, uchar, uchar, sum = (uchar)(sum + 100 + (in[i * 16 + k] != weights[k])))
+BYTES(uncompared_changed, uchar, uchar, { int v = in[i * 16 + k]; if (k > n) v += 256; sum += v != weights[k]; })
+BYTES(uncompared_by_two, uchar, uchar, if (in[i * 16 + k] != weights[k]) sum += 2)
 BYTES(unpacked_mixed_signs, uchar, signed char, sum += in[i + k] * weights[k])
 BYTES(unpacked_shorts, short, short, sum += in[i + k] * weights[k])
 BYTES(unpacked_watched, uchar, uchar, out[n + i * 16 + k] = sum += in[i + k])
