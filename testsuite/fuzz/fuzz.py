@@ -121,7 +121,9 @@ class Batch:
         for number, outcome, detail in outcomes:
             if outcome == "kept":
                 self.tally.schedules[int(number)] = detail
-                self.tally.counts.update(f"kernels with {form}" for form, mark in FORMS.items() if re.search(mark, detail))
+                self.tally.counts.update(
+                    f"kernels with {form}" for form, mark in FORMS.items() if re.search(mark, detail)
+                )
             elif outcome == "skipped":
                 self.tally.counts[f"kernels skipped: {detail}"] += 1
                 del self.kernels[int(number)]
