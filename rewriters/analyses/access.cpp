@@ -141,6 +141,16 @@ Expr replaceNodes(const Expr &expr, const std::map<Expr, Expr> &replacements) {
   return withOperands(expr, std::move(operands));
 }
 
+void replaceNodes(const std::map<Stmt *, std::map<Expr, Expr>> &replacements) {
+  for (const auto &[stmt, nodes] : replacements)
+    for (Expr *slot : expressionsOf(*stmt)) *slot = replaceNodes(*slot, nodes);
+}
+
+Expr loadAt(Type type, const Var &memory, const Polynomial &offset, int unit, const Facts &known) {
+  if (offset.content() % unit != 0) unit = 1;
+  return load(type, memory, known.toExpr(offset.quotient(unit)), unit);
+}
+
 Expr replaceEager(const Expr &expr, const ExprMap &replace) {
   if (Expr replaced = replace(expr)) return replaced;
   std::vector<Expr> operands = expr->operands;
@@ -158,6 +168,11 @@ std::vector<Access> accessesOf(Block &block, size_t begin, size_t end, const Pro
   for (collector.position = begin; collector.position < end; ++collector.position)
     collector.visit(block[collector.position], true);
   return std::move(collector.accesses);
+}
+
+std::vector<Access> accessesOverAllTrips(Block &block, Program program, const Facts &known) {
+  program.nest.streamed.clear();
+  return accessesOf(block, 0, block.size(), program, known);
 }
 
 bool mayPrecede(const std::vector<Access> &accesses, size_t first, size_t second, const Program &program) {

@@ -38,6 +38,12 @@ bool followsFrom(const ir::VarSet &variables, const ir::Expr &expr, const Facts 
 /// Replaces these very nodes, and not others that look the same.
 ir::Expr replaceNodes(const ir::Expr &expr, const std::map<ir::Expr, ir::Expr> &replacements);
 
+/// The same in the expressions of each statement.
+void replaceNodes(const std::map<ir::Stmt *, std::map<ir::Expr, ir::Expr>> &replacements);
+
+/// A Load at a byte offset. Its index counts in `unit`s if the offset is a multiple of that, and otherwise in bytes.
+ir::Expr loadAt(ir::Type type, const ir::Var &memory, const Polynomial &offset, int unit, const Facts &known);
+
 /// Offers `replace` each part that is always evaluated, from the outside in. It returns null to keep a part.
 ir::Expr replaceEager(const ir::Expr &expr, const ir::ExprMap &replace);
 
@@ -46,6 +52,9 @@ bool isIrregularUse(const ir::Expr &node, const ir::Var &array);
 
 /// In the order of execution, for the statements [begin, end) of the block.
 std::vector<Access> accessesOf(ir::Block &block, size_t begin, size_t end, const Program &program, const Facts &known);
+
+/// The same for a whole block, with streamed loops as repeats. Unlike registers, shared memory holds all their trips.
+std::vector<Access> accessesOverAllTrips(ir::Block &block, Program program, const Facts &known);
 
 /// Whether one thread may make accesses[first] and later accesses[second] at the same address. Between different
 /// buffers it only says whether they come in that order.

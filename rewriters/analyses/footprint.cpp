@@ -76,11 +76,8 @@ bool Footprint::isTransposed(const Program &program) const {
 
 std::vector<Footprint> footprintsOf(Block &block, bool writes, const VarSet &common, const Program &program,
                                     const Facts &known) {
-  // Unlike registers, shared memory holds all the trips of a streamed loop.
-  Program unstreamed = program;
-  unstreamed.nest.streamed.clear();
   std::vector<Footprint> footprints;
-  for (const Access &access : accessesOf(block, 0, block.size(), unstreamed, known)) {
+  for (const Access &access : accessesOverAllTrips(block, program, known)) {
     if (!access.isRegular || access.writes != writes || access.buffer()->storage != Storage::Buffer) continue;
     const auto takes = [&](Footprint &other) {
       return other.buffer == access.buffer() && other.window.include(access, 0);

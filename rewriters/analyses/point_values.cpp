@@ -3,6 +3,7 @@
 #include "rewriters/analyses/data_flow.h"
 
 #include <algorithm>
+#include <llvm/Support/MathExtras.h>
 #include <ranges>
 
 namespace warpsmith::rewrite {
@@ -40,17 +41,15 @@ struct Function {
   int size = 1;
 };
 
-int64_t floorOf(int64_t value, int64_t divisor) {
-  return value / divisor - (value % divisor != 0 && (value < 0) != (divisor < 0) ? 1 : 0);
-}
-
 /// How many strides the offset holds, going by the stride's last term. Any answer is right; a good one gives the taps
 /// of a window that is written out one formula. Rows are rounded, since a tap lies to either side of its row's start.
 int64_t stridesIn(const Polynomial &offset, const Polynomial &stride, bool isRow) {
   if (stride == 0) return 0;
   const auto &[monomial, coefficient] = *stride.terms().rbegin();
   const auto found = offset.terms().find(monomial);
-  return found == offset.terms().end() ? 0 : floorOf(found->second + (isRow ? coefficient / 2 : 0), coefficient);
+  return found == offset.terms().end()
+             ? 0
+             : llvm::divideFloorSigned(found->second + (isRow ? coefficient / 2 : 0), coefficient);
 }
 
 std::set<Place> placesIn(const Place &low, const Place &high) {
@@ -80,9 +79,7 @@ public:
       else
         common_.insert(axis.origin);
     }
-    Program unstreamed = program;
-    unstreamed.nest.streamed.clear();
-    for (const Access &access : accessesOf(block, 0, block.size(), unstreamed, known)) {
+    for (const Access &access : accessesOverAllTrips(block, program, known)) {
       const bool isPlain = access.isRegular && !access.writes && access.buffer()->storage == Storage::Buffer;
       const auto [entry, isNew] = reaches_.try_emplace({access.stmt, access.node});
       // A statement may have one node in two places, of which only one is sure to be evaluated.
@@ -220,9 +217,7 @@ std::vector<PointValue> pointValuesOf(Block &block, VarSet common, const Program
 Expr withOffsets(const Expr &formula, const std::function<Polynomial(const Polynomial &)> &change, const Facts &known) {
   return transform(formula, [&](const Expr &node) {
     if (node->op != Op::Load) return node;
-    const Polynomial offset = change(known.offsetOf(node));
-    const int unit = offset.content() % node->unit == 0 ? node->unit : 1;
-    return load(node->type, node->variable, known.toExpr(offset.quotient(unit)), unit);
+    return loadAt(node->type, node->variable, change(known.offsetOf(node)), node->unit, known);
   });
 }
 

@@ -179,8 +179,7 @@ Stmt SharedTile::fetch(const Facts &known, const Var &counter, const Polynomial 
     for (const Axis &axis : axes_)
       if (axis.team) offset = offset.replaced(ir::ref(axis.origin), Polynomial::of(axis.team->origin));
     if (counter) offset = offset.replaced(ir::ref(counter), trip);
-    const int unit = offset.content() % size_ == 0 ? size_ : 1;
-    const Expr memory = load(shared_->type, footprint_.buffer, inLoop.toExpr(offset.quotient(unit)), unit);
+    const Expr memory = loadAt(shared_->type, footprint_.buffer, offset, size_, inLoop);
     return {Stmt{If{needed, {move(memory, registers, false)}, {}}}};
   });
 }

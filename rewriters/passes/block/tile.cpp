@@ -128,8 +128,7 @@ private:
       notes.push_back(tile->describe());
       tiles.push_back(*tile);
     }
-    for (const auto &[stmt, replacements] : places)
-      for (Expr *slot : expressionsOf(*stmt)) *slot = replaceNodes(*slot, replacements);
+    replaceNodes(places);
     return tiles;
   }
 

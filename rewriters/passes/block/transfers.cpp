@@ -185,9 +185,7 @@ private:
     Block block;
     for (const Piece &piece : box.pieces) {
       cell[0] = piece.column;
-      const Polynomial offset = window_.offsetOf(cell);
-      const int unit = offset.content() % size_ == 0 ? size_ : 1;
-      const Expr memory = load(window_.type, buffer_, known.toExpr(offset.quotient(unit)), unit),
+      const Expr memory = loadAt(window_.type, buffer_, window_.offsetOf(cell), size_, known),
                  registers = placeOf(cell, known);
       if (piece.count > 1)
         block.push_back(Stmt{Transfer{memory, registers, piece.count, piece.width, rules_.toMemory, piece.aligned}});

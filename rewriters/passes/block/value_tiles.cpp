@@ -223,8 +223,7 @@ ValueTiles stageValues(Block &block, const VarSet &common, const Expr &copy, int
     tiles.fills.push_back(tile.fill(copy));
     tiles.notes.push_back(tile.describe());
   }
-  for (const auto &[stmt, nodes] : replacements)
-    for (Expr *slot : expressionsOf(*stmt)) *slot = replaceNodes(*slot, nodes);
+  replaceNodes(replacements);
   if (tiles.fills.empty()) return tiles;
   VarSet results = changedIn(block);
   for (const Var &own : declaredIn(block)) results.erase(own);
