@@ -64,13 +64,15 @@ bool dropIfRacy(Session &session, const Job &job, ObservedLaunch &launch, const 
   const std::array reordered{withBlocksBackwards(kernel), withWarpsInTurn(kernel, rank),
                              withWarpsInTurn(kernel, rewrite::threadsInBlock() - 1 - rank)};
   // Compiled afresh, even the usual order may come out otherwise. A fault of lifting would do so in every order alike.
-  const uint64_t usually = wrongElementsIn(verdictOf(kernel, probe));
+  const runtime::Verdict usual = verdictOf(kernel, probe);
+  const uint64_t usually = wrongElementsIn(usual);
   const auto showsRace = [&](const Kernel &other) {
-    return wrongElementsIn(verdictOf(other, probe)) != usually &&
-           verdictOf(other, launch.probe(runtime::Data::Captured)).passed();
+    const uint64_t wrong = wrongElementsIn(verdictOf(other, probe));
+    return wrong != 0 && wrong != usually && verdictOf(other, launch.probe(runtime::Data::Captured)).passed();
   };
   if (usually == kEveryElement || std::ranges::none_of(reordered, showsRace)) {
-    session.console.log(concat("  no race shows on ", probe.label, "; as lifted, ", usually, " elements differ"));
+    session.console.log(
+        concat("  no race shows on ", probe.label, "; as lifted: ", usual.passed() ? "ok" : usual.text()));
     return false;
   }
   session.console.log(concat("  the original's threads race on ", probe.label));

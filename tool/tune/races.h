@@ -6,8 +6,8 @@
 
 namespace warpsmith::tool {
 
-/// Drops a derived launch on which the kernel's result changes once its blocks or warps take another order that does
-/// the captured launch no harm. Returns whether it did.
+/// Drops a derived launch on which the kernel fails, or fails otherwise, once its blocks or warps take another order
+/// that does the captured launch no harm. Returns whether it did.
 bool dropIfRacy(Session &session, const Job &job, ObservedLaunch &launch, const Probe &probe);
 
 } // namespace warpsmith::tool

@@ -349,7 +349,7 @@ TEST_F(RacyFlow, WhereEveryOrderFailsTheyMustFailDifferently) {
 }
 
 TEST_F(RacyFlow, NoOtherFailureIsExcused) {
-  for (const auto &[order, isEverywhere] : {std::pair{4, false}, {2, true}}) {
+  for (const auto &[order, isEverywhere] : {std::pair{0, false}, {4, false}, {2, true}}) {
     plain.clear();
     failing = order;
     failsEverywhere = isEverywhere;
