@@ -159,6 +159,8 @@ class Thread:
             target, *sources = one.operands
             if one.name == "EXIT":
                 return
+            if one.name == "STL":
+                raise OverflowError("only the slow path for a huge angle uses the stack")
             if one.name == "BRA":
                 at = labels[one.operands[-1].strip("`()")] if not sources or self.integer(target) else at
             elif one.name == "R2P":
