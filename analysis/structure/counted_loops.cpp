@@ -2,6 +2,7 @@
 
 #include "analysis/ir/walk.h"
 #include "analysis/structure/arithmetic.h"
+#include "analysis/structure/loop_tests.h"
 #include "analysis/structure/motion.h"
 
 #include <algorithm>
@@ -20,6 +21,7 @@ struct Step {
   /// Whether the sum is taken in the variable's own signed type, where it may not overflow.
   bool cannotWrap = false;
   size_t position = 0;
+  bool isReadAfterwards = false;
 };
 
 /// `counter op bound`, compared in the bound's type.
@@ -30,7 +32,7 @@ struct Test {
 
 /// The range of a For loop, and how the user's variable follows from its counter.
 struct Range {
-  enum class Mapping : uint8_t { Converted, Complemented, BelowStart };
+  enum class Mapping : uint8_t { Converted, Complemented, AboveStart, BelowStart };
   Expr begin;
   Expr end;
   Expr step;
@@ -78,10 +80,9 @@ std::optional<Step> asStep(const Block &body, size_t position) {
     step.amount = operate(Op::Neg, step.amount);
     step.descends = !step.descends;
   }
-  const std::span<const Stmt> all(body);
-  if (disturbs(all.first(position), ref(variable))) return std::nullopt;
-  for (const Stmt &later : all.subspan(position + 1))
-    if (touches(later, variable)) return std::nullopt;
+  const std::span<const Stmt> earlier = std::span(body).first(position), later = std::span(body).subspan(position + 1);
+  if (disturbs(earlier, ref(variable)) || disturbs(later, ref(variable))) return std::nullopt;
+  step.isReadAfterwards = std::ranges::any_of(later, [&](const Stmt &stmt) { return touches(stmt, variable); });
   return step;
 }
 
@@ -171,8 +172,13 @@ std::optional<Range> ascendingRange(const Step &step, const Expr &start, const T
   const auto [op, bound] = strict(test);
   const bool sameType = bound->type == step.variable->type;
   if (op == Op::Ne) {
-    const bool cannotPass = integerValue(step.amount) == 1 && (step.cannotWrap || integerValue(start) == 0);
-    if (!sameType || !cannotPass) return std::nullopt;
+    const std::optional<int64_t> amount = integerValue(step.amount);
+    if (!sameType || !amount || (amount != 1 && !step.cannotWrap)) return std::nullopt;
+    // An unsigned counter may wrap around on its way to the bound.
+    if (!step.cannotWrap && integerValue(start) != 0) {
+      if (isSigned(bound->type)) return std::nullopt;
+      return Range{integer(bound->type, 0), minus(bound, start), step.amount, Range::Mapping::AboveStart};
+    }
   } else if (op != Op::Lt) {
     return std::nullopt;
   }
@@ -186,6 +192,8 @@ std::optional<Range> descendingRange(const Step &step, const Expr &start, const 
   const Expr zero = integer(type, 0);
   const bool byOne = integerValue(step.amount) == 1;
   if (!isSigned(type)) {
+    if (op == Op::Ge && integerValue(bound).value_or(0) > 0)
+      return descendingRange(step, start, {Op::Gt, minus(bound, integer(type, 1))});
     const bool toZero = integerValue(bound) == 0;
     if (!byOne || (op != Op::Gt && (op != Op::Ne || !toZero))) return std::nullopt;
     const Expr trips = toZero ? start : minus(operate(Op::Max, start, bound), bound);
@@ -200,19 +208,21 @@ std::optional<Range> descendingRange(const Step &step, const Expr &start, const 
   return Range{minus(top, start), minus(plus(top, last), bound), step.amount, Range::Mapping::Complemented};
 }
 
-/// A loop that begins by breaking has that test as part of its condition.
-void absorbLeadingBreak(While &loop) {
-  const auto *test = loop.body.empty() ? nullptr : loop.body.front().as<If>();
-  if (!test || test->then.size() != 1 || !test->then[0].as<Break>() || !test->otherwise.empty()) return;
-  loop.condition = operate(Op::LogicalAnd, loop.condition, negate(test->condition));
-  loop.body.erase(loop.body.begin());
+/// For a loop whose first trip is not tested. Nothing if a test that fails there could hold after it.
+std::optional<Range> withOneTrip(Range range, const Step &step, const Test &test) {
+  const auto begin = integerValue(range.begin), end = integerValue(range.end);
+  if (begin && end && *begin >= 0 && *begin < *end) return range;
+  if (!step.cannotWrap || !integerValue(step.amount) || test.bound->type != step.variable->type) return std::nullopt;
+  range.end = operate(Op::Max, range.end, plus(range.begin, integer(range.begin->type, 1)));
+  return range;
 }
 
 /// Rewrites one While loop. `before` holds the statements that precede it in its block.
 class Recognizer {
 public:
-  Recognizer(Block &before, const Stmt &stmt, VarSet &temporaries)
-      : before_(before), loop_(*stmt.as<While>()), location_(stmt.location), temporaries_(temporaries) {}
+  Recognizer(Block &before, const TestedLoop &tested, Location location, VarSet &temporaries)
+      : before_(before), loop_(tested.loop), makesOneTrip_(tested.makesOneTrip), location_(std::move(location)),
+        temporaries_(temporaries) {}
 
   std::optional<For> run() {
     if (breaks(loop_.body)) return std::nullopt;
@@ -223,7 +233,8 @@ public:
       if (!test || !isInvariant(test->bound, loop_.body)) continue;
       if (hasLoad(test->bound)) test->bound = named(step->variable->name + "_end", test->bound);
       const Expr start = startOf(step->variable);
-      const auto range = step->descends ? descendingRange(*step, start, *test) : ascendingRange(*step, start, *test);
+      auto range = step->descends ? descendingRange(*step, start, *test) : ascendingRange(*step, start, *test);
+      if (range && makesOneTrip_) range = withOneTrip(*range, *step, *test);
       if (range) return build(*step, start, *range);
     }
     return std::nullopt;
@@ -259,17 +270,30 @@ private:
     For loop{makeLocal(variable->name + (direct ? "" : "_count"), type), range.begin, range.end, range.step,
              loop_.body};
     const Expr counter = ir::ref(loop.counter);
+    if (step.isReadAfterwards) nameNewValue(step, loop.body);
     Block head;
     if (direct)
       substitute(loop.body, {{variable, counter}});
     else if (range.mapping == Range::Mapping::Converted)
       derive(variable, convert(variable->type, counter), head, loop.body);
+    else if (range.mapping == Range::Mapping::AboveStart)
+      derive(variable, plus(start, counter), head, loop.body);
     else
       derive(variable, minus(range.mapping == Range::Mapping::Complemented ? integer(type, -1) : start, counter), head,
              loop.body);
     if (integerValue(range.step) == 1) deriveCompanions(step, minus(counter, range.begin), head, loop.body);
     loop.body.insert(loop.body.begin(), head.begin(), head.end());
     return loop;
+  }
+
+  /// Afterwards the body reads the variable only as it was before its step.
+  static void nameNewValue(const Step &step, Block &body) {
+    const auto update = body.begin() + static_cast<std::ptrdiff_t>(step.position);
+    const Var stepped = makeLocal(step.variable->name, step.variable->type);
+    Block later(update + 1, body.end());
+    substitute(later, {{step.variable, ref(stepped)}});
+    std::ranges::move(later, update + 1);
+    body.insert(update, {Declare{stepped, update->as<Assign>()->value}, update->location});
   }
 
   void derive(const Var &variable, const Expr &value, Block &head, Block &body) const {
@@ -289,7 +313,7 @@ private:
     for (size_t position = loop_.body.size(); position-- > 0;) {
       if (!loop_.body[position].as<Assign>()) return;
       const std::optional<Step> step = asStep(loop_.body, position);
-      if (!step || position == primary.position) continue;
+      if (!step || step->isReadAfterwards || position == primary.position) continue;
       const Var &variable = step->variable;
       const bool isRead = std::ranges::any_of(std::span(loop_.body).first(position),
                                               [&](const Stmt &stmt) { return touches(stmt, variable); });
@@ -303,9 +327,26 @@ private:
 
   Block &before_;
   const While &loop_;
+  bool makesOneTrip_;
   Location location_;
   VarSet &temporaries_;
 };
+
+/// Leaves the block as it is if the loop does not count.
+bool appendAsCounted(Block &block, const Stmt &stmt, const UnrollingHints &hints, VarSet &temporaries) {
+  const TestedLoop tested = withTestInCondition(*stmt.as<While>());
+  const size_t size = block.size();
+  append(block, tested.before);
+  std::optional<For> loop = Recognizer(block, tested, stmt.location, temporaries).run();
+  if (!loop) {
+    block.erase(block.begin() + static_cast<std::ptrdiff_t>(size), block.end());
+    return false;
+  }
+  if (const auto hint = hints.find(stmt.location.text()); hint != hints.end()) loop->unrolling = hint->second;
+  block.push_back({std::move(*loop), stmt.location});
+  append(block, tested.after);
+  return true;
+}
 
 } // namespace
 
@@ -314,11 +355,7 @@ void recognizeCountedLoops(Block &body, const UnrollingHints &hints, VarSet &tem
     Block result;
     for (Stmt &stmt : block) {
       if (auto *loop = stmt.as<While>()) absorbLeadingBreak(*loop);
-      if (auto loop = stmt.as<While>() ? Recognizer(result, stmt, temporaries).run() : std::nullopt) {
-        if (const auto hint = hints.find(stmt.location.text()); hint != hints.end()) loop->unrolling = hint->second;
-        stmt.node = std::move(*loop);
-      }
-      result.push_back(std::move(stmt));
+      if (!stmt.as<While>() || !appendAsCounted(result, stmt, hints, temporaries)) result.push_back(std::move(stmt));
     }
     block = std::move(result);
   });

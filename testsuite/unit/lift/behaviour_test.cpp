@@ -70,7 +70,8 @@ TEST(Behaviour, AgreesWithTheHostCompiler) {
     SCOPED_TRACE(name);
     expectSameResults(liftedKernel(file, name), reference);
   }
-  for (const char *name : {"ascendingLoops", "descendingLoops", "pointers", "aggregates"})
+  for (const char *name : {"ascendingLoops", "descendingLoops", "loopsThatStepInTheirTests", "loopsThatStepEarly",
+                           "doLoops", "loopsToAnExactEnd", "pointers", "aggregates"})
     EXPECT_FALSE(hasLoop<ir::While>(liftedKernel(file, name))) << outline(liftedKernel(file, name).body);
   EXPECT_FALSE(hasLoop<ir::For>(liftedKernel(file, "uncountedLoops")));
 }

@@ -142,6 +142,67 @@ KERNEL(descendingLoops) {
   for (i = -1 - lowest; i >= 0; i -= 1 << 29) out[7] += 100;
 }
 
+KERNEL(loopsThatStepInTheirTests) {
+  int i = n + 2;
+  while (i--) out[0] = out[0] % 1000 * 3 + in[i];
+  out[1] = i;
+  unsigned long size = n + 2;
+  for (const int *next = in; size-- > 0;) out[2] = out[2] % 1000 * 3 + *next++ * size % 64;
+  out[3] = size;
+  for (i = n; --i >= 0;) out[4] = out[4] % 1000 * 3 + in[i];
+  out[5] = i;
+  for (i = in[0]; i++ < n;) out[6] = out[6] % 1000 * 3 + i;
+  out[7] = i;
+  const int last = in[2];
+  for (i = in[1]; (i += 3) <= last;) {
+    if (i & 1) continue;
+    out[8] = out[8] % 1000 * 3 + i;
+  }
+  out[9] = i;
+  for (unsigned u = n + 3; --u;) out[10] = out[10] % 1000 * 3 + u;
+}
+
+KERNEL(loopsThatStepEarly) {
+  int i = 0, j = 5;
+  while (i < n) {
+    out[0] += in[i];
+    i += 2;
+    out[1] = out[1] % 1000 * 3 + in[i];
+  }
+  out[2] = i;
+  for (i = n + 2; i; j++) out[3] = out[3] % 1000 * 3 + in[--i] * j;
+  out[4] = j;
+  for (i = 0, j = 0; i < n; i++, j++, out[5] += i * j) out[6] += j;
+}
+
+KERNEL(doLoops) {
+  int i = in[0];
+  do out[0] = out[0] % 1000 * 3 + i;
+  while (++i < n);
+  out[1] = i;
+  i = n;
+  do {
+    out[2] = out[2] % 1000 * 3 + i;
+    i -= 3;
+  } while (i >= -4 + n * n);
+  out[3] = i;
+  i = n;
+  do out[4] = out[4] % 1000 * 3 + i;
+  while (--i > 0);
+  out[5] = i;
+  unsigned u = 8;
+  do out[6] = out[6] % 1000 * 3 + u;
+  while (--u);
+}
+
+KERNEL(loopsToAnExactEnd) {
+  for (int i = -4; i != 2 * n; i += 2) out[0] = out[0] % 1000 * 3 + i;
+  unsigned u = in[0];
+  for (const unsigned end = u + n + 2; u != end; ++u) out[1] = out[1] % 1000 * 3 + u % 64;
+  out[2] = u;
+  for (unsigned long size = n + 2; size >= 2; size--) out[3] = out[3] % 1000 * 3 + size;
+}
+
 KERNEL(uncountedLoops) {
   for (int i = 0; i < n; i++) {
     if (in[i] > 10) i++;
@@ -152,11 +213,33 @@ KERNEL(uncountedLoops) {
   for (int i = 0; i < n; i++) n -= in[i] > 5;
   for (int i = 1; i < 50; i += i) out[2] += i + n;
   for (unsigned char c = 250; c < 255; c += 3) out[3]++;
-  for (unsigned u = n + 2; u-- > 0;) out[4] += u;
   int k = 0;
-  while (k < n) {
-    k++;
-    out[5] += k;
+  while (k++ < n) {
+    if (in[k] > 15) break;
+    out[4] += k;
+  }
+  out[5] = k;
+  // A test that would fail before the first trip holds after it.
+  k = -1;
+  do out[6]++;
+  while (++k < n + 2U);
+  unsigned u = -1;
+  do out[7]++;
+  while (++u < n + 2U);
+  k = 0;
+  do out[8] += k;
+  while (k++ < n);
+  out[9] = k;
+  for (;;) {
+    int fresh = out[11]++;
+    fresh += 2;
+    if (fresh >= n) break;
+  }
+  for (k = 12;;) {
+    const int old = k;
+    k = old - 1;
+    if (old <= n) break;
+    out[10] += old * k;
   }
 }
 

@@ -17,6 +17,10 @@ PRODUCT_KERNEL(gemm_by_pointers, signed char, int, const signed char *left = a +
                  int first = *left++;
                  sum += first * *right;
                })
+PRODUCT_KERNEL(gemm_counted_down, signed char, int, const signed char *left = a + y * n, *right = b + x;
+               for (int terms = n; terms--; right += w) sum += *left++ * *right;)
+PRODUCT_KERNEL(gemm_stepped_in_the_test, signed char, int,
+               for (int k = -1; ++k < n;) sum += a[y * n + k] * b[k * w + x];)
 PRODUCT_KERNEL(gemm_with_taps, signed char, int, EACH_TERM for (int tap = -1; tap <= 1; ++tap) {
   if (x + tap < 0 || x + tap >= w) continue;
   sum += a[(y * n + k) * 3 + tap + 1] * b[k * w + x + tap];

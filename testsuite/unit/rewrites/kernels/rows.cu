@@ -11,6 +11,9 @@
 WALK(walked_even, for (int j = 0; j < w; j++) sum += in[i * w + j] / 3; out[i] = sum)
 WALK(walked_pointer, const float *row = in + (size_t)i * w; for (int j = 0; j <= w - 1; ++j) sum = sum / 2 + row[j];
      out[i] = sum)
+WALK(walked_counted_down, const float *next = in + i * w; while (w--) sum += *next++ / 3; out[i] = sum)
+WALK(walked_by_do, int j = 0; do sum += in[i * w + j] / 3; while (++j < w); out[i] = sum)
+WALK(walked_to_its_end, for (size_t j = (size_t)i * w; j != (size_t)i * w + w; ++j) sum += in[j] / 3; out[i] = sum)
 WALK(walked_uneven, for (int j = 0; j < (int)(keys[i] % w); j++) sum += in[i * w + j] / 3; out[i] = sum)
 WALK(walked_sparse, for (int j = ROW_START(i); j < ROW_START(i + 1); j++) sum += in[j] / 3 * in[keys[j] % n];
      out[i] = sum)
