@@ -142,6 +142,8 @@ struct Kernel {
   bool followsUnknownPointers = false;
   /// Whether it holds library code that is chosen by the architecture.
   bool dependsOnTarget = false;
+  /// Whether its source tells the compiler to assume something, which `body` leaves out.
+  bool makesPromises = false;
 };
 
 } // namespace warpsmith::ir

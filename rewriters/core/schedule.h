@@ -42,6 +42,8 @@ struct Schedule {
   /// Have `tile` treat the nest as a matrix product. `block` then counts the threads of warps that lie side by side,
   /// and the rows of warps, as it does for `tensor`.
   bool asProduct = false;
+  /// Run the user's own kernel, whose code no pass may then change. Only `block` counts.
+  bool keepsKernel = false;
   /// Where `constant` keeps the tables that are indexed by data.
   TableHome tableHome = TableHome::Global;
   /// Threads per block. Candidates that differ only in this have the same kernel, unless their threads cooperate.

@@ -1,11 +1,10 @@
 #include "rewriters/pipeline/space.h"
 
 #include "rewriters/analyses/phases.h"
-#include "rewriters/passes/block/block_shape.h"
+#include "rewriters/pipeline/block_shapes.h"
 #include "rewriters/pipeline/knobs.h"
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -50,11 +49,6 @@ std::vector<Tile> likelyTiles(int axes, int step, const SpaceOptions &options) {
   if (axes > 2) tiles.insert(tiles.end(), {{first, 1, 2}, {first, 1, 4}, {first, 2, 2}, {first, 2, 4}});
   tiles.push_back({1, 1, 1});
   return tiles;
-}
-
-int64_t threadsOf(const Variant &variant) {
-  const std::vector<int64_t> &sides = variant.threads;
-  return std::max<int64_t>(std::accumulate(sides.begin(), sides.end(), int64_t{1}, std::multiplies()), 1);
 }
 
 /// A tile that leaves the GPU short of threads is seldom best, and slow to time. The climb can still reach it.
@@ -383,6 +377,7 @@ std::vector<Schedule> seedsWith(const RewriteSet &start, const ir::Kernel &kerne
 } // namespace
 
 std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &sample, const SpaceOptions &options) {
+  if (options.keepsKernel) return regroupingSeeds(kernel, sample, baseSchedule(options), options.threadsToFill);
   std::vector<Schedule> seeds = seedsWith({}, kernel, sample, options);
   if (!isOffered(Rewrite::Unstage, options) || !cooperationIn(kernel.body)) return seeds;
   const Schedule first = favouring(Rewrite::Unstage, seeds.front(), options);
@@ -398,6 +393,7 @@ std::vector<Schedule> seedSchedules(const ir::Kernel &kernel, const ir::Sample &
 }
 
 std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOptions &given, bool hasRoom) {
+  if (variant.schedule.keepsKernel) return {};
   const SpaceOptions options = yielding(given, [&](Rewrite forced) { return variant.applied.contains(forced); });
   const Schedule &centre = variant.schedule;
   std::vector<Schedule> neighbours{centre};
@@ -429,25 +425,10 @@ std::vector<Schedule> neighbourSchedules(const Variant &variant, const SpaceOpti
 
 std::vector<Schedule> blockSchedules(const Variant &variant, const SpaceOptions &options) {
   std::vector<Schedule> schedules;
-  const std::vector<int64_t> &threads = variant.threads;
-  // A block that is part of the code was searched in the climb.
-  if (variant.keepsGeometry || variant.hasFixedBlock || !variant.schedule.has(Rewrite::BlockSize)) return schedules;
-  // A warp's row must fill whole sectors, unless the rows are shorter than that.
-  const int64_t rowBytes = std::max(variant.narrowestStep, 1) * variant.schedule.tile[0];
-  const int64_t narrowest = std::min<int64_t>({128 / std::min<int64_t>(rowBytes, 16), 32, threads[0]});
-  // Each block ends with atomics of its own, so larger ones make fewer.
-  const bool gathers = variant.hasSetUp && variant.applied.contains(Rewrite::Privatize) && threads.size() == 1;
-  // Few threads reach more multiprocessors in blocks of one warp.
-  for (int size = threadsOf(variant) < options.threadsToFill ? kWarpSize : 64;
-       size <= kMostThreadsPerBlock * (gathers ? 4 : 1); size *= 2) {
-    for (int x = size; x >= narrowest; x /= 2) {
-      for (int z = 1; z * x <= size && z <= (threads.size() > 2 ? 8 : 1); z *= 2) {
-        Schedule schedule = variant.schedule;
-        schedule.block = {x, size / x / z, z};
-        const bool fits = threads.size() > 1 ? x < 2 * threads[0] : x == size;
-        if (fits && schedule != variant.schedule) addNew(schedules, std::move(schedule), options);
-      }
-    }
+  Schedule schedule = variant.schedule;
+  for (const Tile &block : otherBlocks(variant, options.threadsToFill)) {
+    schedule.block = block;
+    addNew(schedules, schedule, options);
   }
   return schedules;
 }

@@ -15,6 +15,7 @@ struct SpaceOptions {
   /// About how many threads keep the GPU busy; 0 if the launch's size is not to matter.
   int64_t threadsToFill = 0;
   /// Copied into every schedule.
+  bool keepsKernel = false;
   int64_t sharedPerMultiprocessor = 0;
   int architecture = 0;
   Numerics numerics = Numerics::Exact;

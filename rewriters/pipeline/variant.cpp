@@ -5,6 +5,7 @@
 #include "rewriters/passes/block/coarsen.h"
 #include "rewriters/passes/late/geometry.h"
 #include "rewriters/passes/nest/coalesce.h"
+#include "rewriters/passes/nest/regroup.h"
 #include "rewriters/passes/scalar/simplify.h"
 
 #include <algorithm>
@@ -22,6 +23,16 @@ void requireLaunchable(Program &program) {
   for (int dimension = 0; dimension < 3; ++dimension)
     threads = threads * Polynomial::of(builtin(Op::BlockDim, dimension));
   if (limit > 0) program.plan.requireNonNegative(limit - threads, "CUDA reports errors as it would for the original");
+}
+
+/// Blocks of part of a warp leave most lanes idle, which only a launch that cannot fill the GPU can afford.
+void requireFewThreads(Program &program, const Geometry &geometry) {
+  int64_t threads = 1;
+  for (const Expr &side : geometry.block) threads *= integerValue(side).value_or(kWarpSize);
+  const auto [x, y, z] = program.plan.sample.block;
+  if (threads >= std::min<int64_t>(kWarpSize, int64_t{x} * y * z)) return;
+  if (const std::optional<Scalar> size = evaluate(geometry.size, program.plan.sample))
+    program.plan.require(le(geometry.size, 2 * size->bits), "the launch has too few threads to fill the GPU");
 }
 
 void describeNest(const Program &program, Variant &variant) {
@@ -86,6 +97,7 @@ public:
     for (const Expr &assertion : program_.original->assertions)
       if (!program_.plan.require(assertion, "the kernel's assertions hold"))
         return neverLaunched(program_.schedule.rewrites, "the launch fails an assertion");
+    if (program_.schedule.keepsKernel) return regrouped();
     runPasses(program_, inspection);
 
     const Nest &nest = program_.nest;
@@ -102,6 +114,7 @@ public:
                            "the launch has no whole tile, or needs a larger grid than CUDA allows");
     }
     takeLaunch(*geometry);
+    collectArguments(program_, variant_);
     takeKernel(*geometry);
     takeLog();
     dropUnusedDefinitions(variant_);
@@ -109,6 +122,16 @@ public:
   }
 
 private:
+  Variant regrouped() {
+    const std::optional<Geometry> geometry = regroupThreads(program_);
+    if (!geometry) return neverLaunched({}, "");
+    takeLaunch(*geometry);
+    variant_.kernel = *program_.original;
+    for (const Var &parameter : variant_.kernel.parameters) variant_.arguments.push_back(ir::ref(parameter));
+    takeLog();
+    return std::move(variant_);
+  }
+
   Variant neverLaunched(const RewriteSet &rewrites, const std::string &reason) {
     for (const Rewrite rewrite : rewrites) program_.log.decline(rewrite, reason);
     return {
@@ -116,6 +139,7 @@ private:
   }
 
   void takeLaunch(const Geometry &geometry) {
+    requireFewThreads(program_, geometry);
     variant_.schedule = program_.schedule;
     variant_.grid = geometry.grid;
     variant_.block = geometry.block;
@@ -127,7 +151,6 @@ private:
     variant_.tensorCores = program_.plan.tensorCores;
     if (const int64_t smallest = program_.schedule.smallestLaunch; smallest > 1)
       variant_.host.push_back({.value = ge(variant_.size, smallest), .purpose = "the launch is large enough to gain"});
-    collectArguments(program_, variant_);
   }
 
   void takeKernel(const Geometry &geometry) {

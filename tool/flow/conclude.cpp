@@ -20,7 +20,7 @@ Reason whyDeclined(const Session &session, const Job &job, rewrite::Rewrite rewr
   }
   if (const auto found = job.findings.declined.find(rewrite); found != job.findings.declined.end())
     return {found->second.text, found->second.location.file.empty() ? kernel : found->second.location};
-  return job.report.leftAlone.value_or(Reason{"it has nothing to work on in this kernel", kernel});
+  return job.report.leftAlone.value_or(job.doubt.value_or(Reason{"it has nothing to work on in this kernel", kernel}));
 }
 
 RewriteReport fateOf(const Session &session, const Job &job, const rewrite::Pass &entry) {
@@ -36,6 +36,8 @@ RewriteReport fateOf(const Session &session, const Job &job, const rewrite::Pass
 
 KernelReport reportOf(const Session &session, const Job &job) {
   KernelReport kernel = job.report;
+  if (job.doubt && !job.choices.empty())
+    kernel.advice = "give --numerics reorder to have its code rewritten too, since its float bits cannot be kept";
   std::set<std::string> approximations;
   for (const Choice &choice : job.choices)
     for (const auto &entry : choice.variant().approximations) approximations.insert(entry.first);

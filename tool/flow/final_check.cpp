@@ -79,6 +79,8 @@ private:
   /// The choice whose kernel has this mangled name; nothing for any other kernel. Several may have one kernel.
   std::optional<size_t> choiceNamed(const std::string &symbol, const std::optional<size_t> &likeliest) const {
     const auto hasIt = [&](size_t i) {
+      if (job_.choices.at(i).variant().schedule.keepsKernel)
+        return i == likeliest && frontend::sameKernel(job_.source->symbol, symbol);
       return symbol == kernelNames_.at(i).identifier || symbol.find(kernelNames_[i].mangled()) != std::string::npos;
     };
     if (likeliest && hasIt(*likeliest)) return likeliest;

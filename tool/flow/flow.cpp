@@ -129,8 +129,7 @@ void chooseForChains(Session &session, std::optional<Builder> &builder, std::lis
   chooseFor(session, builder, generated, end);
   for (ChainJob &chain : chains)
     for (const Job &job : chain.jobs)
-      if (!job.isTrusted)
-        chain.drop({"the generated kernel could not be tuned: " + job.report.leftAlone->text, chain.report.location});
+      if (job.doubt) chain.drop({"the generated kernel could not be tuned: " + job.doubt->text, chain.report.location});
   dropSlowerRivals(chains);
 }
 

@@ -63,7 +63,7 @@ void resume(const Session &session, std::vector<Job> &jobs) {
 void noteSearches(const Session &session, const std::vector<Job> &jobs, PlannedSource &entry) {
   const PlannedSource earlier = earlierEntry(session);
   for (const Job &job : jobs) {
-    if (job.isSettled || !job.choices.empty() || (job.isTrusted && job.report.candidatesTried > 0))
+    if (job.isSettled || !job.choices.empty() || (!job.doubt && job.report.candidatesTried > 0))
       entry.searches.insert(searchDigest(session, job));
     // What another program of the project launches keeps its tuning too.
     if (!job.isSettled && !(session.gpu && job.report.launches == 0)) continue;

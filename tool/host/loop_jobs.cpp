@@ -94,9 +94,9 @@ private:
 
   void requireTrusted(const std::vector<rewrite::Step> &steps) const {
     for (const Job *member : job_.members)
-      if (!member->isTrusted &&
+      if (member->doubt &&
           std::ranges::count(steps, member->kernel, [](const auto &step) { return step.stage.kernel; }) > 0)
-        throw Error(concat(member->source->displayName, " is left alone: ", member->report.leftAlone->text));
+        throw Error(concat(member->source->displayName, " is left alone: ", member->doubt->text));
   }
 
   void addJoinedSteps() {

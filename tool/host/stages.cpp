@@ -155,8 +155,8 @@ Stages stagesOf(const Session &session, const std::vector<Job> &jobs, const fron
     const auto job = std::ranges::find(jobs, &kernel, &Job::source);
     if (job == jobs.end())
       obstacle = {"--kernel leaves out '" + kernel.displayName + "'", where};
-    else if (!job->isTrusted)
-      obstacle = job->report.leftAlone;
+    else if (job->doubt)
+      obstacle = job->doubt;
     else if (!(maker ? *maker : maker.emplace(session, launch, *job)).add(launch, *job))
       obstacle = {"the capture has nothing to replay for this launch", where};
   }

@@ -80,7 +80,12 @@ runtime::Launch Replay::original(const ir::Sample &sample) const {
 std::optional<runtime::Launch> Replay::launchOf(const Candidate &candidate, const ir::Sample &sample) const {
   const std::optional<rewrite::ConcreteLaunch> launch = rewrite::launchFor(candidate.variant, sample);
   if (!launch) return std::nullopt;
-  return tool::launchOf({.file = candidate.cubin, .name = kCandidateName}, captured_, candidate.variant, *launch);
+  if (!candidate.variant.schedule.keepsKernel)
+    return tool::launchOf({.file = candidate.cubin, .name = kCandidateName}, captured_, candidate.variant, *launch);
+  runtime::Launch regrouped = original(sample);
+  regrouped.grid = launch->grid;
+  regrouped.block = launch->block;
+  return regrouped;
 }
 
 const runtime::CaseResult &Replay::reference(const Probe &probe) {

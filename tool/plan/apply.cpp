@@ -85,7 +85,7 @@ private:
       const std::string key = keyOf(kernel, toolchain);
       const auto planned = std::ranges::find_if(
           entry.kernels, [&](const PlannedKernel &one) { return isNamesake(one) && one.key == key; });
-      if (planned != entry.kernels.end() && kernel.unpinnable && isExact(*planned)) {
+      if (planned != entry.kernels.end() && kernel.unpinnable && rewritesExactly(*planned)) {
         stale(concat("the plan for '", kernel.displayName, "' is stale: ", kernel.unpinnable->text),
               kernel.unpinnable->location);
       } else if (planned != entry.kernels.end()) {
@@ -120,8 +120,10 @@ private:
     return {text, true, rewritten_.size(), read};
   }
 
-  static bool isExact(const PlannedKernel &planned) {
-    return planned.variants.empty() || planned.variants[0].schedule.numerics == rewrite::Numerics::Exact;
+  static bool rewritesExactly(const PlannedKernel &planned) {
+    return planned.variants.empty() || std::ranges::any_of(planned.variants, [](const PlannedVariant &one) {
+             return one.schedule.numerics == rewrite::Numerics::Exact && !one.schedule.keepsKernel;
+           });
   }
 
   /// The host code is read afresh, so a buffer that it now reads is stored again, and the generated kernel's key
@@ -133,7 +135,7 @@ private:
     for (const PlannedStage &stage : planned.stages) {
       const frontend::KernelSource &kernel =
           source.kernels.at(place.first->launches.at(place.second + stages.size()).site.kernel);
-      if (keyOf(kernel, toolchain) != stage.key || (kernel.unpinnable && isExact(planned.kernels.at(0))))
+      if (keyOf(kernel, toolchain) != stage.key || (kernel.unpinnable && rewritesExactly(planned.kernels.at(0))))
         return std::nullopt;
       stages.push_back({kernel.ir(), sampleOf(stage.launch, *kernel.ir())});
     }
@@ -238,6 +240,12 @@ private:
     rewrite::KernelEdit edit{&kernel};
     for (const PlannedVariant &entry : planned.variants) {
       const rewrite::Variant &variant = edit.variants.emplace_back(variantOf(entry, *kernel.ir()));
+      if (!variant.size) {
+        stale(concat("the plan for '", kernel.displayName, "' is stale: its variant is no longer legal"),
+              kernel.location);
+        edit.variants.pop_back();
+        continue;
+      }
       const bool isAsTuned = codeDigestOf(variant) == entry.code;
       if (!isAsTuned)
         console_.note(concat("the code for '", kernel.displayName, "' is not spelled as when it was planned",

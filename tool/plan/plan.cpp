@@ -60,6 +60,7 @@ Json jsonOf(const rewrite::Schedule &schedule) {
     std::visit([&](auto field) { json[knob.name] = schedule.*field; }, knob.field);
   json["any_alignment"] = schedule.anyAlignment;
   json["as_product"] = schedule.asProduct;
+  if (schedule.keepsKernel) json["keeps_kernel"] = true;
   json["smallest_launch"] = schedule.smallestLaunch;
   json["shared_per_multiprocessor"] = schedule.sharedPerMultiprocessor;
   json["architecture"] = schedule.architecture;
@@ -72,6 +73,7 @@ rewrite::Schedule scheduleFrom(const Json &json) {
   rewrite::Schedule schedule{.rewrites = rewritesFrom(json.at("rewrites")),
                              .anyAlignment = json.at("any_alignment"),
                              .asProduct = json.value("as_product", false),
+                             .keepsKernel = json.value("keeps_kernel", false),
                              .smallestLaunch = json.at("smallest_launch"),
                              .sharedPerMultiprocessor = json.value("shared_per_multiprocessor", int64_t{0}),
                              .architecture = json.value("architecture", 0),

@@ -50,7 +50,8 @@ std::string factsOf(const KernelReport &kernel) {
   if (kernel.after) rows += fact("Now", concat(classOf(*kernel.after), ": ", kernel.after->classification.summary));
   for (const model::UncoalescedAccess &access : kernel.uncoalesced)
     rows += fact("Uncoalesced", placed({access.text(), access.location}));
-  if (kernel.leftAlone) rows += fact("Left alone", placed(*kernel.leftAlone)) + fact("You could", kernel.advice);
+  if (kernel.leftAlone) rows += fact("Left alone", placed(*kernel.leftAlone));
+  rows += fact("You could", kernel.advice);
   for (const VariantReport &variant : kernel.variants)
     rows += fact(variant.anyAlignment ? "Odd sizes" : "Rewrites", variant.schedule);
   for (const Hint &hint : kernel.hints)

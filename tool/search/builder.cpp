@@ -38,7 +38,7 @@ struct Builder::Shared {
   void fill(Candidate &candidate, const ir::Kernel &kernel, const ir::Sample &sample) {
     candidate.variant = rewrite::applySchedule(kernel, sample, candidate.variant.schedule);
     candidate.launch = rewrite::launchFor(candidate.variant, sample);
-    if (!candidate.launch) return;
+    if (!candidate.launch || candidate.variant.schedule.keepsKernel) return;
     const runtime::Compiled &compiled = compile(candidate.variant);
     if (!compiled.succeeded()) candidate.failure = "it did not compile: " + firstErrorIn(compiled.log);
     candidate.cubin = compiled.cubin;

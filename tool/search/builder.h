@@ -13,7 +13,7 @@ struct Candidate {
   rewrite::Variant variant;
   /// What its launcher does with the sample. If it does nothing, the candidate is not compiled.
   std::optional<rewrite::ConcreteLaunch> launch;
-  /// Candidates with the same kernel have the same path.
+  /// Candidates with the same kernel have the same path. One that keeps the user's kernel has none.
   std::filesystem::path cubin;
   runtime::KernelResources resources;
   /// Why it could not be rewritten or compiled.

@@ -5,6 +5,7 @@
 #include "analysis/model/derived_samples.h"
 #include "analysis/model/guess_sample.h"
 #include "analysis/model/races.h"
+#include "rewriters/passes/nest/regroup.h"
 #include "tool/measure/launches.h"
 #include "tool/report/numbers.h"
 #include "tool/session/launch_spec.h"
@@ -127,6 +128,16 @@ void addLaunches(const Session &session, Job &job, const runtime::CapturedKernel
     addGuessedLaunches(job, captured != nullptr ? captured->unreplayable : "the captured run did not launch it");
 }
 
+/// Other blocks for the user's own kernel keep its bits, but only a measurement can tell if they pay.
+bool mayRegroup(const Session &session, const Job &job) {
+  const Options &options = session.options;
+  const bool isWanted = options.forced.contains(rewrite::Rewrite::BlockSize) ||
+                        (session.gpu && options.allowed.contains(rewrite::Rewrite::BlockSize));
+  // CuPy launches only kernels that it compiles from our text.
+  return isWanted && !options.output.empty() && options.rawCubin.empty() &&
+         std::ranges::any_of(rewrite::whyGroupsShow(*job.kernel), std::logical_not());
+}
+
 std::optional<Reason> findObstacle(const Session &session, Job &job) {
   const frontend::KernelSource &source = *job.source;
   const bool isLaunchedElsewhere =
@@ -134,8 +145,8 @@ std::optional<Reason> findObstacle(const Session &session, Job &job) {
       (source.declaration.isExternal && source.declaration.isInHeader && session.options.captureServesOthers);
   if (source.obstacle) return source.obstacle;
   if (source.unpinnable && session.options.numerics == Numerics::Exact) {
-    job.isTrusted = false;
-    return source.unpinnable;
+    job.doubt = source.unpinnable;
+    if (!mayRegroup(session, job)) return job.doubt;
   }
   if (source.sites.empty() && !isLaunchedElsewhere)
     return Reason{concat("this file does not launch it; pass --launch \"",
@@ -149,8 +160,7 @@ std::optional<Reason> findObstacle(const Session &session, Job &job) {
   for (const ObservedLaunch &launch : job.launches) {
     if (std::optional<Reason> race = model::findRace(*job.kernel, launch.sample)) {
       session.console.warning(concat("'", source.displayName, "' is left alone: ", race->text), race->location);
-      job.isTrusted = false;
-      return race;
+      return job.doubt = race;
     }
   }
   return std::nullopt;
@@ -240,7 +250,7 @@ void attempt(Session &session, Job &job, std::string_view step, const std::funct
     failure = concat("internal error in step '", step, "': ", error.what());
   }
   session.console.warning(concat("'", job.source->displayName, "' is left alone: ", failure), job.source->location);
-  job.isTrusted = false;
+  job.doubt = {failure, job.source->location};
   job.leaveAlone(failure);
 }
 

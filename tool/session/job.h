@@ -66,8 +66,8 @@ struct Job {
   /// Its claim on the budget. A file's add up to 1.
   double share = 0;
 
-  /// False once it is seen to race, or anything about it has gone wrong.
-  bool isTrusted = true;
+  /// Why no code may be made from its IR: its float bits would be lost, it races, or something has gone wrong.
+  std::optional<Reason> doubt;
   /// Whether the plan has its search already.
   bool isSettled = false;
   /// In the order in which the launcher tries them.

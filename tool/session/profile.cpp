@@ -103,6 +103,8 @@ void classifyWinner(Session &session, Job &job) {
   Profile profile{.registers = candidate.resources.registers,
                   .spillBytes = candidate.resources.spillBytes,
                   .stackBytes = candidate.resources.stackBytes};
+  if (const Profile &own = job.report.before; candidate.variant.schedule.keepsKernel)
+    profile = {.registers = own.registers, .spillBytes = own.spillBytes, .stackBytes = own.stackBytes};
   classify(session, observations, profile);
   job.report.after = profile;
 }

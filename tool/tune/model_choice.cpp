@@ -77,7 +77,7 @@ void chooseByModel(Session &session, Job &job) {
   std::vector<std::string> outcomes;
   for (size_t i = 0; i < job.launches.size() && outcomes.size() < kMostSearches; ++i)
     if (servingChoice(job, job.launches[i].sample) == nullptr) outcomes.push_back(chooseFor(session, job, i));
-  if (job.choices.empty()) job.leaveAlone(outcomes.at(0));
+  if (job.choices.empty()) job.leaveAlone(job.doubt.value_or(Reason{outcomes.at(0), job.source->location}));
   sealChoices(job);
 }
 

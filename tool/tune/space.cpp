@@ -13,6 +13,7 @@ rewrite::SpaceOptions spaceOptionsFor(const Session &session, const Job &job) {
                               .forced = session.options.forced,
                               .computeBound = job.report.before.classification.bound == model::Bound::Compute,
                               .threadsToFill = session.gpu ? session.device.multiprocessors * kBusyThreads : 0,
+                              .keepsKernel = job.doubt.has_value(),
                               .sharedPerMultiprocessor = session.device.sharedKibibytes * int64_t{1024},
                               .architecture = session.device.architecture,
                               .numerics = session.options.numerics};

@@ -40,7 +40,7 @@ public:
     serveOtherValues();
     serveOtherSizes();
     if (job_.choices.empty()) {
-      job_.leaveAlone(setbacks_.at(0));
+      job_.leaveAlone(job_.doubt.value_or(Reason{setbacks_.at(0), job_.source->location}));
       const std::array<uint32_t, 3> grid = job_.launches.front().whole().grid;
       if (!job_.report.isGenerated && !forcing())
         job_.report.advice = adviceFor(job_.report, uint64_t{grid[0]} * grid[1] * grid[2], session_.device);
@@ -174,7 +174,8 @@ private:
 
     const Probe captured = place.launch.probe(runtime::Data::Captured);
     std::vector<rewrite::Schedule> seeds = rewrite::seedSchedules(*job_.kernel, captured.sample, space_);
-    if (isFirst && sibling_ != nullptr) {
+    if (isFirst && sibling_ != nullptr &&
+        sibling_->choices.front().variant().schedule.keepsKernel == space_.keepsKernel) {
       session_.console.log("  starting from the variant of " + sibling_->source->displayName);
       seeds.insert(seeds.begin(), asSeed(sibling_->choices.front()));
     }
@@ -189,7 +190,8 @@ private:
       oddSeeds.insert(oddSeeds.begin(), job_.choices.back().variant().schedule)->anyAlignment = true;
       builder_.anticipate(*job_.kernel, odd.sample, {oddSeeds.front()});
     }
-    if (isFirst && !isFast && !forcing() && hasTime() && (won || losers_.size() > lossesBefore)) {
+    if (isFirst && !isFast && !space_.keepsKernel && !forcing() && hasTime() &&
+        (won || losers_.size() > lossesBefore)) {
       const Candidate *kept = won ? &job_.choices.back().candidate : nullptr;
       findHints(place, (kept ? kept->variant : losers_.back()).schedule, kept);
     }

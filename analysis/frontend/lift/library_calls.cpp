@@ -126,7 +126,10 @@ std::optional<Value> Lifter::builtinCall(const CallExpr &expr, const std::string
   }
   if (name == "__builtin_expect" || name == "__builtin_assume_aligned" || name == "__builtin_launder")
     return value(expr.getArg(0));
-  if (name == "__builtin_assume" || name == "__builtin_unreachable") return Value{};
+  if (name == "__builtin_assume" || name == "__builtin_unreachable") {
+    makesPromises_ = true;
+    return Value{};
+  }
   if (plain == "addressof" || name == "__addressof") return Value{{.pointer = place(expr.getArg(0))}};
   if (name == "__isLocal" || name == "__isShared" || name == "__isGlobal") {
     // The host can only pass global memory.

@@ -61,6 +61,7 @@ ir::Kernel Lifter::kernel(const clang::FunctionDecl &function) {
   frame_ = nullptr;
   result.followsUnknownPointers = followsUnknownPointers_ || objects_.hasReadPointers;
   result.dependsOnTarget = dependsOnTarget_;
+  result.makesPromises = makesPromises_;
   return result;
 }
 

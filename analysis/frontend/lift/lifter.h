@@ -163,7 +163,7 @@ private:
   int inlinedCalls_ = 0;
   /// Set while a function is inlined that could as well be called by its name.
   bool prefersCall_ = false;
-  bool followsUnknownPointers_ = false, hasUsedAddresses_ = false, dependsOnTarget_ = false;
+  bool followsUnknownPointers_ = false, hasUsedAddresses_ = false, dependsOnTarget_ = false, makesPromises_ = false;
 };
 
 } // namespace warpsmith::frontend::lift

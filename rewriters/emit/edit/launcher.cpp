@@ -67,7 +67,9 @@ std::string printVariant(const Launcher &launcher, size_t index, Naming naming) 
   naming.isInNamespace = !launcher.kernel().declaration.scope.empty();
   const KernelEdit &edit = *launcher.edit;
   const Variant &variant = edit.variants[index];
-  const std::string kernelName = launcher.kernelNames[index].spelled();
+  const std::string kernelName = variant.schedule.keepsKernel
+                                     ? launcher.signature.kernelName() + launcher.kernel().declaration.templateArguments
+                                     : launcher.kernelNames[index].spelled();
   const std::string body =
       printGuardedLaunch(variant, kernelName, launcher.signature.names(), naming, launcher.conditions);
   return concat(index < edit.headlines.size() ? comment(edit.headlines[index]) : "", launcher.kernelTexts[index],
@@ -141,9 +143,11 @@ std::string valueIn(const std::string &record, const Signature &signature, const
 Launcher::Launcher(const KernelEdit &edit, NamePool &pool, const Naming &naming)
     : edit(&edit), signature(*edit.kernel, edit.kernel->declaration.parameters, naming),
       name(pool.take("launch_" + edit.kernel->name)) {
-  for (size_t i = 0; i < edit.variants.size(); ++i) {
-    kernelNames.push_back({pool.take(edit.kernel->name + "_fast")});
-    attemptNames.push_back(pool.take("try_" + kernelNames.back().identifier));
+  for (const Variant &variant : edit.variants) {
+    const std::string &own = edit.kernel->name;
+    kernelNames.push_back({variant.schedule.keepsKernel ? own : pool.take(own + "_fast")});
+    attemptNames.push_back(
+        pool.take("try_" + (variant.schedule.keepsKernel ? own + "_regrouped" : kernelNames.back().identifier)));
   }
 }
 
@@ -158,6 +162,7 @@ void printKernels(std::vector<Launcher> &launchers, Naming naming) {
     launcher.kernelTexts.resize(launcher.kernelNames.size());
     for (size_t index = 0; index < launcher.kernelNames.size(); ++index) {
       const Variant &variant = launcher.edit->variants[index];
+      if (variant.schedule.keepsKernel) continue;
       const auto printedAs = [&](const std::string &name) {
         KernelFamily::Member member{printKernel(variant, name, naming)};
         for (const auto &[parameter, value] : variant.specialized) member.fixed[parameter->name] = value.bits;

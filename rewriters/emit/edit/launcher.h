@@ -13,6 +13,8 @@ public:
   /// `parameters` are those of `kernel` or of its template.
   Signature(const frontend::KernelSource &kernel, std::vector<frontend::Parameter> parameters, const Naming &naming);
 
+  /// Qualified if a parameter hides it.
+  const std::string &kernelName() const { return kernelName_; }
   const LauncherNames &names() const { return names_; }
   const std::vector<frontend::Parameter> &parameters() const { return parameters_; }
   /// The list without its parentheses. Default arguments may be given only once.

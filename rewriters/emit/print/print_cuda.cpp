@@ -98,7 +98,7 @@ std::string printProbes(const std::vector<Kernel> &probes, const std::set<std::s
 std::string printHelpers(const std::vector<const Variant *> &variants, std::set<std::string> names,
                          const Naming &naming) {
   for (const Variant *variant : variants) {
-    names.merge(helpersOf(variant->kernel.body));
+    if (!variant->schedule.keepsKernel) names.merge(helpersOf(variant->kernel.body));
     names.insert(kRequiresThat);
     if (variant->tensorCores != TensorCores::None) names.insert(kHasTensorCores);
     if (!variant->textures.empty()) names.insert(kTextureFor);

@@ -155,8 +155,8 @@ private:
 };
 
 void bindParameters(const Variant &variant, HostPrinter &printer) {
-  std::vector<Expr> roots = variant.arguments;
-  roots.insert(roots.end(), variant.grid.begin(), variant.grid.end());
+  std::vector<Expr> roots(variant.grid.begin(), variant.grid.end());
+  if (!variant.schedule.keepsKernel) roots.insert(roots.end(), variant.arguments.begin(), variant.arguments.end());
   for (const HostStep &step : variant.host) roots.push_back(step.value);
   for (const TextureBinding &texture : variant.textures)
     roots.insert(roots.end(), {ir::ref(texture.buffer), texture.width, texture.height, texture.pitch});
@@ -174,7 +174,7 @@ bool isHidden(const Var &parameter) { return parameter->source.starts_with('(');
 std::string printGuardedLaunch(const Variant &variant, const std::string &kernelName, const LauncherNames &names,
                                const Naming &naming, const std::vector<Condition> &conditions) {
   std::vector<std::string> taken = names.parameters;
-  taken.insert(taken.end(), {names.grid, names.block, names.sharedBytes, names.stream});
+  taken.insert(taken.end(), {names.grid, names.block, names.sharedBytes, names.stream, kernelName});
   HostPrinter printer(naming, taken, names.grid, names.block);
   bindParameters(variant, printer);
   std::string text = printer.steps(variant.host, {concat(names.sharedBytes, " > ", variant.sharedLimit)},
@@ -191,7 +191,8 @@ std::string printGuardedLaunch(const Variant &variant, const std::string &kernel
   }
   std::vector<std::string> arguments;
   std::set<const Whole *> wholes;
-  for (size_t i = 0; i < variant.arguments.size(); ++i) {
+  if (variant.schedule.keepsKernel) arguments = names.parameters;
+  for (size_t i = 0; i < variant.arguments.size() && !variant.schedule.keepsKernel; ++i) {
     const Var &parameter = variant.kernel.parameters[i];
     if (!travelsInWhole(parameter, naming))
       arguments.push_back(printer.argument(variant.kernel, parameter, parameter, variant.arguments[i]));

@@ -25,6 +25,7 @@ struct Attributes {
 struct Ran {
   std::string kernel;
   double threads = 0;
+  uint64_t threadsInBlock;
 };
 
 double volume(const Extent &extent) { return 1.0 * extent.x * extent.y * extent.z; }
@@ -82,7 +83,7 @@ int __cudaGetKernel(const void **kernel, const void *function) {
   return 0;
 }
 int cudaLaunchKernel(const void *function, Extent grid, Extent block) {
-  ran.push_back({kernelNames.at(function), volume(grid) * volume(block)});
+  ran.push_back({kernelNames.at(function), volume(grid) * volume(block), uint64_t{block.x} * block.y * block.z});
   return 0;
 }
 int __cudaLaunchKernel(const void *kernel, Extent grid, Extent block) { return cudaLaunchKernel(kernel, grid, block); }
@@ -104,7 +105,8 @@ std::vector<Ran> run(Launch launch) {
   EXPECT_TRUE(std::filesystem::exists(launch.code.file)) << launch.code.file;
   const auto [grid, block] = std::tie(launch.grid, launch.block);
   if (launch.code.kind == Code::Kind::Cubin)
-    return {{launch.code.name, volume({grid[0], grid[1], grid[2]}) * volume({block[0], block[1], block[2]})}};
+    return {{launch.code.name, volume({grid[0], grid[1], grid[2]}) * volume({block[0], block[1], block[2]}),
+             uint64_t{block[0]} * block[1] * block[2]}};
 
   void *library = dlopen(launch.code.file.c_str(), RTLD_LAZY);
   void *entry = library != nullptr ? dlsym(library, launch.code.name.c_str()) : nullptr;
@@ -164,8 +166,9 @@ public:
         isCandidate ? script_.candidateCost * (script_.costOf ? script_.costOf(launch) : 1) : script_.emittedCost;
     Timing timing;
     for (const Ran &kernel : run(launch))
-      timing.medianMs +=
-          originals_.contains(kernel.kernel) ? 0.003 + kernel.threads * 1e-7 : 0.005 + kernel.threads * 1e-7 * cost;
+      timing.medianMs += originals_.contains(kernel.kernel)
+                             ? 0.003 + kernel.threads * 1e-7 * script_.originalCost(kernel.threadsInBlock)
+                             : 0.005 + kernel.threads * 1e-7 * cost;
     timing.medianMs *= isWarm_ ? script_.warmShare : 1;
     return timing;
   }

@@ -32,6 +32,8 @@ struct Script {
   uint64_t l2Bytes = 50 << 20;
   /// How busy the counters find DRAM under the original, and what it can move.
   double dramPercent = 10, dramBytesPerSecond = 1e11;
+  /// A factor on the original's time for a thread, by the size of its blocks.
+  std::function<double(uint64_t)> originalCost = [](uint64_t) { return 1; };
   /// If set, a further factor on a candidate's cost.
   std::function<double(const runtime::Launch &)> costOf;
 };

@@ -284,6 +284,33 @@ TEST_F(Numerical, ExactSaysWhatFastWouldGain) {
   EXPECT_THAT(output, Not(HasSubstr("__expf(")));
 }
 
+class Unpinnable : public Flow {
+protected:
+  Unpinnable() {
+    writeFileAtomically(folder.path() / "weight.h",
+                        "__device__ inline float decay() {\n  float sum = 0;\n"
+                        "  for (int k = 0; k < 5; ++k) sum += powf(0.6f, k);\n  return sum;\n}\n"
+                        "#define WEIGHT decay()\n");
+    options.allowed.insert(Rewrite::BlockSize);
+  }
+};
+
+TEST_F(Unpinnable, TheUsersKernelRunsInTheBlocksThatAreFastest) {
+  script.originalCost = [](uint64_t threadsInBlock) { return threadsInBlock == 64 ? 0.5 : 1; };
+  const KernelReport kernel = optimizeFor({1});
+  ASSERT_EQ(kernel.variants.size(), 1U);
+  EXPECT_THAT(kernel.verifiedOn, Contains(HasSubstr("width=2047")));
+  EXPECT_THAT(kernel.advice, HasSubstr("--numerics reorder"));
+  EXPECT_THAT(output, AllOf(HasSubstr("for the kernel as it is"), Not(HasSubstr("smear_fast"))));
+}
+
+TEST_F(Unpinnable, IsLeftAloneForItsBitsIfNoBlockGains) {
+  const KernelReport kernel = optimizeFor({1});
+  EXPECT_GT(kernel.candidatesTried, 0U);
+  EXPECT_THAT(kernel.leftAlone.value().text, HasSubstr("float bits cannot be kept"));
+  EXPECT_EQ(output, kSource);
+}
+
 TEST_F(Flow, AForcedRewriteServesOddSizesTooEvenIfItLosesAndThereIsNoTime) {
   options.budget = {};
   options.allowed.insert({Rewrite::Coarsen, Rewrite::Vectorize});
