@@ -66,6 +66,7 @@ Schedule randomSchedule(std::mt19937_64 &random) {
   }
   schedule.loadsAhead = pick({0, 1}) != 0;
   schedule.sharers = pick({0, 0, 2, 4, 8, 16, 32});
+  schedule.keepsKernel = random() % 10 == 0;
   return schedule;
 }
 
