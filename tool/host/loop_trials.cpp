@@ -14,7 +14,7 @@ namespace {
 
 /// One run of each side has to show it.
 constexpr double kLeastSpeedup = 1.15, kLeastGainMs = 0.05;
-/// A graph is tried last, and wins a near tie: it runs the user's own kernels, and leaves the GPU free between them.
+/// A graph is tried last, and wins a near tie where it leaves the GPU free between the user's own kernels.
 constexpr double kGraphsAllowance = 1.1;
 
 struct LoopTime {
@@ -127,10 +127,18 @@ private:
         const double least = std::min(time.allocatingMs, best->second.time.allocatingMs);
         for (LoopTime *one : {&time, &best->second.time}) *one = {one->ms - one->allocatingMs + least, least};
       }
-      const double allowance = rewriteOf(tried) == rewrite::Rewrite::Graph ? kGraphsAllowance : 1;
-      if (best == best_.end() || time.ms < best->second.time.ms * allowance) best_[number] = {way, time};
+      if (best == best_.end() || time.ms < best->second.time.ms * allowanceFor(loop, tried, best->second.time))
+        best_[number] = {way, time};
       if (time.ms > 0) noteSpeedup(loop, rewriteOf(tried), baseline_.loops[number].ms / time.ms);
     }
+  }
+
+  double allowanceFor(const LoopJob &loop, const rewrite::Way &way, const LoopTime &rival) const {
+    double kernelsMs = 0;
+    for (const Job *member : loop.members)
+      if (const runtime::CapturedKernel *captured = capturedKernel(session_, *member->source))
+        kernelsMs += captured->totalMs;
+    return rewriteOf(way) == rewrite::Rewrite::Graph && kernelsMs * kGraphsAllowance < rival.ms ? kGraphsAllowance : 1;
   }
 
   static void noteSpeedup(const LoopJob &loop, rewrite::Rewrite rewrite, double speedup) {

@@ -20,6 +20,8 @@ constexpr unsigned kMostSpillBytes = 256;
 constexpr unsigned kMostRegistersToGrow = 168;
 /// Every compile gets this long before its round moves on without it.
 constexpr auto kPatience = 1500ms;
+/// The first seed gets this long, also past the deadline.
+constexpr auto kPatienceForFavourite = 8s;
 /// How far past its deadline a search waits for its first candidate.
 constexpr auto kOvertime = 60s;
 /// Of the best time, for a candidate whose neighbours are compiled on a guess.
@@ -77,6 +79,7 @@ std::vector<Trial> GpuBench::measure(const std::vector<rewrite::Schedule> &sched
   bool awaitsFavourite = measured_.empty();
   while (!pending_.empty() &&
          BudgetClock::now() < (measured_.empty() || awaitsFavourite ? deadline_ + kOvertime : deadline_)) {
+    awaitsFavourite = awaitsFavourite && BudgetClock::now() < start + kPatienceForFavourite;
     if (const auto ready = std::ranges::find_if(pending_, &Order::ready); ready != pending_.end()) {
       awaitsFavourite = awaitsFavourite && ready != pending_.begin();
       Candidate candidate = ready->take();

@@ -99,8 +99,7 @@ public:
     const size_t top = result.text.starts_with("\xef\xbb\xbf") ? 3 : 0;
     if (naming_.tracesLines) result.text.insert(top, lineAt(0));
     if (trial_ != LoopTrial::None) result.text.insert(top, kLoopTrialPrelude);
-    if (transfers_.audit != TransferEdits::Audit::None || trial_ != LoopTrial::None)
-      result.text.insert(top, kAuditPrelude);
+    if (isForTrial()) result.text.insert(top, kAuditPrelude);
     for (const Launcher &launcher : launchers_) {
       result.kernelNames.push_back(launcher.kernelNames);
       result.prototypes.push_back(printOuterPrototype(launcher));
@@ -110,8 +109,13 @@ public:
   }
 
 private:
+  /// Nobody reads a program that is only built for a trial, and formatting long kernels takes seconds.
+  std::string laidOut(const std::string &code) const { return isForTrial() ? code + "\n" : layOut(code); }
+
+  bool isForTrial() const { return transfers_.audit != TransferEdits::Audit::None || trial_ != LoopTrial::None; }
+
   void insert(size_t offset, const Launcher &launcher, const std::string &code) {
-    insertions_.push_back({offset, launcher.kernel().declaration.scope, layOut(code)});
+    insertions_.push_back({offset, launcher.kernel().declaration.scope, laidOut(code)});
   }
 
   /// The launcher template that all instantiations of the kernel's template share, which is added on first use.
@@ -235,13 +239,13 @@ private:
   }
 
   void addChain(const ChainLauncher &chain) {
-    insertions_.push_back({chain.definedAt(), chain.scope(), layOut(chain.printKernels())});
+    insertions_.push_back({chain.definedAt(), chain.scope(), laidOut(chain.printKernels())});
     for (const Launcher &launcher : launchers_)
       if (chain.generates(launcher.kernel())) addLauncher(launcher);
     const bool isNeededEarly = chain.links().front().launch->statement < chain.definedAt();
     insertions_.push_back(
-        {isNeededEarly ? chain.declaredAt() : chain.definedAt(), chain.scope(), layOut(chain.printClass())});
-    insertions_.push_back({chain.definedAt(), chain.scope(), layOut(chain.printMethods())});
+        {isNeededEarly ? chain.declaredAt() : chain.definedAt(), chain.scope(), laidOut(chain.printClass())});
+    insertions_.push_back({chain.definedAt(), chain.scope(), laidOut(chain.printMethods())});
   }
 
   /// At one place, what ends a statement comes before what starts the next, and a loop's marks go around a chain's.
@@ -307,7 +311,7 @@ private:
       if (!hook.replacements.empty()) first = std::min(first, call.usedAt);
     for (const frontend::HostBuffer *buffer : transfers_.pinned) first = std::min(first, buffer->helpersAt);
     for (const frontend::CopyLoop *loop : transfers_.overlapped) first = std::min(first, loop->helpersAt);
-    insertions_.insert(insertions_.begin(), {fileScopeBefore(source_, first), {}, layOut(code)});
+    insertions_.insert(insertions_.begin(), {fileScopeBefore(source_, first), {}, laidOut(code)});
   }
 
   const frontend::SourceFile &source_;

@@ -106,50 +106,78 @@ TEST(WholeRuns, AGraphLeavesOutALaunchOnWhichAVariantSavesMuch) {
   }
 }
 
-TEST(WholeRuns, KeepALoopThatIsRightAndDropOneThatIsNot) {
-  const std::string root = WARPSMITH_SOURCE_ROOT, include = "-I" + root + "/examples";
-  const std::string source = root + "/testsuite/programs/simulations.cu";
-  const std::vector<std::string> arguments{"width=20", "height=9", "steps=8", "reps=1"};
-  const TemporaryFolder folder;
-  const auto compile = [&](const std::string &file, const std::string &name) {
+class LoopTrials : public testing::Test {
+protected:
+  LoopTrials() {
+    const std::vector<std::string> arguments{"width=20", "height=9", "steps=8", "reps=1"};
+    Command capture{arguments, {{"CPU_RUNNER_CAPTURE", options.capture}}};
+    capture.arguments.insert(capture.arguments.begin(), compile(options.source, "original"));
+    EXPECT_TRUE(warpsmith::run(capture).succeeded());
+    jobs = makeJobs(session.emplace(options, Services{console, pool}));
+    options.runArguments = arguments;
+  }
+
+  std::filesystem::path compile(const std::string &file, const std::string &name) const {
     const Outcome outcome = warpsmith::run(
         {{WARPSMITH_CPU_NVCC, file, include, "-I" + root + "/testsuite/programs", "-o", folder.path() / name}});
     EXPECT_TRUE(outcome.succeeded()) << outcome.output;
     return folder.path() / name;
-  };
-  Command capture{arguments, {{"CPU_RUNNER_CAPTURE", folder.path() / "capture"}}};
-  capture.arguments.insert(capture.arguments.begin(), compile(source, "original"));
-  ASSERT_TRUE(warpsmith::run(capture).succeeded());
-  Options options{.source = source,
+  }
+
+  /// The first loop, after its first tile has been tried, and a graph if that is asked for.
+  LoopJob tried(const ProgramBuilder &build, bool withGraph = false) {
+    std::vector<LoopJob> loops = findLoops(session.value(), jobs);
+    loops.resize(1);
+    loops[0].edit.ways.resize(1);
+    if (withGraph) loops[0].edit.ways.emplace_back(rewrite::Replayed());
+    tryLoops(session.value(), {}, build, loops, BudgetClock::time_point::max());
+    return loops[0];
+  }
+
+  const std::string root = WARPSMITH_SOURCE_ROOT, include = "-I" + root + "/examples";
+  TemporaryFolder folder;
+  Options options{.source = root + "/testsuite/programs/simulations.cu",
                   .nvccFlags = {include, "-fmad=false"},
                   .capture = folder.path() / "capture",
                   .noGpu = true,
                   .allowed = {rewrite::Rewrite::JoinSteps},
                   .forced = {rewrite::Rewrite::JoinSteps}};
   std::ostringstream log;
-  Console console(log, 0, false);
-  WorkPool pool(1);
-  Session session(options, {console, pool});
-  std::vector<Job> jobs = makeJobs(session);
-  options.runArguments = arguments;
+  Console console{log, 0, false};
+  WorkPool pool{1};
+  std::optional<Session> session;
+  std::vector<Job> jobs;
+};
 
-  const auto tried = [&](const std::string &cut) {
-    std::vector<LoopJob> loops = findLoops(session, jobs);
-    loops.resize(1);
-    loops[0].edit.ways.resize(1);
-    const auto build = [&](std::string text, const std::string &name) {
+TEST_F(LoopTrials, KeepALoopThatIsRightAndDropOneThatIsNot) {
+  const auto triedWithout = [&](const std::string &cut) {
+    return tried([&](std::string text, const std::string &name) {
       if (const size_t at = text.find(cut); at != std::string::npos) text.erase(at, cut.size());
       writeFileAtomically(folder.path() / (name + ".cu"), text);
       return compile(folder.path() / (name + ".cu"), name);
-    };
-    tryLoops(session, {}, build, loops, BudgetClock::time_point::max());
-    return loops[0];
+    });
   };
-  const LoopJob kept = tried("");
+  const LoopJob kept = triedWithout("");
   EXPECT_EQ(kept.edit.ways.size(), 1U);
   EXPECT_TRUE(kept.report.times.has_value());
-  EXPECT_TRUE(tried("pass.from = pass.to;").edit.ways.empty());
+  EXPECT_TRUE(triedWithout("pass.from = pass.to;").edit.ways.empty());
   EXPECT_EQ(jobs[0].findings.declined.at(rewrite::Rewrite::JoinSteps).text, "the program then downloads other results");
+}
+
+TEST_F(LoopTrials, AGraphWinsANearTieOnlyIfItLeavesTheGpuFree) {
+  const auto winnerWith = [&](double kernelMs) {
+    for (runtime::CapturedKernel &kernel : session.value().capture.value().kernels) kernel.totalMs = kernelMs;
+    const auto build = [&](const std::string &, const std::string &name) {
+      const std::string ms = name == "before" ? "300" : "$((100 + 5 * WARPSMITH_WAY))";
+      writeFileAtomically(folder.path() / name,
+                          "#!/bin/sh\nexec >> \"$WARPSMITH_AUDIT\"\necho 4 abc\necho loop 0 " + ms + "000000 0\n");
+      std::filesystem::permissions(folder.path() / name, std::filesystem::perms::owner_all);
+      return folder.path() / name;
+    };
+    return rewriteOf(tried(build, true).edit.ways.at(0));
+  };
+  EXPECT_EQ(winnerWith(1), rewrite::Rewrite::Graph);
+  EXPECT_EQ(winnerWith(98), rewrite::Rewrite::JoinSteps);
 }
 
 /// A script stands for each program. It logs a download, and does for each rewritten kernel what the test says.
