@@ -19,6 +19,7 @@
 #include "tool/flow/raw_kernels.h"
 #include "tool/flow/resume.h"
 #include <algorithm>
+#include <future>
 
 namespace warpsmith::tool {
 namespace {
@@ -190,7 +191,8 @@ std::string outputToKeep(Session &session, const rewrite::Edits &edits) {
                                 (!source.copies.headers.empty() || !edits.chains.empty() || !edits.loops.empty() ||
                                  !edits.transfers.overlapped.empty());
   if (!mayRelyOnHeaders)
-    return sealedOutput(source, session.toolchain, edits, session.scratch.path() / "seal", session.console);
+    return sealedOutput(source, session.toolchain, edits,
+                        session.scratch.path() / concat("seal-", ++session.outputsBuilt), session.console);
   return applyPlan(readPlan(options.plan), {options.source, options.nvccFlags, session.toolchain.architecture},
                    session.console)
       .text;
@@ -233,11 +235,18 @@ Report optimize(const Options &options, const Services &services) {
   std::vector<LoopJob> loops = findLoops(session, jobs);
   chooseLoops(session, loops, chains, emitted.edits, std::max(end, BudgetClock::now() + budget / 5));
   WholeRunReport wholeRun;
+  std::optional<std::string> kept;
   if (whole && !emitted.edits.isEmpty()) {
     session.console.progress("running the whole program beside the original");
     const Phase phase(session.console, "run the whole program");
-    for (const WholeCheck::Culprit &culprit : whole->run(emitted.edits, wholeRun))
-      dropCulprit(culprit, session, jobs, chains, loops);
+    // It may take a build of its own, and the run seldom changes it.
+    std::future<std::string> likely;
+    if (session.pool.hasCoresToSpare() && options.plan.empty() && !options.isPart)
+      likely = std::async(std::launch::async, outputToKeep, std::ref(session), emitted.edits);
+    const std::vector<WholeCheck::Culprit> culprits = whole->run(emitted.edits, wholeRun);
+    if (likely.valid()) likely.wait();
+    if (likely.valid() && culprits.empty()) kept = likely.get();
+    for (const WholeCheck::Culprit &culprit : culprits) dropCulprit(culprit, session, jobs, chains, loops);
     if (emitted.edits.isEmpty()) emitted.text = session.source.original;
   } else if (session.runTime > kLongestRunToRepeat) {
     wholeRun.note = concat("it was not run again, since it takes over ", kLongestRunToRepeat.count(), " s");
@@ -248,7 +257,9 @@ Report optimize(const Options &options, const Services &services) {
                 .transfers = chooseTransfers(session, jobs, emitted.edits),
                 .wholeRun = wholeRun};
   if (!options.plan.empty()) writePlan(session, jobs, chains, loops, report);
-  if (!emitted.edits.isEmpty() && !options.isPart) emitted.text = outputToKeep(session, emitted.edits);
+  const rewrite::TransferEdits &transfers = emitted.edits.transfers;
+  if (!report.forwarded.empty() || !transfers.pinned.empty() || !transfers.overlapped.empty()) kept.reset();
+  if (!emitted.edits.isEmpty() && !options.isPart) emitted.text = kept ? *kept : outputToKeep(session, emitted.edits);
   writeFileAtomically(options.output, emitted.text);
   noteWhatIsLeftToDo(session, jobs, emitted.text);
   session.console.log(concat("waited ", decimal(Seconds(runtime::GpuTurn::timeWaited()).count(), 2),

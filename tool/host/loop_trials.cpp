@@ -14,8 +14,6 @@ namespace {
 
 /// One run of each side has to show it.
 constexpr double kLeastSpeedup = 1.15, kLeastGainMs = 0.05;
-/// A graph is tried last, and wins a near tie where it leaves the GPU free between the user's own kernels.
-constexpr double kGraphsAllowance = 1.1;
 
 struct LoopTime {
   double ms = 0, allocatingMs = 0;
@@ -115,8 +113,8 @@ private:
                                   describe(Times{baseline_.loops[number].ms, time.ms}), ", ",
                                   significant(time.allocatingMs), " ms of them for scratch memory; ",
                                   fault.empty() ? "same results" : fault));
-      if (!fault.empty()) {
-        loop.decline(rewriteOf(tried), {fault, loop.report.location});
+      if (const std::string why = fault.empty() ? whyTooLong(loop, tried, time.ms) : fault; !why.empty()) {
+        loop.decline(rewriteOf(tried), {why, loop.report.location});
         continue;
       }
       // Tiles of all shapes get the same memory, and the time for that varies more than theirs.
@@ -127,18 +125,21 @@ private:
         const double least = std::min(time.allocatingMs, best->second.time.allocatingMs);
         for (LoopTime *one : {&time, &best->second.time}) *one = {one->ms - one->allocatingMs + least, least};
       }
-      if (best == best_.end() || time.ms < best->second.time.ms * allowanceFor(loop, tried, best->second.time))
-        best_[number] = {way, time};
+      if (best == best_.end() || time.ms < best->second.time.ms) best_[number] = {way, time};
       if (time.ms > 0) noteSpeedup(loop, rewriteOf(tried), baseline_.loops[number].ms / time.ms);
     }
   }
 
-  double allowanceFor(const LoopJob &loop, const rewrite::Way &way, const LoopTime &rival) const {
+  /// A resident kernel holds the whole GPU, also where the launches left it free for other streams and programs.
+  std::string whyTooLong(const LoopJob &loop, const rewrite::Way &way, double ms) const {
+    if (!std::holds_alternative<rewrite::Resident>(way) || loop.edit.isForced) return "";
     double kernelsMs = 0;
     for (const Job *member : loop.members)
       if (const runtime::CapturedKernel *captured = capturedKernel(session_, *member->source))
         kernelsMs += captured->totalMs;
-    return rewriteOf(way) == rewrite::Rewrite::Graph && kernelsMs * kGraphsAllowance < rival.ms ? kGraphsAllowance : 1;
+    return ms <= kernelsMs ? ""
+                           : concat("a resident kernel would hold the GPU for ", significant(ms),
+                                    " ms, where the launches take ", significant(kernelsMs));
   }
 
   static void noteSpeedup(const LoopJob &loop, rewrite::Rewrite rewrite, double speedup) {

@@ -3,6 +3,7 @@
 #include "analysis/facts/compile_time.h"
 #include "analysis/ir/fingerprint.h"
 #include "analysis/ir/walk.h"
+#include "analysis/structure/limits.h"
 #include "rewriters/contraction/contraction.h"
 #include "rewriters/contraction/write_out.h"
 #include "rewriters/emit/print/print_cuda.h"
@@ -170,8 +171,12 @@ void readMachineCode(frontend::SourceFile &source, const frontend::Toolchain &to
       const Reason *failure = std::get_if<Reason>(&subject->pinnings.front());
       return !failure || failure->text == machine::kTooManySums;
     });
+    // The compilers and the matching would take many seconds over a form that is too large to be rewritten.
+    std::erase_if(waiting, [&](Subject *subject) {
+      subject->form = reform(subject->plain);
+      return structure::findExcess(subject->form).has_value();
+    });
     if (waiting.empty()) break;
-    for (Subject *subject : waiting) subject->form = reform(subject->plain);
     pinOnEach(readers, waiting);
   }
   for (Subject &subject : subjects) conclude(subject, toolchain.targets);

@@ -124,12 +124,12 @@ protected:
     return folder.path() / name;
   }
 
-  /// The first loop, after its first tile has been tried, and a graph if that is asked for.
-  LoopJob tried(const ProgramBuilder &build, bool withGraph = false) {
+  /// The first loop, after its first way has been tried.
+  LoopJob tried(const ProgramBuilder &build, bool isForced = true) {
     std::vector<LoopJob> loops = findLoops(session.value(), jobs);
     loops.resize(1);
     loops[0].edit.ways.resize(1);
-    if (withGraph) loops[0].edit.ways.emplace_back(rewrite::Replayed());
+    loops[0].edit.isForced = isForced;
     tryLoops(session.value(), {}, build, loops, BudgetClock::time_point::max());
     return loops[0];
   }
@@ -164,20 +164,22 @@ TEST_F(LoopTrials, KeepALoopThatIsRightAndDropOneThatIsNot) {
   EXPECT_EQ(jobs[0].findings.declined.at(rewrite::Rewrite::JoinSteps).text, "the program then downloads other results");
 }
 
-TEST_F(LoopTrials, AGraphWinsANearTieOnlyIfItLeavesTheGpuFree) {
-  const auto winnerWith = [&](double kernelMs) {
+TEST_F(LoopTrials, AResidentKernelMayTakeNoLongerThanTheKernelsOfItsLaunches) {
+  options.allowed = options.forced = {rewrite::Rewrite::Persist};
+  const auto isKeptWith = [&](double kernelMs) {
     for (runtime::CapturedKernel &kernel : session.value().capture.value().kernels) kernel.totalMs = kernelMs;
     const auto build = [&](const std::string &, const std::string &name) {
-      const std::string ms = name == "before" ? "300" : "$((100 + 5 * WARPSMITH_WAY))";
+      const std::string ms = name == "before" ? "300" : "100";
       writeFileAtomically(folder.path() / name,
                           "#!/bin/sh\nexec >> \"$WARPSMITH_AUDIT\"\necho 4 abc\necho loop 0 " + ms + "000000 0\n");
       std::filesystem::permissions(folder.path() / name, std::filesystem::perms::owner_all);
       return folder.path() / name;
     };
-    return rewriteOf(tried(build, true).edit.ways.at(0));
+    return !tried(build, false).edit.ways.empty();
   };
-  EXPECT_EQ(winnerWith(1), rewrite::Rewrite::Graph);
-  EXPECT_EQ(winnerWith(98), rewrite::Rewrite::JoinSteps);
+  EXPECT_TRUE(isKeptWith(101));
+  EXPECT_FALSE(isKeptWith(10));
+  EXPECT_THAT(jobs[0].findings.declined.at(rewrite::Rewrite::Persist).text, testing::HasSubstr("would hold the GPU"));
 }
 
 /// A script stands for each program. It logs a download, and does for each rewritten kernel what the test says.
