@@ -14,7 +14,12 @@ std::string adviceFor(const KernelReport &kernel, uint64_t blocks, const model::
   if (resource == Atomics) return "combine updates within a thread or a block before the atomic";
   if (resource == Fp64) return "use float where its precision is enough, also in literals and library calls";
   if (resource == Special) return "save divisions, roots and library calls, or allow --numerics fast";
-  if (!kernel.uncoalesced.empty() && kernel.before.classification.bound != model::Bound::Compute)
+  // Near its floor, the cache already makes up for the layout.
+  constexpr double kNearFloor = 0.75;
+  const std::optional<model::Roofline> &roofline = kernel.before.classification.roofline;
+  const bool isNearFloor =
+      roofline && kernel.times && roofline->floorMilliseconds >= kNearFloor * kernel.times->beforeMs;
+  if (!kernel.uncoalesced.empty() && !isNearFloor && kernel.before.classification.bound != model::Bound::Compute)
     return concat("lay out ", kernel.uncoalesced.front().buffer, " so that neighbouring threads touch neighbouring ",
                   "elements (", kernel.uncoalesced.front().location.text(), ")");
   if (kernel.before.spillBytes.value_or(0) > 0)

@@ -22,5 +22,16 @@ TEST(Advice, NamesTheFirstCauseThatFits) {
   EXPECT_THAT(adviceFor(kernel, 16, device), HasSubstr("it has 16 for 132"));
 }
 
+TEST(Advice, BlamesNoLayoutNearTheRoofline) {
+  KernelReport kernel;
+  kernel.before.classification.resource = model::Resource::Dram;
+  kernel.before.classification.roofline = {.floorMilliseconds = 0.8};
+  kernel.uncoalesced.push_back({.buffer = "points"});
+  kernel.times = Times{1, 1};
+  EXPECT_THAT(adviceFor(kernel, 500, {}), testing::HasSubstr("fewer bytes"));
+  kernel.times = Times{4, 4};
+  EXPECT_THAT(adviceFor(kernel, 500, {}), testing::HasSubstr("lay out points"));
+}
+
 } // namespace
 } // namespace warpsmith::tool
