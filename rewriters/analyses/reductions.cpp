@@ -2,6 +2,7 @@
 
 #include "analysis/structure/swap_loops.h"
 #include <algorithm>
+#include <cmath>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -145,6 +146,36 @@ Expr combined(Op op, const Expr &a, const Expr &b) {
 Expr combinedAs(const Effect &atomic, const Expr &total, const Expr &term) {
   return structure::isFloatExtreme(atomic) ? structure::extremeOf(atomic, total, term)
                                            : combined(*combinerOf(atomic), total, term);
+}
+
+Expr addedTo(const Expr &total, const Effect &atomic) {
+  const Expr &term = atomic.arguments[0];
+  return atomic.name == "atomicSub" ? combined(Op::Sub, total, term) : combinedAs(atomic, total, term);
+}
+
+Expr neutralOf(const Effect &atomic) {
+  const Op op = *combinerOf(atomic);
+  const Type type = atomic.target->type;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (isFloat(type))
+    return constant(Scalar::ofFloat(type, op == Op::Add                              ? 0
+                                          : atomic.name == structure::kAtomicLess    ? kInfinity
+                                          : atomic.name == structure::kAtomicGreater ? -kInfinity
+                                                                                     : std::nan("")));
+  const facts::Interval range = facts::Interval::of(type);
+  return integer(type, static_cast<int64_t>(op == Op::Min   ? range.high
+                                            : op == Op::Max ? range.low
+                                            : op == Op::And ? -1
+                                                            : 0));
+}
+
+Stmt sendTotal(const Effect &like, const Expr &target, const Expr &total, const Expr &condition) {
+  const Stmt send{
+      Effect{EffectKind::Atomic, like.name == "atomicSub" ? "atomicAdd" : like.name, nullptr, target, {total}}};
+  const Expr neutral = neutralOf(like);
+  const Expr matters =
+      isFloat(total->type) && std::isnan(neutral->value.asDouble()) ? eq(total, total) : ne(total, neutral);
+  return {If{both(condition, matters), {send}, {}}};
 }
 
 std::vector<const Effect *> accumulationsInto(const Block &body, const Var &memory) {

@@ -60,6 +60,16 @@ ir::Expr combined(ir::Op op, const ir::Expr &a, const ir::Expr &b);
 /// The one term that does what two do through this atomic, which has a combiner.
 ir::Expr combinedAs(const ir::Effect &atomic, const ir::Expr &total, const ir::Expr &term);
 
+/// `total` with the atomic's own term, such that the sum is one to add, also for a subtraction.
+ir::Expr addedTo(const ir::Expr &total, const ir::Effect &atomic);
+
+/// The term that changes nothing through this atomic, which has a combiner.
+ir::Expr neutralOf(const ir::Effect &atomic);
+
+/// The atomic that takes a total of such terms to `target`. An address that was never updated may not be valid, so a
+/// total that changes nothing is not sent.
+ir::Stmt sendTotal(const ir::Effect &like, const ir::Expr &target, const ir::Expr &total, const ir::Expr &condition);
+
 /// All of the memory's uses in the block, if each is such an atomic; otherwise none.
 std::vector<const ir::Effect *> accumulationsInto(const ir::Block &body, const ir::Var &memory);
 

@@ -47,6 +47,13 @@ __global__ void mismatches(const char *cells, const char *next, int *differing, 
   differing[row] = count;
 }
 
+__global__ void aliveByBand(const char *cells, int width, int height, int *alive) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x;
+  if (x >= width) return;
+  for (int y = blockIdx.y; y < height; y += gridDim.y)
+    if (cells[y * width + x]) atomicAdd(&alive[x / 4], 1);
+}
+
 int main(int argc, char **argv) {
   Options options{argc, argv};
   Random random(options);
@@ -59,6 +66,7 @@ int main(int argc, char **argv) {
   int *changed = results.zeros<int>(1), *box = results.zeros<int>(3);
   unsigned int *histo = results.zeros<unsigned int>(256);
   int *differing = results.zeros<int>(size / 16 + 1);
+  int *alive = results.zeros<int>(width / 4 + 1);
   short *looked = results.zeros<short>(size);
 
   Stopwatch watch;
@@ -69,6 +77,7 @@ int main(int argc, char **argv) {
     sharedHistogram<<<size / 2048 + 1, 256>>>(image, size, histo);
     lookUp<<<(size + 255) / 256, 256>>>(image, histo, looked, size);
     mismatches<<<size / 16 / 64 + 1, 64>>>(cells, next, differing, size / 16);
+    aliveByBand<<<dim3((width + 63) / 64, 8), 64>>>(next, width, height, alive);
     watch.stop();
   }
   watch.print();

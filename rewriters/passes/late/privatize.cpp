@@ -7,7 +7,6 @@
 #include "support/text.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -15,32 +14,6 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kLikelyBins = 1024;
-
-Expr neutralOf(const Effect &atomic) {
-  const Op op = *combinerOf(atomic);
-  const Type type = atomic.target->type;
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (isFloat(type))
-    return constant(Scalar::ofFloat(type, op == Op::Add                              ? 0
-                                          : atomic.name == structure::kAtomicLess    ? kInfinity
-                                          : atomic.name == structure::kAtomicGreater ? -kInfinity
-                                                                                     : std::nan("")));
-  const facts::Interval range = facts::Interval::of(type);
-  return integer(type, static_cast<int64_t>(op == Op::Min   ? range.high
-                                            : op == Op::Max ? range.low
-                                            : op == Op::And ? -1
-                                                            : 0));
-}
-
-/// An address that no thread updated may not be valid, so a total that changes nothing is not sent.
-Stmt flush(const Effect &like, const Expr &target, const Expr &total, const Expr &condition) {
-  const Stmt send{
-      Effect{EffectKind::Atomic, like.name == "atomicSub" ? "atomicAdd" : like.name, nullptr, target, {total}}};
-  const Expr neutral = neutralOf(like);
-  const Expr matters =
-      isFloat(total->type) && std::isnan(neutral->value.asDouble()) ? eq(total, total) : ne(total, neutral);
-  return {If{both(condition, matters), {send}, {}}};
-}
 
 class Privatizer {
 public:
@@ -90,9 +63,7 @@ private:
       const Expr target = known_.expand(atomic.target);
       Var &partial = partials[target];
       if (!partial) partial = addPartial(atomic, target);
-      const Expr total = ir::ref(partial), &term = atomic.arguments[0];
-      return {Stmt{Assign{partial, atomic.name == "atomicSub" ? combined(Op::Sub, total, term)
-                                                              : combinedAs(atomic, total, term)}}};
+      return {Stmt{Assign{partial, addedTo(ir::ref(partial), atomic)}}};
     });
     return "";
   }
@@ -119,7 +90,7 @@ private:
              {Stmt{If{eq(rank % kWarpSize, 0), {Stmt{Store{totalOf(rank / kWarpSize), ir::ref(partial)}}}, {}}},
               barrier(), Stmt{If{eq(rank, 0), {gather}, {}}}});
     }
-    epilogue.push_back(flush(atomic, target, ir::ref(partial), eq(totals ? rank : rank % kWarpSize, 0)));
+    epilogue.push_back(sendTotal(atomic, target, ir::ref(partial), eq(totals ? rank : rank % kWarpSize, 0)));
     return partial;
   }
 
@@ -163,7 +134,7 @@ private:
     const Var cleared = makeLocal("bin", Type::I32), sent = makeLocal("bin", Type::I32);
     const Stmt clear{Store{load(type, bins, ir::ref(cleared), size), neutralOf(like)}};
     const Stmt send =
-        flush(like, load(type, memory_, ir::ref(sent), size), load(type, bins, ir::ref(sent), size), boolean(true));
+        sendTotal(like, load(type, memory_, ir::ref(sent), size), load(type, bins, ir::ref(sent), size), boolean(true));
     append(program_.nest.prologue, {sharedOut(cleared, 0, count, {clear}), barrier()});
     append(program_.nest.epilogue, {barrier(), sharedOut(sent, 0, count, {send})});
     return "";

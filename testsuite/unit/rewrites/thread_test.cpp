@@ -110,6 +110,30 @@ TEST(Promote, KeepsEverySpellingOfAnAccumulatorInARegister) {
   }
 }
 
+TEST(Promote, SendsALoopsAtomicsOnOneAddressOnce) {
+  for (const std::string &name : kernelsStartingWith("repeated_")) {
+    for (const Schedule &schedule : {Schedule{.rewrites = {Promote}}, everything({2, 1, 1})}) {
+      SCOPED_TRACE(name);
+      const Rewritten kernel(name, line(), schedule);
+      EXPECT_EQ(kernel.outcome(Promote), "atomics on out");
+      EXPECT_EQ(kernel.compareOn(line(701)), kSame);
+      EXPECT_FALSE(kernel.accepts(line().pointing("out", "in")));
+    }
+  }
+}
+
+TEST(Promote, SaysWhyAtomicsStay) {
+  const auto outcomeOf = [](const std::string &name, const Launch &launch = line()) {
+    return Rewritten(name, launch, {.rewrites = {Promote}}).outcome(Promote);
+  };
+  EXPECT_THAT(outcomeOf("moving_atomics"), StartsWith("declined"));
+  EXPECT_THAT(outcomeOf("ticketed_trips"), HasSubstr("an atomic's result"));
+  EXPECT_THAT(outcomeOf("mixed_trips"), HasSubstr("uses it otherwise"));
+  EXPECT_THAT(outcomeOf("fenced_trips"), HasSubstr("may wait"));
+  EXPECT_THAT(outcomeOf("float_trips"), HasSubstr("have an order"));
+  EXPECT_THAT(outcomeOf("repeated_sum", line().pointing("out", "in")), HasSubstr("may overlap in"));
+}
+
 TEST(Promote, ChecksTheBytesThatTheLaunchReaches) {
   const Rewritten kernel("accumulate_usual", image(), {.rewrites = {Promote, BlockSize}});
   const int64_t bytesOfA = 512 * 1024 * 4;

@@ -84,3 +84,66 @@ BY_HAND(unsent_with_tickets, int, CLEAR_ALL, out[256 + i] = atomicAdd(&sums[0], 
 BY_HAND(unsent_if_negative, int, CLEAR_ALL, atomicAdd(&sums[keys[i] & 63], in[i]),
         if (sums[t] > 0) atomicAdd(&out[t], sums[t]))
 BY_HAND(unsent_for_each_block, float, CLEAR_ALL, atomicAdd(sums, in[i]), if (t == 0) atomicAdd(&out[blockIdx.x], sums[0]))
+
+// Loops whose atomics stay at one address.
+#define REPEATED(name) __global__ void name(const int *in, int *out, int n, int r)
+REPEATED(repeated_sum) {
+  ELEMENT(i);
+  for (int k = 0; k < r + 3; ++k) atomicAdd(&out[i / 2], in[i + k]);
+}
+REPEATED(repeated_by_key) {
+  ELEMENT(i);
+  const int key = in[i] & 1023;
+  for (int k = in[i] & 3; k < 3; k++)
+    if (in[i + k] & 4) atomicSub(out + key, k);
+}
+REPEATED(repeated_in_nested_loops) {
+  ELEMENT(i);
+  for (int j = 0; j < 3; ++j) {
+    int *cell = out + 3 * i;
+    for (int k = 0; k < r; ++k) {
+      atomicMax(cell, in[i + k] + j);
+      atomicMax(&cell[j], in[i + k] - j);
+    }
+  }
+}
+REPEATED(repeated_by_a_block) {
+  int last = 0;
+  for (int k = threadIdx.x; k < n; k += blockDim.x) {
+    if (in[k] % 97 == 0) continue;
+    atomicXor(&out[blockIdx.x], in[k] - last);
+    last = in[k];
+  }
+}
+REPEATED(repeated_never) {
+  ELEMENT(i);
+  for (int k = 0; k < r; ++k)
+    if (i < 0) atomicAdd(&out[-1 - i], 1);
+  for (int k = 0; k < r; ++k)
+    if (i % 2) atomicAdd(&out[i - 1], in[i + k]);
+}
+REPEATED(moving_atomics) {
+  ELEMENT(i);
+  for (int k = 0; k < r; ++k) atomicAdd(&out[in[i + k] & 7], 1);
+}
+REPEATED(ticketed_trips) {
+  ELEMENT(i);
+  for (int k = 0; k < r; ++k) out[n + i] = atomicAdd(&out[i], 1);
+}
+REPEATED(mixed_trips) {
+  ELEMENT(i);
+  for (int k = 0; k < r; ++k) {
+    atomicAdd(&out[i], in[i + k]);
+    atomicMax(&out[i], 5);
+  }
+}
+REPEATED(fenced_trips) {
+  for (int k = 0; k < r; ++k) {
+    atomicAdd(&out[blockIdx.x], 1);
+    __syncthreads();
+  }
+}
+__global__ void float_trips(const float *in, float *out, int n, int r) {
+  ELEMENT(i);
+  for (int k = 0; k < r; ++k) atomicAdd(&out[i], in[i + k]);
+}

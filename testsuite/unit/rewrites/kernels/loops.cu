@@ -67,7 +67,7 @@ PRODUCT(stays_atomic) {
   PIXEL(x, y);
   for (int k = 0; k < n; k++) {
     out[y * w + x] += TERM;
-    atomicAdd(out, 1);
+    atomicAdd(out + k, 1);
   }
 }
 PRODUCT(matrix_product) {
