@@ -104,6 +104,12 @@ bool makeDisjoint(Program &program, const Var &first, const Var &second) {
   return true;
 }
 
+Var separateFromOthers(Program &program, const Var &buffer, const Block &block) {
+  for (const Var &other : mentionedIn(block))
+    if (other != buffer && !makeDisjoint(program, buffer, other)) return other;
+  return nullptr;
+}
+
 bool makeUnwritten(Program &program, const Var &buffer) {
   Program trial = program;
   if (!std::ranges::all_of(changedIn(program.nest.body),

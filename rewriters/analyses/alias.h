@@ -9,6 +9,9 @@ namespace warpsmith::rewrite {
 /// are compared where they can be bounded, and otherwise whole allocations.
 bool makeDisjoint(Program &program, const ir::Var &first, const ir::Var &second);
 
+/// makeDisjoint against all else that the block names. Returns the first that may overlap `buffer`, or null.
+ir::Var separateFromOthers(Program &program, const ir::Var &buffer, const ir::Block &block);
+
 /// Whether no store or atomic of the body reaches what it reads through `buffer`, likewise.
 bool makeUnwritten(Program &program, const ir::Var &buffer);
 

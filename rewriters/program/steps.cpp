@@ -71,9 +71,8 @@ private:
     append(nest.body, std::move(back));
     enter(work_, nest);
     for (const Var &buffer : {source, target})
-      for (const Var &other : mentionedIn(nest.body))
-        if (other != buffer && !makeDisjoint(work_, buffer, other))
-          throw Refusal(concat(buffer->name, " may overlap ", other->name));
+      if (const Var other = separateFromOthers(work_, buffer, nest.body))
+        throw Refusal(concat(buffer->name, " may overlap ", other->name));
   }
 
   const Stage &stage_;

@@ -35,8 +35,7 @@ std::string allowGathering(Program &program, const Facts &known, const Var &memo
   if (std::ranges::none_of(atomics, [&](const Effect *atomic) { return mayBeShared(*atomic, program.nest, known); }))
     return "its addresses are fixed, or differ from each thread to the next";
   Program trial = program;
-  for (const Var &other : mentionedIn(body))
-    if (other != memory && !makeDisjoint(trial, memory, other)) return concat("it may overlap ", other->name);
+  if (const Var other = separateFromOthers(trial, memory, body)) return concat("it may overlap ", other->name);
   program.plan = trial.plan;
   return "";
 }

@@ -25,8 +25,8 @@ public:
     if (atomics.empty()) return "it is also read or stored, or an atomic's result is used or depends on their order";
     if (program_.nest.orderedSums.contains(memory_))
       return "one thread may make all the float additions to an address, in a fixed order";
-    for (const Var &other : mentionedIn(program_.nest.body))
-      if (other != memory_ && !makeDisjoint(program_, memory_, other)) return concat("it may overlap ", other->name);
+    if (const Var other = separateFromOthers(program_, memory_, program_.nest.body))
+      return concat("it may overlap ", other->name);
     const auto isFixed = [&](const Effect *atomic) {
       const Expr index = known_.expand(atomic->target->operands[0]);
       return Facts::isUniform(index) && !anyNode(index, [](const Expr &node) { return isBuiltin(node->op); });

@@ -36,8 +36,7 @@ public:
       return std::ranges::all_of(places_, [&](const Place &place) { return isAlwaysStored(run_, place); });
     });
     if (!stored) return "it is not stored on every path";
-    for (const Var &other : mentionedIn(run_))
-      if (other != buffer_ && !makeDisjoint(trial, buffer_, other)) return concat("it may overlap ", other->name);
+    if (const Var other = separateFromOthers(trial, buffer_, run_)) return concat("it may overlap ", other->name);
     program_.plan = trial.plan;
     for (const Place &place : places_) keepInRegister(place);
     return std::move(run_);

@@ -5,8 +5,6 @@
 #include "rewriters/analyses/reductions.h"
 #include "support/text.h"
 
-#include <algorithm>
-
 namespace warpsmith::rewrite {
 namespace {
 
@@ -16,18 +14,18 @@ class AtomicPromoter {
 public:
   explicit AtomicPromoter(Program &program) : program_(program), known_(program.facts()) {}
 
-  /// Outer loops come first. Only plans the edits, since the alias checks need the body whole.
-  void visit(const Block &block) {
-    for (const Stmt &stmt : block) {
+  /// All edits are planned first, outer loops before inner ones, since the alias checks need the body whole.
+  void run() {
+    forEachStmt(program_.nest.body, [&](const Stmt &stmt) {
       if (stmt.as<For>()) plan(stmt);
-      for (const Block *inner : blocksOf(stmt)) visit(*inner);
-    }
+    });
+    editEachBlock(program_.nest.body, [&](Block &block) { apply(block); });
   }
 
+private:
   void apply(Block &block) {
     Block result;
     for (Stmt &stmt : block) {
-      for (Block *inner : blocksOf(stmt)) apply(*inner);
       if (const auto update = updates_.find(stmt.as<Effect>()); update != updates_.end()) stmt.node = update->second;
       auto [before, after] = std::move(around_[&stmt]);
       append(result, std::move(before));
@@ -37,7 +35,6 @@ public:
     block = std::move(result);
   }
 
-private:
   void plan(const Stmt &loop) {
     const Block &body = loop.as<For>()->body;
     const VarSet perTrip = declaredIn({loop});
@@ -75,8 +72,7 @@ private:
     if (!areInterchangeable(accumulationsInto(body, memory)))
       return "the loop uses it otherwise too, or an atomic's result";
     Program trial = program_;
-    for (const Var &other : mentionedIn(body))
-      if (other != memory && !makeDisjoint(trial, memory, other)) return concat("it may overlap ", other->name);
+    if (const Var other = separateFromOthers(trial, memory, body)) return concat("it may overlap ", other->name);
     program_.plan = trial.plan;
     return "";
   }
@@ -89,10 +85,6 @@ private:
 
 } // namespace
 
-void promoteAtomics(Program &program) {
-  AtomicPromoter promoter(program);
-  promoter.visit(program.nest.body);
-  promoter.apply(program.nest.body);
-}
+void promoteAtomics(Program &program) { AtomicPromoter(program).run(); }
 
 } // namespace warpsmith::rewrite
