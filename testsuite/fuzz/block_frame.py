@@ -9,6 +9,7 @@ from frame import Dice
 Lines = list[str]
 BARRIER = "__syncthreads();"
 SHAPES = [(8, 8), (8, 8), (8, 4), (16, 4), (4, 4), (6, 5), (32, 4), (16, 1), (32, 1), (64, 1), (128, 1), (24, 1)]
+SHAPES += [(10, 10), (120, 1)]  # merged threads then lie no whole warps apart
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-// Lanes lie whole warps apart, so each of the original's warps still runs as one, with its shuffles and its coalescing.
+// Where lanes lie whole warps apart, each of the original's warps still runs as one, with its shuffles and coalescing.
 #include "rewriters/passes/late/merge_threads.h"
 
 #include "rewriters/analyses/meetings.h"
@@ -23,6 +23,21 @@ std::optional<Reason> whyThreadsStayApart(const Program &program) {
   if (!anyStmt(body, isBarrier)) return Reason{"the kernel has no barrier"};
   if (std::optional<Reason> reason = whyBlockMayPart(body)) return reason;
   return whyWarpsMayPart(body, program.plan.sample.block);
+}
+
+/// How many of the `side` threads along one dimension of a block become one.
+int lanesToMerge(const Program &program, uint32_t side, uint32_t threads) {
+  const auto mostLanes = [&](const auto &suits) {
+    int lanes = std::min(program.schedule.repeat, kMostMerged);
+    while (lanes > 1 && (side % lanes != 0 || !suits(threads / lanes))) --lanes;
+    return lanes;
+  };
+  if (threads % kWarpSize == 0 || anyStmt(program.nest.body, isWarpEffect))
+    return mostLanes([](uint32_t left) { return left % kWarpSize == 0; });
+  return mostLanes([](uint32_t left) {
+    const uint32_t idle = (kWarpSize - left % kWarpSize) % kWarpSize;
+    return 3 * idle <= left;
+  });
 }
 
 class ThreadMerger {
@@ -117,9 +132,8 @@ void mergeThreads(Program &program) {
   std::array<uint32_t, 3> block = program.plan.sample.block;
   const int dimension = block[2] > 1 ? 2 : block[1] > 1 ? 1 : 0;
   const uint32_t threads = block[0] * block[1] * block[2];
-  int lanes = std::min(program.schedule.repeat, kMostMerged);
-  while (lanes > 1 && (block.at(dimension) % lanes != 0 || threads / lanes % kWarpSize != 0)) --lanes;
-  if (lanes <= 1) return program.log.decline(Rewrite::MergeThreads, "no smaller block would have whole warps");
+  const int lanes = lanesToMerge(program, block.at(dimension), threads);
+  if (lanes <= 1) return program.log.decline(Rewrite::MergeThreads, "no smaller block would fill its warps");
   block.at(dimension) /= lanes;
 
   fixOriginalBlock(program, "the block is the one whose threads were merged");

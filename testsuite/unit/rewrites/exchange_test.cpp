@@ -67,6 +67,17 @@ TEST(MergeThreads, MergesRowsAndKeepsWarpsWhole) {
   EXPECT_EQ(kernel.compareOn(launch), kSame);
 }
 
+TEST(MergeThreads, DividesABlockThatIsNotWholeWarps) {
+  for (const auto &[block, left] : {std::pair{250U, 50U}, {100U, 25U}, {48U, 24U}}) {
+    const Launch launch = line(700).on({19, 1, 1}, {block, 1, 1});
+    for (const char *name : {"waits_for_nothing", "mirrors_any_block"}) {
+      const Rewritten kernel(name, launch, {.rewrites = {MergeThreads}, .repeat = 8});
+      EXPECT_THAT(kernel.launchOn(launch).value().block, ElementsAre(left, 1, 1)) << name;
+      EXPECT_EQ(kernel.compareOn(launch), kSame) << name;
+    }
+  }
+}
+
 TEST(MergeThreads, SaysWhyNot) {
   const auto reason = [](const std::string &name, const Launch &launch = line(), RewriteSet rewrites = {}) {
     rewrites.insert(MergeThreads);
@@ -79,7 +90,8 @@ TEST(MergeThreads, SaysWhyNot) {
   EXPECT_THAT(reason("counts_at_a_barrier"), HasSubstr("counts the block's threads"));
   EXPECT_THAT(reason("shuffles_once_some_have_left"), HasSubstr("may not all reach a shuffle or a vote"));
   EXPECT_THAT(reason("takes_a_lock"), HasSubstr("may wait for another thread"));
-  EXPECT_THAT(reason("waits_for_nothing", line().on({8, 1, 1}, {48, 1, 1})), HasSubstr("whole warps"));
+  EXPECT_THAT(reason("waits_for_nothing", line().on({8, 1, 1}, {36, 1, 1})), HasSubstr("fill its warps"));
+  EXPECT_THAT(reason("merged_with_shuffles", line().on({8, 1, 1}, {240, 1, 1})), HasSubstr("fill its warps"));
 }
 
 TEST(MergeBlocks, PacksWarpsAndPartsOfWarps) {

@@ -518,6 +518,13 @@ __global__ void merged_in_a_long_loop(const float *in, float *out, int n) {
   out[GLOBAL_X] = sum;
 }
 
+__global__ void mirrors_any_block(const float *in, float *out, int n) {
+  __shared__ float tile[256];
+  tile[TX] = GLOBAL_X < n ? in[GLOBAL_X] : 0;
+  __syncthreads();
+  if (GLOBAL_X < n) out[GLOBAL_X] = tile[blockDim.x - 1 - TX] - tile[TX];
+}
+
 __global__ void leaves_before_a_barrier(const float *in, float *out, int n) {
   __shared__ float tile[256];
   ELEMENT(i);
