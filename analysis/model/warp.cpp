@@ -8,20 +8,36 @@ namespace {
 constexpr TraceOptions kAsCompiled{.iterations = 100, .compiled = true};
 /// How far apart, in accesses, the members of one struct may be used.
 constexpr size_t kMergeDistance = 8;
+constexpr int kWidestRequest = 16;
 
-/// Widens an earlier access to take in this one, if both lie in one element that the type keeps aligned.
+/// Whether they are neighbours in a vector to which a pointer to scalars was cast: both come from one expression.
+bool adjoinInVector(const Access &one, const Access &other) {
+  const ir::Shape *element = one.variable()->shape.get();
+  return element != nullptr && element->scalar != ir::Type::Void &&
+         (one.address + one.bytes == other.address || other.address + other.bytes == one.address) &&
+         one.address / kWidestRequest == other.address / kWidestRequest &&
+         one.location->text() == other.location->text();
+}
+
+/// Widens an earlier access to take in this one, if both lie in one vector, or one element that the type keeps aligned.
 bool mergeInto(std::vector<Access> &earlier, const Access &access) {
-  const int element = std::min(access.variable()->alignment, 16);
-  if (element <= access.bytes || access.kind == AccessKind::Atomic) return false;
+  const int element = std::min(access.variable()->alignment, kWidestRequest);
+  if (access.kind == AccessKind::Atomic) return false;
   for (size_t back = 1; back <= std::min(kMergeDistance, earlier.size()); ++back) {
     Access &other = earlier[earlier.size() - back];
-    if (other.variable() != access.variable() || other.kind != access.kind || other.site == access.site ||
-        other.address / element != access.address / element)
-      continue;
-    other.offset -= static_cast<int64_t>(other.address % element);
-    other.address -= other.address % element;
-    other.bytes = element;
-    return true;
+    if (other.variable() != access.variable() || other.kind != access.kind || other.site == access.site) continue;
+    if (element > access.bytes && other.address / element == access.address / element) {
+      other.offset -= static_cast<int64_t>(other.address % element);
+      other.address -= other.address % element;
+      other.bytes = element;
+      return true;
+    }
+    if (adjoinInVector(other, access)) {
+      other.offset = std::min(other.offset, access.offset);
+      other.address = std::min(other.address, access.address);
+      other.bytes += access.bytes;
+      return true;
+    }
   }
   return false;
 }

@@ -82,8 +82,9 @@ void expectCoalescing(const Kernels &kernels) {
   EXPECT_EQ(found[0].location.line, 5U);
   EXPECT_EQ(found[0].text(), "uncoalesced write to 'out': 32 sectors per request where 4 would do; neighbouring "
                              "threads are 4096 bytes apart");
-  for (const char *name : {"saxpy", "pixels", "total"})
+  for (const char *name : {"saxpy", "pixels", "total", "castToFours"})
     EXPECT_TRUE(findUncoalesced(kernels.at(name), guessSample(kernels.at(name))).empty()) << name;
+  EXPECT_EQ(findUncoalesced(kernels.at("pairs"), guessSample(kernels.at("pairs"))).size(), 1U);
 }
 
 TEST(Cost, CountsAndClassifiesKernels) {
@@ -97,6 +98,8 @@ __global__ void saxpy(const float *x, float *y, int n, float a) { if (X < n) y[X
 __global__ void power(float *a, int n) { if (X < n) a[X] = pow((double)a[X], 0.45); }
 __global__ void total(const float *a, float *sum, int n) { if (X < n) atomicAdd(sum, a[X]); }
 __global__ void pixels(const uchar4 *in, uchar4 *out) { uchar4 p = in[X]; out[X] = make_uchar4(p.z, p.y, p.x, p.w); }
+__global__ void castToFours(const float *in, float *out) { ((float4 *)out)[X] = ((const float4 *)in)[X]; }
+__global__ void pairs(const float *in, float *out) { out[X] = in[2 * X] + in[2 * X + 1]; }
 __global__ void votes(const unsigned char *in, int *out) {
   int count[16] = {0};
   for (int k = 0; k < 8; k++) count[in[X + k] / 16]++;
