@@ -20,7 +20,9 @@ Reason whyDeclined(const Session &session, const Job &job, rewrite::Rewrite rewr
   }
   if (const auto found = job.findings.declined.find(rewrite); found != job.findings.declined.end())
     return {found->second.text, found->second.location.file.empty() ? kernel : found->second.location};
-  return job.report.leftAlone.value_or(job.doubt.value_or(Reason{"it has nothing to work on in this kernel", kernel}));
+  const Reason idle = job.doubt.value_or(Reason{"it has nothing to work on in this kernel", kernel});
+  const bool wasSearched = !job.findings.bestSpeedup.empty();
+  return wasSearched ? idle : job.report.leftAlone.value_or(idle);
 }
 
 RewriteReport fateOf(const Session &session, const Job &job, const rewrite::Pass &entry) {

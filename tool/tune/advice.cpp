@@ -24,8 +24,15 @@ std::string adviceFor(const KernelReport &kernel, uint64_t blocks, const model::
                   "elements (", kernel.uncoalesced.front().location.text(), ")");
   if (kernel.before.spillBytes.value_or(0) > 0)
     return "keep fewer values alive at once, or raise its limit on registers: some spill to memory";
-  if (resource == Dram) return "move fewer bytes: use narrower types, or join it with the kernel before or after it";
-  return "";
+  if (resource == Dram || (resource == L2 && isNearFloor))
+    return "move fewer bytes: use narrower types, or join it with the kernel before or after it";
+  if (resource == L2) return "sort or group its inputs, so that neighbouring threads look up elements close together";
+  if (resource == L1 || resource == LoadStore) return "load less often, by using each value for several results";
+  if (resource != None) return "do less arithmetic for each result: its instructions keep the GPU busy";
+  constexpr double kShortLaunchMs = 0.01;
+  if (kernel.times && kernel.times->beforeMs < kShortLaunchMs)
+    return "give each launch more work, such as several inputs at once: it ends before the GPU is up to speed";
+  return "give each thread steps that do not wait for each other: the GPU mostly idles";
 }
 
 } // namespace warpsmith::tool

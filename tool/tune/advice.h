@@ -5,7 +5,7 @@
 
 namespace warpsmith::tool {
 
-/// Empty if its profile points at nothing. `blocks` are those of its launch.
+/// `blocks` are those of its launch.
 std::string adviceFor(const KernelReport &kernel, uint64_t blocks, const model::Device &device);
 
 } // namespace warpsmith::tool

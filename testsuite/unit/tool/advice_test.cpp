@@ -10,7 +10,15 @@ TEST(Advice, NamesTheFirstCauseThatFits) {
   using testing::HasSubstr;
   const model::Device device{.multiprocessors = 132};
   KernelReport kernel;
-  EXPECT_EQ(adviceFor(kernel, 500, device), "");
+  EXPECT_THAT(adviceFor(kernel, 500, device), HasSubstr("mostly idles"));
+  kernel.times = Times{0.005, 0.005};
+  EXPECT_THAT(adviceFor(kernel, 500, device), HasSubstr("each launch more work"));
+  kernel.before.classification.resource = model::Resource::Issue;
+  EXPECT_THAT(adviceFor(kernel, 500, device), HasSubstr("less arithmetic"));
+  kernel.before.classification.resource = model::Resource::L1;
+  EXPECT_THAT(adviceFor(kernel, 500, device), HasSubstr("load less often"));
+  kernel.before.classification.resource = model::Resource::L2;
+  EXPECT_THAT(adviceFor(kernel, 500, device), HasSubstr("sort or group"));
   kernel.before.classification.resource = model::Resource::Dram;
   EXPECT_THAT(adviceFor(kernel, 500, device), HasSubstr("fewer bytes"));
   kernel.before.spillBytes = 40;
@@ -28,6 +36,8 @@ TEST(Advice, BlamesNoLayoutNearTheRoofline) {
   kernel.before.classification.roofline = {.floorMilliseconds = 0.8};
   kernel.uncoalesced.push_back({.buffer = "points"});
   kernel.times = Times{1, 1};
+  EXPECT_THAT(adviceFor(kernel, 500, {}), testing::HasSubstr("fewer bytes"));
+  kernel.before.classification.resource = model::Resource::L2;
   EXPECT_THAT(adviceFor(kernel, 500, {}), testing::HasSubstr("fewer bytes"));
   kernel.times = Times{4, 4};
   EXPECT_THAT(adviceFor(kernel, 500, {}), testing::HasSubstr("lay out points"));

@@ -412,6 +412,7 @@ TEST_F(Flow, SlowerCandidatesLose) {
   EXPECT_EQ(output, kSource);
   EXPECT_THAT(kernel.leftAlone->text, HasSubstr("no candidate beat it"));
   EXPECT_THAT(kernel.rewrites, Contains(Field(&RewriteReport::fate, Fate::Lost)));
+  for (const RewriteReport &rewrite : kernel.rewrites) EXPECT_NE(rewrite.detail.text, kernel.leftAlone->text);
 }
 
 TEST_F(Flow, AnOriginalThatDisagreesWithItselfIsLeftAlone) {
