@@ -39,6 +39,11 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
       {"if (n) goto end; a[0] = 1; end:;", "goto"},
       {"switch (n) { case 0: if (0) { case 1: a[0] = 1; } }", "case label"},
       {"a[0] = *new int(1);", "allocates"},
+      {"int bits; for (int i = 0; i < n; ++i) { bits |= b[i]; a[i] = bits; }", "updates 'bits' without"},
+      {"float sum; for (int i = 0; i < n; ++i) sum = b[i] * 0.5f + sum; a[0] = sum;", "first value"},
+      {"char most; for (int i = 0; i < n; ++i) most = max(most, b[i]); a[0] = most;", "first value"},
+      {"int counts[4]; for (int i = 0; i < n; ++i) counts[b[i] & 3]++; a[0] = counts[n & 3];", "'counts'"},
+      {"Two sum; for (int i = 0; i < n; ++i) sum.x += b[i]; a[0] = sum.x;", "first value"},
       {"__int128 wide = n; a[0] = wide >> 70;", "`__int128`"},
   };
   std::string source(kDeclarations);
@@ -53,6 +58,23 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
     EXPECT_THAT(reason->text, testing::HasSubstr(cases[i].reason));
     EXPECT_EQ(reason->location.line, i + 3) << cases[i].body;
   }
+}
+
+TEST(Declined, NotATotalThatGetsItsFirstValueLate) {
+  std::string source(kDeclarations);
+  const std::vector<std::string> bodies{
+      "int sum; for (int i = 0; i < n; ++i) { if (i == 0) sum = 0; sum += b[i]; a[i] = sum; }",
+      "int most; for (int i = 0; i < n; ++i) { most = i ? max(most, b[i]) : b[0]; a[i] = most; }",
+      "unsigned word; for (int i = 0; i < 4; ++i) word = word << 8 | (b[i] & 255); a[0] = word;",
+      "int counts[4]; memset(counts, 0, sizeof counts); counts[b[0] & 3]++; a[0] = counts[n & 3];",
+      "int counts[4] = {}; counts[b[0] & 3]++; a[0] = counts[n & 3];",
+      R"(int sum; asm volatile("mov.u32 %0, %%laneid;" : "=r"(sum)); sum += n; a[0] = sum;)",
+  };
+  for (size_t i = 0; i < bodies.size(); ++i)
+    source += concat("__global__ void k", i, "(int *a, int *b, int n) { ", bodies[i], " }\n");
+  const frontend::SourceFile file = parsedText(source);
+  ASSERT_EQ(file.kernels.size(), bodies.size());
+  for (size_t i = 0; i < bodies.size(); ++i) EXPECT_NE(file.kernels[i].ir(), nullptr) << bodies[i];
 }
 
 } // namespace
