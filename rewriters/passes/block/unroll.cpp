@@ -290,7 +290,9 @@ void expandIrregularLoops(Program &program) {
       const auto *loop = stmt.as<For>();
       const int64_t trips =
           loop && loop->unrolling != Unrolling::Never ? tripsOf(*loop).value_or(INT32_MAX) : INT32_MAX;
-      const bool expands = trips <= kMostTripsWrittenOut &&
+      // Copies of a loop that is not counted would share nothing, and nvcc takes long over each.
+      const auto isUncounted = [](const Stmt &inner) { return inner.as<While>() != nullptr; };
+      const bool expands = trips <= kMostTripsWrittenOut && !anyStmt(loop->body, isUncounted) &&
                            trips * unrolledSize(loop->body, known) <= kLargestUnrolled &&
                            (computesItsOffsets(*loop, whole, known) || skipsTaps(*loop, known, counters));
       expanded |= expands;

@@ -214,8 +214,10 @@ TEST(Unroll, WritesOutAWindowThatSkipsTaps) {
 }
 
 TEST(Unroll, DeclinesUncountedLoopsAndRespectsAPragma) {
-  for (const char *name : {"chases", "kept_rolled", "line_usual"})
-    EXPECT_THAT(Rewritten(name, line(), {.rewrites = {Unroll}}).outcome(Unroll), HasSubstr("no counted loop")) << name;
+  for (const char *name : {"chases", "kept_rolled", "line_usual", "taps_around_a_search"})
+    EXPECT_THAT(Rewritten(name, line().with("w", 1), {.rewrites = {Unroll}}).outcome(Unroll),
+                HasSubstr("no counted loop"))
+        << name;
 }
 
 TEST(Separate, TakesIntegerReductionsRowByRow) {

@@ -25,6 +25,11 @@ WALK(late_after_its_own_store, for (int k = 0; k < w; k++) {
   sum += out[k * n + i];
 })
 WALK(late_behind_its_sum, for (int k = 0; k < w; k++) if (sum < 40) sum += in[k]; out[i] = sum)
+WALK(taps_around_a_search, for (int k = 0; k < 40; k++) {
+  int at = k / 3;
+  while (at < w && keys[at] > 0) at++;
+  sum += in[k / 3 + i] * at;
+} out[i] = sum)
 WALK(late_on_a_chain, int at = 0; for (int k = 0; k < w; k++) at = keys[at] & 15; out[i] = at)
 
 WALK(lanes_on_common_data, for (int k = 0; k < w; k++) sum += (in[k] - in[i]) * in[k]; out[i] = sum)
