@@ -119,7 +119,7 @@ std::string toHtml(const Report &report) {
   std::string body = element("h1", escaped(report.source)) + element("div class='lead'", escaped(lead));
   std::string facts = fact("Whole run", describe(report.wholeRun));
   if (const std::optional<double> speedup = kernelSpeedupOf(report))
-    facts += fact("Kernels", decimal(*speedup, 2) + "x over all launches");
+    facts += fact("Kernels", concat(decimal(*speedup, 2), "x over all launches, ", basisOfKernelSpeedup(report)));
   for (const Reason &warning : report.warnings) facts += fact("Warning", placed(warning));
   body +=
       element("table class='facts'", facts) + element("div class='figures'", rooflineChart(report), timeChart(report));

@@ -79,6 +79,8 @@ struct KernelReport {
   /// The captured launches, and their share of the time of the file's kernels.
   uint64_t launches = 0;
   std::optional<double> timeShare;
+  /// Their mean time in the program, or 0.
+  double capturedMs = 0;
 
   Profile before;
   std::optional<Profile> after;

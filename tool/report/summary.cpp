@@ -103,10 +103,18 @@ std::string transferRows(const TransferReport &transfers) {
   return text.empty() ? "" : "transfers\n" + text;
 }
 
+/// Whether its replays took much more or less than its launches did in the program, as when its data changes.
+bool isTimedAtypically(const KernelReport &kernel) {
+  constexpr double kLeastRatio = 1.5, kLeastMs = 0.02;
+  if (kernel.variants.empty() || !kernel.times || kernel.capturedMs <= 0) return false;
+  const auto [shorter, longer] = std::minmax(kernel.capturedMs, kernel.times->beforeMs);
+  return longer > shorter * kLeastRatio && longer > shorter + kLeastMs;
+}
+
 std::string programRows(const Report &report) {
   std::string text;
   if (const std::optional<double> speedup = kernelSpeedupOf(report))
-    text += row("kernels", concat(decimal(*speedup, 2), "x over all launches, by the times below"));
+    text += row("kernels", concat(decimal(*speedup, 2), "x over all launches, ", basisOfKernelSpeedup(report)));
   if (const std::string run = describe(report.wholeRun); !run.empty()) text += row("whole run", run);
   return text.empty() ? "" : "the program\n" + text;
 }
@@ -128,6 +136,13 @@ std::optional<double> kernelSpeedupOf(const Report &report) {
     after += *kernel.timeShare * (times ? times->afterMs / times->beforeMs : 1);
   }
   return after > 0 && after != before ? std::optional(before / after) : std::nullopt;
+}
+
+std::string basisOfKernelSpeedup(const Report &report) {
+  const auto kernel = std::ranges::find_if(report.kernels, isTimedAtypically);
+  if (kernel == report.kernels.end()) return "by the times below";
+  return concat("if the times below are typical; but ", kernel->displayName, " averages ",
+                significant(kernel->capturedMs), " ms in the program");
 }
 
 std::string describe(const WholeRunReport &run) {

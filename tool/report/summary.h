@@ -17,6 +17,8 @@ std::string describe(const WholeRunReport &run);
 
 /// Of the file's kernels together, each weighted by its captured time. Nothing if none has changed, or a loop has.
 std::optional<double> kernelSpeedupOf(const Report &report);
+/// What that figure rests on, with a doubt if the launches that were timed are unlike the program's others.
+std::string basisOfKernelSpeedup(const Report &report);
 /// As in "compute (issue slots), from counters".
 std::string classOf(const Profile &profile);
 

@@ -177,6 +177,7 @@ Job makeJob(Session &session, const frontend::KernelSource &source) {
     job.original = originalCode(session, *captured, own);
     job.report.launches = captured->count;
     job.share = captured->totalMs;
+    job.report.capturedMs = captured->totalMs / static_cast<double>(std::max<uint64_t>(captured->count, 1));
   }
   if (job.kernel == nullptr) job.leaveAlone(std::get<Reason>(source.lifted));
   attempt(session, job, "inspect", [&] {

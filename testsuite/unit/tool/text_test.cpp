@@ -105,6 +105,21 @@ TEST(JsonReport, HoldsEachFateAndSurvivesBytesThatAreNotUtf8) {
                         R"("before_ms":0.325,"after_ms":0.0625)"));
 }
 
+TEST(Summary, DoubtsAGainThatWasTimedOnAnUnusualLaunch) {
+  Report report{.measured = true};
+  KernelReport &kernel = report.kernels.emplace_back(KernelReport{.displayName = "spread", .timeShare = 1});
+  kernel.variants.emplace_back();
+  kernel.times = Times{0.8, 0.2};
+  kernel.capturedMs = 0.7;
+  EXPECT_THAT(optimizeSummary(report), HasSubstr("4.00x over all launches, by the times below"));
+  kernel.capturedMs = 0.45;
+  EXPECT_THAT(optimizeSummary(report), HasSubstr("but spread averages 0.450 ms in the program"));
+  // Events add a few microseconds to any replay.
+  kernel.times = Times{0.006, 0.004};
+  kernel.capturedMs = 0.003;
+  EXPECT_THAT(optimizeSummary(report), HasSubstr("by the times below"));
+}
+
 TEST(Summary, GivesClassRewritesAndTimes) {
   EXPECT_THAT(optimizeSummary(measuredReport()),
               HasSubstr("  bound        compute (issue slots), from counters\n"
