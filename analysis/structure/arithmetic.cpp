@@ -53,6 +53,14 @@ Expr reinterpret(Type type, const Expr &value) {
   return convert(type, value);
 }
 
+bool isBitCast(const Expr &node) {
+  static const std::set<std::string> kNames{"__float_as_int",  "__float_as_uint",      "__int_as_float",
+                                            "__uint_as_float", "__double_as_longlong", "__longlong_as_double"};
+  if (node->op == Op::Call) return kNames.contains(node->name);
+  const Type from = node->op == Op::Cast ? node->operands[0]->type : Type::Void;
+  return isInteger(from) && isInteger(node->type) && sizeOf(from) == sizeOf(node->type);
+}
+
 Expr operate(Op op, const Expr &operand) { return folded(unary(op, operand)); }
 
 Expr operate(Op op, const Expr &left, const Expr &right) {

@@ -12,6 +12,8 @@ ir::Type promoted(ir::Type type);
 ir::Expr convert(ir::Type type, const ir::Expr &value);
 /// The same bits as another type of the same size, or null if there is no such expression.
 ir::Expr reinterpret(ir::Type type, const ir::Expr &value);
+/// Whether it only gives its operand's bits another type.
+bool isBitCast(const ir::Expr &node);
 
 ir::Expr operate(ir::Op op, const ir::Expr &operand);
 ir::Expr operate(ir::Op op, const ir::Expr &left, const ir::Expr &right);

@@ -3,6 +3,7 @@
 
 #include "analysis/ir/algebra.h"
 #include "analysis/ir/walk.h"
+#include "analysis/structure/arithmetic.h"
 #include "analysis/structure/dead_code.h"
 
 #include <algorithm>
@@ -12,14 +13,6 @@ namespace warpsmith::structure {
 namespace {
 
 using namespace ir;
-
-bool isBitCast(const Expr &node) {
-  static const std::set<std::string> kNames{"__float_as_int",  "__float_as_uint",      "__int_as_float",
-                                            "__uint_as_float", "__double_as_longlong", "__longlong_as_double"};
-  if (node->op == Op::Call) return kNames.contains(node->name);
-  const Type from = node->op == Op::Cast ? node->operands[0]->type : Type::Void;
-  return isInteger(from) && isInteger(node->type) && sizeOf(from) == sizeOf(node->type);
-}
 
 Expr bitsOf(const Expr &node) { return isBitCast(node) ? bitsOf(node->operands[0]) : node; }
 

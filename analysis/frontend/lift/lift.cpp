@@ -6,7 +6,7 @@
 #include "analysis/structure/limits.h"
 #include "analysis/structure/stored_addresses.h"
 #include "analysis/structure/tidy.h"
-#include "analysis/structure/unset_totals.h"
+#include "analysis/structure/unset_locals.h"
 #include "analysis/structure/verify.h"
 #include "support/text.h"
 
@@ -71,8 +71,6 @@ ir::Kernel Lifter::finish(ir::Kernel lifted) {
   if (const std::optional<Reason> excess = structure::findExcess(lifted)) throw Error(excess->text, excess->location);
   if (const std::optional<Location> store = structure::findStoredLocalAddress(lifted))
     throw Error("the kernel keeps a pointer to a shared or local array in shared or global memory", *store);
-  if (const std::optional<Reason> unset = structure::findUnsetTotal(lifted.body))
-    throw Error(unset->text, unset->location);
   structure::takeAssertions(lifted);
   if (!lifted.assertions.empty()) structure::tidy(lifted.body, emitter_.temporaries);
   if (const std::optional<Location> product = roundHalfProducts(lifted.body))
@@ -80,6 +78,7 @@ ir::Kernel Lifter::finish(ir::Kernel lifted) {
                 *product);
   structure::recognizeCountedLoops(lifted.body, unrolling_, emitter_.temporaries);
   structure::tidy(lifted.body, emitter_.temporaries);
+  if (const std::optional<Reason> use = structure::findUnsetUse(lifted.body)) throw Error(use->text, use->location);
   if (const std::optional<Reason> flaw = structure::findFlaw(lifted))
     throw Error("the kernel has no valid IR: " + flaw->text, flaw->location);
   return lifted;

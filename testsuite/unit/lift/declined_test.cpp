@@ -44,6 +44,10 @@ TEST(Declined, EachConstructGivesItsReasonAndLine) {
       {"char most; for (int i = 0; i < n; ++i) most = max(most, b[i]); a[0] = most;", "first value"},
       {"int counts[4]; for (int i = 0; i < n; ++i) counts[b[i] & 3]++; a[0] = counts[n & 3];", "'counts'"},
       {"Two sum; for (int i = 0; i < n; ++i) sum.x += b[i]; a[0] = sum.x;", "first value"},
+      {"float s; for (int i = 0; i < n; ++i) if (b[i]) s += b[i]; s = sqrtf(s / n); a[0] = s;", "updates 's'"},
+      {"int s; for (int r = 0; r < n; ++r) { for (int i = 0; i < 8; ++i) s += b[i + r]; a[r] = s; s = 0; }", "'s'"},
+      {"int most; for (int i = 0; i < n; ++i) if (b[i] > most) most = b[i]; a[0] = most;", "'most'"},
+      {"int bias; a[0] = b[0] + bias;", "uses 'bias'"},
       {"__int128 wide = n; a[0] = wide >> 70;", "`__int128`"},
   };
   std::string source(kDeclarations);
@@ -67,6 +71,9 @@ TEST(Declined, NotATotalThatGetsItsFirstValueLate) {
       "int most; for (int i = 0; i < n; ++i) { most = i ? max(most, b[i]) : b[0]; a[i] = most; }",
       "unsigned word; for (int i = 0; i < 4; ++i) word = word << 8 | (b[i] & 255); a[0] = word;",
       "int counts[4]; memset(counts, 0, sizeof counts); counts[b[0] & 3]++; a[0] = counts[n & 3];",
+      "int last; for (int i = 0; i < n; ++i) { if (i > 0) a[i] = b[i] - last; last = b[i]; }",
+      "int x[8]; for (int i = 0; i < 8; ++i) { int s = b[i]; for (int j = 0; j < i; ++j) s -= x[j]; a[i] = x[i] = s; }",
+      "float x; x = __int_as_float((__float_as_int(x) & 0) | n); a[0] = x;",
       "int counts[4] = {}; counts[b[0] & 3]++; a[0] = counts[n & 3];",
       R"(int sum; asm volatile("mov.u32 %0, %%laneid;" : "=r"(sum)); sum += n; a[0] = sum;)",
   };
