@@ -78,9 +78,14 @@ private:
 /// The atomic's name and its argument, if that is what the trip does to `seen`.
 std::optional<std::pair<std::string, Expr>> updateOf(const Trip &trip, const Expr &seen) {
   const auto isSeen = [&](const Expr &node) { return isFloat(node->type) && same(bitsOf(node), seen); };
-  const Expr stored = bitsOf(trip.swap->arguments[1]);
-  if (trip.guard) {
-    const std::optional<Ordering> order = asOrdering(trip.guard);
+  Expr stored = bitsOf(trip.swap->arguments[1]), guard = trip.guard;
+  // Swapping in what was seen is the same as not swapping.
+  if (!guard && stored->op == Op::Select && same(bitsOf(stored->operands[2]), seen)) {
+    guard = stored->operands[0];
+    stored = bitsOf(stored->operands[1]);
+  }
+  if (guard) {
+    const std::optional<Ordering> order = asOrdering(guard);
     if (!order || !order->isStrict || !isFloat(stored->type)) return std::nullopt;
     if (same(order->lesser, stored) && isSeen(order->greater)) return std::pair(std::string(kAtomicLess), stored);
     if (same(order->greater, stored) && isSeen(order->lesser)) return std::pair(std::string(kAtomicGreater), stored);
@@ -88,8 +93,7 @@ std::optional<std::pair<std::string, Expr>> updateOf(const Trip &trip, const Exp
   }
   if (stored->operands.size() != 2 || isSeen(stored->operands[0]) == isSeen(stored->operands[1])) return std::nullopt;
   const Expr &given = stored->operands[isSeen(stored->operands[0]) ? 1 : 0];
-  // CUDA's atomic sum of floats would flush denormals.
-  if (stored->op == Op::Add && stored->type == Type::F64) return std::pair(std::string("atomicAdd"), given);
+  if (stored->op == Op::Add) return std::pair(std::string(stored->type == Type::F64 ? "atomicAdd" : kAtomicSum), given);
   if (stored->name == "fminf" || stored->name == "fmin") return std::pair(std::string(kAtomicFmin), given);
   if (stored->name == "fmaxf" || stored->name == "fmax") return std::pair(std::string(kAtomicFmax), given);
   return std::nullopt;
@@ -157,11 +161,13 @@ Block loopFor(const Effect &atomic) {
   const Expr place = load(type, atomic.target->variable, ir::ref(index), atomic.target->unit);
   const Expr value =
       call(given->type, isWide ? "__longlong_as_double" : "__uint_as_float", {cast(converted, ir::ref(seen))});
-  const Expr bits =
-      call(converted, isWide ? "__double_as_longlong" : "__float_as_uint", {extremeOf(atomic, value, ir::ref(given))});
-  const Block trip{Stmt{Declare{wanted, cast(type, bits)}}, Stmt{If{eq(wanted, seen), {Stmt{Break{}}}, {}}},
-                   Stmt{Effect{EffectKind::Atomic, "atomicCAS", found, place, {ir::ref(seen), ir::ref(wanted)}}},
-                   Stmt{If{eq(found, seen), {Stmt{Break{}}}, {}}}, Stmt{Assign{seen, ir::ref(found)}}};
+  const Expr updated = isFloatExtreme(atomic) ? extremeOf(atomic, value, ir::ref(given)) : value + given;
+  const Expr bits = call(converted, isWide ? "__double_as_longlong" : "__float_as_uint", {updated});
+  Block trip{Stmt{Declare{wanted, cast(type, bits)}}};
+  // What was seen may be stale. Only an extreme that changes nothing then would change nothing later.
+  if (isFloatExtreme(atomic)) trip.push_back(Stmt{If{eq(wanted, seen), {Stmt{Break{}}}, {}}});
+  append(trip, {Stmt{Effect{EffectKind::Atomic, "atomicCAS", found, place, {ir::ref(seen), ir::ref(wanted)}}},
+                Stmt{If{eq(found, seen), {Stmt{Break{}}}, {}}}, Stmt{Assign{seen, ir::ref(found)}}});
   return {Stmt{Declare{given, atomic.arguments[0]}}, Stmt{Declare{index, atomic.target->operands[0]}},
           Stmt{Declare{seen, place}}, Stmt{While{boolean(true), trip}}};
 }
@@ -200,7 +206,8 @@ void openSwapLoops(Block &body) {
     Block result;
     for (Stmt &stmt : block) {
       const auto *atomic = stmt.as<Effect>();
-      append(result, atomic && isFloatExtreme(*atomic) ? loopFor(*atomic) : Block{std::move(stmt)});
+      const bool isLoop = atomic && (isFloatExtreme(*atomic) || atomic->name == kAtomicSum);
+      append(result, isLoop ? loopFor(*atomic) : Block{std::move(stmt)});
     }
     block = std::move(result);
   });

@@ -133,6 +133,7 @@ std::optional<Op> combinerOf(const Effect &atomic) {
       {"atomicAdd", Op::Add}, {"atomicSub", Op::Add}, {"atomicMin", Op::Min}, {"atomicMax", Op::Max},
       {"atomicAnd", Op::And}, {"atomicOr", Op::Or},   {"atomicXor", Op::Xor}};
   if (structure::isFloatExtreme(atomic)) return Op::Call;
+  if (atomic.name == structure::kAtomicSum) return Op::Add;
   const auto found = kCombiners.find(atomic.name);
   return atomic.result || found == kCombiners.end() ? std::nullopt : std::optional(found->second);
 }
@@ -192,7 +193,8 @@ std::vector<const Effect *> accumulationsInto(const Block &body, const Var &memo
 bool areInterchangeable(const std::vector<const Effect *> &atomics) {
   return !atomics.empty() && std::ranges::all_of(atomics, [&](const Effect *atomic) {
     const bool isSameCall = combinerOf(*atomic) != Op::Call || atomic->name == atomics[0]->name;
-    return combinerOf(*atomic) == combinerOf(*atomics[0]) && isSameCall &&
+    const bool flushesAlike = (atomic->name == structure::kAtomicSum) == (atomics[0]->name == structure::kAtomicSum);
+    return combinerOf(*atomic) == combinerOf(*atomics[0]) && isSameCall && flushesAlike &&
            atomic->target->type == atomics[0]->target->type;
   });
 }

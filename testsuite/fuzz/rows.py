@@ -18,6 +18,8 @@ SWAPS = [
     "if (now == old) break; }",
     "int old = *q, was; do { was = old; if (!(v OP __int_as_float(was))) break; "
     "old = atomicCAS(q, was, __float_as_int(v)); } while (old != was);",
+    "int old = *q, was; do { was = old; float seen = __int_as_float(was); "
+    "old = atomicCAS(q, was, __float_as_int(v OP seen ? v : seen)); } while (old != was);",
 ]
 
 
@@ -48,9 +50,11 @@ class RowKernel:
         steps = [f"total = total * ({kind}){'0.5' if SIZES[kind] < 0 else '3'} + {term};"]
         if kind == "unsigned" and SIZES[self.types[0]] < 0:
             steps = [f"total = total * 3 + ({term} > 0);"]
-        steps += dice.pick([], [], [f"out[{at}] = total;"], [f"if (b[{at}] & 1) out[{at}] = total;"])
+        stores = [f"out[{at}] = total;", f"if (b[{at}] & 1) out[{at}] = total;", "out[row] += total;"]
+        steps += dice.pick([], [], *([store] for store in stores))
+        counted = dice.pick("1", "1", "k", "total > 1")
         steps += dice.pick(
-            [], [], [f"atomicAdd(&counts[b[{at}] % {BINS}], 1);"], [f"if (b[{at}] % 5 == 0) total = s & 3;"]
+            [], [], [f"atomicAdd(&counts[b[{at}] % {BINS}], {counted});"], [f"if (b[{at}] % 5 == 0) total = s & 3;"]
         )
         order, entry = dice.pick("<", "<=", ">", ">="), dice.pick(f"a[{at}]", f"(float)(b[{at}] % 7) - 3")
         guard = dice.pick("", "k % 3 != 1 && ", "total != 0 && ")

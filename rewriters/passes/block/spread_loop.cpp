@@ -60,7 +60,13 @@ private:
     return holds(stride - size) || holds(-stride - size);
   }
 
-  /// Trips are independent if each has its own element of whatever is written.
+  bool takesTermsInAnyOrder(const Var &memory) const {
+    const std::vector<const Effect *> atomics = accumulationsInto(loop_.body, memory);
+    return areInterchangeable(atomics) &&
+           (isInteger(atomics[0]->target->type) || program_.schedule.numerics != Numerics::Exact);
+  }
+
+  /// Trips are independent if each has its own element of whatever is written, or their order does not matter.
   std::string memoryObstacle() {
     const VarSet mentioned = mentionedIn(loop_.body);
     VarSet changing = changedIn(loop_.body);
@@ -77,7 +83,7 @@ private:
             return offset != *own || !passesElement(stride, sizeOf(node->type)) || start.mentions(changing) ||
                    start.mentions({loop_.counter}) || std::ranges::any_of(start.atoms(), hasLoad);
           });
-      if (strays) return concat("its trips may meet in ", memory->name);
+      if (strays && !takesTermsInAnyOrder(memory)) return concat("its trips may meet in ", memory->name);
       for (const Var &other : mentioned)
         if (other != memory && !makeDisjoint(program_, memory, other))
           return concat(memory->name, " may overlap ", other->name);

@@ -32,17 +32,31 @@ public:
     if (!findPlaces()) return "its index changes between updates";
     std::erase_if(places_, [&](const Place &place) { return !isStoredAnywhere(run_, place); });
     Program trial = program_;
-    const bool stored = known_.assuming(trial.plan.requiring(known_, "the loop makes a trip"), [&] {
-      return std::ranges::all_of(places_, [&](const Place &place) { return isAlwaysStored(run_, place); });
-    });
-    if (!stored) return "it is not stored on every path";
+    const bool stored =
+        known_.assuming(trial.plan.requiring(known_, "the loop makes a trip"), [&] { return storesAll(run_); });
+    const Expr hasTrip = stored ? nullptr : testForRaggedLoop();
+    if (!stored && !hasTrip) return "it is not stored on every path";
+    if (hasTrip) trial.plan = program_.plan;
     if (const Var other = separateFromOthers(trial, buffer_, run_)) return concat("it may overlap ", other->name);
     program_.plan = trial.plan;
+    const Location where = run_.front().location;
     for (const Place &place : places_) keepInRegister(place);
-    return std::move(run_);
+    return hasTrip ? Block{{If{hasTrip, std::move(run_), {}}, where}} : std::move(run_);
   }
 
 private:
+  bool storesAll(const Block &block) const {
+    return std::ranges::all_of(places_, [&](const Place &place) { return isAlwaysStored(block, place); });
+  }
+
+  /// No launcher can check that a loop whose bounds are data makes a trip, so the thread does.
+  Expr testForRaggedLoop() const {
+    const auto *loop = run_.size() == 1 ? run_[0].as<For>() : nullptr;
+    if (!loop || !known_.assuming({}, [&] { return storesAll(loop->body); })) return nullptr;
+    const Expr test = lt(loop->begin, loop->end);
+    return Facts::isUniform(known_.expand(test)) || mentions(test, {buffer_}) ? nullptr : test;
+  }
+
   bool orders(const Stmt &stmt) const {
     const auto *effect = stmt.as<Effect>();
     return effect && (effect->kind != EffectKind::Atomic || effect->target->variable == buffer_);

@@ -44,6 +44,53 @@ TEST(StageRows, SaysWhyNot) {
   EXPECT_THAT(reason("unwalked_common", walking(), schedule), HasSubstr("share a tile already"));
 }
 
+TEST(Promote, ReadsABoundOnceSoThatRowsAreShared) {
+  for (const std::string &name : kernelsStartingWith("reread_")) {
+    for (const Rewrite sharing : {StageRows, ParallelReduce}) {
+      SCOPED_TRACE(name);
+      Schedule schedule = kStagedRows;
+      schedule.rewrites = {Promote, BlockSize, sharing};
+      const Rewritten kernel(name, walking(), schedule);
+      EXPECT_THAT(kernel.outcome(Promote), HasSubstr("bounds in keys"));
+      EXPECT_THAT(kernel.outcome(sharing), Not(StartsWith("declined")));
+      EXPECT_FALSE(kernel.accepts(walking().pointing("out", "keys")));
+      for (const int64_t length : {1, 8, 21}) EXPECT_EQ(kernel.compareOn(walking(101, length)), kSame) << length;
+    }
+  }
+}
+
+TEST(Promote, LeavesABoundThatMayChange) {
+  const auto outcome = [](const std::string &name, const Launch &launch = walking()) {
+    return Rewritten(name, launch, {.rewrites = {Promote, BlockSize}}).outcome(Promote);
+  };
+  for (const std::string &name : kernelsStartingWith("changing_"))
+    EXPECT_THAT(outcome(name), Not(HasSubstr("bounds in"))) << name;
+  EXPECT_THAT(outcome("fenced_row"), HasSubstr("after a fence"));
+  EXPECT_THAT(outcome("reread_copy", walking().pointing("out", "keys")), HasSubstr("may write keys"));
+}
+
+TEST(Promote, StoresNothingForAnEmptyRow) {
+  const Schedule schedule{.rewrites = {Promote}};
+  EXPECT_THAT(Rewritten("reread_update", walking(), schedule).code(),
+              testing::ContainsRegex(R"(if \([^{]*<[^{]*\{\s*float out_value)"));
+  EXPECT_THAT(Rewritten("sometimes_updated", walking(), schedule).code(), Not(HasSubstr("out_value")));
+}
+
+TEST(ParallelReduce, SharesOutAtomicsWhoseOrderIsFree) {
+  Schedule schedule{.rewrites = {Promote, ParallelReduce, BlockSize}, .unroll = 2, .block = {64, 1, 1}};
+  for (const std::string &name : kernelsStartingWith("pushed_")) {
+    const Rewritten kernel(name, walking(), schedule);
+    EXPECT_EQ(kernel.outcome(ParallelReduce), "32x2") << name;
+    for (const int64_t length : {1, 21, 70}) EXPECT_EQ(kernel.compareOn(walking(101, length)), kSame) << name;
+  }
+  const auto outcome = [&](const char *name) { return Rewritten(name, walking(), schedule).outcome(ParallelReduce); };
+  EXPECT_THAT(outcome("totals_pushed"), HasSubstr("depends on earlier trips"));
+  EXPECT_THAT(outcome("two_kinds_pushed"), HasSubstr("may meet in out"));
+  EXPECT_THAT(outcome("floats_pushed"), HasSubstr("may meet in out"));
+  schedule.numerics = Numerics::Reorder;
+  EXPECT_EQ(outcome("floats_pushed"), "32x2");
+}
+
 TEST(Specialize, FixesTheLengthOfARowThatRegistersCanKeep) {
   const auto outcome = [](const std::string &name, int64_t length) {
     return Rewritten(name, walking(4096, length), {.rewrites = {Specialize}}).outcome(Specialize);
@@ -62,6 +109,11 @@ TEST(SwapLoops, AreGatheredInAnySpelling) {
     EXPECT_EQ(kernel.compareOn(line(700)), kSame);
     EXPECT_EQ(Rewritten(name, line(), {.rewrites = {BlockSize}}).compareOn(line(700)), kSame);
   }
+}
+
+TEST(SwapLoops, SumFloatsWithoutFlushingDenormals) {
+  EXPECT_THAT(Rewritten("cas_float_sum", line(), everything({4, 1, 1})).code(),
+              AllOf(HasSubstr("atomicCAS"), Not(HasSubstr("atomicAdd"))));
 }
 
 TEST(SwapLoops, StayWhereNoAtomicDoesTheSame) {
