@@ -217,6 +217,12 @@ void append(Block &block, Block more) {
   block.insert(block.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
 }
 
+bool isEffect(const Stmt &stmt, EffectKind kind) { return stmt.as<Effect>() && stmt.as<Effect>()->kind == kind; }
+
+bool hasEffect(const Block &block, EffectKind kind) {
+  return anyStmt(block, [&](const Stmt &stmt) { return isEffect(stmt, kind); });
+}
+
 VarSet changedIn(const Block &block) {
   VarSet changed;
   forEachStmt(block, [&](const Stmt &stmt) {

@@ -58,6 +58,10 @@ std::optional<Reason> whyEffectsAreUnknown(const Kernel &kernel);
 
 void append(Block &block, Block more);
 
+bool isEffect(const Stmt &stmt, EffectKind kind);
+/// Whether a statement at any depth is such an effect.
+bool hasEffect(const Block &block, EffectKind kind);
+
 /// Scalars that are the target of an Assign, and memory that is written.
 VarSet changedIn(const Block &block);
 VarSet declaredIn(const Block &block);

@@ -50,13 +50,10 @@ std::set<Point> threadsToTrace(const Sample &sample, const Domain &domain) {
 
 /// Whether blocks may be waiting for each other, with fences or by spinning.
 bool synchronisesBlocks(const Block &body) {
-  const auto is = [](const Stmt &stmt, EffectKind kind) {
-    return stmt.as<Effect>() && stmt.as<Effect>()->kind == kind;
-  };
   return anyStmt(body, [&](const Stmt &stmt) {
     const auto *loop = stmt.as<While>();
-    return is(stmt, EffectKind::Fence) || (isOpaque(stmt) && targetOf(stmt)) ||
-           (loop && anyStmt(loop->body, [&](const Stmt &inner) { return is(inner, EffectKind::Atomic); }));
+    return isEffect(stmt, EffectKind::Fence) || (isOpaque(stmt) && targetOf(stmt)) ||
+           (loop && hasEffect(loop->body, EffectKind::Atomic));
   });
 }
 

@@ -10,8 +10,6 @@ namespace {
 
 using namespace ir;
 
-bool isEffect(const Stmt &stmt, EffectKind kind) { return stmt.as<Effect>() && stmt.as<Effect>()->kind == kind; }
-
 std::optional<Cooperation> cooperationAt(const Stmt &stmt) {
   if (isOpaque(stmt) && targetOf(stmt))
     return Cooperation{
@@ -23,8 +21,7 @@ std::optional<Cooperation> cooperationAt(const Stmt &stmt) {
                                                               : Level::Grid;
     return Cooperation{level, {concat(stmt.as<Effect>()->name, " ties threads to their block or warp"), stmt.location}};
   }
-  const auto isAtomic = [](const Stmt &inner) { return isEffect(inner, EffectKind::Atomic); };
-  if (stmt.as<While>() && anyStmt(stmt.as<While>()->body, isAtomic))
+  if (stmt.as<While>() && hasEffect(stmt.as<While>()->body, EffectKind::Atomic))
     return Cooperation{Level::Grid, {"this loop may wait for another thread", stmt.location}};
   const auto isShared = [](const Expr &node) { return node->variable && node->variable->storage == Storage::Shared; };
   const auto isPrivateAddress = [](const Expr &node) {
@@ -85,8 +82,7 @@ Var findUnevenArray(const Block &body) {
 std::vector<size_t> phaseBoundaries(const Block &body) {
   std::vector<size_t> positions;
   for (size_t at = 0; at < body.size(); ++at)
-    if (anyStmt({body[at]}, [](const Stmt &stmt) { return isEffect(stmt, EffectKind::Barrier); }))
-      positions.push_back(at);
+    if (hasEffect({body[at]}, EffectKind::Barrier)) positions.push_back(at);
   return positions;
 }
 

@@ -283,10 +283,7 @@ SeedGroup blockSeeds(const ir::Kernel &kernel, const ir::Sample &sample, Schedul
 
 SeedGroup gatherSeeds(const ir::Kernel &kernel, const ir::Sample & /*sample*/, Schedule base, const Variant & /*probe*/,
                       const SpaceOptions &options) {
-  const auto isAtomic = [](const ir::Stmt &stmt) {
-    return stmt.as<ir::Effect>() && stmt.as<ir::Effect>()->kind == ir::EffectKind::Atomic;
-  };
-  if (!isOffered(Rewrite::Gather, options) || !ir::anyStmt(kernel.body, isAtomic)) return {};
+  if (!isOffered(Rewrite::Gather, options) || !ir::hasEffect(kernel.body, ir::EffectKind::Atomic)) return {};
   return {{favouring(Rewrite::Gather, std::move(base), options)}};
 }
 

@@ -17,11 +17,8 @@ using namespace ir;
 Block withBoundsAhead(Block before, Stmt stmt, VarSet &buffers, VarSet &temporaries) {
   While &loop = *stmt.as<While>();
   const VarSet changed = changedIn(loop.body);
-  const auto readsShared = [](const Expr &node) {
-    return node->op == Op::Load && node->variable->storage == Storage::Shared;
-  };
   loop.condition = replaceEager(loop.condition, [&](const Expr &node) -> Expr {
-    if (!isGlobalAccess(node) || mentions(node, changed) || anyNode(node, readsShared)) return nullptr;
+    if (!isGlobalAccess(node) || mentions(node, changed) || anyNode(node, isSharedAccess)) return nullptr;
     forEachNode(node, [&](const Expr &part) {
       if (part->op == Op::Load && isGlobal(part->variable)) buffers.insert(part->variable);
     });
@@ -40,10 +37,7 @@ Block withBoundsAhead(Block before, Stmt stmt, VarSet &buffers, VarSet &temporar
 
 /// Returns why not, or nothing once the launcher has its checks.
 std::string allowReadingOnce(Program &program, const Block &trip, const VarSet &buffers) {
-  const auto isFence = [](const Stmt &stmt) {
-    return stmt.as<Effect>() && stmt.as<Effect>()->kind == EffectKind::Fence;
-  };
-  if (anyStmt(trip, isFence)) return "after a fence it may see what another launch wrote";
+  if (hasEffect(trip, EffectKind::Fence)) return "after a fence it may see what another launch wrote";
   Program trial = program;
   for (const Var &buffer : buffers)
     if (!makeUnwritten(trial, buffer)) return concat("the kernel may write ", buffer->name);
@@ -84,10 +78,7 @@ void promoteBounds(Program &program) {
 }
 
 void promoteBoundsAroundAtomics(Program &program) {
-  const auto isAtomic = [](const Stmt &stmt) {
-    return stmt.as<Effect>() && stmt.as<Effect>()->kind == EffectKind::Atomic;
-  };
-  if (anyStmt(program.nest.body, isAtomic)) promoteBounds(program);
+  if (hasEffect(program.nest.body, EffectKind::Atomic)) promoteBounds(program);
 }
 
 } // namespace warpsmith::rewrite
