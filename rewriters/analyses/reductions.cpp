@@ -52,6 +52,15 @@ private:
 
 Op kindOf(const Expr &fold) { return fold->op == Op::Sub || fold->op == Op::Fma ? Op::Add : fold->op; }
 
+/// A float is compared by its bits, since adding +0 changes -0. Any NaN is as neutral as another.
+Expr isNotNeutral(const Expr &total, const Expr &neutral) {
+  if (!isFloat(total->type)) return ne(total, neutral);
+  if (std::isnan(neutral->value.asDouble())) return eq(total, total);
+  const Expr bits = total->type == Type::F64 ? cast(Type::U64, call(Type::I64, "__double_as_longlong", {total}))
+                                             : call(Type::U32, "__float_as_uint", {total});
+  return ne(bits, constant({bits->type, neutral->value.bits}));
+}
+
 } // namespace
 
 std::optional<Update> asUpdate(const Expr &place, const Expr &value) {
@@ -159,7 +168,7 @@ Expr neutralOf(const Effect &atomic) {
   const Type type = atomic.target->type;
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (isFloat(type))
-    return constant(Scalar::ofFloat(type, op == Op::Add                              ? 0
+    return constant(Scalar::ofFloat(type, op == Op::Add                              ? -0.0
                                           : atomic.name == structure::kAtomicLess    ? kInfinity
                                           : atomic.name == structure::kAtomicGreater ? -kInfinity
                                                                                      : std::nan("")));
@@ -173,10 +182,7 @@ Expr neutralOf(const Effect &atomic) {
 Stmt sendTotal(const Effect &like, const Expr &target, const Expr &total, const Expr &condition) {
   const Stmt send{
       Effect{EffectKind::Atomic, like.name == "atomicSub" ? "atomicAdd" : like.name, nullptr, target, {total}}};
-  const Expr neutral = neutralOf(like);
-  const Expr matters =
-      isFloat(total->type) && std::isnan(neutral->value.asDouble()) ? eq(total, total) : ne(total, neutral);
-  return {If{both(condition, matters), {send}, {}}};
+  return {If{both(condition, isNotNeutral(total, neutralOf(like))), {send}, {}}};
 }
 
 std::vector<const Effect *> accumulationsInto(const Block &body, const Var &memory) {

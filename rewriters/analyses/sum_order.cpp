@@ -17,10 +17,16 @@ struct Site {
   std::vector<const Stmt *> around;
 };
 
+/// That gives the same sum wherever it comes among the other terms.
+bool addsZero(const Effect &atomic) {
+  return atomic.name == "atomicAdd" && atomic.arguments[0]->op == Op::Constant && atomic.arguments[0]->value.bits == 0;
+}
+
 void findSites(const Block &block, const Var &memory, std::vector<const Stmt *> &around, std::vector<Site> &sites) {
   for (const Stmt &stmt : block) {
     const auto *effect = stmt.as<Effect>();
-    if (effect && effect->target && effect->target->variable == memory && structure::dependsOnOrder(*effect))
+    if (effect && effect->target && effect->target->variable == memory && structure::dependsOnOrder(*effect) &&
+        !addsZero(*effect))
       sites.push_back({effect->target, around});
     around.push_back(&stmt);
     for (const Block *inner : blocksOf(stmt)) findSites(*inner, memory, around, sites);

@@ -39,6 +39,7 @@ CASES = [
     Case("../../lit/passes/tensor", "--no-gpu --numerics fast --force tensor"),
     Case("special_products", "--no-gpu --force tile", holds="tile product"),
     Case("special_products", "--no-gpu --force tensor", holds="tensor f64"),
+    Case("zero_sums", "--no-gpu --force unstage,shuffle,coarsen,privatize", holds="unstage sums"),
     Case("../../lit/passes/warp_ptx", "--no-gpu --force merge-threads,merge-blocks", holds="merge-blocks"),
     Case("../../lit/passes/half_pairs", "--no-gpu --force coarsen,simd"),
     Case("folded_calls", holds="at_run_time"),

@@ -29,8 +29,10 @@ struct Flush {
   std::vector<Expr> conditions;
   /// What tells the threads and trips that make it apart: threadIdx.x, or a counter that strides over the block.
   Expr position;
-  /// Whether it is left out for a total that is not positive.
-  bool needsPositiveTotal = false;
+  /// That of such a counter.
+  Expr end;
+  /// Whether it is left out for a total of zero, and for one that is not positive.
+  bool skipsZero = false, needsPositiveTotal = false;
   /// If one thread alone makes it, that thread. Otherwise the cell's number is the position plus `shift`.
   std::optional<int64_t> onlyThread;
   int64_t shift = 0;
@@ -69,6 +71,7 @@ private:
           std::ranges::any_of(flush.conditions, variesByThread))
         return false;
       flush.position = ir::ref(loop->counter);
+      flush.end = end;
       flush.conditions.push_back(lt(flush.position, end));
       return read(loop->body, flush);
     }
@@ -88,15 +91,15 @@ private:
     for (const Expr &part : condition->operands) addConditions(part, flush);
   }
 
-  /// Adding zero changes nothing.
   static void dropTestsOfTotal(Flush &flush) {
-    std::erase_if(flush.conditions, [&](const Expr &test) {
-      if (test->op == Op::Ne) return same(test->operands[0], flush.cell) && isZero(test->operands[1]);
-      const std::optional<Ordering> order = asOrdering(test);
-      const bool isPositive = order && order->isStrict && isZero(order->lesser) && same(order->greater, flush.cell);
-      flush.needsPositiveTotal |= isPositive;
-      return isPositive;
-    });
+    flush.skipsZero = 0 < std::erase_if(flush.conditions, [&](const Expr &test) {
+                        if (test->op == Op::Ne) return same(test->operands[0], flush.cell) && isZero(test->operands[1]);
+                        const std::optional<Ordering> order = asOrdering(test);
+                        const bool isPositive =
+                            order && order->isStrict && isZero(order->lesser) && same(order->greater, flush.cell);
+                        flush.needsPositiveTotal |= isPositive;
+                        return isPositive;
+                      });
   }
 
   /// Whether any thread can work out where the cell goes.
@@ -148,9 +151,23 @@ Stmt sent(const Flush &flush, const Effect &sum) {
   };
   Expr isSent = flush.onlyThread ? eq(position, *flush.onlyThread) : ge(position, 0);
   for (const Expr &condition : flush.conditions) isSent = both(isSent, forSender(condition));
+  if (isFloat(flush.cell->type) && flush.skipsZero) isSent = both(isSent, ne(sum.arguments[0], 0));
   Effect global = sum;
   global.target = forSender(flush.target);
   return {If{isSent, {Stmt{std::move(global)}}, {}}};
+}
+
+/// The flush as that thread of the block makes it, if its cells are as they were cleared.
+Stmt sentWhenClear(const Flush &flush, const Expr &thread, uint32_t threads) {
+  Expr isSent = boolean(true);
+  for (const Expr &condition : flush.conditions) isSent = both(isSent, condition);
+  const Stmt send{Effect{EffectKind::Atomic, "atomicAdd", nullptr, flush.target, {constant({flush.cell->type, 0})}}};
+  Block code{Stmt{If{isSent, {send}, {}}}};
+  const Var counter = makeLocal("cell", flush.position->type);
+  const Expr position = flush.end ? ir::ref(counter) : thread;
+  transform(code, [&](const Expr &node) { return same(node, flush.position) ? position : node; });
+  if (!flush.end) return code.front();
+  return {For{counter, cast(counter->type, thread), flush.end, integer(counter->type, threads), code}};
 }
 
 class SumSender {
@@ -188,6 +205,8 @@ public:
       }
       block = std::move(result);
     });
+    for (const Flush &flush : reader.flushes)
+      if (isExactFloatSum(flush) && !flush.skipsZero) sendStart(flush);
     append(program_.nest.body = std::move(clearing_), std::move(summing_));
     return "";
   }
@@ -217,6 +236,31 @@ private:
     });
   }
 
+  bool isExactFloatSum(const Flush &flush) const {
+    return isFloat(flush.cell->type) && program_.schedule.numerics == Numerics::Exact;
+  }
+
+  /// The +0 that a cell starts from changes a total of -0, so it is sent too, once or more.
+  void sendStart(const Flush &flush) {
+    const uint32_t threads = program_.plan.sample.block[0];
+    // A loop over the grid becomes a nest only if nothing follows it.
+    if (auto *loop = summing_.empty() ? nullptr : summing_.back().as<For>();
+        loop && flush.onlyThread && requireFirstTrip(*loop)) {
+      loop->body.insert(loop->body.begin(), sentWhenClear(flush, integer(Type::U32, *flush.onlyThread), threads));
+      return;
+    }
+    const Expr thread = builtin(Op::BlockIdx, 0) * threads + threadIndex();
+    summing_.push_back({If{lt(thread, threads), {sentWhenClear(flush, thread, threads)}, {}}});
+  }
+
+  bool requireFirstTrip(const For &loop) {
+    const Expr ofFirstThread = transform(known_.expand(lt(loop.begin, loop.end)), [](const Expr &node) {
+      const bool isPosition = (node->op == Op::ThreadIdx || node->op == Op::BlockIdx) && node->dimension == 0;
+      return isPosition ? integer(node->type, 0) : node;
+    });
+    return program_.plan.require(ofFirstThread, "its sum has a term");
+  }
+
   std::string whyNotEarlier(const Flush &flush) {
     const Var &total = flush.target->variable;
     VarSet others = mentionedIn(summing_);
@@ -228,7 +272,7 @@ private:
       for (const Var &written : changedIn(summing_))
         if (isGlobal(read) && !makeDisjoint(program_, read, written))
           return concat("a barrier matters if ", written->name, " overlaps ", read->name);
-    if (!isFloat(flush.cell->type) || program_.schedule.numerics != Numerics::Exact) return "";
+    if (!isExactFloatSum(flush)) return "";
     const auto picksBlocks = [](const Expr &expr) {
       return anyNode(expr, [](const Expr &node) { return node->op == Op::BlockIdx && node->dimension == 0; });
     };

@@ -160,6 +160,24 @@ TEST(Unstage, SendsABlocksSumsOnForPrivatizeToGather) {
   EXPECT_FALSE(Rewritten("sent_as_two_floats", counting(4096), kSendSums).accepts(counting(500)));
 }
 
+TEST(Privatize, KeepsTheSignOfASumOfZeros) {
+  Schedule schedule = kSendSums;
+  schedule.rewrites.insert(Shuffle);
+  for (const std::string &name : kernelsStartingWith("zeros_")) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, counting(4096), schedule);
+    EXPECT_EQ(kernel.outcome(Privatize), "out");
+    // Only the upper word of a double has its sign.
+    std::vector<float> negative(512, -0.0F);
+    negative[0] = name == "zeros_in_doubles" ? 0.0F : -0.0F;
+    for (const float term : {0.0F, -0.0F})
+      for (const int n : {2048, 2000})
+        EXPECT_EQ(kernel.compareOn(counting(n).holding("in", std::vector(n, term)).holding("out", negative)), kSame)
+            << n << " times " << term;
+  }
+  EXPECT_FALSE(Rewritten("zeros_after_a_stride", counting(4096), schedule).accepts(counting(4096).with("n", 0)));
+}
+
 TEST(Unstage, SaysWhyABlockKeepsItsSums) {
   for (const auto &[name, reason] :
        std::map<std::string, std::string>{{"counts_in_shared", "not just added to global memory"},

@@ -85,6 +85,39 @@ BY_HAND(unsent_if_negative, int, CLEAR_ALL, atomicAdd(&sums[keys[i] & 63], in[i]
         if (sums[t] > 0) atomicAdd(&out[t], sums[t]))
 BY_HAND(unsent_for_each_block, float, CLEAR_ALL, atomicAdd(sums, in[i]), if (t == 0) atomicAdd(&out[blockIdx.x], sums[0]))
 
+// Sums whose result may be a zero of either sign.
+#define FLOAT_SUM(name, ...)                                                                                           \
+  __global__ void name(const float *in, float *out, int n) {                                                           \
+    ELEMENT(i);                                                                                                        \
+    __VA_ARGS__;                                                                                                       \
+  }
+FLOAT_SUM(zeros_in_a_total, atomicAdd(out, in[i]))
+FLOAT_SUM(zeros_in_some_bins, atomicAdd(&out[i % 7 * 2], in[i]))
+FLOAT_SUM(zeros_in_doubles, atomicAdd((double *)out, in[i]))
+FLOAT_SUM(zeros_by_swaps, int old = *(int *)out, was; do {
+  was = old;
+  old = atomicCAS((int *)out, was, __float_as_int(in[i] + __int_as_float(was)));
+} while (old != was))
+__global__ void zeros_through_a_tree(const float *in, float *out, int n) {
+  __shared__ float sums[256];
+  const int t = threadIdx.x, i = GLOBAL_X;
+  sums[t] = i < n ? in[i] : 0;
+  __syncthreads();
+  for (int d = 128; d > 0; d /= 2) {
+    if (t < d) sums[t] += sums[t + d];
+    __syncthreads();
+  }
+  if (t == 0) atomicAdd(out, sums[0]);
+}
+#define ADD_TO_EVEN_CELLS if (i < n) atomicAdd(&sums[i % 7 * 2], in[i])
+BY_HAND(zeros_from_one_cell, float, CLEAR_ALL, if (i < n) atomicAdd(sums, in[i]), if (!t) atomicAdd(out, sums[0]))
+BY_HAND(zeros_from_each_cell, float, CLEAR_ALL, ADD_TO_EVEN_CELLS, if (t > 1 && t < 40) atomicAdd(&out[t], sums[t]))
+BY_HAND(zeros_from_a_loop, float, CLEAR_ALL, ADD_TO_EVEN_CELLS,
+        for (int k = t; k < 300; k += blockDim.x) atomicAdd(&out[k], sums[k]))
+BY_HAND(zeros_held_back, float, CLEAR_ALL, ADD_TO_EVEN_CELLS, if (sums[t] != 0) atomicAdd(&out[t], sums[t]))
+BY_HAND(zeros_after_a_stride, float, CLEAR_ALL,
+        for (int k = i; k < n; k += gridDim.x * blockDim.x) atomicAdd(sums, in[k]), if (!t) atomicAdd(out, sums[0]))
+
 // Loops whose atomics stay at one address.
 #define REPEATED(name) __global__ void name(const int *in, int *out, int n, int r)
 REPEATED(repeated_sum) {
