@@ -175,6 +175,8 @@ bool readsTexture(const Node &node) { return node.name.starts_with("tex") && !no
 bool isComparison(Op op) { return op >= Op::Lt && op <= Op::Ne; }
 bool isBuiltin(Op op) { return op >= Op::ThreadIdx && op <= Op::GridDim; }
 
+bool isZero(const Expr &expr) { return expr->op == Op::Constant && expr->value.bits == 0; }
+
 std::optional<int64_t> integerValue(const Expr &expr) {
   if (expr->op != Op::Constant || isFloat(expr->type)) return std::nullopt;
   return expr->value.bits;

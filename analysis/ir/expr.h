@@ -205,6 +205,8 @@ bool readsTexture(const Node &node);
 bool isBuiltin(Op op);
 /// The value of an integer or Bool constant.
 std::optional<int64_t> integerValue(const Expr &expr);
+/// Whether it is a constant with no bit set, which -0 is not.
+bool isZero(const Expr &expr);
 
 /// A total order on structure: negative, zero or positive.
 int compare(const Expr &a, const Expr &b);

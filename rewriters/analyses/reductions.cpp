@@ -1,5 +1,6 @@
 #include "rewriters/analyses/reductions.h"
 
+#include "analysis/structure/arithmetic.h"
 #include "analysis/structure/swap_loops.h"
 #include <algorithm>
 #include <cmath>
@@ -56,8 +57,7 @@ Op kindOf(const Expr &fold) { return fold->op == Op::Sub || fold->op == Op::Fma 
 Expr isNotNeutral(const Expr &total, const Expr &neutral) {
   if (!isFloat(total->type)) return ne(total, neutral);
   if (std::isnan(neutral->value.asDouble())) return eq(total, total);
-  const Expr bits = total->type == Type::F64 ? cast(Type::U64, call(Type::I64, "__double_as_longlong", {total}))
-                                             : call(Type::U32, "__float_as_uint", {total});
+  const Expr bits = structure::reinterpret(integerType(sizeOf(total->type), false), total);
   return ne(bits, constant({bits->type, neutral->value.bits}));
 }
 

@@ -18,9 +18,7 @@ struct Site {
 };
 
 /// That gives the same sum wherever it comes among the other terms.
-bool addsZero(const Effect &atomic) {
-  return atomic.name == "atomicAdd" && atomic.arguments[0]->op == Op::Constant && atomic.arguments[0]->value.bits == 0;
-}
+bool addsZero(const Effect &atomic) { return atomic.name == "atomicAdd" && isZero(atomic.arguments[0]); }
 
 void findSites(const Block &block, const Var &memory, std::vector<const Stmt *> &around, std::vector<Site> &sites) {
   for (const Stmt &stmt : block) {

@@ -13,8 +13,6 @@ using namespace ir;
 
 constexpr int64_t kMostCounted = 1 << 20;
 
-bool isZero(const Expr &expr) { return expr->op == Op::Constant && expr->value.bits == 0; }
-
 /// Whether it is a loop that sets every element to zero, and does nothing else to the array.
 bool clears(const Stmt &stmt, const Var &array, const Facts &known) {
   const auto *loop = stmt.as<For>();

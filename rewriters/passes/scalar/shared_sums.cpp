@@ -19,8 +19,6 @@ const Effect *asSum(const Stmt &stmt) {
   return atomic && atomic->name == "atomicAdd" && !atomic->result ? atomic : nullptr;
 }
 
-bool isZero(const Expr &value) { return value->op == Op::Constant && value->value.bits == 0; }
-
 Expr threadIndex() { return builtin(Op::ThreadIdx, 0); }
 
 /// An atomic that adds a shared cell to global memory, with all names spelled out.
@@ -92,14 +90,14 @@ private:
   }
 
   static void dropTestsOfTotal(Flush &flush) {
-    flush.skipsZero = 0 < std::erase_if(flush.conditions, [&](const Expr &test) {
-                        if (test->op == Op::Ne) return same(test->operands[0], flush.cell) && isZero(test->operands[1]);
-                        const std::optional<Ordering> order = asOrdering(test);
-                        const bool isPositive =
-                            order && order->isStrict && isZero(order->lesser) && same(order->greater, flush.cell);
-                        flush.needsPositiveTotal |= isPositive;
-                        return isPositive;
-                      });
+    const auto testsTotal = [&](const Expr &test) {
+      if (test->op == Op::Ne) return same(test->operands[0], flush.cell) && isZero(test->operands[1]);
+      const std::optional<Ordering> order = asOrdering(test);
+      const bool isPositive = order && order->isStrict && isZero(order->lesser) && same(order->greater, flush.cell);
+      flush.needsPositiveTotal |= isPositive;
+      return isPositive;
+    };
+    flush.skipsZero = std::erase_if(flush.conditions, testsTotal) > 0;
   }
 
   /// Whether any thread can work out where the cell goes.
