@@ -3,7 +3,9 @@
 #include "analysis/structure/arithmetic.h"
 #include "analysis/structure/swap_loops.h"
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
+#include <utility>
 
 namespace warpsmith::rewrite {
 namespace {
@@ -59,6 +61,17 @@ Expr isNotNeutral(const Expr &total, const Expr &neutral) {
   if (std::isnan(neutral->value.asDouble())) return eq(total, total);
   const Expr bits = structure::reinterpret(integerType(sizeOf(total->type), false), total);
   return ne(bits, constant({bits->type, neutral->value.bits}));
+}
+
+Expr isTiny(const Expr &term) {
+  return lt(call(Type::F32, "fabsf", {term}), constant(Scalar::ofFloat(Type::F32, FLT_MIN)));
+}
+
+bool mayFlushItsTerm(const Effect &atomic) {
+  if (atomic.name != "atomicAdd" || atomic.target->type != Type::F32 || !isGlobalAccess(atomic.target)) return false;
+  const Expr &term = atomic.arguments[0];
+  if (term->op == Op::Constant) return !isZero(term) && std::abs(term->value.asDouble()) < FLT_MIN;
+  return term->op != Op::Cast || isFloat(term->operands[0]->type);
 }
 
 } // namespace
@@ -161,6 +174,28 @@ Expr combinedAs(const Effect &atomic, const Expr &total, const Expr &term) {
 Expr addedTo(const Expr &total, const Effect &atomic) {
   const Expr &term = atomic.arguments[0];
   return atomic.name == "atomicSub" ? combined(Op::Sub, total, term) : combinedAs(atomic, total, term);
+}
+
+Block flushTerm(Effect &atomic) {
+  if (!mayFlushItsTerm(atomic) || atomic.isPartOfTotal) return {};
+  const Var term = makeLocal("term", Type::F32);
+  Block code{Stmt{Declare{term, atomic.arguments[0]}}};
+  const Expr zero = call(Type::F32, "copysignf", {constant({Type::F32, 0}), ref(term)});
+  atomic.arguments[0] = select(isTiny(ref(term)), zero, ref(term));
+  return code;
+}
+
+bool wouldFlushAPart(const Effect &atomic) { return atomic.isPartOfTotal && mayFlushItsTerm(atomic); }
+
+Block sentAlone(Effect atomic) {
+  const bool keepsDenormals = wouldFlushAPart(atomic);
+  atomic.isPartOfTotal = false;
+  if (!keepsDenormals) return {Stmt{std::move(atomic)}};
+  const Var term = makeLocal("term", Type::F32);
+  const Stmt read{Declare{term, std::exchange(atomic.arguments[0], ref(term))}};
+  Effect bySwaps = atomic;
+  bySwaps.name = structure::kAtomicSum;
+  return {read, Stmt{If{both(isTiny(ref(term)), ne(ref(term), 0)), {Stmt{bySwaps}}, {Stmt{atomic}}}}};
 }
 
 Expr neutralOf(const Effect &atomic) {

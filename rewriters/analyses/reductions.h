@@ -63,6 +63,16 @@ ir::Expr combinedAs(const ir::Effect &atomic, const ir::Expr &total, const ir::E
 /// `total` with the atomic's own term, such that the sum is one to add, also for a subtraction.
 ir::Expr addedTo(const ir::Expr &total, const ir::Effect &atomic);
 
+/// A float's `atomicAdd` on global memory takes a denormal for zero. This makes its argument do so in any other sum,
+/// after the statements that it returns.
+ir::Block flushTerm(ir::Effect &atomic);
+
+/// Whether, as it stands, it may drop a denormal that the original kept in a block's total.
+bool wouldFlushAPart(const ir::Effect &atomic);
+
+/// The atomic where it cannot be gathered. Such a denormal then goes by a loop of swaps.
+ir::Block sentAlone(ir::Effect atomic);
+
 /// The term that changes nothing through this atomic, which has a combiner.
 ir::Expr neutralOf(const ir::Effect &atomic);
 

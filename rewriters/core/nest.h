@@ -99,7 +99,7 @@ struct Nest {
   std::optional<Geometry> geometry;
   /// By their indices: the teams' ranks, a lane and its group, and the counters of loops over a thread's points.
   ir::VarMap<InnerAxis> inner;
-  /// The body as it was before anything was assumed about the interior.
+  /// The body as it was before anything was assumed about the interior. It too runs after the prologue.
   std::optional<ir::Block> border;
   /// What every thread of the new launch runs first and last. Here alone, built-in variables are that launch's.
   ir::Block prologue, epilogue;

@@ -53,7 +53,9 @@ std::optional<Reason> flawAfter(const Pass &pass, const Program &program) {
   ir::append(whole, nest.epilogue);
   if (auto flaw = structure::findFlaw(inScope(program, std::move(whole)))) return flaw;
   if (!nest.border) return std::nullopt;
-  ir::Kernel border = inScope(program, *nest.border);
+  ir::Block atBorder = nest.prologue;
+  ir::append(atBorder, *nest.border);
+  ir::Kernel border = inScope(program, std::move(atBorder));
   for (const Axis &axis : nest.axes) border.parameters.push_back(axis.index);
   return structure::findFlaw(border);
 }

@@ -3,6 +3,7 @@
 #include "rewriters/contraction/round_sums.h"
 #include "rewriters/passes/block/triangles.h"
 #include "rewriters/passes/nest/loop_nest.h"
+#include "rewriters/passes/scalar/shared_sums.h"
 #include "rewriters/passes/scalar/tree_atomics.h"
 
 #include <algorithm>

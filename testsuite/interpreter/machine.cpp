@@ -78,6 +78,7 @@ Scalar callFunction(const Node &call, const std::vector<Scalar> &arguments) {
   if (is("divide_"))
     return Scalar::ofFloat(call.type, divideByReciprocal(call.name, static_cast<float>(x), static_cast<float>(y)));
   if (is(kSaturate)) return whole(static_cast<int64_t>(std::fmin(std::fmax(x, 0), UINT8_MAX)));
+  if (is("copysign")) return Scalar::ofFloat(call.type, std::copysign(x, y));
   if (is("pow")) return Scalar::ofFloat(call.type, std::pow(x, y));
   // These two keep the narrower domains that they have on a GPU.
   if (is("__powf")) return Scalar::ofFloat(call.type, std::exp2(y * std::log2(x)));
@@ -204,7 +205,13 @@ struct Thread {
     if (atomic.result) execute(Assign{atomic.result, atomic.target});
     if (atomic.name == "atomicCAS")
       return execute(If{eq(atomic.target, atomic.arguments[0]), {Stmt{Store{atomic.target, atomic.arguments[1]}}}, {}});
-    return execute(Store{atomic.target, binary(kOperations.at(atomic.name), atomic.target, atomic.arguments[0])});
+    const auto flushed = [&](const Expr &number) {
+      if (number->type != Type::F32 || !isGlobalAccess(atomic.target)) return number;
+      const auto real = static_cast<float>(value(number).asDouble());
+      return std::fpclassify(real) == FP_SUBNORMAL ? constant(Scalar::ofFloat(Type::F32, real * 0)) : number;
+    };
+    const Expr updated = binary(kOperations.at(atomic.name), flushed(atomic.target), flushed(atomic.arguments[0]));
+    return execute(Store{atomic.target, flushed(updated)});
   }
 
   bool execute(const Transfer &transfer) {

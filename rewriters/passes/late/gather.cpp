@@ -54,12 +54,11 @@ Block gathered(Effect atomic, const Var &lane) {
                                Stmt{If{eq(joined >> lane & span, span),
                                        {Stmt{Assign{total, combinedAs(atomic, ir::ref(total), ir::ref(other))}}},
                                        {}}}})};
-  Block code{Stmt{Declare{cell, cast(cell->type, index)}},
-             Stmt{Declare{total, atomic.arguments[0]}},
-             Stmt{Effect{EffectKind::Warp, "__activemask", present}},
-             shuffle("__shfl_down_sync", next, ir::ref(cell), asInt(1), ir::ref(present)),
-             vote("__ballot_sync", joined, goesOn, ir::ref(present)),
-             Stmt{If{ne(joined, 0), {fold}, {}}}};
+  Block code = flushTerm(atomic);
+  append(code, {Stmt{Declare{cell, cast(cell->type, index)}}, Stmt{Declare{total, atomic.arguments[0]}},
+                Stmt{Effect{EffectKind::Warp, "__activemask", present}},
+                shuffle("__shfl_down_sync", next, ir::ref(cell), asInt(1), ir::ref(present)),
+                vote("__ballot_sync", joined, goesOn, ir::ref(present)), Stmt{If{ne(joined, 0), {fold}, {}}}});
   atomic.arguments[0] = ir::ref(total);
   code.push_back(Stmt{If{eq(joined << 1 >> lane & 1, 0), {Stmt{std::move(atomic)}}, {}}});
   return code;

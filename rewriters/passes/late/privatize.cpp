@@ -27,23 +27,43 @@ public:
       return "one thread may make all the float additions to an address, in a fixed order";
     if (const Var other = separateFromOthers(program_, memory_, program_.nest.body))
       return concat("it may overlap ", other->name);
-    const auto isFixed = [&](const Effect *atomic) {
-      const Expr index = known_.expand(atomic->target->operands[0]);
-      return Facts::isUniform(index) && !anyNode(index, [](const Expr &node) { return isBuiltin(node->op); });
-    };
+    const auto isFixed = [&](const Effect *atomic) { return hasOneAddress(*atomic, known_); };
     return std::ranges::all_of(atomics, isFixed) ? intoRegisters(atomics) : intoSharedMemory(atomics);
   }
 
 private:
-  void replaceAtomics(const std::function<Block(const Effect &)> &replacement) {
-    editEachBlock(program_.nest.body, [&](Block &block) {
+  static bool hasOneAddress(const Effect &atomic, const Facts &known) {
+    const Expr index = known.expand(atomic.target->operands[0]);
+    return Facts::isUniform(index) && !anyNode(index, [](const Expr &node) { return isBuiltin(node->op); });
+  }
+
+  void replaceIn(Block &code, const std::function<Block(Effect &)> &replacement) const {
+    editEachBlock(code, [&](Block &block) {
       Block result;
       for (Stmt &stmt : block) {
-        const auto *effect = stmt.as<Effect>();
-        append(result, effect && effect->target && effect->target->variable == memory_ ? replacement(*effect)
-                                                                                       : Block{std::move(stmt)});
+        auto *effect = stmt.as<Effect>();
+        const bool isOurs = effect && effect->target && effect->target->variable == memory_;
+        Block replaced = isOurs ? replacement(*effect) : Block();
+        append(result, replaced.empty() ? Block{std::move(stmt)} : std::move(replaced));
       }
       block = std::move(result);
+    });
+  }
+
+  void replaceAtomics(const std::function<Block(const Effect &, const Facts &)> &gathered) {
+    replaceIn(program_.nest.body, [&](Effect &atomic) {
+      Block code = flushTerm(atomic);
+      append(code, gathered(atomic, known_));
+      return code;
+    });
+    // The border keeps its atomics, but for those that would flush a term which the original kept.
+    std::optional<Block> &border = program_.nest.border;
+    if (!border) return;
+    const Facts atBorder(*border, {});
+    const bool areAlike = areInterchangeable(accumulationsInto(*border, memory_));
+    replaceIn(*border, [&](const Effect &atomic) {
+      if (!wouldFlushAPart(atomic)) return Block();
+      return areAlike ? gathered(atomic, atBorder) : sentAlone(atomic);
     });
   }
 
@@ -59,8 +79,9 @@ private:
       if (std::ranges::any_of(atomics, [&](const Effect *b) { return mayConflict(a, b); }))
         return "different kinds of atomics may meet at one address";
     std::map<Expr, Var, ByStructure> partials;
-    replaceAtomics([&](const Effect &atomic) -> Block {
-      const Expr target = known_.expand(atomic.target);
+    replaceAtomics([&](const Effect &atomic, const Facts &known) -> Block {
+      if (!hasOneAddress(atomic, known)) return sentAlone(atomic);
+      const Expr target = known.expand(atomic.target);
       Var &partial = partials[target];
       if (!partial) partial = addPartial(atomic, target);
       return {Stmt{Assign{partial, addedTo(ir::ref(partial), atomic)}}};
@@ -119,17 +140,19 @@ private:
     const Var bins = count > 0 ? allocateShared(program_, memory_->name + "_shared", type, count) : nullptr;
     if (!bins) return "it is too large for shared memory";
 
-    replaceAtomics([&](Effect global) -> Block {
+    replaceAtomics([&](Effect global, const Facts &known) -> Block {
+      if (global.target->unit != size) return sentAlone(global);
       Effect shared = global;
+      shared.isPartOfTotal = false;
       const Expr index = global.target->operands[0];
       shared.target = load(type, bins, index, size);
-      if (known_.rangeOf(index).within({0, count - 1})) return {Stmt{shared}};
+      if (known.rangeOf(index).within({0, count - 1})) return {Stmt{shared}};
       const Var bin = makeLocal("bin", index->type);
       shared.target = withOperands(shared.target, {ir::ref(bin)});
       global.target = withOperands(global.target, {ir::ref(bin)});
       const Type wrapping = integerType(std::max(sizeOf(bin->type), 4), false);
       const Expr isCopied = lt(cast(wrapping, ir::ref(bin)), count);
-      return {Stmt{Declare{bin, index}}, Stmt{If{isCopied, {Stmt{shared}}, {Stmt{global}}}}};
+      return {Stmt{Declare{bin, index}}, Stmt{If{isCopied, {Stmt{shared}}, sentAlone(global)}}};
     });
     const Var cleared = makeLocal("bin", Type::I32), sent = makeLocal("bin", Type::I32);
     const Stmt clear{Store{load(type, bins, ir::ref(cleared), size), neutralOf(like)}};

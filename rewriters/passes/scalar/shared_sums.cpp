@@ -152,6 +152,7 @@ Stmt sent(const Flush &flush, const Effect &sum) {
   if (isFloat(flush.cell->type) && flush.skipsZero) isSent = both(isSent, ne(sum.arguments[0], 0));
   Effect global = sum;
   global.target = forSender(flush.target);
+  global.isPartOfTotal = true;
   return {If{isSent, {Stmt{std::move(global)}}, {}}};
 }
 
@@ -303,6 +304,13 @@ void sendSharedSums(Program &program) {
   simplify(*fixed);
   fixed->log.note(Rewrite::Unstage, "sums in " + join(arrays, " "));
   program = std::move(*fixed);
+}
+
+bool hasGatheredItsFloats(const Program &program) {
+  return !anyStmt(program.nest.body, [](const Stmt &stmt) {
+    const auto *atomic = stmt.as<Effect>();
+    return atomic && atomic->isPartOfTotal && atomic->target->type == Type::F32;
+  });
 }
 
 } // namespace warpsmith::rewrite

@@ -8,4 +8,7 @@ namespace warpsmith::rewrite {
 
 void sendSharedSums(Program &program);
 
+/// Sent one by one, the parts of a total of floats would each be flushed if they are denormal.
+bool hasGatheredItsFloats(const Program &program);
+
 } // namespace warpsmith::rewrite

@@ -73,7 +73,11 @@ bool turnIntoAtomics(Program &program, size_t begin, const TreeStretch &stretch,
     transform(*atomics, [&](const Expr &node) { return isAt(node, tree.root.offset) ? ref(term) : node; });
     body.insert(body.begin(), Stmt{Declare{term, nullptr}});
   }
-  for (Stmt &stmt : *atomics) stmt.as<Effect>()->target = known.expand(stmt.as<Effect>()->target);
+  for (Stmt &stmt : *atomics) {
+    Effect &atomic = *stmt.as<Effect>();
+    atomic.target = known.expand(atomic.target);
+    atomic.isPartOfTotal = true;
+  }
   append(body, std::move(*atomics));
   simplify(program);
   return true;

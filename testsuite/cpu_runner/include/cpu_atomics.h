@@ -1,6 +1,7 @@
 // Atomics, fences and cache-hinted accesses. One thread runs at a time, so all are plain accesses.
 #pragma once
 
+#include <cmath>
 #include <type_traits>
 
 namespace cpu_runner {
@@ -25,6 +26,8 @@ T wrappingSum(T a, T b) {
     return a + b;
 }
 
+bool isShared(const void *address);
+
 } // namespace cpu_runner
 
 #define CPU_RUNNER_ATOMIC(name, result)                                                                                \
@@ -45,6 +48,14 @@ CPU_RUNNER_ATOMIC(atomicXor, old ^ value)
 CPU_RUNNER_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
 CPU_RUNNER_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 #undef CPU_RUNNER_ATOMIC
+
+/// It flushes denormals, except in shared memory.
+inline float atomicAdd(float *address, float value) {
+  const auto flushed = [&](float number) {
+    return std::fpclassify(number) == FP_SUBNORMAL && !cpu_runner::isShared(address) ? number * 0 : number;
+  };
+  return cpu_runner::exchange(address, flushed(flushed(*address) + flushed(value)));
+}
 
 template <typename T>
 T atomicCAS(T *address, cpu_runner::Operand<T> expected, cpu_runner::Operand<T> value) {

@@ -9,6 +9,7 @@
 #include "testsuite/cpu_runner/lib/streams.h"
 #include "testsuite/cpu_runner/lib/timeline.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -128,6 +129,13 @@ bool registerShared(const volatile void *address, size_t bytes) {
   std::memset(data, kGarbage, bytes);
   sharedVariables().emplace_back(data, bytes);
   return true;
+}
+
+bool isShared(const void *address) {
+  const auto holdsIt = [&](std::span<char> bytes) {
+    return uintptr_t(address) - uintptr_t(bytes.data()) < bytes.size();
+  };
+  return holdsIt(cpuRunnerDynamicShared) || std::ranges::any_of(sharedVariables(), holdsIt);
 }
 
 } // namespace cpu_runner

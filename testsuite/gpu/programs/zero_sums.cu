@@ -1,5 +1,5 @@
-// Float sums that start at -0, in the usual ways of making them. The terms are zeros or small whole numbers, so the
-// order of the atomics cannot show. It prints digests of the bits.
+// Float sums that start at -0, in the usual ways of making them. The terms are zeros, ones or a denormal power of
+// two, so the order of the atomics cannot show. It prints digests of the bits.
 #include <cstdio>
 #include <cstring>
 #include <vector>
@@ -68,7 +68,7 @@ int main(int argc, char **) {
   float *in, *out;
   cudaMalloc(&in, n * sizeof(float));
   cudaMalloc(&out, kCells * sizeof(float));
-  for (float term : {1.0f, 0.0f, -0.0f}) {
+  for (float term : {1.0f, 0.0f, -0.0f, 0x1p-128f}) {
     const std::vector<float> terms(n, term);
     cudaMemcpy(in, terms.data(), n * sizeof(float), cudaMemcpyHostToDevice);
     show("direct", out, [&] { direct<<<blocks, 256>>>(in, out, n); });

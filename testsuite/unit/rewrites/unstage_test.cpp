@@ -178,6 +178,44 @@ TEST(Privatize, KeepsTheSignOfASumOfZeros) {
   EXPECT_FALSE(Rewritten("zeros_after_a_stride", counting(4096), schedule).accepts(counting(4096).with("n", 0)));
 }
 
+TEST(Privatize, DropsJustTheDenormalsThatTheOriginalFlushes) {
+  const Schedule privatize{.rewrites = {Unstage, Shuffle, Coarsen, Privatize, BlockSize}, .tile = {4, 1, 1}};
+  const Schedule gather{.rewrites = {Gather}};
+  // In the last four, the terms add up to a normal number before any flush.
+  for (const auto &[name, schedule] : std::map<std::string, Schedule>{{"zeros_in_a_total", privatize},
+                                                                      {"zeros_in_some_bins", privatize},
+                                                                      {"zeros_in_runs", gather},
+                                                                      {"zeros_by_swaps", privatize},
+                                                                      {"zeros_through_a_tree", privatize},
+                                                                      {"zeros_from_one_cell", privatize},
+                                                                      {"zeros_from_each_cell", privatize}}) {
+    SCOPED_TRACE(name);
+    const Rewritten kernel(name, counting(4096), schedule);
+    EXPECT_EQ(kernel.outcome(schedule.rewrites.contains(Gather) ? Gather : Privatize), "out");
+    // The second size leaves points to the border.
+    for (const int n : {2048, 2047})
+      for (const float term : {0x1p-128F, -0x1p-128F, 0x1p-126F})
+        EXPECT_EQ(
+            kernel.compareOn(counting(n).holding("in", std::vector(n, term)).holding("out", std::vector(512, -0.0F))),
+            kSame)
+            << n << " times " << term;
+  }
+}
+
+TEST(Privatize, KeepsDenormalPartsOfATotalBeyondItsCopy) {
+  const Rewritten kernel("sums_for_each_row", counting(4096).with("row", 0), {.rewrites = {Unstage, Privatize}});
+  ASSERT_EQ(kernel.outcome(Privatize), "out");
+  Launch beyond = counting(2048).with("row", 64).holding("in", std::vector(2048, 0x1p-128F));
+  beyond.allocationBytes *= 2;
+  EXPECT_EQ(kernel.compareOn(beyond.holding("out", std::vector(8192, 0.0F))), kSame);
+}
+
+TEST(Unstage, LeavesSumsOfFloatsInTheBlockUnlessPrivatizeFollows) {
+  const Launch tiny = counting(2048).holding("in", std::vector(2048, 0x1p-128F)).holding("out", std::vector(512, 0.0F));
+  for (const char *name : {"zeros_from_one_cell", "zeros_from_each_cell", "zeros_from_a_loop"})
+    EXPECT_EQ(Rewritten(name, counting(4096), {.rewrites = {Unstage, BlockSize}}).compareOn(tiny), kSame) << name;
+}
+
 TEST(Unstage, SaysWhyABlockKeepsItsSums) {
   for (const auto &[name, reason] :
        std::map<std::string, std::string>{{"counts_in_shared", "not just added to global memory"},

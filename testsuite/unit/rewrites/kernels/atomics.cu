@@ -93,6 +93,7 @@ BY_HAND(unsent_for_each_block, float, CLEAR_ALL, atomicAdd(sums, in[i]), if (t =
   }
 FLOAT_SUM(zeros_in_a_total, atomicAdd(out, in[i]))
 FLOAT_SUM(zeros_in_some_bins, atomicAdd(&out[i % 7 * 2], in[i]))
+FLOAT_SUM(zeros_in_runs, atomicAdd(&out[i / 8 % 7], in[i]))
 FLOAT_SUM(zeros_in_doubles, atomicAdd((double *)out, in[i]))
 FLOAT_SUM(zeros_by_swaps, int old = *(int *)out, was; do {
   was = old;
@@ -117,6 +118,15 @@ BY_HAND(zeros_from_a_loop, float, CLEAR_ALL, ADD_TO_EVEN_CELLS,
 BY_HAND(zeros_held_back, float, CLEAR_ALL, ADD_TO_EVEN_CELLS, if (sums[t] != 0) atomicAdd(&out[t], sums[t]))
 BY_HAND(zeros_after_a_stride, float, CLEAR_ALL,
         for (int k = i; k < n; k += gridDim.x * blockDim.x) atomicAdd(sums, in[k]), if (!t) atomicAdd(out, sums[0]))
+__global__ void sums_for_each_row(const float *in, float *out, int n, int row) {
+  __shared__ float sums[64];
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (threadIdx.x < 64) sums[threadIdx.x] = 0;
+  __syncthreads();
+  if (i < n) atomicAdd(&sums[i % 7], in[i]);
+  __syncthreads();
+  if (threadIdx.x < 64 && sums[threadIdx.x] != 0) atomicAdd(&out[row * 64 + threadIdx.x], sums[threadIdx.x]);
+}
 
 // Loops whose atomics stay at one address.
 #define REPEATED(name) __global__ void name(const int *in, int *out, int n, int r)
