@@ -87,7 +87,7 @@ struct Effect {
   std::string code;
   /// So many of the last arguments are places that it assigns. Nothing else assigns those.
   size_t outputs = 0;
-  /// For an atomic that is yet to be privatized: the original sent its argument within a block's total.
+  /// For an atomic that is yet to be privatized or sent: the original sent its argument within a block's total.
   bool isPartOfTotal = false;
 
   std::span<const Expr> assigned() const { return std::span(arguments).last(outputs); }

@@ -63,14 +63,18 @@ Expr isNotNeutral(const Expr &total, const Expr &neutral) {
   return ne(bits, constant({bits->type, neutral->value.bits}));
 }
 
-Expr isTiny(const Expr &term) {
-  return lt(call(Type::F32, "fabsf", {term}), constant(Scalar::ofFloat(Type::F32, FLT_MIN)));
+/// From here up, adding a denormal changes no bit, so it does not matter if one is flushed.
+constexpr float kAbsorbsDenormals = 0x1p-100F;
+
+Expr isBelow(const Expr &term, float size) {
+  return lt(call(Type::F32, "fabsf", {term}), constant(Scalar::ofFloat(Type::F32, size)));
 }
 
-bool mayFlushItsTerm(const Effect &atomic) {
+/// Whether a flush of its term or of its target could show.
+bool mayFlush(const Effect &atomic) {
   if (atomic.name != "atomicAdd" || atomic.target->type != Type::F32 || !isGlobalAccess(atomic.target)) return false;
   const Expr &term = atomic.arguments[0];
-  if (term->op == Op::Constant) return !isZero(term) && std::abs(term->value.asDouble()) < FLT_MIN;
+  if (term->op == Op::Constant) return std::abs(term->value.asDouble()) < kAbsorbsDenormals;
   return term->op != Op::Cast || isFloat(term->operands[0]->type);
 }
 
@@ -177,15 +181,15 @@ Expr addedTo(const Expr &total, const Effect &atomic) {
 }
 
 Block flushTerm(Effect &atomic) {
-  if (!mayFlushItsTerm(atomic) || atomic.isPartOfTotal) return {};
+  if (!mayFlush(atomic) || atomic.isPartOfTotal || isZero(atomic.arguments[0])) return {};
   const Var term = makeLocal("term", Type::F32);
   Block code{Stmt{Declare{term, atomic.arguments[0]}}};
   const Expr zero = call(Type::F32, "copysignf", {constant({Type::F32, 0}), ref(term)});
-  atomic.arguments[0] = select(isTiny(ref(term)), zero, ref(term));
+  atomic.arguments[0] = select(isBelow(ref(term), FLT_MIN), zero, ref(term));
   return code;
 }
 
-bool wouldFlushAPart(const Effect &atomic) { return atomic.isPartOfTotal && mayFlushItsTerm(atomic); }
+bool wouldFlushAPart(const Effect &atomic) { return atomic.isPartOfTotal && mayFlush(atomic); }
 
 Block sentAlone(Effect atomic) {
   const bool keepsDenormals = wouldFlushAPart(atomic);
@@ -195,7 +199,7 @@ Block sentAlone(Effect atomic) {
   const Stmt read{Declare{term, std::exchange(atomic.arguments[0], ref(term))}};
   Effect bySwaps = atomic;
   bySwaps.name = structure::kAtomicSum;
-  return {read, Stmt{If{both(isTiny(ref(term)), ne(ref(term), 0)), {Stmt{bySwaps}}, {Stmt{atomic}}}}};
+  return {read, Stmt{If{isBelow(ref(term), kAbsorbsDenormals), {Stmt{bySwaps}}, {Stmt{atomic}}}}};
 }
 
 Expr neutralOf(const Effect &atomic) {
@@ -215,9 +219,9 @@ Expr neutralOf(const Effect &atomic) {
 }
 
 Stmt sendTotal(const Effect &like, const Expr &target, const Expr &total, const Expr &condition) {
-  const Stmt send{
-      Effect{EffectKind::Atomic, like.name == "atomicSub" ? "atomicAdd" : like.name, nullptr, target, {total}}};
-  return {If{both(condition, isNotNeutral(total, neutralOf(like))), {send}, {}}};
+  Effect send{EffectKind::Atomic, like.name == "atomicSub" ? "atomicAdd" : like.name, nullptr, target, {total}};
+  send.isPartOfTotal = like.isPartOfTotal;
+  return {If{both(condition, isNotNeutral(total, neutralOf(like))), sentAlone(send), {}}};
 }
 
 std::vector<const Effect *> accumulationsInto(const Block &body, const Var &memory) {

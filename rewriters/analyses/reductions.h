@@ -70,7 +70,7 @@ ir::Block flushTerm(ir::Effect &atomic);
 /// Whether, as it stands, it may drop a denormal that the original kept in a block's total.
 bool wouldFlushAPart(const ir::Effect &atomic);
 
-/// The atomic where it cannot be gathered. Such a denormal then goes by a loop of swaps.
+/// The atomic as it goes to global memory. Where it could drop such a denormal, a loop of swaps stands in.
 ir::Block sentAlone(ir::Effect atomic);
 
 /// The term that changes nothing through this atomic, which has a combiner.

@@ -27,6 +27,7 @@ public:
       return "one thread may make all the float additions to an address, in a fixed order";
     if (const Var other = separateFromOthers(program_, memory_, program_.nest.body))
       return concat("it may overlap ", other->name);
+    hasParts_ = std::ranges::any_of(atomics, [](const Effect *atomic) { return wouldFlushAPart(*atomic); });
     const auto isFixed = [&](const Effect *atomic) { return hasOneAddress(*atomic, known_); };
     return std::ranges::all_of(atomics, isFixed) ? intoRegisters(atomics) : intoSharedMemory(atomics);
   }
@@ -58,13 +59,18 @@ private:
     });
     // The border keeps its atomics, but for those that would flush a term which the original kept.
     std::optional<Block> &border = program_.nest.border;
-    if (!border) return;
+    if (!border || !hasParts_) return;
     const Facts atBorder(*border, {});
     const bool areAlike = areInterchangeable(accumulationsInto(*border, memory_));
     replaceIn(*border, [&](const Effect &atomic) {
       if (!wouldFlushAPart(atomic)) return Block();
       return areAlike ? gathered(atomic, atBorder) : sentAlone(atomic);
     });
+  }
+
+  Stmt send(Effect like, const Expr &target, const Expr &total, const Expr &condition) const {
+    like.isPartOfTotal = hasParts_;
+    return sendTotal(like, target, total, condition);
   }
 
   bool mayConflict(const Effect *a, const Effect *b) const {
@@ -111,7 +117,7 @@ private:
              {Stmt{If{eq(rank % kWarpSize, 0), {Stmt{Store{totalOf(rank / kWarpSize), ir::ref(partial)}}}, {}}},
               barrier(), Stmt{If{eq(rank, 0), {gather}, {}}}});
     }
-    epilogue.push_back(sendTotal(atomic, target, ir::ref(partial), eq(totals ? rank : rank % kWarpSize, 0)));
+    epilogue.push_back(send(atomic, target, ir::ref(partial), eq(totals ? rank : rank % kWarpSize, 0)));
     return partial;
   }
 
@@ -156,16 +162,18 @@ private:
     });
     const Var cleared = makeLocal("bin", Type::I32), sent = makeLocal("bin", Type::I32);
     const Stmt clear{Store{load(type, bins, ir::ref(cleared), size), neutralOf(like)}};
-    const Stmt send =
-        sendTotal(like, load(type, memory_, ir::ref(sent), size), load(type, bins, ir::ref(sent), size), boolean(true));
+    const Stmt sendBin =
+        send(like, load(type, memory_, ir::ref(sent), size), load(type, bins, ir::ref(sent), size), boolean(true));
     append(program_.nest.prologue, {sharedOut(cleared, 0, count, {clear}), barrier()});
-    append(program_.nest.epilogue, {barrier(), sharedOut(sent, 0, count, {send})});
+    append(program_.nest.epilogue, {barrier(), sharedOut(sent, 0, count, {sendBin})});
     return "";
   }
 
   Program &program_;
   Facts known_;
   Var memory_;
+  /// Whether the original adds its terms up in a block first, and so keeps denormal ones.
+  bool hasParts_ = false;
 };
 
 } // namespace

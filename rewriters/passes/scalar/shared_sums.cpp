@@ -160,7 +160,9 @@ Stmt sent(const Flush &flush, const Effect &sum) {
 Stmt sentWhenClear(const Flush &flush, const Expr &thread, uint32_t threads) {
   Expr isSent = boolean(true);
   for (const Expr &condition : flush.conditions) isSent = both(isSent, condition);
-  const Stmt send{Effect{EffectKind::Atomic, "atomicAdd", nullptr, flush.target, {constant({flush.cell->type, 0})}}};
+  Effect zero{EffectKind::Atomic, "atomicAdd", nullptr, flush.target, {constant({flush.cell->type, 0})}};
+  zero.isPartOfTotal = true;
+  const Stmt send{std::move(zero)};
   Block code{Stmt{If{isSent, {send}, {}}}};
   const Var counter = makeLocal("cell", flush.position->type);
   const Expr position = flush.end ? ir::ref(counter) : thread;

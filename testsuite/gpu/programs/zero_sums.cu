@@ -75,8 +75,6 @@ int main(int argc, char **) {
     show("binned", out, [&] { binned<<<blocks, 256>>>(in, out, n); });
     show("tree", out, [&] { tree<<<blocks, 256>>>(in, out, n); });
     show("total", out, [&] { blockTotal<<<blocks / 16, 256>>>(in, out, n); });
-    // A bin that gets under four denormals in a block has a total that underflows, so there the grouping shows.
-    if (term == 0x1p-128f) break;
     show("all bins", out, [&] { blockBins<false><<<blocks, 256>>>(in, out, n); });
     show("some bins", out, [&] { blockBins<true><<<blocks, 256>>>(in, out, n); });
     // With an argument, it stops before the zeros.
